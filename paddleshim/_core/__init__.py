@@ -1,0 +1,1 @@
+"""Tensor, dtypes, places, errors, the current mode, and the `kernel` and `public` decorators."""

@@ -1,0 +1,76 @@
+"""Errors in Paddle's terms: its exception types, and the user's own line."""
+
+from __future__ import annotations
+
+import linecache
+import os
+import sys
+import warnings
+from collections.abc import Collection
+from types import FrameType
+from typing import NamedTuple
+
+import torch
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+
+class OutOfRangeError(IndexError, ValueError):
+    """An index outside a tensor. Paddle raises either base class, depending on the operator."""
+
+
+class Origin(NamedTuple):
+    """A line of the user's program."""
+
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        source = linecache.getline(self.file, self.line).strip()
+        return f'  File "{self.file}", line {self.line}' + (f"\n    {source}" if source else "")
+
+
+def _user_frame() -> tuple[FrameType, int]:
+    frame, depth = sys._getframe(1), 1
+    while frame.f_back and frame.f_code.co_filename.startswith((_PACKAGE, "<paddleshim")):
+        frame, depth = frame.f_back, depth + 1
+    return frame, depth
+
+
+def origin() -> Origin:
+    """The nearest caller outside paddleshim."""
+    frame, _ = _user_frame()
+    return Origin(frame.f_code.co_filename, frame.f_lineno)
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the nearest caller outside paddleshim."""
+    warnings.warn(message, category, stacklevel=_user_frame()[1])
+
+
+def check_choice(name: str, value: object, choices: Collection[object]) -> None:
+    """Refuse an argument that is not one of `choices`."""
+    if value not in choices:
+        listed = ", ".join(map(repr, choices))
+        raise ValueError(f"{name} should be one of {listed}, but received {value!r}")
+
+
+def translate(error: Exception, call: str) -> Exception:
+    """The exception that Paddle raises where torch raised `error` in `call`.
+
+    Torch reports bad arguments as RuntimeError and bad axes as IndexError; both are ValueError in
+    Paddle. Kernels raise ValueError and TypeError themselves, and those pass unchanged.
+    """
+    text = str(error)
+    if isinstance(error, torch.OutOfMemoryError) or "can't allocate memory" in text:
+        return MemoryError(f"(ResourceExhausted) {call}: {text}")
+    if type(error) not in (RuntimeError, IndexError, NotImplementedError, torch.linalg.LinAlgError):
+        return error
+    if "not implemented for" in text:
+        return RuntimeError(f"(NotFound) {call} has no kernel for this dtype: {text}")
+    if isinstance(error, NotImplementedError):
+        return error
+    bad_index = isinstance(error, IndexError) or "out of bounds" in text
+    if bad_index and not text.startswith("Dimension"):
+        return OutOfRangeError(f"(OutOfRange) {call}: {text}")
+    return ValueError(f"(InvalidArgument) {call}: {text}")

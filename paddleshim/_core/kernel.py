@@ -1,0 +1,246 @@
+"""`@kernel`: one definition of an operator, on torch tensors, for every mode.
+
+Calling a kernel on Tensors runs it in eager mode and records it in static mode. This is the
+only place that asks which.
+"""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, overload
+
+import torch
+
+from paddleshim._core import arguments, errors, promotion
+from paddleshim._core.arguments import Kind
+from paddleshim._core.dtype import as_torch
+from paddleshim._core.mode import mode
+from paddleshim._core.tensor import Tensor, TensorBase, describe
+
+Function = Callable[..., Any]
+
+#: Every kernel, by the name of Paddle's operator.
+KERNELS: dict[str, Kernel] = {}
+
+
+class Parameter(NamedTuple):
+    name: str
+    kind: Kind
+    optional: bool
+
+
+@dataclass(eq=False)
+class Kernel:
+    """An operator: a function of torch tensors, and what the modes need to know about it.
+
+    It never returns one of its operands itself, and changes none but those in `writes`.
+    """
+
+    name: str
+    function: Function
+    signature: inspect.Signature
+    #: The first two operands are cast to their common dtype.
+    promote: bool = False
+    #: The result has the broadcast shape of the operands, and a dtype that no size affects.
+    elementwise: bool = False
+    #: The shape rule, where running on `meta` tensors would be wrong or slow. It takes the
+    #: kernel's arguments, with a `Spec` for each tensor and None for each number that is not known
+    #: until the program runs, and returns a `Spec` for each result.
+    infer: Function | None = None
+    #: It only moves elements about, so the known elements of a shape tensor stay known.
+    moves: bool = False
+    #: The parameters whose tensors it overwrites, through `.data`: optimiser state, statistics.
+    writes: tuple[str, ...] = ()
+    #: It must run even if no result is needed.
+    effect: bool = False
+
+    def __post_init__(self) -> None:
+        self.parameters = [_parameter(p) for p in self.signature.parameters.values()]
+
+    def dispatch(self, values: Sequence[Any]) -> Any:
+        """Check, promote and autocast the arguments, then run or record."""
+        values = [self._normalise(p, v) for p, v in zip(self.parameters, values, strict=True)]
+        if self.promote and isinstance(values[0], TensorBase) and isinstance(values[1], TensorBase):
+            values[:2] = self._promote(*values[:2])
+        if mode.autocast is not None:
+            values = mode.autocast(self, values)
+        if mode.recorder is not None:
+            return mode.recorder.record(self, values)
+        unwrapped = [self._unwrap(p, v) for p, v in zip(self.parameters, values, strict=True)]
+        try:
+            return arguments.wrap_tree(self.function(*unwrapped))
+        except Exception as error:
+            raise self.explain(error, values) from None
+
+    def explain(self, error: Exception, values: Sequence[Any]) -> Exception:
+        """The exception to show for a failed call with these arguments."""
+        shown = [describe(tensor) for tensor in arguments.leaves(values, TensorBase)]
+        shown = shown if len(shown) <= 6 else [*shown[:6], "..."]
+        return errors.translate(error, f"{self.name}({', '.join(shown)})")
+
+    def _normalise(self, parameter: Parameter, value: Any) -> Any:
+        normalise = arguments.NORMALISERS.get(parameter.kind)
+        if normalise is None or (value is None and parameter.optional):
+            return value
+        try:
+            return normalise(value)
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"{self.name}(): argument {parameter.name!r}: {error}") from None
+
+    def _promote(self, x: TensorBase, y: TensorBase) -> list[TensorBase]:
+        if x._spec.dtype is y._spec.dtype:
+            return [x, y]
+        dtype = promotion.promoted(self.name, x._spec, y._spec)
+        return [t if t._spec.dtype is dtype else cast(t, dtype) for t in (x, y)]
+
+    def _unwrap(self, parameter: Parameter, value: Any) -> Any:
+        if parameter.kind is Kind.PLAIN:
+            return value
+        for tensor in arguments.leaves(value, TensorBase):
+            if not isinstance(tensor, Tensor):
+                raise TypeError(
+                    f"{self.name}(): {tensor.name} is a static Variable, but eager mode is on; "
+                    "call paddle.enable_static() first"
+                )
+        value = arguments.unwrap_tree(value)
+        read = arguments.READERS.get(parameter.kind)
+        return read(value) if read else value
+
+
+def _parameter(parameter: inspect.Parameter) -> Parameter:
+    if parameter.kind is not parameter.POSITIONAL_OR_KEYWORD:
+        raise TypeError(f"a kernel takes plain parameters only, not {parameter}")
+    annotation = str(parameter.annotation)
+    base = annotation.removesuffix(" | None")
+    kind = next((kind for kind in Kind if kind.value == base), Kind.PLAIN)
+    if kind is Kind.PLAIN and "Tensor" in annotation:
+        raise TypeError(f"{parameter}: see paddleshim._core.arguments for the tensor annotations")
+    return Parameter(parameter.name, kind, base != annotation or kind not in _REQUIRED)
+
+
+_REQUIRED = (Kind.TENSOR, Kind.TENSORS, Kind.OPERAND)
+
+# How the common case of each kind is unwrapped. Any exception sends the call to `dispatch`.
+_QUICK = {
+    Kind.TENSOR: "{0}._t",
+    Kind.TENSORS: "[item._t for item in {0}] if _type({0}) in _SEQUENCES else {0}._uncommon",
+    Kind.OPERAND: "{0} if _type({0}) in _NUMBERS else {0}._t",
+    Kind.INT: "{0} if _type({0}) is _int else {0}._uncommon",
+    Kind.SCALAR: "{0} if _type({0}) in _NUMBERS else {0}._uncommon",
+    Kind.INTS: "_plain_ints({0})",
+    Kind.DTYPE: "_as_torch({0})",
+    Kind.TREE: "_unwrap_tree({0})",
+    Kind.PLAIN: "{0}",
+}
+
+_TEMPLATE = """\
+def {name}({names}name=None):
+    if _mode.intercepted:
+        return _kernel.dispatch(({names}))
+    try:
+        {unwrap}
+        _common = {same_dtype}
+    except Exception:
+        _common = False
+    if not _common:
+        return _kernel.dispatch(({names}))
+    try:
+        _result = _function({unwrapped})
+    except Exception as _error:
+        raise _kernel.explain(_error, ({names})) from None
+    if _type(_result) is not _TorchTensor:
+        return _wrap_tree(_result)
+    _wrapper = _new(_Tensor)
+    _wrapper._t = _result
+    return _wrapper
+"""
+
+_HELPERS = {
+    "_mode": mode,
+    "_type": type,
+    "_int": int,
+    "_new": object.__new__,
+    "_Tensor": Tensor,
+    "_TorchTensor": torch.Tensor,
+    "_NUMBERS": arguments.NUMBERS,
+    "_SEQUENCES": (list, tuple),
+    "_as_torch": as_torch,
+    "_plain_ints": arguments.plain_ints,
+    "_unwrap_tree": arguments.unwrap_tree,
+    "_wrap_tree": arguments.wrap_tree,
+}
+
+
+def _entry_point(kernel: Kernel) -> Function:
+    """The function that users call, written out for this signature.
+
+    It does what `dispatch` does, for the common eager call only. A loop over `*args` would add
+    half again to the time of a small operator.
+    """
+    steps = []
+    for index, (name, kind, optional) in enumerate(kernel.parameters):
+        guard = f"None if {name} is None else " if optional and kind is not Kind.PLAIN else ""
+        steps.append(f"_{index} = {guard}{_QUICK[kind].format(name)}")
+    same_dtype = "_type(_1) in _NUMBERS or _type(_0) in _NUMBERS or _0.dtype is _1.dtype"
+    source = _TEMPLATE.format(
+        name=kernel.name,
+        names="".join(f"{parameter.name}, " for parameter in kernel.parameters),
+        unwrap="; ".join(steps),
+        same_dtype=same_dtype if kernel.promote else True,
+        unwrapped=", ".join(f"_{index}" for index in range(len(steps))),
+    )
+    scope: dict[str, Any] = {**_HELPERS, "_kernel": kernel, "_function": kernel.function}
+    exec(compile(source, f"<paddleshim kernel {kernel.name}>", "exec"), scope)
+    entry = scope[kernel.name]
+    defaults = [p.default for p in kernel.signature.parameters.values() if p.default is not p.empty]
+    entry.__defaults__ = (*defaults, None)
+    entry.kernel = kernel
+    return entry
+
+
+def define(
+    name: str, function: Function, like: Function, doc: str | None, **traits: Any
+) -> Function:
+    """Make a kernel of a function, such as one of torch's, that has the signature of `like`."""
+    if name in KERNELS:
+        raise ValueError(f"there is a kernel named {name!r} already")
+    KERNELS[name] = Kernel(name, function, inspect.signature(like), **traits)
+    entry = _entry_point(KERNELS[name])
+    entry.__doc__, entry.__module__ = doc, like.__module__
+    return entry
+
+
+@overload
+def kernel(function: Function, /) -> Function: ...
+@overload
+def kernel(*, name: str | None = None, **traits: Any) -> Callable[[Function], Function]: ...
+def kernel(function: Function | None = None, /, *, name: str | None = None, **traits: Any) -> Any:
+    """Make a function of torch tensors callable on Tensors and Variables.
+
+    Annotations select how arguments are converted (see `arguments`); `traits` are the fields of
+    `Kernel`. The result also takes Paddle's trailing `name`, and has the record as `.kernel`.
+    """
+
+    def decorate(function: Function) -> Function:
+        return define(name or function.__name__, function, function, function.__doc__, **traits)
+
+    return decorate if function is None else decorate(function)
+
+
+DType = arguments.DType
+
+
+@kernel(elementwise=True, moves=True)
+def cast(x: torch.Tensor, dtype: DType) -> torch.Tensor:
+    """A copy of `x` in another dtype."""
+    if x.is_complex() and not dtype.is_complex and dtype is not torch.bool:
+        x = x.real
+    return x.to(dtype, copy=True)
+
+
+@kernel(elementwise=True, moves=True)
+def assign(x: torch.Tensor) -> torch.Tensor:
+    """A copy of `x`."""
+    return x.clone(memory_format=torch.contiguous_format)

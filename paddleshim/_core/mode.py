@@ -1,0 +1,56 @@
+"""The per-thread state that decides what calling a kernel does."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Protocol
+
+import torch
+
+if TYPE_CHECKING:
+    from paddleshim._core.kernel import Kernel
+    from paddleshim._core.spec import Spec
+    from paddleshim._core.tensor import TensorBase
+
+
+class Recorder(Protocol):
+    """What static mode plugs in."""
+
+    def record(self, kernel: Kernel, arguments: list[Any]) -> Any:
+        """Append a node, and return variables for its results."""
+
+    def persistent(
+        self, name: str, spec: Spec, initializer: Callable[[Any], object], parameter: bool
+    ) -> TensorBase:
+        """Declare state, and record its initialisation in the startup program."""
+
+
+class Mode(threading.local):
+    """Change it through `set` or `using`, which keep `intercepted` true to the rest."""
+
+    recorder: Recorder | None = None
+    #: Mixed precision: takes a kernel and its arguments, and returns the arguments to use.
+    autocast: Callable[[Kernel, list[Any]], list[Any]] | None = None
+    #: Overrides the process's current device, for shape inference and `Executor(place)`.
+    device: torch.device | None = None
+    #: The one flag that an eager call has to read.
+    intercepted = False
+
+    def set(self, **changes: Any) -> None:
+        for name, value in changes.items():
+            setattr(self, name, value)
+        self.intercepted = self.recorder is not None or self.autocast is not None
+
+    @contextmanager
+    def using(self, **changes: Any) -> Iterator[None]:
+        before = {name: getattr(self, name) for name in changes}
+        self.set(**changes)
+        try:
+            yield
+        finally:
+            self.set(**before)
+
+
+mode = Mode()

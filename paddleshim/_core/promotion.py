@@ -1,0 +1,33 @@
+"""The dtype in which two tensors of different dtypes are combined."""
+
+from __future__ import annotations
+
+import torch
+
+from paddleshim._core import versions
+from paddleshim._core.dtype import dtype_name
+from paddleshim._core.spec import Spec
+
+
+def _stand_in(spec: Spec) -> torch.Tensor:
+    return torch.empty((1,) * min(spec.ndim, 1), dtype=spec.dtype, device="cpu")
+
+
+def promoted(name: str, x: Spec, y: Spec) -> torch.dtype:
+    """The common dtype of the operands of operator `name`, or TypeError if Paddle has none."""
+    release = versions.release
+    floats = x.dtype.is_floating_point and y.dtype.is_floating_point
+    if x.dtype.is_complex or y.dtype.is_complex or floats:
+        if floats and not release.widens_floats:
+            return x.dtype
+        if not release.strict_promotion:
+            return torch.promote_types(x.dtype, y.dtype)
+    elif not release.strict_promotion:
+        return x.dtype
+    elif x.ndim and y.ndim:
+        raise TypeError(
+            f"(InvalidType) {name}: dtypes are promoted only between floats, and between complex "
+            f"and real, but received {dtype_name(x.dtype)} and {dtype_name(y.dtype)}. Cast one "
+            f"operand. {versions.hint('2.6', 'cast the right operand to the dtype of the left')}"
+        )
+    return torch.result_type(_stand_in(x), _stand_in(y))  # a 0-D operand yields within its kind

@@ -1,0 +1,452 @@
+"""The eager Tensor, and the base class that it shares with the static Variable."""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+
+from paddleshim._core import convert, printing, unique_name, versions
+from paddleshim._core.dtype import (
+    DataType,
+    VarType,
+    as_paddle,
+    as_torch,
+    default_dtype,
+    differentiable,
+    dtype_name,
+)
+from paddleshim._core.place import Place, as_device, as_place
+from paddleshim._core.spec import Spec
+
+
+class Size(list[int]):
+    """A tensor's shape: a list of sizes."""
+
+    __slots__ = ()
+
+    def numel(self) -> int:
+        return math.prod(self)
+
+    def __getitem__(self, index: Any) -> Any:
+        item = list.__getitem__(self, index)
+        return Size(item) if type(index) is slice else item
+
+    def __add__(self, other: Any) -> Any:
+        return Size([*self, *other]) if isinstance(other, (list, tuple)) else NotImplemented
+
+    def __radd__(self, other: Any) -> Any:
+        return Size([*other, *self]) if isinstance(other, (list, tuple)) else NotImplemented
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, (list, tuple)) and list(self) == list(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __repr__(self) -> str:
+        return f"paddle.Size({list(self)})" if versions.release.pir else repr(list(self))
+
+
+class ElementCount(int):
+    """`Tensor.size`: the number of elements. Called, it gives the shape, or one size."""
+
+    shape: Any
+
+    def __call__(self, dim: int | None = None) -> Any:
+        return self.shape if dim is None else self.shape[dim]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return int, (int(self),)
+
+
+class TensorBase:
+    """Whatever a kernel takes as a tensor. `paddleshim.tensor` attaches methods and operators."""
+
+    __slots__ = ()
+    __array_priority__ = 1000  # `array + tensor` comes to our reflected operator
+
+    if TYPE_CHECKING:
+        shape: Any
+        ndim: Any
+        name: Any
+        stop_gradient: Any
+
+        def __getattr__(self, name: str) -> Any: ...
+        def __getitem__(self, index: Any) -> Any: ...
+        def __setitem__(self, index: Any, value: Any) -> None: ...
+        def __neg__(self) -> Any: ...
+        def __add__(self, other: Any) -> Any: ...
+
+        __invert__ = __abs__ = __neg__
+        __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __add__
+        __floordiv__ = __mod__ = __pow__ = __rpow__ = __matmul__ = __and__ = __or__ = __add__
+        __xor__ = __lt__ = __le__ = __gt__ = __ge__ = __add__
+
+    __hash__ = object.__hash__
+
+    @property
+    def _spec(self) -> Spec:
+        """The shape, and the dtype as torch spells it."""
+        raise NotImplementedError
+
+    @property
+    def dtype(self) -> DataType:
+        return as_paddle(self._spec.dtype)
+
+    def _update(self, compute: Callable[[Any], TensorBase], rebind: bool = False) -> None:
+        """Become `compute(self)`, as an in-place operator does: gradients flow through.
+
+        With `rebind` the result may have any shape, and replaces the tensor's view of memory
+        instead of being copied into it.
+        """
+        raise NotImplementedError
+
+    def _receive(self, result: TensorBase) -> None:
+        """Take a result that nothing else refers to, of any shape and dtype, as `out=` does."""
+        raise NotImplementedError
+
+    def _overwrite(self, result: TensorBase) -> None:
+        """Take the elements of a result that nothing else refers to, unseen by gradients."""
+        raise NotImplementedError
+
+
+class Tensor(TensorBase):
+    """A tensor in eager mode. It wraps one `torch.Tensor`."""
+
+    __slots__ = ("__dict__", "__weakref__", "_t")
+
+    _t: torch.Tensor
+    #: While `stop_gradient` is set on an intermediate result: the tensor still in the graph.
+    _attached: torch.Tensor | None = None
+    #: `stop_gradient` was cleared on a dtype that torch cannot differentiate.
+    _wants_gradient = False
+    _name: str | None = None
+    persistable = False
+    type = VarType.DENSE_TENSOR
+
+    def __init__(
+        self,
+        *data: Any,
+        value: Any = None,
+        place: Any = None,
+        device: Any = None,
+        name: str | None = None,
+        persistable: bool = False,
+        stop_gradient: bool = True,
+    ) -> None:
+        """Copy an array or tensor, make floats from a list, or allocate the given sizes."""
+        target = as_device(place or device)
+        data = data if value is None else (value, *data)
+        if all(isinstance(size, int) for size in data):
+            self._t = torch.zeros(data or (0,), dtype=default_dtype(), device=target)
+        elif len(data) > 1:
+            raise TypeError("Tensor() takes sizes, or one value with its options as keywords")
+        elif isinstance(data[0], Tensor):
+            self._t = data[0]._t.detach().to(target, copy=True)
+        else:
+            dtype = None if isinstance(data[0], np.ndarray) else default_dtype()
+            self._t = convert.from_data(data[0], dtype, target)
+        self._name, self.persistable, self.stop_gradient = name, persistable, stop_gradient
+
+    # Description
+
+    @property
+    def _spec(self) -> Spec:
+        return Spec(tuple(self._t.shape), self._t.dtype)
+
+    @property
+    def shape(self) -> Size:
+        return Size(self._t.shape)
+
+    @property
+    def ndim(self) -> int:
+        return self._t.ndim
+
+    @property
+    def dtype(self) -> DataType:
+        return as_paddle(self._t.dtype)
+
+    @property
+    def size(self) -> ElementCount:
+        count = ElementCount(self._t.numel())
+        count.shape = self.shape
+        return count
+
+    @property
+    def place(self) -> Place:
+        return as_place(self._t.device)
+
+    @property
+    def name(self) -> str:
+        if self._name is None:
+            self._name = unique_name.temporary("generated_tensor")
+        return self._name
+
+    @name.setter
+    def name(self, name: str) -> None:
+        self._name = name
+
+    def __repr__(self) -> str:
+        return (
+            f"Tensor(shape={list(self._t.shape)}, dtype={dtype_name(self._t.dtype)}, "
+            f"place={self.place}, stop_gradient={self.stop_gradient},\n"
+            f"       {printing.format_elements(self._t.detach(), indent=7)})"
+        )
+
+    def __format__(self, spec: str) -> str:
+        return format(self._t.item(), spec) if self._t.ndim == 0 else object.__format__(self, spec)
+
+    # Gradients
+
+    @property
+    def stop_gradient(self) -> bool:
+        return not (self._t.requires_grad or self._wants_gradient)
+
+    @stop_gradient.setter
+    def stop_gradient(self, stop: bool) -> None:
+        if not differentiable(self._t.dtype):
+            self._wants_gradient = not stop
+        elif stop and not self._t.is_leaf:
+            self._attached, self._t = self._t, self._t.detach()
+        elif not stop and self._attached is not None:
+            self._t, self._attached = self._attached, None
+        elif self._t.is_leaf:
+            self._t.requires_grad_(not stop)
+
+    @property
+    def is_leaf(self) -> bool:
+        return self._t.is_leaf
+
+    @property
+    def grad(self) -> Tensor | None:
+        grad = self._t.grad if self._t.is_leaf or self._t.retains_grad else None
+        return None if grad is None else wrap(grad)
+
+    @grad.setter
+    def grad(self, grad: Tensor | None) -> None:
+        if grad is not None and grad._spec != self._spec:
+            raise ValueError(f"the gradient of {describe(self)} cannot be {describe(grad)}")
+        self._t.grad = None if grad is None else grad._t.detach()
+
+    def backward(self, grad_tensor: Tensor | None = None, retain_graph: bool = False) -> None:
+        """Add this tensor's gradient to `grad` of every leaf. `grad_tensor` defaults to ones."""
+        if grad_tensor is not None and grad_tensor._t.shape != self._t.shape:
+            raise ValueError(
+                f"grad_tensor has shape {list(grad_tensor.shape)}, "
+                f"but the tensor has shape {list(self.shape)}"
+            )
+        if self._t.requires_grad:
+            seed = torch.ones_like(self._t) if grad_tensor is None else grad_tensor._t
+            torch.autograd.backward(self._t, seed, retain_graph)
+
+    def gradient(self) -> np.ndarray | None:
+        """The gradient as an array."""
+        grad = self.grad
+        return None if grad is None else grad.numpy()
+
+    def clear_gradient(self, set_to_zero: bool = True) -> None:
+        """Zero the gradient, or free it."""
+        grad = self.grad
+        if grad is None:
+            return
+        if set_to_zero:
+            self._t.grad = grad._t.detach().zero_()
+        else:
+            self._t.grad = None
+
+    clear_grad = clear_gradient
+
+    def retain_grads(self) -> None:
+        """Keep `grad` for this intermediate result too."""
+        if self._t.requires_grad:
+            self._t.retain_grad()
+
+    def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> HookHandle:
+        """Call `hook` with this tensor's gradient. A tensor that it returns takes its place."""
+        if not self._t.requires_grad:
+            raise RuntimeError("cannot register a hook on a tensor whose stop_gradient is True")
+
+        def call(grad: torch.Tensor | None) -> torch.Tensor | None:
+            result = None if grad is None else hook(wrap(grad))
+            return None if result is None else result._t
+
+        return HookHandle(self._t.register_hook(call))
+
+    def detach(self) -> Tensor:
+        """The same memory, outside the graph."""
+        return wrap(self._t.detach())
+
+    def detach_(self) -> Tensor:
+        """Leave the graph."""
+        self._rebind(self._t.detach())
+        return self
+
+    # Writing
+
+    def _rebind(self, tensor: torch.Tensor) -> None:
+        self._t, self._attached, self._wants_gradient = tensor, None, False
+
+    def _update(self, compute: Callable[[Any], Any], rebind: bool = False) -> None:
+        tracked = torch.is_grad_enabled()
+        if tracked and self._t.requires_grad and self._t.is_leaf:
+            raise ValueError(
+                f"(InvalidArgument) the leaf tensor {self.name} cannot be changed in place while "
+                "its stop_gradient is False; use paddle.no_grad() or set_value()"
+            )
+        result = compute(self)._t
+        if rebind or result.dtype is not self._t.dtype:
+            if not tracked and self._t.is_leaf and differentiable(result.dtype):
+                self._t.data = result  # a parameter stays the leaf that it was
+            else:
+                self._rebind(result)
+            return
+        if result.shape != self._t.shape:
+            raise ValueError(
+                f"(InvalidArgument) an in-place result of shape {list(result.shape)} "
+                f"does not fit a tensor of shape {list(self._t.shape)}"
+            )
+        if tracked and result.requires_grad:
+            # The gradient may need the elements that are about to be overwritten.
+            result = compute(wrap(self._t.clone()))._t
+        self._t.copy_(result)
+
+    def _receive(self, result: TensorBase) -> None:
+        fits = result._spec == self._spec and result._t.device == self._t.device
+        self._rebind(self._t.detach().copy_(result._t) if fits else result._t)
+
+    def _overwrite(self, result: TensorBase) -> None:
+        self._t.data.copy_(result._t.detach())
+
+    def set_value(self, value: Any) -> None:
+        """Copy in an array or tensor of the same shape and dtype, unseen by gradients."""
+        if not isinstance(value, (Tensor, np.ndarray)):
+            raise TypeError(f"set_value takes a Tensor or an array, not {type(value).__name__}")
+        source = value if isinstance(value, Tensor) else wrap(convert.view_numpy(value))
+        if source._spec != self._spec:
+            raise AssertionError(f"{self.name} is {describe(self)}; cannot set {describe(source)}")
+        self._overwrite(source)
+
+    @property
+    def data(self) -> Tensor:
+        return wrap(self._t.data)
+
+    @data.setter
+    def data(self, value: Tensor) -> None:
+        self._t.data = value._t.detach()
+
+    # Reading
+
+    def numpy(self) -> np.ndarray:
+        """A copy as an array. bfloat16 gives its bits as uint16."""
+        return convert.to_numpy(self._t)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        if copy is False:
+            raise ValueError("a Tensor cannot become an array without a copy")
+        array = convert.to_numpy(self._t)
+        return array if dtype is None else array.astype(dtype, copy=False)
+
+    def tolist(self) -> Any:
+        """The elements as nested lists."""
+        return self._t.tolist()
+
+    def item(self, *args: int) -> Any:
+        """The only element, or the one at a flat offset or at coordinates, as a Python number."""
+        if not args:
+            if self._t.numel() != 1:
+                raise ValueError(f"item() needs one element, but this is {describe(self)}")
+            return self._t.item()
+        if len(args) not in (1, self._t.ndim):
+            raise ValueError(f"item() takes 1 or {self._t.ndim} indices, not {len(args)}")
+        return (self._t.flatten()[args[0]] if len(args) == 1 else self._t[args]).item()
+
+    def _scalar(self, kind: str) -> Any:
+        if self._t.numel() != 1:
+            raise AssertionError(f"only one element converts to {kind}; this is {describe(self)}")
+        return self._t.item()
+
+    def __bool__(self) -> bool:
+        return bool(self._scalar("bool"))
+
+    def __int__(self) -> int:
+        return int(self._scalar("int"))
+
+    def __float__(self) -> float:
+        return float(self._scalar("float"))
+
+    def __complex__(self) -> complex:
+        return complex(self._scalar("complex"))
+
+    def __index__(self) -> int:
+        if self._t.numel() != 1 or differentiable(self._t.dtype):
+            raise TypeError(f"an index must be one integer, but this is {describe(self)}")
+        return int(self._t.item())
+
+    def __len__(self) -> int:
+        if self._t.ndim == 0:
+            raise ZeroDimError("a 0-D tensor has no len()")
+        return self._t.shape[0]
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return (self[index] for index in range(len(self)))
+
+    # Copying
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Tensor:
+        twin = memo[id(self)] = object.__new__(type(self))
+        twin._t = self._t.detach().clone().requires_grad_(self._t.requires_grad)
+        vars(twin).update(copy.deepcopy(self._attributes(), memo))
+        twin._name = unique_name.temporary(f"{self.name}_deepcopy")
+        return twin
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        elements = convert.to_numpy(self._t)
+        return elements, dtype_name(self._t.dtype), self._t.requires_grad, self._attributes()
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        elements, dtype, requires_grad, attributes = state
+        tensor = convert.view_numpy(elements).view(as_torch(dtype)).to(as_device(None))
+        self._t = tensor.detach().requires_grad_(requires_grad)
+        vars(self).update(attributes)
+
+    def _attributes(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "_attached"}
+
+
+class ZeroDimError(AssertionError, TypeError):
+    """A 0-D tensor was used as a sequence. Paddle asserts; Python's protocols expect TypeError."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(f"{message}. {versions.hint('2.4', 'gave scalars the shape [1]')}")
+
+
+class HookHandle:
+    """What `Tensor.register_hook` returns."""
+
+    def __init__(self, handle: Any) -> None:
+        self._handle = handle
+
+    def remove(self) -> bool:
+        """Remove the hook, and say whether it was still there."""
+        handle, self._handle = self._handle, None
+        if handle is not None:
+            handle.remove()
+        return handle is not None
+
+
+def wrap(tensor: torch.Tensor) -> Tensor:
+    """A Tensor around a torch tensor, with no copy."""
+    result = object.__new__(Tensor)
+    result._t = tensor
+    return result
+
+
+def describe(tensor: TensorBase | torch.Tensor | Spec) -> str:
+    """A tensor's type for messages, such as `float32[2, 3]`."""
+    spec = tensor._spec if isinstance(tensor, TensorBase) else tensor
+    return f"{dtype_name(spec.dtype)}{list(spec.shape)}"

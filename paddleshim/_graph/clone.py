@@ -1,0 +1,114 @@
+"""Copies of programs."""
+
+from __future__ import annotations
+
+import copy
+from dataclasses import replace
+from typing import Any
+
+from paddleshim._core.arguments import map_tree
+from paddleshim._graph.block import Block
+from paddleshim._graph.ir import Node, Role, Value
+from paddleshim._graph.program import Program
+from paddleshim._graph.variable import Variable
+
+#: The kernel attributes that tell training from evaluation, with their values for evaluation.
+EVALUATION = {"is_test": True, "training": False}
+
+
+class _Copier:
+    def __init__(self, source: Program, for_test: bool) -> None:
+        self.for_test = for_test
+        self.target = Program()
+        self.target.legacy, self.target.random_seed = source.legacy, source.random_seed
+        self.blocks = {source.global_block(): self.target.global_block()}
+        self.values: dict[Value, Value] = {}
+        self.dropped: set[Value] = set()
+
+    def value(self, value: Value) -> Value:
+        if value not in self.values:
+            self.values[value] = twin = Value(
+                value.spec, self.blocks[value.block], follows_gradient=value.follows_gradient
+            )
+            if value.stop_gradient is not None:
+                self.target.set_stop_gradient(twin, value.stop_gradient)
+        return self.values[value]
+
+    def tree(self, tree: Any) -> Any:
+        def item(leaf: Any) -> Any:
+            return self.value(leaf) if isinstance(leaf, Value) else self.block(leaf)
+
+        return map_tree(item, tree, (Value, Block))
+
+    def block(self, block: Block) -> Block:
+        if block.parent is not None:
+            self.blocks[block] = Block(self.target, self.blocks[block.parent], block.repeats)
+        twin = self.blocks[block]
+        twin.arguments = self.tree(block.arguments)
+        for node in block.nodes:
+            # A gradient that a forward node needs, as in a PDE's residual, is part of the model.
+            if self.for_test and block.parent is None and node not in self.kept:
+                self.dropped.update(node.results)
+            else:
+                twin.nodes.append(self.node(node))
+        twin.yields = self.tree(block.yields)
+        return twin
+
+    def node(self, node: Node) -> Node:
+        twin = replace(
+            node,
+            arguments=self.tree(node.arguments),
+            returns=self.tree(node.returns),
+            written=self.tree(node.written),
+        )
+        twin.cuts = frozenset(self.value(cut) for cut in node.cuts if cut.block in self.blocks)
+        for result in twin.results:
+            result.node = twin
+        if self.for_test:
+            for name in EVALUATION.keys() & node.kernel.signature.parameters.keys():
+                twin[name] = EVALUATION[name]
+        return twin
+
+    def variable(self, variable: Variable) -> None:
+        kept = [v for v in variable.versions if v.block in self.blocks and v not in self.dropped]
+        if not kept:
+            return
+        twin = copy.copy(variable)
+        twin.block = self.blocks[variable.block]
+        twin.versions = self.tree(kept)
+        twin.value = next(v for v in reversed(twin.versions) if twin.block.sees(v.block))
+        for value in twin.versions:
+            value.variable = twin
+        if variable.block.vars.get(variable.name) is variable:
+            twin.block.declare(twin)
+        if twin.captured is not None:
+            self.target._captured[id(twin.captured)] = twin
+
+    def run(self, source: Program) -> Program:
+        self.kept = _forward_nodes(source.global_block())
+        self.block(source.global_block())
+        for variable in dict.fromkeys([*source.list_vars(), *(v.variable for v in self.values)]):
+            self.variable(variable)
+        return self.target
+
+
+def _forward_nodes(block: Block) -> set[Node]:
+    """The forward nodes that no update precedes in the flow of data, and all that they need."""
+    updated: set[Value] = set()
+    for node in block.nodes:
+        if node.role is Role.OPTIMIZE or not updated.isdisjoint(node.operands):
+            updated.update(node.results)
+    kept: set[Node] = set()
+    needed: set[Value] = set()
+    for node in reversed(block.nodes):
+        if updated.isdisjoint(node.results) and (
+            node.role is Role.FORWARD or not needed.isdisjoint(node.results)
+        ):
+            kept.add(node)
+            needed.update(node.operands)
+    return kept
+
+
+def clone(program: Program, for_test: bool) -> Program:
+    """See `Program.clone`."""
+    return _Copier(program, for_test).run(program)

@@ -1,0 +1,139 @@
+"""Gradients of recorded programs.
+
+A gradient is one node, which runs `torch.autograd.grad` on values that the run has already
+computed. So nothing is replayed, dropout keeps its mask, and gradients nest and pass through loops.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+import torch
+
+from paddleshim._core.arguments import Tensors, Tree
+from paddleshim._core.dtype import differentiable
+from paddleshim._core.kernel import KERNELS, kernel
+from paddleshim._core.tensor import TensorBase, describe
+from paddleshim._graph.block import Block
+from paddleshim._graph.ir import Node, Role, Value
+from paddleshim._graph.program import Program, defaults
+from paddleshim._graph.recorder import append, value_of
+from paddleshim._graph.variable import Variable
+
+
+@kernel(name="grad")
+def _grad(
+    outputs: Tensors,
+    inputs: Tree,
+    seeds: Tree,
+    retain_graph: bool = True,
+    create_graph: bool = True,
+) -> list[torch.Tensor]:
+    """The gradient for each input: a list of the successive values of one variable.
+
+    The executor sets the last two arguments from what follows in the program.
+    """
+    live = [(y, seed) for y, seed in zip(outputs, seeds, strict=True) if y.requires_grad]
+    flat = [version for versions in inputs for version in versions]
+    found: Iterable[torch.Tensor | None] = [None] * len(flat)
+    if live:
+        ys = [y for y, _ in live]
+        seeds = [torch.ones_like(y) if seed is None else seed for y, seed in live]
+        found = torch.autograd.grad(ys, flat, seeds, retain_graph, create_graph, allow_unused=True)
+    remaining = iter(found)
+    results = []
+    for versions in inputs:
+        terms = [term for _ in versions if (term := next(remaining)) is not None]
+        results.append(sum(terms[1:], terms[0]) if terms else torch.zeros_like(versions[0]))
+    return results
+
+
+GRAD = KERNELS["grad"]
+
+
+def reach(outputs: Iterable[Value], cuts: frozenset[Value]) -> set[Value]:
+    """The values that a gradient of `outputs` arrives at. It arrives at a cut, but stops there."""
+    reached = {value for value in outputs if differentiable(value.spec.dtype)}
+    pending = [value.node for value in reached - cuts]
+    seen: set[Node | None] = {None}
+    while pending:
+        node = pending.pop()
+        if node in seen:
+            continue
+        assert node is not None
+        seen.add(node)
+        for operand in node.operands:
+            if differentiable(operand.spec.dtype):
+                reached.add(operand)
+                # A gradient depends on how its outputs were computed, not on their values.
+                if operand not in cuts or (node.kernel is GRAD and operand in node["outputs"]):
+                    pending.append(operand.node)
+    return reached
+
+
+def _versions(variable: Variable, reached: set[Value]) -> list[Value]:
+    """The values to differentiate by: all those of a parameter, otherwise the latest."""
+    versions = [value for value in variable.versions if value in reached]
+    return versions if variable.is_state else versions[-1:]
+
+
+def _add_input(node: Node, home: Block, variable: Variable, versions: list[Value]) -> Variable:
+    value = Value(versions[0].spec.bare(), home, node, follows_gradient=True)
+    name = variable.grad_name
+    result = Variable(value, home.program.fresh_name(name) if name in home.vars else name)
+    node["inputs"].append(versions)
+    node.returns.append(value)
+    return result
+
+
+def record_gradient(
+    outputs: Sequence[TensorBase],
+    inputs: Sequence[TensorBase],
+    seeds: Sequence[TensorBase | None] | None = None,
+    no_grad: Iterable[TensorBase] = (),
+    respect_flags: bool = True,
+) -> dict[Variable, Variable]:
+    """Record the gradient of `outputs`, and return it for each input that it arrives at.
+
+    A seed defaults to ones. Inputs whose own `stop_gradient` is set get no gradient, unless
+    `respect_flags` is false.
+    """
+    program = defaults.main
+    ys = [value_of(y) for y in outputs]
+    given = [None] * len(ys) if seeds is None else [s if s is None else value_of(s) for s in seeds]
+    if len(given) != len(ys):
+        raise ValueError(f"there are {len(ys)} outputs, but {len(given)} gradients for them")
+    for y, seed in zip(ys, given, strict=True):
+        if seed is not None and not (
+            y.spec.admits(seed.spec.shape) and y.spec.dtype is seed.spec.dtype
+        ):
+            raise ValueError(
+                f"the output {y.name} is {describe(y.spec)}, "
+                f"but the gradient given for it, {seed.name}, is {describe(seed.spec)}"
+            )
+    excluded = {value for tensor in no_grad for value in program.resolve(tensor).versions}
+    cuts = frozenset(program.stopped | excluded)
+    reached = reach(ys, cuts)
+    reached -= cuts if respect_flags else excluded
+    wanted = map(program.resolve, inputs)
+    targets = {variable: found for variable in wanted if (found := _versions(variable, reached))}
+    if not targets:
+        return {}
+    with program.in_role(Role.BACKWARD):
+        node = append(GRAD, [ys, [], given, True, True], [])
+    node.cuts = cuts
+    home = program.current_block()
+    return {x: _add_input(node, home, x, versions) for x, versions in targets.items()}
+
+
+def gradient_by_name(program: Program, name: str) -> Variable | None:
+    """`x@GRAD` for an intermediate `x`: the first gradient that passes it gains it as an input."""
+    variable = program.find(name.removesuffix("@GRAD"))
+    if variable is None:
+        return None
+    for node in program.global_block().nodes:
+        if node.kernel is GRAD and (
+            versions := _versions(variable, reach(node["outputs"], node.cuts) - node.cuts)
+        ):
+            return _add_input(node, program.global_block(), variable, versions)
+    return None

@@ -1,0 +1,220 @@
+"""The shapes and dtypes of a kernel's results, from those of its arguments.
+
+Unless a kernel states a rule, it is run on `meta` tensors with the unknown sizes set to several
+values. A size of the result that changes with them is unknown too.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import torch
+
+from paddleshim._core.arguments import READERS, Kind, leaves, map_tree
+from paddleshim._core.kernel import Kernel
+from paddleshim._core.mode import mode
+from paddleshim._core.spec import UNKNOWN, Spec, broadcast, common_shape
+
+#: Sizes tried for an unknown one. The first two have many divisors and must work. The last may
+#: fail; it shows up results such as min(size, 5).
+_PROBES = (5040, 10080, 2)
+_MOST_RETRIES = 500
+#: The largest integer tensor whose elements are tracked.
+_MOST_VALUES = 16
+_MOST_CACHED = 10_000
+_META, _CPU = torch.device("meta"), torch.device("cpu")
+
+_cache: dict[Any, Any] = {}
+
+
+class _Unknown:
+    """A number that is not known until the program runs."""
+
+    def __init__(self, integer: bool) -> None:
+        self.integer = integer
+
+
+def infer(kernel: Kernel, arguments: list[Any]) -> Any:
+    """What the kernel returns, with a `Spec` for each tensor. `arguments` has them too."""
+    try:
+        key = (kernel, _key(arguments))
+        return _cache[key]
+    except TypeError:  # an attribute that cannot be hashed
+        return _infer(kernel, arguments)
+    except KeyError:
+        pass
+    if len(_cache) >= _MOST_CACHED:
+        _cache.clear()
+    _cache[key] = _infer(kernel, arguments)
+    return _cache[key]
+
+
+def _key(tree: Any) -> Any:
+    if isinstance(tree, slice):
+        return slice, _key([tree.start, tree.stop, tree.step])
+    if isinstance(tree, (list, tuple)):
+        return type(tree), *map(_key, tree)
+    return type(tree), tree  # 1, 1.0 and True give different dtypes
+
+
+def _infer(kernel: Kernel, arguments: list[Any]) -> Any:
+    arguments = [
+        _attribute(argument, parameter.kind) if parameter.kind in READERS else argument
+        for parameter, argument in zip(kernel.parameters, arguments, strict=True)
+    ]
+    with torch.no_grad():
+        if kernel.infer is not None:
+            result = kernel.infer(*map_tree(lambda _: None, arguments, _Unknown))
+        elif kernel.elementwise:
+            result = _elementwise(kernel, arguments)
+        else:
+            result = _probe(kernel, arguments)
+        return _with_values(kernel, arguments, result) if kernel.moves else result
+
+
+def _map(function: Callable[[Any], Any], tree: Any) -> Any:
+    return map_tree(function, tree, (Spec, _Unknown))
+
+
+def _attribute(argument: Any, kind: Kind) -> Any:
+    """Numbers, known or not, for an attribute that was given as tensors."""
+    if isinstance(argument, list):
+        return [_attribute(item, Kind.INT) for item in argument]
+    if not isinstance(argument, Spec):
+        return argument
+    many = kind is Kind.INTS and argument.ndim > 0
+    if many and UNKNOWN in argument.shape:
+        raise ValueError("a tensor that gives a shape or axes must itself have a known length")
+    if not many and math.prod(argument.shape) > 1:
+        raise ValueError(f"expected a tensor of one element, not of shape {list(argument.shape)}")
+    values = argument.values or [None] * (math.prod(argument.shape) if many else 1)
+    integer = not argument.dtype.is_floating_point
+    numbers = [_Unknown(integer) if value is None else value for value in values]
+    return numbers if many else numbers[0]
+
+
+def _call(kernel: Kernel, arguments: list[Any], device: torch.device) -> Any:
+    with mode.using(device=device):
+        return kernel.function(*arguments)
+
+
+def _specs(result: Any) -> Any:
+    return map_tree(lambda tensor: Spec(tuple(tensor.shape), tensor.dtype), result, torch.Tensor)
+
+
+def _elementwise(kernel: Kernel, arguments: list[Any]) -> Any:
+    """Broadcast the shapes, and take the dtype, and any dtype error, from one real element."""
+
+    def stand_in(item: Any) -> Any:
+        if isinstance(item, _Unknown):
+            return 1 if item.integer else 1.0
+        return torch.ones((1,) * item.ndim, dtype=item.dtype, device=_CPU)
+
+    shape = broadcast(*(spec.shape for spec in leaves(arguments, Spec)))
+    result = _call(kernel, _map(stand_in, arguments), _CPU)
+    return map_tree(lambda tensor: Spec(shape, tensor.dtype), result, torch.Tensor)
+
+
+def _run_on_meta(kernel: Kernel, arguments: list[Any], sizes: Sequence[int]) -> Any:
+    remaining = iter(sizes)
+
+    def stand_in(item: Any) -> Any:
+        if isinstance(item, _Unknown):
+            return next(remaining) if item.integer else float(next(remaining))
+        shape = [next(remaining) if size == UNKNOWN else size for size in item.shape]
+        return torch.empty(shape, dtype=item.dtype, device=_META)
+
+    return _specs(_call(kernel, _map(stand_in, arguments), _META))
+
+
+def _pinnings(count: int, candidates: Sequence[int]) -> Iterator[dict[int, int]]:
+    """Ways to fix some of `count` unknowns at candidate sizes, fewest first."""
+    for number in range(count + 1):
+        for positions in itertools.combinations(reversed(range(count)), number):
+            for sizes in itertools.product(candidates, repeat=number):
+                yield dict(zip(positions, sizes, strict=True))
+
+
+def _probe(kernel: Kernel, arguments: list[Any]) -> Any:
+    """Where free sizes fail, some must match another operand's: retry with those pinned."""
+    is_attribute: list[bool] = []
+    known: set[int] = set()
+    for item in leaves(arguments, (Spec, _Unknown)):
+        is_attribute += (
+            [True] if isinstance(item, _Unknown) else [False] * item.shape.count(UNKNOWN)
+        )
+        known.update(item.shape if isinstance(item, Spec) else ())
+    if not is_attribute:
+        return _run_on_meta(kernel, arguments, ())
+
+    known.update(leaves(arguments, int))
+    candidates = [
+        *sorted(size for size in known if size > 1),
+        1,
+        *([0] if any(is_attribute) else []),
+    ]
+    first_error = None
+    for pinned in itertools.islice(_pinnings(len(is_attribute), candidates), _MOST_RETRIES):
+        results = []
+        for size in _PROBES:
+            sizes = [pinned.get(position, size) for position in range(len(is_attribute))]
+            try:
+                results.append(_run_on_meta(kernel, arguments, sizes))
+            except Exception as error:
+                first_error = first_error or error
+                break
+        if len(results) >= 2:
+            guessed = any(is_attribute[position] for position in pinned)
+            return _merge(kernel, results, guessed)
+    assert first_error is not None
+    raise first_error
+
+
+def _merge(kernel: Kernel, results: list[Any], guessed: bool) -> Any:
+    flat = [list(leaves(result, Spec)) for result in results]
+    if len({tuple(spec.ndim for spec in specs) for specs in flat}) > 1:
+        raise ValueError(
+            f"{kernel.name}: the number or rank of the results depends on a size that is not known "
+            "until the program runs"
+        )
+    merged = []
+    for first, *others in zip(*flat, strict=True):
+        shape = (UNKNOWN,) * first.ndim if guessed else first.shape
+        for other in others:
+            shape = common_shape(shape, other.shape)
+        merged.append(Spec(shape, first.dtype))
+    remaining = iter(merged)
+    return map_tree(lambda _: next(remaining), results[0], Spec)
+
+
+def _trackable(spec: Spec) -> bool:
+    small = UNKNOWN not in spec.shape and math.prod(spec.shape) <= _MOST_VALUES
+    return small and spec.dtype in (torch.int32, torch.int64) and not spec.array
+
+
+def _with_values(kernel: Kernel, arguments: list[Any], result: Any) -> Any:
+    """Carry known elements through a kernel that only moves them, by running it on them."""
+    marker = -(2**31)
+    operands = list(leaves(arguments, Spec))
+    # An index that is not known moves elements to places that are not known.
+    indices = [*leaves(arguments[1:], Spec)]
+    if (
+        any(leaves(arguments, _Unknown))
+        or not all(map(_trackable, [*operands, *leaves(result, Spec)]))
+        or any(spec.values is None or None in spec.values for spec in indices)
+    ):
+        return result
+
+    def real(spec: Spec) -> torch.Tensor:
+        values = spec.values or [None] * math.prod(spec.shape)
+        elements = [marker if value is None else value for value in values]
+        return torch.tensor(elements, dtype=spec.dtype, device=_CPU).reshape(spec.shape)
+
+    def spec(tensor: torch.Tensor) -> Spec:
+        values = tuple(None if value == marker else value for value in tensor.flatten().tolist())
+        return Spec(tuple(tensor.shape), tensor.dtype, values)
+
+    return map_tree(spec, _call(kernel, _map(real, arguments), _CPU), torch.Tensor)

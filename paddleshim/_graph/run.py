@@ -1,0 +1,143 @@
+"""One way of running a program: given feeds and fetches, compiled once."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from paddleshim._core import convert, errors
+from paddleshim._core.dtype import dtype_name
+from paddleshim._core.tensor import Tensor, describe
+from paddleshim._graph.codegen import Code
+from paddleshim._graph.ir import Node, Value
+from paddleshim._graph.plan import Plan
+from paddleshim._graph.program import Program
+from paddleshim._graph.scope import DenseTensor, Scope
+from paddleshim._graph.variable import Variable
+
+
+def _fed(variable: Variable, data: Any, device: torch.device) -> torch.Tensor:
+    """The tensor for a feed, checked against its declaration."""
+    spec = variable.versions[0].spec
+    if isinstance(data, (Tensor, DenseTensor)):
+        tensor = data._t.detach()
+    elif isinstance(data, (np.ndarray, np.generic)) and data.dtype.kind in "biufc":
+        tensor = convert.view_numpy(np.asarray(data))
+    elif isinstance(data, (int, float, complex, list, tuple)):
+        tensor = convert.from_data(data, spec.dtype, device)
+        if tensor.ndim == 0 and spec.admits([1]):
+            tensor = tensor.reshape(1)
+    else:
+        raise TypeError(
+            f"the feed {variable.name!r} must be an array of {dtype_name(spec.dtype)}, "
+            f"but received {getattr(data, 'dtype', type(data).__name__)}"
+        )
+    if tensor.dtype is not spec.dtype:
+        raise ValueError(
+            f"The data type of fed Variable {variable.name!r} must be {dtype_name(spec.dtype)!r}, "
+            f"but received {dtype_name(tensor.dtype)!r}"
+        )
+    if not spec.admits(tensor.shape):
+        raise ValueError(
+            f"The fed Variable {variable.name!r} should have dimensions = {spec.ndim}, "
+            f"shape = {list(spec.shape)}, but received fed shape {list(tensor.shape)}"
+        )
+    return tensor.to(device)
+
+
+def _loaded(variable: Variable, scope: Scope, device: torch.device) -> torch.Tensor:
+    """The tensor that a piece of state starts the run with."""
+    if variable.captured is not None:
+        return variable.captured._t.detach().to(device)
+    slot = scope.find_var(variable.name)
+    tensor = None if slot is None else slot._tensor._held
+    if tensor is None:
+        raise RuntimeError(
+            f"(PreconditionNotMet) {variable.name} has no value in this scope; "
+            "run the startup program first: exe.run(paddle.static.default_startup_program())"
+        )
+    spec = variable.versions[0].spec
+    if tensor.dtype is not spec.dtype or not (
+        tensor.shape == spec.shape or spec.admits(tensor.shape)
+    ):
+        raise ValueError(
+            f"{variable.name} is declared as {describe(spec)}, but holds {describe(tensor)}"
+        )
+    return tensor.to(device)
+
+
+class Run:
+    """The code that computes `fetches` and the program's new state.
+
+    With `prune`, state changes only through the nodes that the fetches need and those in `keep`.
+    """
+
+    def __init__(
+        self,
+        program: Program,
+        feeds: Sequence[str],
+        fetches: Sequence[Variable],
+        prune: bool = False,
+        keep: Sequence[Node] = (),
+    ) -> None:
+        block = program.global_block()
+        results = [variable.value for variable in fetches]
+        for value in results:
+            if value.block is not block:
+                raise ValueError(f"cannot fetch {value.name} from inside a branch or a loop body")
+        state = [variable for variable in block.vars.values() if variable.is_state]
+        if prune:
+            kept = set(Plan(block, results, keep).steps[block])
+            changes = [[v for v in variable.versions if v.node in kept] for variable in state]
+            self._stored = [versions[-1] for versions in changes if versions]
+        else:
+            self._stored = [variable.value for variable in state if variable.value.node is not None]
+        plan = Plan(block, [*results, *self._stored], keep)
+
+        inputs = [value for value in plan.needed if value.node is None and value.block is block]
+        self._feeds = [value.variable for value in inputs if value.name in feeds]
+        self._state = [value.variable for value in inputs if value.name not in feeds]
+        self._check_feeds(program, feeds)
+        order = [variable.versions[0] for variable in (*self._feeds, *self._state)]
+        self._code = Code(plan, block, order, [*results, *self._stored])
+        self._count = len(results)
+
+    def _check_feeds(self, program: Program, feeds: Sequence[str]) -> None:
+        declared = program.global_block().vars
+        unknown = [name for name in feeds if name not in declared]
+        lacking = sorted((v for v in self._state if not v.is_state), key=lambda v: v.name)
+        if lacking:
+            wanted = ", ".join(f"{v.name!r} ({describe(v.versions[0].spec)})" for v in lacking)
+            extra = f"; it has {unknown}, which the program does not declare" if unknown else ""
+            raise ValueError(f"(InvalidArgument) the feed lacks {wanted}{extra}")
+        for name in feeds:
+            if name in unknown:
+                errors.warn(f"The variable {name} is not found in program, so its feed is not used")
+            elif declared[name].versions[0].node is not None:
+                raise ValueError(f"cannot feed {name!r}: the program computes it")
+
+    def __call__(self, feed: Mapping[str, Any], scope: Scope, device: torch.device) -> list[Any]:
+        inputs = [_fed(variable, feed[variable.name], device) for variable in self._feeds]
+        for index, variable in enumerate(self._feeds):
+            if variable.is_state:  # it may be overwritten in place
+                inputs[index] = inputs[index].clone()
+        inputs += [_loaded(variable, scope, device) for variable in self._state]
+        outputs = self._code(inputs)
+        for value, tensor in zip(self._stored, outputs[self._count :], strict=True):
+            _store(value, tensor, scope)
+        return outputs[: self._count]
+
+
+def _store(value: Value, tensor: torch.Tensor, scope: Scope) -> None:
+    variable = value.variable
+    if variable.captured is not None:
+        variable.captured._t.data.copy_(tensor.detach())
+        return
+    if tensor.requires_grad:
+        tensor = tensor.detach()
+    if value.node is None or not value.node.written:
+        tensor = tensor.clone()  # it may share memory with a feed, or with other state
+    (scope.find_var(variable.name) or scope.var(variable.name))._tensor._held = tensor

@@ -1,0 +1,123 @@
+"""Scopes: where the state of programs lives between runs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+
+from paddleshim._core import convert, printing
+from paddleshim._core.dtype import VarType, as_var_type
+from paddleshim._core.place import Place, as_device, as_place
+from paddleshim._core.tensor import Tensor
+
+
+class DenseTensor:
+    """A tensor in a scope, or one fetched with `return_numpy=False`."""
+
+    def __init__(self, tensor: torch.Tensor | None = None) -> None:
+        self._held = tensor
+
+    @property
+    def _t(self) -> torch.Tensor:
+        if self._held is None:
+            raise ValueError("this tensor holds no data yet; run the startup program first")
+        return self._held
+
+    def set(self, array: Any, place: Any = None, zero_copy: bool = False) -> None:
+        """Hold a copy of `array`. `zero_copy` is a hint."""
+        if isinstance(array, (Tensor, DenseTensor)):
+            self._held = array._t.detach().to(as_device(place), copy=True)
+        else:
+            self._held = convert.from_data(np.asarray(array), None, as_device(place))
+
+    def shape(self) -> list[int]:
+        """The sizes."""
+        return list(self._t.shape)
+
+    _get_dims = shape
+
+    def _dtype(self) -> VarType:
+        return as_var_type(self._t.dtype)
+
+    def _place(self) -> Place:
+        return as_place(self._t.device)
+
+    def _is_initialized(self) -> bool:
+        return self._held is not None
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        array = convert.to_numpy(self._t)
+        return array if dtype is None else array.astype(dtype, copy=False)
+
+    def __repr__(self) -> str:
+        held = "" if self._held is None else printing.format_elements(self._held, indent=12)
+        return f"DenseTensor({held})"
+
+
+class ScopeVariable:
+    """A named slot of a scope."""
+
+    def __init__(self) -> None:
+        self._tensor = DenseTensor()
+
+    def get_tensor(self) -> DenseTensor:
+        """The tensor in the slot. Setting it changes what programs see."""
+        return self._tensor
+
+
+class Scope:
+    """State by name. A child scope also sees its parent's."""
+
+    def __init__(self) -> None:
+        self._slots: dict[str, ScopeVariable] = {}
+        self._parent: Scope | None = None
+
+    def var(self, name: str) -> ScopeVariable:
+        """This scope's slot of that name, made if need be."""
+        if name not in self._slots:
+            self._slots[name] = ScopeVariable()
+        return self._slots[name]
+
+    def find_var(self, name: str) -> ScopeVariable | None:
+        """The slot of that name, here or in a parent."""
+        return self._slots.get(name) or (self._parent.find_var(name) if self._parent else None)
+
+    def new_scope(self) -> Scope:
+        """A child scope."""
+        child = Scope()
+        child._parent = self
+        return child
+
+    def local_var_names(self) -> list[str]:
+        """The names of this scope's own slots."""
+        return list(self._slots)
+
+    def erase(self, names: list[str]) -> None:
+        """Remove these slots."""
+        for name in names:
+            self._slots.pop(name, None)
+
+
+_current = Scope()
+
+
+def global_scope() -> Scope:
+    """The scope that executors use by default."""
+    return _current
+
+
+@contextmanager
+def scope_guard(scope: Scope) -> Iterator[None]:
+    """Make `scope` the default one within the block."""
+    global _current
+    if not isinstance(scope, Scope):
+        raise TypeError(f"scope_guard takes a Scope, but received {type(scope).__name__}")
+    outer, _current = _current, scope
+    try:
+        yield
+    finally:
+        _current = outer

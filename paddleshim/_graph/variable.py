@@ -1,0 +1,185 @@
+"""Variables: the handles that static mode gives users in place of tensors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from paddleshim._core import errors
+from paddleshim._core.dtype import VarType
+from paddleshim._core.kernel import assign
+from paddleshim._core.mode import mode
+from paddleshim._core.parameter import ParameterBase
+from paddleshim._core.spec import UNKNOWN, Spec
+from paddleshim._core.tensor import Size, Tensor, TensorBase, describe
+from paddleshim._graph.ir import Value
+
+if TYPE_CHECKING:
+    from paddleshim._graph.block import Block
+
+
+class StaticShape(Size):
+    """A variable's shape. It equals both a list, as in Paddle 3, and a tuple, as before."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return repr(list(self))
+
+
+class Variable(TensorBase):
+    """A tensor of a recorded program. Writing to it rebinds it to a new `Value`."""
+
+    #: The eager tensor that this stands for, if a program made use of one.
+    captured: Tensor | None = None
+    is_data = False
+    lod_level = 0
+
+    def __init__(self, value: Value, name: str, persistable: bool = False) -> None:
+        self.block: Block = value.block
+        #: Every value that it has named, oldest first.
+        self.versions = [value]
+        self.value = value
+        self._name = name
+        self._persistable = persistable
+        value.variable = self
+        self.block.declare(self)
+
+    @property
+    def _spec(self) -> Spec:
+        return self.value.spec
+
+    @property
+    def shape(self) -> Any:
+        return self._spec.shape if self.block.program.legacy else StaticShape(self._spec.shape)
+
+    @property
+    def ndim(self) -> int:
+        return self._spec.ndim
+
+    @property
+    def type(self) -> VarType:
+        return VarType.DENSE_TENSOR_ARRAY if self._spec.array else VarType.DENSE_TENSOR
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @name.setter
+    def name(self, name: str) -> None:
+        self.block.forget(self)
+        self._name = name
+        self.block.declare(self)
+
+    @property
+    def grad_name(self) -> str:
+        return f"{self.name}@GRAD"
+
+    @property
+    def persistable(self) -> bool:
+        return self._persistable
+
+    @persistable.setter
+    def persistable(self, persistable: bool) -> None:
+        self._persistable = persistable
+        self.block.program.touch()
+
+    @property
+    def is_state(self) -> bool:
+        """Whether its value outlives a run."""
+        return self._persistable or self.captured is not None
+
+    @property
+    def stop_gradient(self) -> bool:
+        return self.value.stopped
+
+    @stop_gradient.setter
+    def stop_gradient(self, stop: bool) -> None:
+        self.block.program.set_stop_gradient(self.value, bool(stop))
+
+    def _name_after(self, prefix: str) -> None:
+        self.name = self.block.program.fresh_name(prefix)
+
+    # Writing
+
+    def rebind(self, value: Value) -> None:
+        """Name `value` from here on."""
+        value.variable = self
+        self.block.program.note_rebinding(self)
+        if self.is_state and self.value.stop_gradient is not None:
+            self.block.program.set_stop_gradient(value, self.value.stop_gradient)
+        self.versions.append(value)
+        self.value = value
+
+    def _receive(self, result: TensorBase) -> None:
+        if result is self:
+            return
+        if mode.recorder is None:
+            raise TypeError(f"{self.name} is a static Variable, but eager mode is on")
+        if not (isinstance(result, Variable) and result._is_fresh()):
+            result = assign(result)
+        assert isinstance(result, Variable)
+        result.block.forget(result)
+        result.block.program.resolve(self).rebind(result.value)
+
+    def _is_fresh(self) -> bool:
+        nodes = self.block.program.current_block().nodes
+        last = bool(nodes) and self.value.node is nodes[-1]
+        return last and len(self.versions) == 1 and not self.is_state
+
+    def _update(self, compute: Callable[[Any], TensorBase], rebind: bool = False) -> None:
+        result = compute(self)
+        if not rebind and not self._spec.admits(result._spec.shape):
+            raise ValueError(f"an in-place result {describe(result)} does not fit {describe(self)}")
+        self._receive(result)
+
+    _overwrite = _receive
+
+    def detach(self) -> Variable:
+        """A copy through which no gradient flows."""
+        copy = assign(self)
+        copy.stop_gradient = True
+        return copy
+
+    # A variable has no elements until its program runs.
+
+    def _no_value(self, wanted: str) -> NoReturn:
+        raise TypeError(
+            f"{self.name} is a static Variable, so it has no value for {wanted} until its program "
+            "runs. Fetch it with Executor.run, or use paddle.static.nn.cond and while_loop for "
+            f"control flow.\n{errors.origin()}"
+        )
+
+    def __bool__(self) -> bool:
+        self._no_value("bool()")
+
+    def __int__(self) -> int:
+        self._no_value("int()")
+
+    def __float__(self) -> float:
+        self._no_value("float()")
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NoReturn:
+        self._no_value("numpy")
+
+    def numpy(self) -> NoReturn:
+        """Refused: fetch the variable instead."""
+        self._no_value("numpy()")
+
+    def __iter__(self) -> Iterator[Variable]:
+        if self.ndim == 0 or self._spec.shape[0] == UNKNOWN or self._spec.array:
+            self._no_value("iteration")
+        return (self[index] for index in range(self._spec.shape[0]))
+
+    def __repr__(self) -> str:
+        kind = "persist var" if self.persistable else "var"
+        return f"{kind} {self.name} : {describe(self)}, stop_gradient={self.stop_gradient}"
+
+
+class Parameter(Variable, ParameterBase):
+    """A parameter of a recorded program. Its value lives in a scope."""
+
+    def __init__(self, value: Value, name: str, persistable: bool = True) -> None:
+        super().__init__(value, name, persistable)
+        self.optimize_attr = {"learning_rate": 1.0}
+        self.stop_gradient = False

@@ -1,0 +1,1 @@
+"""Paddle's operators as functions on torch tensors, one family a file."""

@@ -1,0 +1,113 @@
+"""Gradients of what eager mode has computed."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from typing import Any
+
+import torch
+
+from paddleshim._core.namespace import export
+from paddleshim._core.tensor import Tensor, TensorBase, describe, wrap
+from paddleshim._graph.variable import Variable
+from paddleshim.static.backward import gradients
+
+
+def _listed(what: str, items: Any, optional: bool = False) -> list[Any]:
+    items = list(items) if isinstance(items, (list, tuple, set)) else [items]
+    if not items:
+        raise AssertionError(f"{what} cannot be empty")
+    for item in items:
+        if not isinstance(item, TensorBase) and not (optional and item is None):
+            raise AssertionError(f"{what} must be Tensors, but received {type(item).__name__}")
+    return items
+
+
+def _absent(items: Any) -> bool:
+    return items is None or (isinstance(items, (list, tuple, set)) and not items)
+
+
+def _roots(outputs: list[Tensor], seeds: Any) -> tuple[list[torch.Tensor], list[torch.Tensor]]:
+    """The outputs that are in a graph, and the gradient to start from for each."""
+    seeds = [None] * len(outputs) if _absent(seeds) else _listed("gradients", seeds, True)
+    if len(seeds) != len(outputs):
+        raise AssertionError(
+            f"there are {len(outputs)} outputs, but {len(seeds)} gradients for them"
+        )
+    ys, starts = [], []
+    for y, seed in zip(outputs, seeds, strict=True):
+        if seed is not None and seed._t.shape != y._t.shape:
+            raise ValueError(f"an output is {describe(y)}, but its gradient is {describe(seed)}")
+        if y._t.requires_grad:
+            ys.append(y._t)
+            starts.append(torch.ones_like(y._t) if seed is None else seed._t)
+    return ys, starts
+
+
+def backward(tensors: Any, grad_tensors: Any = None, retain_graph: bool = False) -> None:
+    """Add the gradient of the sum of `tensors` to `grad` of every leaf."""
+    ys, seeds = _roots(_listed("tensors", tensors), grad_tensors)
+    if ys:
+        torch.autograd.backward(ys, seeds, retain_graph)
+
+
+def grad(
+    outputs: Any,
+    inputs: Any,
+    grad_outputs: Any = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    only_inputs: bool = True,
+    allow_unused: bool = False,
+    no_grad_vars: Any = None,
+) -> list[Any]:
+    """The gradient of the sum of `outputs` for each input. No tensor's `grad` changes."""
+    if not only_inputs:
+        raise AssertionError("only_inputs=False is not supported, in Paddle either")
+    outputs, inputs = _listed("outputs", outputs), _listed("inputs", inputs)
+    blocked = [] if _absent(no_grad_vars) else _listed("no_grad_vars", no_grad_vars)
+    if isinstance(outputs[0], Variable):
+        return gradients(outputs, inputs, grad_outputs, blocked)
+
+    ys, seeds = _roots(outputs, grad_outputs)
+    xs = [x._t for x in inputs if x._t.requires_grad]
+    found: Any = [None] * len(xs)
+    if xs and ys:
+        with ExitStack() as hooks:
+            for tensor in blocked:
+                if tensor._t.grad_fn is not None:
+                    hooks.enter_context(_block(tensor._t))
+            found = torch.autograd.grad(
+                ys, xs, seeds, retain_graph, create_graph, allow_unused=True
+            )
+    remaining = iter(found)
+    results = [next(remaining) if x._t.requires_grad else None for x in inputs]
+    for index, result in enumerate(results):
+        if result is None and not allow_unused:
+            raise ValueError(
+                f"(InvalidArgument) input {index} is not in the graph of the outputs, or its "
+                "stop_gradient is True. Pass allow_unused=True to get None for it."
+            )
+    return [None if result is None else _own(result, seeds, create_graph) for result in results]
+
+
+def _block(tensor: torch.Tensor) -> Any:
+    """Stop gradients at an intermediate result, until the returned handle is closed."""
+
+    def hook(grads: tuple[Any, ...]) -> tuple[Any, ...]:
+        return tuple(None if at == tensor.output_nr else g for at, g in enumerate(grads))
+
+    assert tensor.grad_fn is not None
+    return tensor.grad_fn.register_prehook(hook)
+
+
+def _own(result: torch.Tensor, seeds: list[torch.Tensor], create_graph: bool) -> Tensor:
+    """Torch may hand back a seed itself, a broadcast view, or a constant outside the graph."""
+    if not result.is_contiguous() or any(result is seed for seed in seeds):
+        result = result.clone(memory_format=torch.contiguous_format)
+    if create_graph and not result.requires_grad:
+        result = result.detach().requires_grad_()
+    return wrap(result)
+
+
+export(globals())

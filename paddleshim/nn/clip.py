@@ -1,0 +1,5 @@
+"""Gradient clipping."""
+
+from paddleshim._core.namespace import export
+
+export(globals())

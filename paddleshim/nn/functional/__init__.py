@@ -1,0 +1,9 @@
+"""`paddle.nn.functional`: the operators of neural networks."""
+
+from paddleshim._core.namespace import reexport
+from paddleshim.nn.functional.conv import *
+from paddleshim.nn.functional.norm import *
+from paddleshim.nn.functional.pooling import *
+from paddleshim.nn.functional.vision import *
+
+reexport(globals())

@@ -1,0 +1,5 @@
+"""vision"""
+
+from paddleshim._core.namespace import export
+
+export(globals())

@@ -1,0 +1,5 @@
+"""Containers"""
+
+from paddleshim._core.namespace import export
+
+export(globals())

@@ -1,0 +1,5 @@
+"""conv"""
+
+from paddleshim._core.namespace import export
+
+export(globals())

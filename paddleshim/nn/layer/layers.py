@@ -1,0 +1,5 @@
+"""Layer"""
+
+from paddleshim._core.namespace import export
+
+export(globals())

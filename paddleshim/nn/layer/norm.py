@@ -1,0 +1,5 @@
+"""norm"""
+
+from paddleshim._core.namespace import export
+
+export(globals())

@@ -1,0 +1,5 @@
+"""pooling"""
+
+from paddleshim._core.namespace import export
+
+export(globals())

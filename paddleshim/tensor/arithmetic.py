@@ -1,0 +1,5 @@
+"""arithmetic"""
+
+from paddleshim._core.namespace import export
+
+export(globals())

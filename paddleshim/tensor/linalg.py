@@ -1,0 +1,5 @@
+"""linalg"""
+
+from paddleshim._core.namespace import export
+
+export(globals())

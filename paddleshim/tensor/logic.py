@@ -1,0 +1,5 @@
+"""logic"""
+
+from paddleshim._core.namespace import export
+
+export(globals())

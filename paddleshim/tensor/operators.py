@@ -1,0 +1,5 @@
+"""operators"""
+
+from paddleshim._core.namespace import export
+
+export(globals())

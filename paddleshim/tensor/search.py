@@ -1,0 +1,5 @@
+"""search"""
+
+from paddleshim._core.namespace import export
+
+export(globals())

@@ -1,0 +1,5 @@
+"""stat"""
+
+from paddleshim._core.namespace import export
+
+export(globals())

@@ -1,0 +1,47 @@
+"""Every test starts in eager mode, with fresh programs, names, scope and seed."""
+
+import pytest
+import torch
+
+import paddleshim as paddle
+from paddleshim._core import unique_name, versions
+
+torch.set_num_threads(1)
+
+
+@pytest.fixture(autouse=True)
+def fresh_state():
+    torch.manual_seed(0)
+    programs = paddle.static.program_guard(paddle.static.Program(), paddle.static.Program())
+    with programs, paddle.static.scope_guard(paddle.static.Scope()), unique_name.guard():
+        yield
+    paddle.disable_static()
+    paddle.set_default_dtype("float32")
+    versions.select("3.3")
+
+
+@pytest.fixture
+def static():
+    """Static mode. Gives a function that runs the startup program once, then the main program."""
+    paddle.enable_static()
+    executor = paddle.static.Executor()
+    started = []
+
+    def run(fetch, **feed):
+        if not started:
+            started.append(executor.run(paddle.static.default_startup_program()))
+        results = executor.run(feed=feed, fetch_list=fetch)
+        return results if isinstance(fetch, (list, tuple)) else results[0]
+
+    return run
+
+
+@pytest.fixture
+def paddle_version():
+    """Gives a function that selects an older release for the rest of the test."""
+    return versions.select
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda") and not torch.cuda.is_available():
+        pytest.skip("needs a GPU")
