@@ -1,0 +1,1 @@
+"""The ways in: the import redirect, the command line and the pytest plugin."""

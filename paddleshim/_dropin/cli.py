@@ -1,0 +1,116 @@
+"""The `paddleshim` command.
+
+It is parsed by hand because it follows `python`'s grammar, which argparse cannot express:
+everything after the script, `-m MODULE` or `-c CODE` belongs to the program.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from paddleshim._dropin import environment, runner
+
+USAGE = """\
+usage: paddleshim [run] [--paddle-version X.Y] (SCRIPT | -m MODULE | -c CODE | -) [ARG ...]
+       paddleshim enable | disable"""
+
+HELP = f"""{USAGE}
+
+Run PaddlePaddle programs, unedited, on PyTorch.
+
+commands:
+  run      run a program as `python` would, with `import paddle` giving paddleshim
+  enable   make `import paddle` give paddleshim throughout this Python environment
+  disable  undo `enable`
+
+options:
+  --paddle-version X.Y  behave as Paddle 2.4, 2.6 or 3.3
+                        (default: $PADDLESHIM_PADDLE_VERSION, or else 3.3)
+  -V, --version         show paddleshim's own version
+  -h, --help            show this help
+
+Options for the interpreter go before ours: python -u -m paddleshim train.py"""
+
+_SWITCHES = {"enable": environment.enable, "disable": environment.disable}
+_RUNNERS = {"-m": runner.run_module, "-c": runner.run_command}
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    """The entry point of `paddleshim` and `python -m paddleshim`."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    if words and words[0] in _SWITCHES:
+        _switch(*words)
+        return
+    version, said_run = None, False
+    while words:
+        word = words.pop(0)
+        option, equals, attached = word.partition("=")
+        if word == "run" and not said_run:
+            said_run = True
+        elif word in ("-h", "--help"):
+            _finish(HELP)
+        elif word in ("-V", "--version"):
+            _finish(_own_version())
+        elif option == "--paddle-version":
+            version = attached if equals else _value(option, words)
+        elif word[:2] in _RUNNERS:
+            program = word[2:] or _value(word, words)
+            _install(version)
+            return _RUNNERS[word[:2]](program, words)
+        elif word == "-":
+            _install(version)
+            return runner.run_stdin(words)
+        elif word == "--" or not word.startswith("-"):
+            path = _value(word, words) if word == "--" else word
+            _install(version)
+            return runner.run_path(path, words)
+        else:
+            _fail(f"unknown option {word}; if it is Python's, use: python {word} -m paddleshim ...")
+    _fail("nothing to run: give a script, -m MODULE, -c CODE, or - for standard input")
+
+
+def _switch(command: str, *rest: str) -> None:
+    if rest in (("-h",), ("--help",)):
+        _finish(HELP)
+    if rest:
+        _fail(f"{command} takes no arguments (to select a release, set PADDLESHIM_PADDLE_VERSION)")
+    try:
+        print(_SWITCHES[command]())
+    except OSError as error:
+        sys.exit(f"paddleshim: cannot {command}: {error}. `paddleshim run` needs no write access.")
+
+
+def _install(version: str | None) -> None:
+    try:
+        from paddleshim._dropin.redirect import install  # reads the environment's version
+
+        install(version)
+    except (ValueError, RuntimeError) as error:
+        _fail(str(error))
+
+
+def _own_version() -> str:
+    from importlib import metadata
+
+    try:
+        return f"paddleshim {metadata.version('paddleshim')}"
+    except metadata.PackageNotFoundError:
+        return "paddleshim (not installed)"
+
+
+def _value(option: str, words: list[str]) -> str:
+    if not words:
+        _fail(f"{option} needs an argument")
+    return words.pop(0)
+
+
+def _finish(text: str) -> NoReturn:
+    print(text)
+    sys.exit(0)
+
+
+def _fail(message: str) -> NoReturn:
+    print(f"{USAGE}\npaddleshim: error: {message}", file=sys.stderr)
+    sys.exit(2)
