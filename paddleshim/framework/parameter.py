@@ -1,0 +1,113 @@
+"""Making parameters, in either mode."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from paddleshim._core import unique_name
+from paddleshim._core.dtype import as_torch, default_dtype, differentiable
+from paddleshim._core.namespace import export
+from paddleshim._core.parameter import EagerParamBase, persistent
+from paddleshim._core.tensor import Tensor
+from paddleshim.framework.param_attr import ParamAttr
+
+#: What `set_global_initializer` chose. A ParamAttr's initializer wins over these.
+GLOBAL_INITIALIZERS: dict[str, Any] = {"weight": None, "bias": None}
+
+
+def _initializer(attr: ParamAttr, dtype: torch.dtype, is_bias: bool, default: Any) -> Any:
+    chosen = attr.initializer or GLOBAL_INITIALIZERS["bias" if is_bias else "weight"] or default
+    if chosen is not None:
+        return chosen
+    from paddleshim.nn.initializer import Constant, XavierUniform
+
+    if is_bias:
+        return Constant(0.0)
+    if not differentiable(dtype):
+        raise TypeError("a parameter that is not of a float dtype needs an initializer")
+    return XavierUniform()
+
+
+def make_parameter(
+    owner: str,
+    shape: Sequence[int],
+    dtype: Any = None,
+    attr: Any = None,
+    is_bias: bool = False,
+    default_initializer: Any = None,
+) -> Any:
+    """A parameter named `OWNER.w_N` or `OWNER.b_N` unless `attr` names it. None if it is False."""
+    attr = ParamAttr._to_attr(attr)
+    if attr is False:
+        return None
+    if not isinstance(attr, ParamAttr):
+        raise TypeError("one parameter takes one ParamAttr, not a list")
+    dtype = default_dtype() if dtype is None else as_torch(dtype)
+    initializer = _initializer(attr, dtype, is_bias, default_initializer)
+    name = attr.name or unique_name.generate(f"{owner}.{'b' if is_bias else 'w'}")
+    parameter = persistent(name, shape, dtype, initializer, parameter=True)
+    parameter.trainable = attr.trainable
+    parameter.optimize_attr = {"learning_rate": attr.learning_rate}
+    parameter.regularizer = attr.regularizer
+    parameter.do_model_average = attr.do_model_average
+    parameter.need_clip = attr.need_clip
+    if LazyGuard.depth:
+        parameter.initialize = functools.partial(initializer, parameter)
+    return parameter
+
+
+def create_parameter(
+    shape: Sequence[int],
+    dtype: Any,
+    name: str | None = None,
+    attr: Any = None,
+    is_bias: bool = False,
+    default_initializer: Any = None,
+) -> Any:
+    """A parameter that belongs to no layer."""
+    if not hasattr(shape, "__len__") or not all(hasattr(size, "__index__") for size in shape):
+        raise TypeError(f"shape must be a list of ints, but received {shape!r}")
+    if default_initializer is not None and not callable(default_initializer):
+        raise TypeError(f"default_initializer must be an Initializer, not {default_initializer!r}")
+    owner = name or unique_name.generate("create_parameter")
+    attr = ParamAttr(name=name) if attr is None else attr
+    return make_parameter(owner, shape, dtype, attr, is_bias, default_initializer)
+
+
+class _IsParameter(type):
+    def __instancecheck__(cls, instance: object) -> bool:
+        return isinstance(instance, EagerParamBase)
+
+
+class Parameter(metaclass=_IsParameter):
+    """`nn.Parameter(tensor)`: a parameter with a copy of the tensor's elements."""
+
+    def __new__(cls, data: Tensor | None = None, requires_grad: bool = True) -> Any:
+        data = Tensor() if data is None else data
+        name = unique_name.generate("_eager_param_base")
+        parameter = EagerParamBase([], data.dtype, name=name)
+        parameter._t = data._t.detach().clone()
+        parameter.trainable = requires_grad
+        return parameter
+
+
+class LazyGuard:
+    """Parameters made within it have `initialize()`, which draws their values again.
+
+    Unlike Paddle's, they also hold values from the start.
+    """
+
+    depth = 0
+
+    def __enter__(self) -> None:
+        LazyGuard.depth += 1
+
+    def __exit__(self, *_: object) -> None:
+        LazyGuard.depth -= 1
+
+
+export(globals())
