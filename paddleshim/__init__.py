@@ -3,15 +3,26 @@
 Importing this package loads nothing: the pytest plugin and the start-up hook of
 `paddleshim enable` import it in processes that may never want torch. The API is loaded from
 `_api` when a name is first asked for, and each subpackage when it is first named.
+
+PYTEST_DONT_REWRITE stops pytest from warning that a plugin's package was imported before it.
 """
 
 import importlib as _importlib
-import importlib.util as _importlib_util
-import typing as _typing
 
-if _typing.TYPE_CHECKING:
+TYPE_CHECKING = False  # importing `typing` would double the start-up time of an enabled Python
+if TYPE_CHECKING:
+    from typing import Any
+
     from paddleshim._api import *
     from paddleshim._dropin.redirect import install
+del TYPE_CHECKING
+
+#: Names that do not need the API, or that follow the selected release: their module and name there.
+_ELSEWHERE = {
+    "install": ("_dropin.redirect", "install"),
+    "__version__": ("version", "full_version"),
+    "__git_commit__": ("version", "commit"),
+}
 
 
 def _load() -> None:
@@ -20,12 +31,13 @@ def _load() -> None:
         globals().update({name: getattr(api, name) for name in api.__all__}, __all__=api.__all__)
 
 
-def __getattr__(name: str) -> _typing.Any:
-    if name == "install":
-        return _importlib.import_module("paddleshim._dropin.redirect").install
-    if name == "__version__":
-        return _importlib.import_module("paddleshim._core.versions").release.version
-    is_module = name.isidentifier() and _importlib_util.find_spec(f"{__name__}.{name}") is not None
+def __getattr__(name: str) -> "Any":
+    from importlib.util import find_spec
+
+    if name in _ELSEWHERE:
+        module, member = _ELSEWHERE[name]
+        return getattr(_importlib.import_module(f"{__name__}.{module}"), member)
+    is_module = name.isidentifier() and find_spec(f"{__name__}.{name}") is not None
     if name == "__all__" or not (name.startswith("__") or (is_module and name.startswith("_"))):
         _load()
     if name in globals():
@@ -37,4 +49,4 @@ def __getattr__(name: str) -> _typing.Any:
 
 def __dir__() -> list[str]:
     _load()
-    return sorted(globals())
+    return sorted({*globals(), *_ELSEWHERE})
