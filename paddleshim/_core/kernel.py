@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, overload
 import torch
 
 from paddleshim._core import arguments, errors, promotion
-from paddleshim._core.arguments import Kind
+from paddleshim._core.arguments import DType, Kind, Tree
 from paddleshim._core.dtype import as_torch
 from paddleshim._core.mode import mode
 from paddleshim._core.tensor import Tensor, TensorBase, describe
@@ -229,9 +229,6 @@ def kernel(function: Function | None = None, /, *, name: str | None = None, **tr
     return decorate if function is None else decorate(function)
 
 
-DType = arguments.DType
-
-
 @kernel(elementwise=True, moves=True)
 def cast(x: torch.Tensor, dtype: DType) -> torch.Tensor:
     """A copy of `x` in another dtype."""
@@ -244,3 +241,9 @@ def cast(x: torch.Tensor, dtype: DType) -> torch.Tensor:
 def assign(x: torch.Tensor) -> torch.Tensor:
     """A copy of `x`."""
     return x.clone(memory_format=torch.contiguous_format)
+
+
+@kernel(infer=lambda x: x)
+def share_data(x: Tree) -> Any:
+    """A second name for the memory of a tensor, or of each tensor in an array."""
+    return arguments.map_tree(lambda tensor: tensor.view_as(tensor), x, torch.Tensor)

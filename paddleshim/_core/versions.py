@@ -50,4 +50,7 @@ def hint(version: str, behaviour: str) -> str:
     return f"Paddle {version} {behaviour}; run with --paddle-version {version} for that behaviour."
 
 
-select(os.environ.get(ENVIRONMENT_VARIABLE) or "3.3")
+try:
+    select(os.environ.get(ENVIRONMENT_VARIABLE) or "3.3")
+except ValueError as error:
+    raise ValueError(f"{ENVIRONMENT_VARIABLE}: {error}") from None

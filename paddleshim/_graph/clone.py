@@ -21,6 +21,7 @@ class _Copier:
         self.for_test = for_test
         self.target = Program()
         self.target.legacy, self.target.random_seed = source.legacy, source.random_seed
+        self.target.readers = source.readers
         self.blocks = {source.global_block(): self.target.global_block()}
         self.values: dict[Value, Value] = {}
         self.dropped: set[Value] = set()

@@ -63,8 +63,15 @@ class Code:
     """The function for a block, from the values `inputs` to the values `outputs`."""
 
     def __init__(
-        self, plan: Plan, block: Region, inputs: Sequence[Value], outputs: Sequence[Value]
+        self,
+        plan: Plan,
+        block: Region,
+        inputs: Sequence[Value],
+        outputs: Sequence[Value],
+        in_place: bool = True,
     ) -> None:
+        #: The block in which state may be overwritten in place.
+        self.overwriting = block if in_place else None
         self._plan = plan
         self._file = f"<paddleshim program {id(self):x}>"
         self._lines: list[str] = []
@@ -144,7 +151,7 @@ class _Function:
         parameters = ", ".join(["running", *map(self.allocate, self.inputs)])
         self.code.emit(f"def {self.code._functions[self.block]}({parameters}):")
         for value in self.inputs:
-            self.prepare(value)
+            self.prepare(value, given=True)
         for at, node in enumerate(self.steps):
             self.step(at, node)
         self.emit(f"return {self.expression(self.outputs)}")
@@ -160,12 +167,12 @@ class _Function:
         name = self.locals[value]
         self.emit(f"{name} = {self.code.constant(function)}({', '.join([name, *extra])})")
 
-    def prepare(self, value: Value) -> None:
+    def prepare(self, value: Value, given: bool = False) -> None:
         """Set a new value up for the gradients that stop at it, or are taken with respect to it."""
         if not self.plan.gradients or value not in self.last_use:
             return
         closed_for = self.plan.cut_by.get(value)
-        if closed_for and value.node is not None:
+        if closed_for and not given:
             if len(closed_for) == len(self.plan.gradients):
                 self.apply(_detach, value)
             else:
@@ -219,7 +226,7 @@ class _Function:
             in_place = (
                 before.variable.is_state
                 and (before.node is None or bool(before.node.written))
-                and self.code._functions[self.block] == "main"
+                and self.code.overwriting is self.block
                 and self.last_gradient < at == self.last_use[before]
             )
             if in_place:

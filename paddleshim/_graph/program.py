@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -21,8 +22,7 @@ class Program:
 
     def __init__(self) -> None:
         self.blocks: list[Block] = []
-        #: Its operators show as ProgramDesc's, not as PIR's. What runs is the same.
-        self.legacy = not release.pir if defaults.legacy is None else defaults.legacy
+        self._legacy = defaults.legacy
         #: The role and name scope of the nodes being recorded.
         self.role = Role.FORWARD
         self.name_scope = "/"
@@ -30,6 +30,10 @@ class Program:
         self.stopped: set[Value] = set()
         #: The executor's code for this version of the program.
         self.compiled: dict[Any, Any] = {}
+        #: How often each name scope was entered.
+        self.name_scopes: Counter[str] = Counter()
+        #: Started data loaders. Each run takes a `next_feed()` from each.
+        self.readers: list[Any] = []
         self._seed = 0
         self._captured: dict[int, Variable] = {}
         self._current = Block(self)
@@ -37,6 +41,15 @@ class Program:
     def touch(self) -> None:
         """Note an edit, so that the next run sees it."""
         self.compiled.clear()
+
+    @property
+    def legacy(self) -> bool:
+        """Whether it behaves as a ProgramDesc, not as PIR. By default the release decides."""
+        return not release.pir if self._legacy is None else self._legacy
+
+    @legacy.setter
+    def legacy(self, legacy: bool) -> None:
+        self._legacy = legacy
 
     @property
     def random_seed(self) -> int:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import torch
+
 from paddleshim._core import errors
 from paddleshim._core.arguments import Kind, leaves, map_tree
 from paddleshim._core.dtype import differentiable
@@ -45,6 +47,9 @@ def append(kernel: Kernel, arguments: list[Any], specs: Any) -> Node:
         return value
 
     node.returns = map_tree(result, specs, Spec)
+    if not (torch.is_grad_enabled() or program.legacy):  # before PIR, no_grad was for eager mode
+        for value in node.results:
+            program.set_stop_gradient(value, True)
     for before in leaves([node[name] for name in kernel.writes], Value):
         after = Value(before.spec.bare(), block, node)
         before.variable.rebind(after)

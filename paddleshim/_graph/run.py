@@ -12,7 +12,7 @@ from paddleshim._core import convert, errors
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.tensor import Tensor, describe
 from paddleshim._graph.codegen import Code
-from paddleshim._graph.ir import Node, Value
+from paddleshim._graph.ir import Node, Region, Value
 from paddleshim._graph.plan import Plan
 from paddleshim._graph.program import Program
 from paddleshim._graph.scope import DenseTensor, Scope
@@ -102,8 +102,13 @@ class Run:
         self._state = [value.variable for value in inputs if value.name not in feeds]
         self._check_feeds(program, feeds)
         order = [variable.versions[0] for variable in (*self._feeds, *self._state)]
-        self._code = Code(plan, block, order, [*results, *self._stored])
         self._count = len(results)
+        self._compile(plan, block, order, [*results, *self._stored])
+
+    def _compile(
+        self, plan: Plan, block: Region, inputs: list[Value], outputs: list[Value]
+    ) -> None:
+        self._code = Code(plan, block, inputs, outputs)
 
     def _check_feeds(self, program: Program, feeds: Sequence[str]) -> None:
         declared = program.global_block().vars
@@ -120,12 +125,17 @@ class Run:
                 raise ValueError(f"cannot feed {name!r}: the program computes it")
 
     def __call__(self, feed: Mapping[str, Any], scope: Scope, device: torch.device) -> list[Any]:
+        return self._finish(self._code(self._inputs(feed, scope, device)), scope)
+
+    def _inputs(self, feed: Mapping[str, Any], scope: Scope, device: torch.device) -> list[Any]:
         inputs = [_fed(variable, feed[variable.name], device) for variable in self._feeds]
         for index, variable in enumerate(self._feeds):
             if variable.is_state:  # it may be overwritten in place
                 inputs[index] = inputs[index].clone()
-        inputs += [_loaded(variable, scope, device) for variable in self._state]
-        outputs = self._code(inputs)
+        return inputs + [_loaded(variable, scope, device) for variable in self._state]
+
+    def _finish(self, outputs: list[Any], scope: Scope) -> list[Any]:
+        """Store the new state, and return the fetches."""
         for value, tensor in zip(self._stored, outputs[self._count :], strict=True):
             _store(value, tensor, scope)
         return outputs[: self._count]

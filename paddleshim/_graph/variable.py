@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from paddleshim._core import errors
 from paddleshim._core.dtype import VarType
-from paddleshim._core.kernel import assign
+from paddleshim._core.kernel import assign, share_data
 from paddleshim._core.mode import mode
 from paddleshim._core.parameter import ParameterBase
 from paddleshim._core.spec import UNKNOWN, Spec
@@ -117,7 +117,7 @@ class Variable(TensorBase):
         if mode.recorder is None:
             raise TypeError(f"{self.name} is a static Variable, but eager mode is on")
         if not (isinstance(result, Variable) and result._is_fresh()):
-            result = assign(result)
+            result = share_data(result) if isinstance(result, Variable) else assign(result)
         assert isinstance(result, Variable)
         result.block.forget(result)
         result.block.program.resolve(self).rebind(result.value)

@@ -13,6 +13,7 @@ from paddleshim._core.dtype import as_torch, default_dtype, differentiable
 from paddleshim._core.namespace import export
 from paddleshim._core.parameter import EagerParamBase, persistent
 from paddleshim._core.tensor import Tensor
+from paddleshim._graph.program import default_main_program
 from paddleshim.framework.param_attr import ParamAttr
 
 #: What `set_global_initializer` chose. A ParamAttr's initializer wins over these.
@@ -49,14 +50,18 @@ def make_parameter(
     dtype = default_dtype() if dtype is None else as_torch(dtype)
     initializer = _initializer(attr, dtype, is_bias, default_initializer)
     name = attr.name or unique_name.generate(f"{owner}.{'b' if is_bias else 'w'}")
-    parameter = persistent(name, shape, dtype, initializer, parameter=True)
+
+    def initialize(parameter: Any) -> None:
+        initializer(parameter, default_main_program().current_block())
+
+    parameter = persistent(name, shape, dtype, initialize, parameter=True)
     parameter.trainable = attr.trainable
     parameter.optimize_attr = {"learning_rate": attr.learning_rate}
     parameter.regularizer = attr.regularizer
     parameter.do_model_average = attr.do_model_average
     parameter.need_clip = attr.need_clip
     if LazyGuard.depth:
-        parameter.initialize = functools.partial(initializer, parameter)
+        parameter.initialize = functools.partial(initialize, parameter)
     return parameter
 
 

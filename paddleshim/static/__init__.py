@@ -9,9 +9,13 @@ from paddleshim._graph.program import (
     program_guard,
 )
 from paddleshim._graph.scope import Scope, global_scope, scope_guard
-from paddleshim._graph.variable import Variable
+from paddleshim.framework.parameter import create_parameter
 from paddleshim.static.backward import *
+from paddleshim.static.compiled import *
 from paddleshim.static.executor import *
 from paddleshim.static.input import *
+from paddleshim.static.places import *
+from paddleshim.static.python_ops import *
+from paddleshim.static.variables import *
 
 reexport(globals())

@@ -5,18 +5,24 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 
 from paddleshim._core import convert
-from paddleshim._core.arguments import leaves, map_tree
+from paddleshim._core.arguments import map_tree
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.place import as_device, as_place
 from paddleshim._core.tensor import TensorBase
+from paddleshim._graph.ir import Node
 from paddleshim._graph.program import Program, default_main_program
+from paddleshim._graph.replicas import ReplicatedRun
 from paddleshim._graph.run import Run
 from paddleshim._graph.scope import DenseTensor, Scope, global_scope
 from paddleshim._graph.variable import Variable
+from paddleshim.static.compiled import CompiledProgram
+
+_Feed = Mapping[str, Any]
 
 
 def _variable(program: Program, item: Any) -> Variable:
@@ -24,21 +30,49 @@ def _variable(program: Program, item: Any) -> Variable:
         return item
     if isinstance(item, TensorBase) and item.persistable:
         return program.resolve(item)
-    found = program.find(item if isinstance(item, str) else item.name)
+    name = item if isinstance(item, str) else item.name
+    found = program.find(name)
     if found is None:
-        raise ValueError(
-            f"cannot fetch {getattr(item, 'name', item)!r}: the program has no such variable"
-        )
+        raise ValueError(f"cannot fetch {name!r}: the program has no such variable")
     return found
 
 
-def _fetches(program: Program, fetch_list: Any) -> list[Variable]:
-    for item in fetch_list:
-        if not isinstance(item, (str, TensorBase, list, tuple)):
-            raise TypeError(
-                f"fetch_list holds variables and their names, but received {type(item).__name__}"
-            )
-    return [_variable(program, item) for item in leaves(fetch_list, (str, TensorBase))]
+def _sort_fetches(program: Program, item: Any, fetches: list[Variable], nodes: list[Node]) -> None:
+    """Split a fetch list into variables, and operators that have to run."""
+    if isinstance(item, (str, TensorBase)):
+        fetches.append(_variable(program, item))
+    elif isinstance(item, (list, tuple)):
+        for inner in item:
+            _sort_fetches(program, inner, fetches, nodes)
+    elif isinstance(node := getattr(item, "node", item), Node):
+        nodes.append(node)
+    else:
+        raise TypeError(f"fetch_list holds variables and names, not {type(item).__name__}")
+
+
+def _parts(feed: _Feed | Sequence[_Feed], count: int) -> list[_Feed]:
+    """The feed of each place: as given, or split along the first axis."""
+    if isinstance(feed, (list, tuple)) and all(isinstance(part, Mapping) for part in feed):
+        if len(feed) != count:
+            raise ValueError(f"there are {len(feed)} feeds for {count} place(s)")
+        return list(feed)
+    if not isinstance(feed, Mapping):
+        raise TypeError(f"feed must be a dict of names to arrays, not {type(feed).__name__}")
+    if count == 1:
+        return [feed]
+    parts: list[Any] = [{} for _ in range(count)]
+    for name, data in feed.items():
+        array = np.asarray(data)
+        size = -(-len(array) // count) if array.ndim else 0
+        if array.size != 1 and size * (count - 1) >= len(array):
+            raise ValueError(f"the feed {name!r} has {len(array)} rows, too few for {count} places")
+        for at, part in enumerate(parts):
+            part[name] = array if array.size == 1 else array[at * size : (at + 1) * size]
+    return parts
+
+
+def _dense(tensor: torch.Tensor) -> DenseTensor:
+    return DenseTensor(tensor.detach().clone())
 
 
 class Executor:
@@ -55,8 +89,8 @@ class Executor:
 
     def run(
         self,
-        program: Any = None,
-        feed: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None,
+        program: Program | CompiledProgram | None = None,
+        feed: _Feed | Sequence[_Feed] | None = None,
         fetch_list: Any = None,
         feed_var_name: str = "feed",
         fetch_var_name: str = "fetch",
@@ -64,6 +98,8 @@ class Executor:
         return_numpy: bool = True,
         use_program_cache: bool = False,
         use_prune: bool = False,
+        *,
+        return_merged: bool = True,
     ) -> list[Any]:
         """Run `program` once, and return the value of each item of `fetch_list`.
 
@@ -71,24 +107,33 @@ class Executor:
         """
         if self._closed:
             raise RuntimeError("Attempted to use a closed Executor")
+        places, average = None, True
+        if isinstance(program, CompiledProgram):
+            program, places, average = program._program, program._places, program._averages
         program = default_main_program() if program is None else program
         if not isinstance(program, Program):
             raise TypeError(f"Executor.run takes a Program, but received {type(program).__name__}")
-        feed = {} if feed is None else feed
-        if not isinstance(feed, Mapping):
-            raise TypeError(f"feed must be a dict of names to arrays, not {type(feed).__name__}")
-        if not isinstance(fetch_list, (list, tuple)):
-            fetch_list = [] if fetch_list is None else [fetch_list]
-        fetches = _fetches(program, fetch_list)
+        feeds = _parts(feed or {}, len(places) if places else 1)
+        for reader in program.readers:
+            feeds = [{**reader.next_feed(), **part} for part in feeds]
+        fetches: list[Variable] = []
+        nodes: list[Node] = []
+        _sort_fetches(program, () if fetch_list is None else fetch_list, fetches, nodes)
 
-        key = (tuple(feed), tuple(map(id, fetches)), use_prune)
+        kind = ReplicatedRun if len(feeds) > 1 or (places and not return_merged) else Run
+        key = (kind, use_prune, *feeds[0], *map(id, fetches), *nodes)
         run = program.compiled.get(key)
         if run is None:
-            run = program.compiled[key] = Run(program, list(feed), fetches, use_prune)
+            run = program.compiled[key] = kind(program, list(feeds[0]), fetches, use_prune, nodes)
+        scope = scope or global_scope()
         with mode.using(device=self._device, recorder=None, autocast=None):
-            results = run(feed, scope or global_scope(), self._device)
-        export_one = convert.to_numpy if return_numpy else lambda t: DenseTensor(t.detach().clone())
-        return map_tree(export_one, results, torch.Tensor)
+            if kind is Run:
+                results = run(feeds[0], scope, self._device)
+            else:
+                results = run.run_parts(feeds, scope, self._device, average)
+                if return_merged:
+                    results = [torch.cat(torch.atleast_1d(parts)) for parts in results]
+        return map_tree(convert.to_numpy if return_numpy else _dense, results, torch.Tensor)
 
 
 export(globals())

@@ -1,0 +1,63 @@
+"""Tensor arrays of static mode. At run time an array is a list, which a write copies."""
+
+from __future__ import annotations
+
+import torch
+
+from paddleshim._core.arguments import DType, Int, Tree
+from paddleshim._core.kernel import kernel
+from paddleshim._core.place import current_device
+from paddleshim._core.spec import UNKNOWN, Spec, common_shape
+from paddleshim._core.tensor import describe
+
+
+@kernel(infer=lambda dtype: Spec((), dtype, array=True))
+def create_array(dtype: DType) -> list[torch.Tensor]:
+    """An empty array."""
+    return []
+
+
+def _write_spec(array: Spec, x: Spec, i: int | None) -> Spec:
+    if array.dtype is not x.dtype:
+        raise TypeError(f"cannot write {describe(x)} to an array of {describe(array)}")
+    shape = common_shape(array.shape, x.shape) if array.ndim == x.ndim else x.shape
+    return Spec(shape, x.dtype, array=True)
+
+
+@kernel(infer=_write_spec)
+def array_write(array: Tree, x: torch.Tensor, i: Int) -> list[torch.Tensor]:
+    """The array with `x` at position `i`, which may be one past the end."""
+    if not 0 <= i <= len(array):
+        raise IndexError(f"cannot write at {i} in an array of length {len(array)}")
+    return [*array[:i], x.clone(), *array[i + 1 :]]
+
+
+@kernel(infer=lambda array, i: Spec(array.shape, array.dtype))
+def array_read(array: Tree, i: Int) -> torch.Tensor:
+    """The tensor at position `i`."""
+    if not -len(array) <= i < len(array):
+        raise IndexError(f"cannot read at {i} in an array of length {len(array)}")
+    return array[i].clone()
+
+
+@kernel(infer=lambda array: Spec((), torch.int64))
+def array_length(array: Tree) -> torch.Tensor:
+    """The number of tensors."""
+    return torch.tensor(len(array), device=current_device())
+
+
+def _joined_spec(array: Spec, axis: int, use_stack: bool) -> tuple[Spec, Spec]:
+    shape = list(array.shape)
+    if use_stack:
+        shape.insert(axis % (array.ndim + 1), UNKNOWN)
+    else:
+        shape[axis] = UNKNOWN
+    return array.with_shape(shape), Spec((UNKNOWN,), torch.int32)
+
+
+@kernel(infer=_joined_spec)
+def array_to_tensor(array: Tree, axis: int, use_stack: bool) -> tuple[torch.Tensor, torch.Tensor]:
+    """The tensors stacked or concatenated, and how much of `axis` each takes."""
+    joined = torch.stack(array, axis) if use_stack else torch.cat(array, axis)
+    sizes = [1 if use_stack else item.shape[axis] for item in array]
+    return joined, torch.tensor(sizes, dtype=torch.int32, device=joined.device)

@@ -1,0 +1,84 @@
+"""`CompiledProgram`, and the data parallelism that Paddle had until 2.4."""
+
+from __future__ import annotations
+
+import enum
+from typing import Any
+
+from paddleshim._core.namespace import export
+from paddleshim._core.place import current_device
+from paddleshim._graph.program import Program
+from paddleshim.static.places import cpu_places, cuda_places
+
+
+class BuildStrategy:
+    """Hints for Paddle's graph passes. Only `gradient_scale_strategy` changes any number."""
+
+    ReduceStrategy = enum.IntEnum("ReduceStrategy", ["AllReduce", "Reduce"], start=0)
+    GradientScaleStrategy = enum.IntEnum(
+        "GradientScaleStrategy", ["CoeffNumDevice", "One", "Customized"], start=0
+    )
+
+    def __init__(self) -> None:
+        self.reduce_strategy = self.ReduceStrategy.AllReduce
+        self.gradient_scale_strategy = self.GradientScaleStrategy.CoeffNumDevice
+        self.sync_batch_norm = False
+        self.num_trainers = 1
+        self.trainer_id = 0
+        self.memory_optimize: bool | None = None
+        self.enable_inplace = True
+
+
+class ExecutionStrategy:
+    """Hints for Paddle's thread pool. They change no number."""
+
+    def __init__(self) -> None:
+        self.num_threads = 0
+        self.num_iteration_per_drop_scope = 100
+
+
+class CompiledProgram:
+    """A program with options for running it. Every program is compiled, wrapped or not."""
+
+    def __init__(
+        self, program_or_graph: Program, build_strategy: BuildStrategy | None = None
+    ) -> None:
+        if not isinstance(program_or_graph, Program):
+            raise TypeError(f"expected a Program, but received {type(program_or_graph).__name__}")
+        self._program = program_or_graph
+        self._build_strategy = build_strategy or BuildStrategy()
+        self._places: list[Any] | None = None
+
+    def with_data_parallel(
+        self,
+        loss_name: str | None = None,
+        build_strategy: BuildStrategy | None = None,
+        exec_strategy: ExecutionStrategy | None = None,
+        share_vars_from: CompiledProgram | None = None,
+        places: Any = None,
+    ) -> CompiledProgram:
+        """Split each feed among `places`, average the gradients, and concatenate the fetches.
+
+        The parts run one after another on the executor's place, and share its scope.
+        """
+        if self._places is not None:
+            raise AssertionError("with_data_parallel was already called on this program")
+        if loss_name is not None:
+            self._program.global_block().var(loss_name)
+        strategy = self._build_strategy = build_strategy or self._build_strategy
+        if places is None:
+            places = cuda_places() if current_device().type == "cuda" else cpu_places()
+        self._places = list(places) if isinstance(places, (list, tuple)) else [places]
+        if strategy.gradient_scale_strategy == strategy.GradientScaleStrategy.Customized:
+            raise NotImplementedError("GradientScaleStrategy.Customized is not supported")
+        if strategy.num_trainers > 1 or (strategy.sync_batch_norm and len(self._places) > 1):
+            raise NotImplementedError("num_trainers and sync_batch_norm are not supported")
+        return self
+
+    @property
+    def _averages(self) -> bool:
+        strategy = self._build_strategy
+        return strategy.gradient_scale_strategy != strategy.GradientScaleStrategy.One
+
+
+export(globals())

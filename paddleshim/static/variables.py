@@ -1,0 +1,69 @@
+"""Variables that hold state, and the scopes of operators' names."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from paddleshim._core import unique_name
+from paddleshim._core.errors import check_choice
+from paddleshim._core.namespace import export
+from paddleshim._core.parameter import persistent
+from paddleshim._core.tensor import TensorBase
+from paddleshim._graph.program import default_main_program
+from paddleshim._kernels.creation import full
+
+
+class _AnyTensor(type):
+    def __instancecheck__(cls, instance: object) -> bool:
+        return isinstance(instance, TensorBase)
+
+
+class Variable(metaclass=_AnyTensor):
+    """The type of static variables. As in Paddle, eager tensors count as instances too."""
+
+    def __new__(cls, block: Any, **options: Any) -> Any:
+        return block.create_var(**options)
+
+
+def create_global_var(
+    shape: Sequence[int],
+    value: float,
+    dtype: Any,
+    persistable: bool = False,
+    force_cpu: bool = False,
+    name: str | None = None,
+) -> Any:
+    """A variable that the startup program fills with `value`. It keeps its value between runs."""
+    if not hasattr(shape, "__len__") or not all(hasattr(size, "__index__") for size in shape):
+        raise TypeError(f"shape must be a list of ints, but received {shape!r}")
+    name = name or unique_name.generate("global_var")
+    return persistent(name, shape, dtype, lambda x: x._overwrite(full(x.shape, value, dtype)))
+
+
+@contextmanager
+def name_scope(prefix: str | None = None) -> Iterator[None]:
+    """Label the operators recorded within the block, as `/outer/prefix/`. Repeats are numbered."""
+    if not prefix:
+        raise AssertionError("the prefix of a name_scope cannot be empty")
+    program = default_main_program()
+    outer = program.name_scope
+    path = outer + prefix
+    repeats = program.name_scopes[path]
+    program.name_scopes[path] += 1
+    program.name_scope = f"{path}_{repeats}/" if repeats else f"{path}/"
+    try:
+        yield
+    finally:
+        program.name_scope = outer
+
+
+@contextmanager
+def device_guard(device: str | None = None) -> Iterator[None]:
+    """A hint on where operators should run. They all run on the executor's place."""
+    check_choice("device", (device or "").partition(":")[0], ("cpu", "gpu", ""))
+    yield
+
+
+export(globals())
