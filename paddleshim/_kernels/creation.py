@@ -2,31 +2,50 @@
 
 from __future__ import annotations
 
+import math
+from typing import Any
+
 import numpy as np
 import torch
 
 from paddleshim._core import convert
-from paddleshim._core.arguments import DType, Ints, Scalar
+from paddleshim._core.arguments import DType, Int, Ints, Scalar
+from paddleshim._core.dtype import differentiable
 from paddleshim._core.kernel import kernel
 from paddleshim._core.place import current_device
 from paddleshim._core.spec import Spec
+from paddleshim._kernels.axes import new_spec, sizes
 
 
-def _full_spec(shape: list[int | None], value: float | None, dtype: torch.dtype) -> Spec:
-    if any(size is not None and size < 0 for size in shape):
-        raise ValueError(f"(InvalidArgument) no size may be negative, but the shape is {shape}")
-    return Spec((), dtype).with_shape(shape)
+def representable(value: Any, dtype: torch.dtype) -> Any:
+    """A number as `dtype` holds it. Paddle wraps or overflows where torch would refuse it."""
+    if type(value) is not complex and 0 <= value < 128:
+        return value
+    wide = {complex: torch.complex128, float: torch.float64}.get(type(value), torch.int64)
+    if isinstance(value, int) and abs(value) >= 2**63:
+        wide = torch.float64
+    if isinstance(value, complex) and not dtype.is_complex:
+        value, wide = value.real, torch.float64
+    return torch.tensor(value, dtype=wide, device="cpu").to(dtype).item()
 
 
-@kernel(infer=_full_spec, moves=True)
+@kernel(infer=lambda shape, value, dtype: new_spec(shape, dtype), moves=True)
 def full(shape: Ints, value: Scalar, dtype: DType) -> torch.Tensor:
     """A tensor with every element `value`."""
-    return torch.full(shape, value, dtype=dtype, device=current_device())
+    value = representable(value, dtype)
+    return torch.full(sizes(shape), value, dtype=dtype, device=current_device())
+
+
+@kernel(infer=new_spec)
+def empty(shape: Ints, dtype: DType) -> torch.Tensor:
+    """A tensor whose elements are unspecified."""
+    return torch.empty(sizes(shape), dtype=dtype, device=current_device())
 
 
 @kernel(elementwise=True)
 def full_like(x: torch.Tensor, value: Scalar, dtype: DType | None = None) -> torch.Tensor:
     """A tensor of the shape of `x`, with every element `value`."""
+    value = representable(value, dtype or x.dtype)
     return torch.full_like(x, value, dtype=dtype, memory_format=torch.contiguous_format)
 
 
@@ -34,3 +53,87 @@ def full_like(x: torch.Tensor, value: Scalar, dtype: DType | None = None) -> tor
 def assign_value(values: np.ndarray, dtype: DType) -> torch.Tensor:
     """A constant. The array must not change afterwards."""
     return convert.from_data(values, dtype, current_device())
+
+
+def _progression(start: Any, end: Any, step: Any, dtype: torch.dtype) -> tuple[Any, Any, int]:
+    """The first element, step and length. Paddle rounds the arguments to the dtype first."""
+    if not all(map(math.isfinite, (start, end, step))):
+        raise ValueError(f"arange needs finite arguments, but received {start}, {end}, {step}")
+    if not differentiable(dtype):
+        start, end, step = int(start), int(end), int(step)
+    if step == 0:
+        raise ValueError("(InvalidArgument) the step of arange cannot be 0")
+    if not differentiable(dtype):
+        return start, step, len(range(start, end, step))
+    if dtype is torch.float64:
+        return start, step, max(math.ceil((end - start) / step), 0)
+    first, last, stride = np.array([start, end, step], np.float32)
+    return float(first), float(stride), max(math.ceil((last - first) / stride), 0)
+
+
+def _arange_spec(start: Any, end: Any, step: Any, dtype: torch.dtype) -> Spec:
+    known = None not in (start, end, step)
+    return new_spec([_progression(start, end, step, dtype)[2] if known else None], dtype)
+
+
+@kernel(infer=_arange_spec, moves=True)
+def arange(start: Scalar, end: Scalar, step: Scalar, dtype: DType) -> torch.Tensor:
+    """The numbers from `start` up to but without `end`."""
+    start, step, count = _progression(start, end, step, dtype)
+    # An end halfway between two elements leaves no doubt about the length.
+    end = start + step * (count - 0.5 if count and differentiable(dtype) else count)
+    return torch.arange(start, end, step, dtype=dtype, device=current_device())
+
+
+def _closed_count(start: Any, end: Any, step: Any) -> int | None:
+    if None in (start, end, step):
+        return None
+    if step == 0 or (end - start) * step < 0:
+        raise ValueError(f"(InvalidArgument) a step of {step} does not lead from {start} to {end}")
+    return int((end - start) / step) + 1
+
+
+@kernel(infer=lambda start, end, step, dtype: new_spec([_closed_count(start, end, step)], dtype))
+def range_v2(start: Scalar, end: Scalar, step: Scalar, dtype: DType) -> torch.Tensor:
+    """The numbers from `start` up to and including `end`."""
+    count = _closed_count(start, end, step) or 0
+    steps = torch.arange(count, dtype=torch.float64, device=current_device())
+    return (start + step * steps).to(dtype)
+
+
+def _spaced(start: float, stop: float, num: int, dtype: torch.dtype) -> torch.Tensor:
+    if not differentiable(dtype):
+        start, stop = int(start), int(stop)
+    wide = torch.promote_types(dtype, torch.float64)
+    return torch.linspace(start, stop, *sizes(num), dtype=wide, device=current_device())
+
+
+@kernel(infer=lambda start, stop, num, dtype: new_spec([num], dtype))
+def linspace(start: Scalar, stop: Scalar, num: Int, dtype: DType) -> torch.Tensor:
+    """`num` evenly spaced numbers, both ends included."""
+    return _spaced(start, stop, num, dtype).to(dtype)
+
+
+@kernel(infer=lambda start, stop, num, base, dtype: new_spec([num], dtype))
+def logspace(start: Scalar, stop: Scalar, num: Int, base: Scalar, dtype: DType) -> torch.Tensor:
+    """`base` to the power of `num` evenly spaced numbers."""
+    base = base if differentiable(dtype) else int(base)
+    return torch.pow(base, _spaced(start, stop, num, dtype)).to(dtype)
+
+
+@kernel(infer=lambda num_rows, num_columns, dtype: new_spec([num_rows, num_columns], dtype))
+def eye(num_rows: Int, num_columns: Int, dtype: DType) -> torch.Tensor:
+    """Ones on the diagonal and zeros elsewhere."""
+    return torch.eye(num_rows, num_columns, dtype=dtype, device=current_device())
+
+
+@kernel
+def tril_indices(rows: int, cols: int, offset: int, dtype: DType) -> torch.Tensor:
+    """The rows and the columns of a matrix's lower triangle."""
+    return torch.tril_indices(rows, cols, offset, dtype=dtype, device=current_device())
+
+
+@kernel
+def triu_indices(row: int, col: int, offset: int, dtype: DType) -> torch.Tensor:
+    """The rows and the columns of a matrix's upper triangle."""
+    return torch.triu_indices(row, col, offset, dtype=dtype, device=current_device())

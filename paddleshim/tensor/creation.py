@@ -5,37 +5,162 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-import torch
 
-from paddleshim._core import convert, kernel
-from paddleshim._core.dtype import as_torch
-from paddleshim._core.mode import mode
+from paddleshim._core.dtype import default_dtype, differentiable
 from paddleshim._core.namespace import export
-from paddleshim._core.place import as_device
-from paddleshim._core.public import method, public
+from paddleshim._core.public import public
 from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels import creation
+from paddleshim.tensor._forms import placed, spread
+from paddleshim.tensor.conversion import assign, to_tensor  # noqa: F401 (Paddle has them here)
+
+_SIZE = {"size": "shape"}
+
+
+def _or_default(dtype: Any) -> Any:
+    return default_dtype() if dtype is None else dtype
+
+
+def _number(value: Any) -> Any:
+    """Fill values may be spelled out, as in "inf"."""
+    if not isinstance(value, str):
+        return value
+    return int(value) if value.lstrip("-").isdigit() else float(value)
+
+
+@public(out=True, aliases=_SIZE)
+@placed
+def full(shape: Any, fill_value: Any, dtype: Any = None, name: str | None = None) -> Any:
+    """A tensor with every element `fill_value`. Even an integer gives the default float dtype."""
+    if dtype is None and isinstance(fill_value, (bool, complex)):
+        dtype = "bool" if isinstance(fill_value, bool) else "complex128"
+    return creation.full(shape, _number(fill_value), _or_default(dtype))
+
+
+@spread(0)
+@public(out=True, aliases=_SIZE)
+@placed
+def zeros(shape: Any, dtype: Any = None, name: str | None = None) -> Any:
+    """A tensor of zeros."""
+    return creation.full(shape, 0, _or_default(dtype))
+
+
+@spread(0)
+@public(out=True, aliases=_SIZE)
+@placed
+def ones(shape: Any, dtype: Any = None, name: str | None = None) -> Any:
+    """A tensor of ones."""
+    return creation.full(shape, 1, _or_default(dtype))
+
+
+@spread(0)
+@public(out=True, aliases=_SIZE)
+@placed
+def empty(shape: Any, dtype: Any = None, name: str | None = None) -> Any:
+    """A tensor whose elements are unspecified."""
+    return creation.empty(shape, _or_default(dtype))
 
 
 @public
-def to_tensor(data: Any, dtype: Any = None, place: Any = None, stop_gradient: bool = True) -> Any:
-    """A new tensor with a copy of `data`: a number, nested lists, an array or a tensor."""
-    with mode.using(device=as_device(place)):
-        if isinstance(data, TensorBase):
-            tensor = kernel.cast(data.detach(), dtype or data.dtype)
-        else:
-            wanted = None if dtype is None else as_torch(dtype)
-            constant = convert.from_data(data, wanted, torch.device("cpu"))
-            tensor = creation.assign_value(np.asarray(convert.to_numpy(constant)), constant.dtype)
-    tensor.stop_gradient = stop_gradient
-    return tensor
+@placed
+def full_like(x: Any, fill_value: Any, dtype: Any = None, name: str | None = None) -> Any:
+    """A tensor of the shape of `x`, with every element `fill_value`."""
+    return creation.full_like(x, _number(fill_value), dtype)
 
 
-@method
-def zero_(x: TensorBase) -> TensorBase:
-    """Set every element to zero."""
-    x._update(lambda current: creation.full_like(current, 0))
-    return x
+@public
+@placed
+def zeros_like(x: Any, dtype: Any = None, name: str | None = None) -> Any:
+    """Zeros in the shape of `x`."""
+    return creation.full_like(x, 0, dtype)
+
+
+@public
+@placed
+def ones_like(x: Any, dtype: Any = None, name: str | None = None) -> Any:
+    """Ones in the shape of `x`."""
+    return creation.full_like(x, 1, dtype)
+
+
+@public
+@placed
+def empty_like(x: Any, dtype: Any = None, name: str | None = None) -> Any:
+    """A tensor of the shape of `x`, whose elements are unspecified."""
+    return creation.full_like(x, 0, dtype)
+
+
+def _is_integer(value: Any) -> bool:
+    if isinstance(value, TensorBase):
+        return not differentiable(value._spec.dtype)
+    return isinstance(value, (int, np.integer))
+
+
+@public(out=True)
+@placed
+def arange(
+    start: Any = 0, end: Any = None, step: Any = 1, dtype: Any = None, *, name: str | None = None
+) -> Any:
+    """The numbers from `start` up to but without `end`: int64 if all arguments are integers."""
+    if end is None:
+        start, end = 0, start
+    if dtype is None and all(map(_is_integer, (start, end, step))):
+        dtype = "int64"
+    return creation.arange(start, end, step, _or_default(dtype))
+
+
+@public(out=True)
+@placed
+def range(
+    start: Any = 0, end: Any = None, step: Any = 1, dtype: Any = None, *, name: str | None = None
+) -> Any:
+    """The numbers from `start` up to and including `end`."""
+    if end is None:
+        start, end = 0, start
+    return creation.range_v2(start, end, step, _or_default(dtype))
+
+
+@public(out=True, aliases={"end": "stop", "steps": "num"})
+@placed
+def linspace(start: Any, stop: Any, num: Any, dtype: Any = None, name: str | None = None) -> Any:
+    """`num` evenly spaced numbers, both ends included."""
+    return creation.linspace(start, stop, num, _or_default(dtype))
+
+
+@public
+def logspace(
+    start: Any, stop: Any, num: Any, base: Any = 10.0, dtype: Any = None, name: str | None = None
+) -> Any:
+    """`base` to the power of `num` evenly spaced numbers."""
+    return creation.logspace(start, stop, num, base, _or_default(dtype))
+
+
+def _check_counts(*counts: Any) -> None:
+    for count in counts:
+        if not _is_integer(count) or (not isinstance(count, TensorBase) and count < 0):
+            raise TypeError(f"rows and columns are counted by integers from 0, not {count!r}")
+
+
+@public(out=True, aliases={"n": "num_rows", "m": "num_columns"})
+@placed
+def eye(num_rows: Any, num_columns: Any = None, dtype: Any = None, name: str | None = None) -> Any:
+    """Ones on the diagonal and zeros elsewhere."""
+    num_columns = num_rows if num_columns is None else num_columns
+    _check_counts(num_rows, num_columns)
+    return creation.eye(num_rows, num_columns, _or_default(dtype))
+
+
+def tril_indices(row: int, col: int | None, offset: int = 0, dtype: Any = "int64") -> Any:
+    """The rows and the columns of a matrix's lower triangle, in the shape [2, N]."""
+    col = row if col is None else col
+    _check_counts(row, col, abs(offset))
+    return creation.tril_indices(row, col, offset, dtype)
+
+
+def triu_indices(row: int, col: int | None = None, offset: int = 0, dtype: Any = "int64") -> Any:
+    """The rows and the columns of a matrix's upper triangle, in the shape [2, N]."""
+    col = row if col is None else col
+    _check_counts(row, col, abs(offset))
+    return creation.triu_indices(row, col, offset, dtype)
 
 
 export(globals())

@@ -1,14 +1,308 @@
-"""Changing shapes and dtypes."""
+"""Changing shapes and dtypes, joining and splitting."""
 
 from __future__ import annotations
 
+from typing import Any
+
 from paddleshim._core import kernel
+from paddleshim._core.dtype import as_torch
+from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
-from paddleshim._core.public import inplace, public
+from paddleshim._core.public import inplace, method, public
+from paddleshim._core.tensor import TensorBase
+from paddleshim._kernels import joining
 from paddleshim._kernels import shape as shapes
+from paddleshim._kernels.axes import positive_axis
+from paddleshim.tensor._forms import Arguments, is_size, overloaded, spread
+from paddleshim.tensor.conversion import to_tensor
+
+# Dtypes and copies
 
 cast = public(kernel.cast, method=True)
-reshape = public(shapes.reshape, method=True)
+cast_ = inplace(cast, rebind=True)
+clone = public(kernel.assign, name="clone", method=True)
+
+
+@method
+def astype(x: Any, dtype: Any) -> Any:
+    """`x` in this dtype: itself, if it has that already."""
+    return x if as_torch(dtype) is x._spec.dtype else kernel.cast(x, dtype)
+
+
+# Shapes
+
+reshape = spread(1)(public(shapes.reshape, method=True))
 reshape_ = inplace(reshape, rebind=True)
+_RUN = {"start_dim": "start_axis", "end_dim": "stop_axis"}
+flatten = public(shapes.flatten, method=True, aliases=_RUN)
+flatten_ = inplace(flatten, rebind=True)
+unflatten = public(shapes.unflatten, method=True, aliases={"sizes": "shape"})
+unsqueeze = public(shapes.unsqueeze, method=True)
+unsqueeze_ = inplace(unsqueeze, rebind=True)
+
+
+@public(method=True)
+def squeeze(x: Any, axis: Any = None, name: str | None = None) -> Any:
+    """A view without those of the axes, by default all, that have size 1."""
+    return shapes.squeeze(x, [] if axis is None else axis)
+
+
+squeeze_ = inplace(squeeze, rebind=True)
+
+
+@public(method=True)
+def ravel(input: Any) -> Any:
+    """The elements along one axis."""
+    return shapes.flatten(input)
+
+
+def _padded(x: Any, new_axes: tuple[list[int], ...]) -> Any:
+    """`x` with the new axes that are listed for its rank."""
+    x = x if isinstance(x, TensorBase) else to_tensor(x)
+    return shapes.unsqueeze(x, new_axes[x.ndim]) if x.ndim < len(new_axes) else x
+
+
+_TO_1D, _TO_2D, _TO_3D = ([0],), ([0, 1], [0]), ([0, 1, 2], [0, 2], [2])
+
+
+def _at_least(inputs: Arguments, new_axes: tuple[list[int], ...]) -> Any:
+    first = inputs[0] if len(inputs) == 1 else None
+    if isinstance(first, (list, tuple)) and first and all(isinstance(x, TensorBase) for x in first):
+        inputs = tuple(first)
+    results = [_padded(x, new_axes) for x in inputs]
+    return results[0] if len(results) == 1 else results
+
+
+@public(method=True)
+def atleast_1d(*inputs: Any, name: str | None = None) -> Any:
+    """Each input with one axis or more."""
+    return _at_least(inputs, _TO_1D)
+
+
+@public(method=True)
+def atleast_2d(*inputs: Any, name: str | None = None) -> Any:
+    """Each input with two axes or more."""
+    return _at_least(inputs, _TO_2D)
+
+
+@public(method=True)
+def atleast_3d(*inputs: Any, name: str | None = None) -> Any:
+    """Each input with three axes or more."""
+    return _at_least(inputs, _TO_3D)
+
+
+# The order of axes and elements
+
+
+def _swap(ndim: int, first: int, second: int) -> list[int]:
+    perm = list(range(ndim))
+    perm[first], perm[second] = perm[second], perm[first]
+    return perm
+
+
+def _two_axes(args: Arguments, kwargs: dict[str, Any]) -> Arguments:
+    """`transpose(x, dim0, dim1)` exchanges two axes."""
+    named = [kwargs.pop(key) for key in ("dim0", "axis0", "dim1", "axis1") if key in kwargs]
+    axes = [*filter(is_size, args[1:]), *named]
+    if len(axes) != 2:
+        return args
+    x = args[0] if args else kwargs.pop("x" if "x" in kwargs else "input")
+    return x, _swap(x.ndim, *axes)
+
+
+transpose = overloaded(_two_axes)(public(shapes.transpose, method=True))
+transpose_ = inplace(transpose, rebind=True)
+swapaxes = overloaded(_two_axes)(public(shapes.transpose, name="swapaxes", method=True))
+swapdims = overloaded(_two_axes)(public(shapes.transpose, name="swapdims", method=True))
+
+
+@spread(1)
+@public(method=True)
+def permute(input: Any, dims: Any) -> Any:
+    """A view with the axes in the order `dims`."""
+    return shapes.transpose(input, dims)
+
+
+@public(method=True)
+def moveaxis(x: Any, source: Any, destination: Any, name: str | None = None) -> Any:
+    """A view with the `source` axes at `destination`, and the others in their old order."""
+    sources, places = (
+        [positive_axis(axis, x.ndim) for axis in ([axes] if is_size(axes) else axes)]
+        for axes in (source, destination)
+    )
+    if not len(set(sources)) == len(set(places)) == len(sources) == len(places):
+        raise ValueError(f"{source} and {destination} must list equally many distinct axes")
+    perm = [axis for axis in range(x.ndim) if axis not in sources]
+    for place, axis in sorted(zip(places, sources, strict=True)):
+        perm.insert(place, axis)
+    return shapes.transpose(x, perm)
+
+
+flip = public(shapes.flip, method=True, aliases={"dims": "axis"})
+reverse = public(shapes.flip, name="reverse", method=True)
+roll = public(shapes.roll, method=True, aliases={"dims": "axis"})
+
+
+@public(method=True, aliases={"dims": "axes"})
+def rot90(x: Any, k: int = 1, axes: Any = [0, 1], name: str | None = None) -> Any:  # noqa: B006
+    """`x` turned by `k` right angles, from the first of two axes towards the second."""
+    plane = [positive_axis(axis, x.ndim) for axis in axes]
+    if len(plane) != 2 or plane[0] == plane[1]:
+        raise ValueError(f"rot90 needs two different axes, but received {axes}")
+    flipped = shapes.flip(x, ([], plane[1], plane, plane[0])[k % 4])
+    return shapes.transpose(flipped, _swap(x.ndim, *plane)) if k % 2 else flipped
+
+
+# Repeating
+
+expand = spread(1)(public(shapes.expand, method=True, aliases={"size": "shape"}))
+broadcast_to = public(shapes.expand, name="broadcast_to", method=True, aliases={"size": "shape"})
+expand_as = public(shapes.expand_as, method=True)
+broadcast_tensors = public(joining.broadcast_tensors, method=True)
+tile = spread(1)(public(shapes.tile, method=True, aliases={"dims": "repeat_times"}))
+
+
+@spread(1)
+@public(method=True)
+def repeat(input: Any, repeats: Any) -> Any:
+    """Copies of `input` side by side, so many along each axis."""
+    return shapes.tile(input, repeats)
+
+
+def meshgrid(*args: Any, name: str | None = None, indexing: str | None = None) -> Any:
+    """The coordinates of each point of the grid over vectors, given singly or as a list."""
+    check_choice("indexing", indexing, (None, "ij", "xy"))
+    vectors = args[0] if len(args) == 1 and isinstance(args[0], (list, tuple)) else args
+    return joining.meshgrid(vectors, indexing or "ij")
+
+
+# Joining
+
+_PARTS = {"tensors": "x"}
+concat = public(joining.concat, method=True, out=True, aliases=_PARTS)
+cat = concatenate = concat
+stack = public(joining.stack, method=True, out=True, aliases=_PARTS)
+block_diag = public(joining.block_diag, method=True)
+
+
+@public(aliases=_PARTS)
+def hstack(x: Any, name: str | None = None) -> Any:
+    """Join vectors end to end, and other tensors along axis 1."""
+    parts = [_padded(part, _TO_1D) for part in x]
+    return joining.concat(parts, 0 if parts and parts[0].ndim == 1 else 1)
+
+
+@public(aliases=_PARTS)
+def vstack(x: Any, name: str | None = None) -> Any:
+    """Join along axis 0, with vectors as rows."""
+    return joining.concat([_padded(part, _TO_2D) for part in x], 0)
+
+
+row_stack = vstack
+
+
+@public(aliases=_PARTS)
+def dstack(x: Any, name: str | None = None) -> Any:
+    """Join along axis 2."""
+    return joining.concat([_padded(part, _TO_3D) for part in x], 2)
+
+
+@public(aliases=_PARTS)
+def column_stack(x: Any, name: str | None = None) -> Any:
+    """Join along axis 1, with vectors as columns."""
+    return joining.concat([_padded(part, ([0, 1], [1])) for part in x], 1)
+
+
+# Splitting
+
+
+def split(x: Any, num_or_sections: Any, axis: Any = 0, name: str | None = None) -> Any:
+    """Copies of so many equal parts, or of parts with these sizes, one of which may be -1."""
+    return joining.split(x, num_or_sections, axis)
+
+
+# It takes none of torch's keywords: there a number is the size of each part, not their count.
+method(split)
+unbind = public(joining.unbind, method=True)
+unstack = public(joining.unstack, method=True)
+tensor_split = public(
+    joining.tensor_split,
+    method=True,
+    aliases=dict.fromkeys(("indices_or_sections", "indices", "sections"), "num_or_indices"),
+)
+
+
+@public(method=True)
+def chunk(x: Any, chunks: int, axis: Any = 0, name: str | None = None) -> Any:
+    """Copies of so many equal parts."""
+    return joining.split(x, chunks, axis)
+
+
+@method
+def split_with_sizes(x: Any, split_sizes: Any, dim: int = 0) -> Any:
+    """Copies of parts with these sizes."""
+    if any(size < 0 for size in split_sizes):
+        raise ValueError(f"split_sizes cannot be negative, but received {split_sizes}")
+    return joining.split(x, list(split_sizes), dim)
+
+
+def _split_along(x: Any, num_or_indices: Any, axis: int, least: int) -> Any:
+    if x.ndim < least:
+        raise ValueError(f"the tensor needs at least {least} axes, but has {x.ndim}")
+    return joining.tensor_split(x, num_or_indices, axis)
+
+
+@public(method=True)
+def hsplit(x: Any, num_or_indices: Any, name: str | None = None) -> Any:
+    """`tensor_split` along axis 1, or along a vector."""
+    return _split_along(x, num_or_indices, 1 if x.ndim > 1 else 0, least=1)
+
+
+@public(method=True)
+def vsplit(x: Any, num_or_indices: Any, name: str | None = None) -> Any:
+    """`tensor_split` along axis 0."""
+    return _split_along(x, num_or_indices, 0, least=2)
+
+
+@public(method=True)
+def dsplit(x: Any, num_or_indices: Any, name: str | None = None) -> Any:
+    """`tensor_split` along axis 2."""
+    return _split_along(x, num_or_indices, 2, least=3)
+
+
+# Other views of the same memory
+
+as_complex = public(shapes.as_complex, method=True)
+as_real = public(shapes.as_real, method=True)
+as_strided = public(shapes.as_strided, method=True)
+unfold = public(shapes.tensor_unfold, name="unfold", method=True, aliases={"dimension": "axis"})
+
+
+@public(method=True)
+def view_as_complex(input: Any) -> Any:
+    """Complex numbers from pairs along the last axis."""
+    return shapes.as_complex(input)
+
+
+@public(method=True)
+def view_as_real(input: Any) -> Any:
+    """A view of complex numbers as pairs along a new last axis."""
+    return shapes.as_real(input)
+
+
+@spread(1)
+@public(method=True, aliases=dict.fromkeys(("size", "dtype"), "shape_or_dtype"))
+def view(x: Any, shape_or_dtype: Any, name: str | None = None) -> Any:
+    """The same memory in another shape, or as another dtype."""
+    if isinstance(shape_or_dtype, (list, tuple, TensorBase)):
+        return shapes.view_shape(x, shape_or_dtype)
+    return shapes.view_dtype(x, shape_or_dtype)
+
+
+@public(method=True)
+def view_as(x: Any, other: Any, name: str | None = None) -> Any:
+    """The same memory in the shape of `other`."""
+    return shapes.view_shape(x, shapes.shape(other))
+
 
 export(globals())

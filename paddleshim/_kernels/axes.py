@@ -1,0 +1,42 @@
+"""Checks on the shapes and axes that kernels are given. They serve tensors and specs alike."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+
+from paddleshim._core.spec import UNKNOWN, Spec
+
+
+def listed(value: Any) -> list[Any]:
+    """`Ints` as a list: a single number stands for a list of one."""
+    return value if isinstance(value, list) else [value]
+
+
+def sizes(shape: Any) -> list[Any]:
+    """The shape of a new tensor. Sizes that are not known yet are None."""
+    shape = listed(shape)
+    for size in shape:
+        if size is not None and size < 0:
+            raise ValueError(f"(InvalidArgument) no size may be negative, but the shape is {shape}")
+    return shape
+
+
+def new_spec(shape: Any, dtype: torch.dtype) -> Spec:
+    """The spec of a new tensor."""
+    return Spec((), dtype).with_shape(sizes(shape))
+
+
+def unknown(ndim: int, dtype: torch.dtype) -> Spec:
+    """A spec of which only the rank is known."""
+    return Spec((UNKNOWN,) * ndim, dtype)
+
+
+def positive_axis(axis: int, ndim: int) -> int:
+    """An axis counted from the front."""
+    if not -ndim <= axis < ndim:
+        raise ValueError(
+            f"(InvalidArgument) the axis must be in [{-ndim}, {ndim}), but received {axis}"
+        )
+    return axis % ndim

@@ -1,0 +1,106 @@
+"""The forms of call that Paddle 3 takes from torch, and what in-place fills have in common."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from paddleshim._core.kernel import Function
+from paddleshim._core.mode import mode
+from paddleshim._core.place import as_device
+from paddleshim._core.tensor import Size, Tensor, TensorBase
+from paddleshim._core.versions import release
+
+Arguments = tuple[Any, ...]
+_SEQUENCES = (list, tuple, Size)
+
+
+def overloaded(
+    rewrite: Callable[[Arguments, dict[str, Any]], Arguments], position: int = 1
+) -> Callable[[Function], Function]:
+    """Let a public function take a second form of call, in place of the list at `position`.
+
+    `rewrite` returns the positional arguments of Paddle's own form, and may edit the keywords.
+    """
+
+    def decorate(function: Function) -> Function:
+        direct = function.__wrapped__  # type: ignore[attr-defined]
+
+        @functools.wraps(function)
+        def call(*args: Any, **kwargs: Any) -> Any:
+            if len(args) > position and type(args[position]) in _SEQUENCES:
+                if release.zero_dim and not kwargs:
+                    return direct(*args)
+            else:
+                args = rewrite(args, kwargs)
+            return function(*args, **kwargs)
+
+        if vars(TensorBase).get(function.__name__) is function:
+            setattr(TensorBase, function.__name__, call)
+        return call
+
+    return decorate
+
+
+def is_size(value: Any) -> bool:
+    """Whether this is one size or axis, as opposed to a list of them."""
+    return isinstance(value, (int, np.integer)) or getattr(value, "ndim", None) == 0
+
+
+def spread(position: int) -> Callable[[Function], Function]:
+    """Let the list at `position` be given as separate arguments: `zeros(2, 3)`."""
+
+    def gather(args: Arguments, kwargs: dict[str, Any]) -> Arguments:
+        rest = args[position:]
+        return (*args[:position], list(rest)) if rest and all(map(is_size, rest)) else args
+
+    return overloaded(gather, position)
+
+
+def placed(function: Function) -> Function:
+    """Give a function that makes a tensor the keywords `device`, `requires_grad`, `pin_memory`."""
+
+    @functools.wraps(function)
+    def call(
+        *args: Any,
+        device: Any = None,
+        requires_grad: bool = False,
+        pin_memory: bool = False,
+        **kwargs: Any,
+    ) -> Any:
+        if device is None:
+            result = function(*args, **kwargs)
+        else:
+            with mode.using(device=as_device(device)):
+                result = function(*args, **kwargs)
+            if isinstance(result, Tensor):
+                result._t = result._t.to(as_device(device))
+        if pin_memory and isinstance(result, Tensor):
+            if not result._t.is_cuda:
+                raise RuntimeError("pin_memory needs a GPU as the device")
+            result._t = result._t.cpu().pin_memory()
+        if requires_grad:
+            result.stop_gradient = False
+        return result
+
+    signature = inspect.signature(function)
+    own = inspect.signature(call, follow_wrapped=False).parameters.values()
+    added = [parameter for parameter in own if parameter.kind is parameter.KEYWORD_ONLY]
+    parameters = [*signature.parameters.values(), *added]
+    call.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    return call
+
+
+def refill(x: Any, kernel: Function, *attributes: Any) -> Any:
+    """Replace the elements of `x`, even a parameter's, by `kernel(x, *attributes)`."""
+    if not isinstance(x, TensorBase):
+        raise TypeError(f"expected a Tensor to fill, but received {type(x).__name__}")
+    if isinstance(x, Tensor) and x._t.requires_grad and x._t.is_leaf:
+        x._overwrite(kernel(x, *attributes))
+    else:
+        x._update(lambda current: kernel(current, *attributes))
+    return x

@@ -1,0 +1,98 @@
+"""What a tensor or a dtype is like."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+
+from paddleshim._core.dtype import as_torch, differentiable, dtype_name
+from paddleshim._core.namespace import export
+from paddleshim._core.public import public
+from paddleshim._core.tensor import TensorBase
+from paddleshim._kernels import creation
+from paddleshim._kernels import shape as shapes
+
+numel = public(shapes.numel, method=True)
+
+
+@public
+def shape(input: Any) -> Any:
+    """The sizes, as an int64 tensor. In static mode it holds those that are not yet known too."""
+    return shapes.shape(input)
+
+
+@public(method=True)
+def rank(input: Any) -> Any:
+    """The number of axes, as an int32 tensor."""
+    _dtype(input)
+    return creation.full([], input.ndim, "int32")
+
+
+def _dtype(x: Any) -> torch.dtype:
+    if not isinstance(x, TensorBase):
+        raise TypeError(f"expected a Tensor, but received {type(x).__name__}")
+    return x._spec.dtype
+
+
+@public(method=True, aliases={"obj": "x"})
+def is_tensor(x: Any) -> bool:
+    """Whether `x` is a tensor, eager or static."""
+    return isinstance(x, TensorBase)
+
+
+@public(method=True)
+def is_floating_point(x: Any) -> bool:
+    """Whether the dtype is a real float type."""
+    return _dtype(x).is_floating_point
+
+
+@public(method=True)
+def is_complex(x: Any) -> bool:
+    """Whether the dtype is complex."""
+    return _dtype(x).is_complex
+
+
+@public(method=True)
+def is_integer(x: Any) -> bool:
+    """Whether the dtype is an integer type."""
+    return not differentiable(_dtype(x)) and _dtype(x) is not torch.bool
+
+
+def tolist(x: Any) -> Any:
+    """The elements as nested lists."""
+    return x.tolist()
+
+
+class _Limits:
+    def __repr__(self) -> str:
+        fields = ", ".join(f"{name}={value}" for name, value in vars(self).items())
+        return f"paddle.{type(self).__name__}({fields})"
+
+
+class iinfo(_Limits):  # noqa: N801
+    """The range of an integer dtype."""
+
+    def __init__(self, dtype: Any) -> None:
+        dtype = as_torch(dtype)
+        if differentiable(dtype) or dtype is torch.bool:
+            raise ValueError(f"iinfo needs an integer dtype, not {dtype_name(dtype)}")
+        info = torch.iinfo(dtype)
+        self.min, self.max, self.bits, self.dtype = info.min, info.max, info.bits, info.dtype
+
+
+class finfo(_Limits):  # noqa: N801
+    """The range and precision of a float dtype, or of the parts of a complex one."""
+
+    def __init__(self, dtype: Any = None, *, type: Any = None) -> None:
+        dtype = as_torch(type if dtype is None else dtype)
+        if not differentiable(dtype):
+            raise ValueError(f"finfo needs a float or complex dtype, not {dtype_name(dtype)}")
+        info = torch.finfo(dtype)
+        self.min, self.max, self.eps = info.min, info.max, info.eps
+        self.resolution = info.resolution
+        self.smallest_normal = self.tiny = info.tiny
+        self.bits, self.dtype = info.bits, info.dtype
+
+
+export(globals())

@@ -1,0 +1,207 @@
+"""Tensors from Python data, arrays and other libraries."""
+
+from __future__ import annotations
+
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import torch
+
+from paddleshim._core import convert, kernel
+from paddleshim._core.arguments import NUMBERS
+from paddleshim._core.dtype import as_torch
+from paddleshim._core.mode import mode
+from paddleshim._core.namespace import export
+from paddleshim._core.place import Place, as_device
+from paddleshim._core.public import public, without_zero_dim
+from paddleshim._core.tensor import Tensor, TensorBase, wrap
+from paddleshim._core.versions import release
+from paddleshim._kernels import creation, joining, shape
+from paddleshim.tensor._forms import placed
+
+_CPU = torch.device("cpu")
+
+
+def _first_tensor(data: Any) -> TensorBase | None:
+    """The first tensor in nested lists. Long lists of numbers are passed over quickly."""
+    if isinstance(data, (list, tuple)) and not NUMBERS.issuperset(map(type, data)):
+        return next((found for found in map(_first_tensor, data) if found is not None), None)
+    return data if isinstance(data, TensorBase) else None
+
+
+def _stacked(data: Any) -> Any:
+    """One tensor for nested lists of tensors and numbers, in the widest dtype among them."""
+    if isinstance(data, TensorBase):
+        return data
+    if _first_tensor(data) is None:
+        return _constant(data, None)
+    parts = [_stacked(item) for item in data]
+    dtype = parts[0]._spec.dtype
+    for part in parts:
+        dtype = torch.promote_types(dtype, part._spec.dtype)
+    if {tuple(part.shape) for part in parts} == {(), (1,)}:  # sizes, as older releases gave them
+        parts = [shape.reshape(part, []) for part in parts]
+    return joining.stack([p if p._spec.dtype is dtype else kernel.cast(p, dtype) for p in parts])
+
+
+def _constant(data: Any, dtype: torch.dtype | None) -> Any:
+    if mode.recorder is None:
+        return wrap(convert.from_data(data, dtype, as_device(None)))
+    values = convert.from_data(data, dtype, _CPU)
+    return creation.assign_value(convert.to_numpy(values), values.dtype)
+
+
+def _from_any(data: Any, dtype: torch.dtype | None) -> Any:
+    if _first_tensor(data) is None:
+        if isinstance(data, torch.Tensor):
+            return _from_any(wrap(data), dtype)
+        foreign = hasattr(data, "__array__") and not isinstance(data, (np.ndarray, np.generic))
+        return _constant(np.asarray(data) if foreign else data, dtype)
+    source = _stacked(data)
+    if mode.recorder is None and isinstance(source, Tensor):
+        layout = torch.contiguous_format
+        return wrap(source._t.detach().to(as_device(None), dtype, copy=True, memory_format=layout))
+    result = kernel.cast(source, dtype or source.dtype)
+    result.stop_gradient = True
+    return result
+
+
+def to_tensor(data: Any, dtype: Any = None, place: Any = None, stop_gradient: bool = True) -> Any:
+    """A new tensor with a copy of `data`: a number, nested lists, an array or a tensor.
+
+    Arrays and tensors keep their dtype. Python floats take the default one.
+    """
+    wanted = None if dtype is None else as_torch(dtype)
+    if place is None:
+        result = _constant(data, wanted) if type(data) is np.ndarray else _from_any(data, wanted)
+    else:
+        with mode.using(device=as_device(place)):
+            result = _from_any(data, wanted)
+        if isinstance(place, Place) and place.is_cuda_pinned_place() and mode.recorder is None:
+            result._t = result._t.pin_memory()
+    if not (release.zero_dim or isinstance(data, (np.ndarray, TensorBase))):
+        result = without_zero_dim(result)
+    if not stop_gradient:
+        result.stop_gradient = False
+    return result
+
+
+_placed_tensor = placed(lambda data, dtype: to_tensor(data, dtype))
+
+
+class _CallableModule(ModuleType):
+    """`paddle.tensor` is a module, and also torch's spelling of `to_tensor`."""
+
+    def __call__(
+        self,
+        data: Any,
+        dtype: Any = None,
+        device: Any = None,
+        requires_grad: bool = False,
+        pin_memory: bool = False,
+    ) -> Any:
+        return _placed_tensor(
+            data, dtype, device=device, requires_grad=requires_grad, pin_memory=pin_memory
+        )
+
+
+def as_tensor(data: Any, dtype: Any = None, device: Any = None) -> Any:
+    """`data` as a tensor: itself if it is one of that dtype on that device, else a copy."""
+    if isinstance(data, Tensor):
+        moved = data._t.to(device and as_device(device), dtype and as_torch(dtype))
+        return data if moved is data._t else wrap(moved)
+    return to_tensor(data, dtype, device)
+
+
+def asarray(
+    obj: Any,
+    *,
+    dtype: Any = None,
+    device: Any = None,
+    copy: bool | None = None,
+    requires_grad: bool = False,
+) -> Any:
+    """A tensor with a copy of `obj`, or with `copy=False` one that shares its memory."""
+    if copy is not False:
+        return to_tensor(obj, dtype, device, not requires_grad)
+    shared = from_numpy(obj) if isinstance(obj, np.ndarray) else obj
+    if not isinstance(shared, Tensor) or as_tensor(shared, dtype, device) is not shared:
+        raise ValueError("copy=False, but this conversion needs a copy")
+    result = wrap(shared._t.detach())
+    result.stop_gradient = not requires_grad
+    return result
+
+
+def from_numpy(ndarray: np.ndarray) -> Tensor:
+    """A CPU tensor that shares the memory of an array."""
+    if not isinstance(ndarray, np.ndarray):
+        raise TypeError(f"from_numpy takes a numpy array, not {type(ndarray).__name__}")
+    return wrap(convert.view_numpy(ndarray))
+
+
+def to_dlpack(x: Tensor) -> Any:
+    """A DLPack capsule for the memory of `x`."""
+    if not isinstance(x, Tensor):
+        raise TypeError(f"to_dlpack takes a Tensor, not {type(x).__name__}")
+    return torch.to_dlpack(x._t.detach())
+
+
+def from_dlpack(dlpack: Any, *, device: Any = None, copy: bool | None = None) -> Tensor:
+    """A tensor on the memory of a DLPack capsule, or of an object that has `__dlpack__`."""
+    shared = torch.from_dlpack(dlpack)
+    result = shared.to(shared.device if device is None else as_device(device), copy=bool(copy))
+    if copy is False and result is not shared:
+        raise BufferError("copy=False, but moving to another device needs a copy")
+    return wrap(result)
+
+
+@public
+def assign(x: Any, output: Any = None) -> Any:
+    """A copy of a tensor, array, list or number, left in `output` if that is given."""
+    if isinstance(x, TensorBase):
+        result = kernel.assign(x)
+    elif _first_tensor(x) is not None:
+        result = _stacked(x)
+    elif isinstance(x, (np.ndarray, list, tuple)):
+        result = _constant(np.asarray(x), None)
+    elif isinstance(x, (int, float, np.generic)):
+        result = _constant(np.asarray([x]), None)
+    else:
+        raise TypeError(f"assign takes a Tensor, array, list or number, not {type(x).__name__}")
+    if output is None:
+        return result
+    if not isinstance(output, TensorBase):
+        raise TypeError(f"output must be a Tensor, but received {type(output).__name__}")
+    if not (isinstance(output, Tensor) and output._t.requires_grad and output._t.is_leaf):
+        output._receive(result)
+    elif result._spec == output._spec:  # a parameter stays the leaf that it was
+        output._overwrite(result)
+    else:
+        output._t.data, output._t.grad = result._t.detach(), None
+    return output
+
+
+def _typed(name: str, dtype: str) -> type:
+    def new(cls: type, *args: Any) -> Any:
+        if all(isinstance(size, int) for size in args):
+            return creation.full(list(args) or [0], 0, dtype)
+        (data,) = args
+        return to_tensor(data, dtype)
+
+    doc = f"Makes a {dtype} tensor from data, or of the given sizes."
+    return type(name, (), {"__new__": new, "__doc__": doc, "__module__": __name__})
+
+
+BoolTensor = _typed("BoolTensor", "bool")
+ByteTensor = _typed("ByteTensor", "uint8")
+CharTensor = _typed("CharTensor", "int8")
+ShortTensor = _typed("ShortTensor", "int16")
+IntTensor = _typed("IntTensor", "int32")
+LongTensor = _typed("LongTensor", "int64")
+HalfTensor = _typed("HalfTensor", "float16")
+BFloat16Tensor = _typed("BFloat16Tensor", "bfloat16")
+FloatTensor = _typed("FloatTensor", "float32")
+DoubleTensor = _typed("DoubleTensor", "float64")
+
+export(globals())

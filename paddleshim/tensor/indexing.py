@@ -1,0 +1,133 @@
+"""`x[index]` and `x[index] = value`, and the functions that take slices."""
+
+from __future__ import annotations
+
+import builtins
+import operator
+from typing import Any
+
+import numpy as np
+import torch
+
+from paddleshim._core.arguments import NUMBERS, unwrap_tree
+from paddleshim._core.kernel import KERNELS
+from paddleshim._core.mode import mode
+from paddleshim._core.namespace import export
+from paddleshim._core.public import method, public, without_zero_dim
+from paddleshim._core.tensor import Tensor, TensorBase, ZeroDimError, wrap
+from paddleshim._core.versions import release
+from paddleshim._kernels import indexing
+from paddleshim._kernels.axes import positive_axis
+from paddleshim.tensor.conversion import _from_any
+
+#: The items of an index that torch reads as Paddle does, or else refuses.
+_BASIC = frozenset({int, builtins.slice, type(None), type(...)})
+
+
+def _bound(bound: Any) -> Any:
+    return bound if bound is None or isinstance(bound, TensorBase) else operator.index(bound)
+
+
+def _item(item: Any) -> Any:
+    if item is None or item is ... or isinstance(item, (int, TensorBase)):
+        return item
+    if isinstance(item, builtins.slice):
+        return builtins.slice(_bound(item.start), _bound(item.stop), _bound(item.step))
+    if isinstance(item, (np.generic, np.ndarray)) and item.ndim == 0 and item.dtype.kind in "biu":
+        return item.item()
+    if isinstance(item, np.ndarray):
+        return _from_any(item, torch.int64 if item.dtype.kind in "iu" else None)
+    if isinstance(item, (list, tuple, range)):
+        return _from_any(item, None if item else torch.int64)
+    raise ValueError(
+        "(InvalidArgument) an index is made of integers, slices, None, Ellipsis, lists, arrays "
+        f"and tensors, but received {item!r}"
+    )
+
+
+def _canonical(index: Any) -> tuple[Any, ...]:
+    return tuple(map(_item, index)) if isinstance(index, tuple) else (_item(index),)
+
+
+def _value(value: Any, x: TensorBase) -> Any:
+    if type(value) in NUMBERS or isinstance(value, TensorBase):
+        return value
+    return _from_any(value, x._spec.dtype)
+
+
+@method
+def __getitem__(x: TensorBase, index: Any) -> Any:  # noqa: N807
+    if not isinstance(x, Tensor) and x._spec.array:
+        return KERNELS["array_read"].dispatch((x, index))
+    if type(index) is int and x.ndim == 0:
+        raise _ZeroDimIndexError("a 0-D tensor cannot be indexed by an integer")
+    result = indexing.getitem(x, _canonical(index))
+    return result if release.zero_dim else without_zero_dim(result, x)
+
+
+@method
+def __setitem__(x: TensorBase, index: Any, value: Any) -> None:  # noqa: N807
+    if not isinstance(x, Tensor) and x._spec.array:
+        x._receive(KERNELS["array_write"].dispatch((x, value, index)))
+    else:
+        x._update(lambda current: indexing.setitem(current, _canonical(index), _value(value, x)))
+
+
+class _ZeroDimIndexError(ZeroDimError, IndexError):
+    pass
+
+
+def _read_at_once(x: Tensor, index: Any) -> Any:
+    """`Tensor.__getitem__`: most subscripts need nothing but torch."""
+    kind = type(index)
+    basic = kind in _BASIC or (kind is tuple and _BASIC.issuperset(map(type, index)))
+    if basic and release.zero_dim and not mode.intercepted:
+        try:
+            return wrap(x._t[index])
+        except (IndexError, ValueError, TypeError):
+            pass  # a negative step, or an error that the kernel explains
+    return __getitem__(x, index)
+
+
+def _write_at_once(x: Tensor, index: Any, value: Any) -> None:
+    """`Tensor.__setitem__`: the elements that stay are not copied."""
+    trainable = x._t.requires_grad and x._t.is_leaf and torch.is_grad_enabled()
+    if trainable or mode.recorder is not None:
+        __setitem__(x, index, value)
+        return
+    index, value = _canonical(index), _value(value, x)
+    try:
+        indexing.write(x._t, unwrap_tree(index), unwrap_tree(value))
+    except Exception as error:
+        raise KERNELS["setitem"].explain(error, (x, index, value)) from None
+
+
+Tensor.__getitem__ = _read_at_once  # type: ignore[method-assign, assignment]
+Tensor.__setitem__ = _write_at_once  # type: ignore[method-assign, assignment]
+
+slice = public(indexing.slice_, method=True)
+strided_slice = public(indexing.strided_slice, method=True)
+slice_scatter = public(indexing.slice_scatter, method=True)
+
+
+@public(method=True)
+def narrow(input: Any, dim: int, start: Any, length: int) -> Any:
+    """A view of `length` elements along `dim`, from `start`."""
+    return indexing.narrow(input, dim, start, length)
+
+
+@public(method=True)
+def select_scatter(x: Any, values: Any, axis: int, index: int, name: str | None = None) -> Any:
+    """A copy of `x` with `values` at one index along `axis`."""
+    before = [builtins.slice(None)] * positive_axis(axis, x.ndim)
+    return indexing.setitem(x, _canonical((*before, index)), values)
+
+
+@public
+def crop(x: Any, shape: Any = None, offsets: Any = None, name: str | None = None) -> Any:
+    """A copy of the box of this shape at these offsets. A size of -1 reaches to the end."""
+    shape = [-1] * x.ndim if shape is None else shape
+    return indexing.crop(x, shape, [0] * x.ndim if offsets is None else offsets)
+
+
+export(globals())

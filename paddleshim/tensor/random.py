@@ -1,0 +1,242 @@
+"""Random tensors, and the state of the generators that they are drawn from."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+
+from paddleshim._core.dtype import default_dtype
+from paddleshim._core.kernel import cast
+from paddleshim._core.namespace import export
+from paddleshim._core.public import method, public
+from paddleshim._core.tensor import TensorBase
+from paddleshim._core.versions import release
+from paddleshim._kernels import creation, elementwise, joining, random
+from paddleshim.tensor._forms import placed, refill, spread
+
+_SIZE = {"size": "shape"}
+
+
+class _ReleaseMinimum(int):
+    """The default `min` of `uniform`, which reads as 0 but depends on the release."""
+
+
+_DEFAULT_MIN = _ReleaseMinimum(0)
+
+
+def _or_default(dtype: Any) -> Any:
+    return default_dtype() if dtype is None else dtype
+
+
+def _like(x: Any, dtype: Any) -> Any:
+    """A tensor that stands for the shape of `x` and this dtype."""
+    return x if dtype is None else creation.full_like(x, 0, dtype)
+
+
+# Uniform
+
+
+@public(out=True)
+@placed
+def uniform(
+    shape: Any,
+    dtype: Any = None,
+    min: Any = _DEFAULT_MIN,
+    max: Any = 1.0,
+    seed: int = 0,
+    name: str | None = None,
+) -> Any:
+    """Uniform in [min, max). Before Paddle 3.3 the default `min` was -1."""
+    low = release.uniform_min if min is _DEFAULT_MIN else min
+    return random.uniform(shape, _or_default(dtype), low, max, seed)
+
+
+@public(method=True, aliases={"from": "min", "to": "max"})
+def uniform_(
+    x: Any, min: Any = _DEFAULT_MIN, max: Any = 1.0, seed: int = 0, name: str | None = None
+) -> Any:
+    """Fill with numbers uniform in [min, max)."""
+    low = release.uniform_min if min is _DEFAULT_MIN else min
+    return refill(x, random.uniform_inplace, low, max, seed)
+
+
+@spread(0)
+@public(out=True, aliases=_SIZE)
+@placed
+def rand(shape: Any, dtype: Any = None, name: str | None = None) -> Any:
+    """Uniform in [0, 1)."""
+    return random.uniform(shape, _or_default(dtype), 0.0, 1.0, 0)
+
+
+@public
+@placed
+def rand_like(input: Any, name: str | None = None, *, dtype: Any = None) -> Any:
+    """Uniform in [0, 1), in the shape of `input`."""
+    return random.uniform_inplace(_like(input, dtype), 0.0, 1.0)
+
+
+# Normal
+
+
+@public(out=True)
+@placed
+def gaussian(
+    shape: Any,
+    mean: Any = 0.0,
+    std: Any = 1.0,
+    seed: int = 0,
+    dtype: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Normal."""
+    return random.gaussian(shape, mean, std, seed, _or_default(dtype))
+
+
+@public(out=True)
+@placed
+def standard_normal(shape: Any, dtype: Any = None, name: str | None = None) -> Any:
+    """Normal, with mean 0 and variance 1."""
+    return random.gaussian(shape, 0.0, 1.0, 0, _or_default(dtype))
+
+
+randn = spread(0)(public(standard_normal.__wrapped__, name="randn", out=True, aliases=_SIZE))
+
+
+@public
+@placed
+def randn_like(x: Any, dtype: Any = None, name: str | None = None) -> Any:
+    """Standard normal, in the shape of `x`."""
+    return random.gaussian_inplace(_like(x, dtype), 0.0, 1.0)
+
+
+@public(out=True, aliases=_SIZE)
+def normal(mean: Any = 0.0, std: Any = 1.0, shape: Any = None, name: str | None = None) -> Any:
+    """Normal. A `mean` or `std` that is a tensor gives the shape, and receives gradients."""
+    tensors = [item for item in (mean, std) if isinstance(item, TensorBase)]
+    if not tensors:
+        if shape is None:
+            raise TypeError("normal needs a shape, unless mean or std is a Tensor")
+        dtype = "complex64" if isinstance(mean, complex) else default_dtype()
+        return random.gaussian(shape, mean, std, 0, dtype)
+    like = joining.broadcast_tensors(tensors)[0] if len(tensors) == 2 else tensors[0]
+    if isinstance(mean, complex):
+        like = cast(like, torch.promote_types(like._spec.dtype, torch.complex64))
+    if len(tensors) == 2 and std.dtype != like.dtype:
+        std = cast(std, like.dtype)
+    return elementwise.add(elementwise.multiply(random.gaussian_inplace(like, 0.0, 1.0), std), mean)
+
+
+@public(method=True)
+def normal_(x: Any, mean: Any = 0.0, std: Any = 1.0, name: str | None = None) -> Any:
+    """Fill with normal numbers."""
+    return refill(x, random.gaussian_inplace, mean, std)
+
+
+def gaussian_(
+    x: Any, mean: Any = 0.0, std: Any = 1.0, seed: int = 0, name: str | None = None
+) -> Any:
+    """Fill with normal numbers."""
+    return refill(x, random.gaussian_inplace, mean, std, seed)
+
+
+@public
+def log_normal(mean: Any = 1.0, std: Any = 2.0, shape: Any = None, name: str | None = None) -> Any:
+    """Numbers whose logarithm is normal, with this mean and deviation."""
+    return elementwise.exp(normal(mean, std, shape))
+
+
+@public(method=True)
+def log_normal_(x: Any, mean: Any = 1.0, std: Any = 2.0, name: str | None = None) -> Any:
+    """Fill with numbers whose logarithm is normal."""
+    return refill(x, random.log_normal_inplace, mean, std)
+
+
+# Integers
+
+
+def _bounds(low: Any, high: Any) -> tuple[Any, Any]:
+    return (0, low) if high is None else (low, high)
+
+
+@public(out=True, aliases=_SIZE)
+@placed
+def randint(
+    low: Any = 0,
+    high: Any = None,
+    shape: Any = [1],  # noqa: B006
+    dtype: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Integers in [low, high), or in [0, low)."""
+    return random.randint(*_bounds(low, high), shape, "int64" if dtype is None else dtype)
+
+
+@public
+def randint_like(
+    x: Any, low: Any = 0, high: Any = None, dtype: Any = None, name: str | None = None
+) -> Any:
+    """Integers in [low, high), or in [0, low), in the shape and dtype of `x`."""
+    return random.randint_inplace(_like(x, dtype), *_bounds(low, high))
+
+
+@method
+def random_(x: Any, from_: int = 0, to: int | None = None, *, generator: None = None) -> Any:
+    """Fill with integers in [from_, to), in [0, from_), or as large as the dtype holds exactly."""
+    if generator is not None:
+        raise NotImplementedError("random_ draws from the global generator only")
+    dtype = x._spec.dtype
+    if to is None and from_ == 0:
+        if dtype.is_floating_point:
+            to = int(2 / torch.finfo(dtype).eps)
+        else:
+            to = 2 if dtype is torch.bool else torch.iinfo(dtype).max
+    return refill(x, random.randint_inplace, *_bounds(from_, to))
+
+
+@public(out=True)
+@placed
+def randperm(n: int, dtype: Any = "int64", name: str | None = None) -> Any:
+    """The numbers below `n`, shuffled."""
+    return random.randperm(n, dtype)
+
+
+# Other distributions
+
+binomial = public(random.binomial)
+multinomial = public(random.multinomial, method=True, out=True)
+poisson = public(random.poisson)
+standard_gamma = public(random.standard_gamma)
+
+
+@public
+def bernoulli(x: Any, p: float | None = None, name: str | None = None) -> Any:
+    """1 with probability `p`, by default `x`, and otherwise 0."""
+    return random.bernoulli(x) if p is None else random.bernoulli_inplace(x, p)
+
+
+@public(method=True)
+def bernoulli_(x: Any, p: Any = 0.5, name: str | None = None) -> Any:
+    """Fill with 1 with probability `p`, and otherwise 0."""
+    return refill(x, random.bernoulli_inplace, p)
+
+
+@public(method=True, aliases={"lambd": "lam"})
+def exponential_(x: Any, lam: float = 1.0, name: str | None = None) -> Any:
+    """Fill with exponential numbers of rate `lam`."""
+    return refill(x, random.exponential, lam)
+
+
+@public(method=True)
+def cauchy_(x: Any, loc: Any = 0, scale: Any = 1, name: str | None = None) -> Any:
+    """Fill with Cauchy numbers."""
+    return refill(x, random.cauchy_inplace, loc, scale)
+
+
+@public(method=True)
+def geometric_(x: Any, probs: Any, name: str | None = None) -> Any:
+    """Fill with times to a first success. As in Paddle, they are not rounded to whole trials."""
+    return refill(x, random.geometric_inplace, probs)
+
+
+export(globals())
