@@ -1,7 +1,9 @@
 """`paddle.nn`: layers, and what trains them."""
 
 from paddleshim._core.namespace import reexport
+from paddleshim.framework.parameter import Parameter
 from paddleshim.nn.clip import *
 from paddleshim.nn.layer import *
+from paddleshim.nn.layer import loss, vision
 
 reexport(globals())

@@ -1,0 +1,145 @@
+"""Linear maps, table look-ups, encodings of labels, and distances between vectors."""
+
+from __future__ import annotations
+
+import torch
+import torch.nn.functional as F
+
+from paddleshim._core.arguments import DType, Int
+from paddleshim._core.errors import OutOfRangeError
+from paddleshim._core.kernel import kernel
+from paddleshim._core.spec import UNKNOWN, Spec, broadcast
+from paddleshim._core.tensor import describe
+
+
+def _linear_spec(x: Spec, weight: Spec, bias: Spec | None) -> Spec:
+    inner = weight.shape[-2:][:1]
+    if not (x.ndim and weight.ndim and Spec(inner, x.dtype).admits(x.shape[-1:])) or (
+        x.dtype is not weight.dtype
+    ):
+        raise ValueError(
+            f"(InvalidArgument) linear cannot multiply {describe(x)} by {describe(weight)}"
+        )
+    shape = x.shape[:-1]
+    if weight.ndim > 1:
+        shape = (*broadcast(shape[:-1], weight.shape[:-2]), *shape[-1:], weight.shape[-1])
+    return x.with_shape(shape if bias is None else broadcast(shape, bias.shape))
+
+
+@kernel(infer=_linear_spec)
+def linear(x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:
+    """`x @ weight + bias`, where `weight` is `[in_features, out_features]`."""
+    if bias is None:
+        return torch.matmul(x, weight)
+    if weight.ndim != 2 or bias.ndim != 1:
+        return torch.matmul(x, weight) + bias
+    return torch.addmm(bias, x, weight) if x.ndim == 2 else F.linear(x, weight.t(), bias)
+
+
+@kernel
+def bilinear(
+    x1: torch.Tensor, x2: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None
+) -> torch.Tensor:
+    """`x1 @ weight[k] @ x2 + bias[k]` for each output feature `k`, row by row."""
+    if weight.ndim != 3 or (x1.shape[1:], x2.shape) != (
+        weight.shape[1:2],
+        (*x1.shape[:1], weight.shape[2]),
+    ):
+        raise ValueError(
+            "bilinear needs shapes [N, A], [N, B] and [K, A, B], but received "
+            f"{list(x1.shape)}, {list(x2.shape)} and {list(weight.shape)}"
+        )
+    result = torch.einsum("na,kab,nb->nk", x1, weight, x2)
+    return result if bias is None else result + bias
+
+
+def _embedding_spec(x: Spec, weight: Spec, *_: object) -> Spec:
+    if x.dtype not in (torch.int32, torch.int64):
+        raise TypeError(f"embedding ids must be int32 or int64, but received {describe(x)}")
+    if weight.ndim != 2:
+        raise ValueError(f"an embedding table must be 2-D, but received {describe(weight)}")
+    return weight.with_shape((*x.shape, weight.shape[1]))
+
+
+@kernel(infer=_embedding_spec)
+def embedding(
+    x: torch.Tensor, weight: torch.Tensor, padding_idx: int = -1, scale_grad_by_freq: bool = False
+) -> torch.Tensor:
+    """The rows of `weight` at the ids `x`, and zeros at `padding_idx` unless that is -1."""
+    try:
+        rows = torch.embedding(weight, x, padding_idx, scale_grad_by_freq)
+    except IndexError:
+        raise OutOfRangeError(
+            f"(InvalidArgument) embedding ids must be at least 0 and less than {len(weight)}, "
+            f"but they range from {int(x.min())} to {int(x.max())}"
+        ) from None
+    return rows if padding_idx < 0 else rows.masked_fill((x == padding_idx).unsqueeze(-1), 0)
+
+
+@kernel(infer=lambda *_: (), writes=("weight",), effect=True)
+def embedding_renorm_(
+    x: torch.Tensor, weight: torch.Tensor, max_norm: float, norm_type: float
+) -> tuple[()]:
+    """Shrink those rows of `weight` at the ids `x` whose norm is above `max_norm`."""
+    table, ids = weight.data, x.unique()
+    table.index_copy_(0, ids.long(), table.index_select(0, ids).renorm(norm_type, 0, max_norm))
+    return ()
+
+
+def _with_axis(x: Spec, size: int | None, dtype: torch.dtype) -> Spec:
+    return Spec((*x.shape, UNKNOWN if size is None or size < 0 else size), dtype)
+
+
+@kernel(infer=lambda x, num_classes, dtype: _with_axis(x, num_classes, dtype))
+def one_hot(x: torch.Tensor, num_classes: Int, dtype: DType) -> torch.Tensor:
+    """A new last axis that is 1 at each label and 0 elsewhere. -1 classes means just enough."""
+    if x.is_floating_point():
+        raise TypeError(f"one_hot needs integer labels, but received {describe(x)}")
+    if num_classes == -1:
+        num_classes = int(x.max()) + 1
+    zeros = torch.zeros((*x.shape, num_classes), dtype=dtype, device=x.device)
+    return zeros.scatter(-1, x.long().unsqueeze(-1), 1)
+
+
+@kernel(infer=_with_axis)
+def sequence_mask(x: torch.Tensor, maxlen: Int, dtype: DType) -> torch.Tensor:
+    """A new last axis that is 1 below each length and 0 from it on. -1 means the longest."""
+    if maxlen < 0:
+        maxlen = int(x.max()) if x.numel() else 0
+    return (torch.arange(maxlen, device=x.device) < x.unsqueeze(-1)).to(dtype)
+
+
+@kernel
+def label_smooth(
+    label: torch.Tensor, prior_dist: torch.Tensor | None = None, epsilon: float = 0.1
+) -> torch.Tensor:
+    """One-hot labels, mixed with a share `epsilon` of a prior that is uniform by default."""
+    if not 0 <= epsilon <= 1:
+        raise ValueError(f"epsilon must be between 0 and 1, but it is {epsilon}")
+    prior = 1 / max(label.shape[-1], 1) if prior_dist is None else prior_dist.flatten()
+    return (1 - epsilon) * label + epsilon * prior
+
+
+@kernel(promote=True)
+def cosine_similarity(
+    x1: torch.Tensor, x2: torch.Tensor, axis: int = 1, eps: float = 1e-8
+) -> torch.Tensor:
+    """The cosine of the angle between vectors along `axis`. `eps` bounds the norms' product."""
+    x1, x2 = torch.broadcast_tensors(x1, x2)
+    squares = x1.square().sum(axis) * x2.square().sum(axis)
+    return (x1 * x2).sum(axis) / squares.clamp(min=eps * eps).sqrt()
+
+
+def distance(
+    x: torch.Tensor, y: torch.Tensor, p: float, epsilon: float, keepdim: bool = False
+) -> torch.Tensor:
+    """The `p`-norm of `x - y + epsilon` along the last axis."""
+    return torch.linalg.vector_norm(x - y + epsilon, p, -1, keepdim)
+
+
+@kernel(promote=True)
+def pairwise_distance(
+    x: torch.Tensor, y: torch.Tensor, p: float = 2.0, epsilon: float = 1e-6, keepdim: bool = False
+) -> torch.Tensor:
+    """The `p`-norm of `x - y + epsilon` along the last axis."""
+    return distance(x, y, p, epsilon, keepdim)
