@@ -12,6 +12,7 @@ import os
 import pkgutil
 import runpy
 import sys
+import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.machinery import BuiltinImporter, SourceFileLoader, SourcelessFileLoader
@@ -24,7 +25,8 @@ _PYC_HEADER_SIZE = 16
 
 def run_path(path: str, arguments: Sequence[str]) -> None:
     """`python PATH`: a source or compiled file, or a folder or zip file with a `__main__`."""
-    location = os.getcwd() if path == "." else os.path.join(os.getcwd(), path)
+    is_here = path == "." and sys.version_info >= (3, 11)
+    location = os.getcwd() if is_here else os.path.join(os.getcwd(), path)
     if pkgutil.get_importer(location) is not None:
         with _as_main([path, *arguments], location):
             if location not in sys.path:  # even under -P
@@ -56,6 +58,8 @@ def run_module(name: str, arguments: Sequence[str]) -> None:
 
 def run_command(source: str, arguments: Sequence[str]) -> None:
     """`python -c SOURCE`."""
+    if sys.version_info >= (3, 14):
+        source = textwrap.dedent(source)
     with _as_main(["-c", *arguments], "") as scope:
         _execute(source, "<string>", scope)
 
@@ -80,7 +84,9 @@ def _execute(source: str | bytes, filename: str, scope: dict[str, Any]) -> None:
 def _as_main(argv: list[str], first_path: str) -> Iterator[dict[str, Any]]:
     """Become a new main program, for good. Gives its globals."""
     main = sys.modules["__main__"] = ModuleType("__main__")
-    vars(main).update(__builtins__=builtins, __loader__=BuiltinImporter, __annotations__={})
+    vars(main).update(__builtins__=builtins, __loader__=BuiltinImporter)
+    if sys.version_info < (3, 14):
+        main.__annotations__ = {}
     sys.argv[:] = argv
     if not (sys.flags.isolated or getattr(sys.flags, "safe_path", False)):
         sys.path[0] = first_path

@@ -101,14 +101,21 @@ def test_failures_are_reported_without_our_frames(same, write, source, status):
     assert same("script.py").returncode == status
 
 
-@pytest.mark.parametrize("program", [["-m", "broken"], ["-m", "absent"], ["-c", "1 / 0"], ["."]])
+@pytest.mark.parametrize("program", [["-m", "broken"], ["-m", "absent"], ["."]])
 def test_failures_of_other_programs(same, write, program):
     write("broken.py", "1 / 0\n")
     assert same(*program).returncode == 1
 
 
+def test_a_failing_command(python):
+    result = python("-m", "paddleshim", "-c", "1 / 0")
+    frames = [line.strip() for line in result.stderr.splitlines() if line.startswith("  File")]
+    assert (result.returncode, frames) == (1, ['File "<string>", line 1, in <module>'])
+
+
 def test_our_future_imports_do_not_reach_the_program(same):
-    assert same("-c", "x: int = 1; print(__annotations__)").stdout == "{'x': <class 'int'>}\n"
+    source = "def f(x: int): pass\nprint(f.__annotations__)"
+    assert same("-c", source).stdout == "{'x': <class 'int'>}\n"
 
 
 def test_a_missing_script(python):

@@ -1,0 +1,18 @@
+import ast
+
+from paddleshim._dropin import stubs
+
+
+def test_stubs_show_what_is_derived(tmp_path):
+    stubs.write(tmp_path)
+    root = tmp_path / "paddle"
+    trees = {path: ast.parse(path.read_text("utf-8")) for path in root.rglob("*.pyi")}
+
+    def definitions(node):
+        return {item.name: item for item in node.body if hasattr(item, "name")}
+
+    add = definitions(trees[root / "__init__.pyi"])["add"]
+    assert [parameter.arg for parameter in add.args.args[:2]] == ["x", "y"]
+    assert [parameter.arg for parameter in add.args.kwonlyargs][-1] == "out"
+    methods = definitions(definitions(trees[root / "_core/tensor.pyi"])["TensorBase"])
+    assert {"add", "add_", "__add__"} <= methods.keys()
