@@ -1,0 +1,443 @@
+"""`Optimizer`: from gradients to updates, by one path in eager and in static mode."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import torch
+
+from paddleshim._core import unique_name
+from paddleshim._core.dtype import DataType
+from paddleshim._core.mode import mode
+from paddleshim._core.namespace import export
+from paddleshim._core.place import current_device
+from paddleshim._core.tensor import Tensor, TensorBase, wrap
+from paddleshim._graph.ir import Role
+from paddleshim._graph.program import Program, default_main_program, program_guard
+from paddleshim._graph.recorder import recording
+from paddleshim._graph.variable import Variable
+from paddleshim._kernels import torch_private, update
+from paddleshim._kernels.creation import full
+from paddleshim._kernels.elementwise import scale
+from paddleshim._kernels.gradient_lists import copy_each_
+from paddleshim.nn.clip import ClipGradBase, append_gradient_clip_ops
+from paddleshim.optimizer._state import HALVES, OptimizerState
+from paddleshim.optimizer.lr import LambdaDecay, LRScheduler
+from paddleshim.regularizer import _as_regularizer, _regularize
+from paddleshim.static.backward import append_backward
+
+_Pairs = list[tuple[Any, Any]]
+
+
+class _Batch(NamedTuple):
+    """Parameters that one kernel call updates."""
+
+    #: The parameters, or their master weights.
+    params: list[Any]
+    grads: list[Any]
+    learning_rate: Any
+    names: list[str]
+    #: What `_traits` gave for each of them.
+    traits: Any
+    #: Whether to leave everything as it is, because the gradients overflowed.
+    skip: Any
+
+
+def _check_range(name: str, value: Any, below: float = math.inf) -> None:
+    """Refuse a hyperparameter that is negative, or not `below` a limit."""
+    if not isinstance(value, TensorBase) and (value is None or not 0 <= value < below):
+        raise ValueError(f"{name} must be in [0, {below}), but received {value}")
+
+
+def _eager_only(method: str) -> None:
+    if mode.recorder is not None:
+        raise AssertionError(f"{method}() is for eager mode; a static program uses minimize()")
+
+
+def _eager_pairs(params: Iterable[Any]) -> _Pairs:
+    """Each trainable parameter that has a gradient, with that gradient."""
+    pairs = []
+    for param in params:
+        if param._t.requires_grad:
+            if (main := getattr(param, "main_grad", None)) is not None:
+                pairs.append((param, main))
+            elif (grad := param._t.grad) is not None:
+                pairs.append((param, wrap(grad)))
+    return pairs
+
+
+@contextmanager
+def _recording_update(program: Program, startup: Program | None) -> Iterator[None]:
+    """Record the update part of a training step into `program`."""
+    with (
+        program_guard(program, startup),
+        recording(program.current_block()),
+        program.in_role(Role.OPTIMIZE),
+        mode.using(autocast=None),
+    ):
+        yield
+
+
+class Optimizer(OptimizerState):
+    """The base class: it clips and regularises gradients, then updates parameters in batches.
+
+    `parameters` may be groups: dicts of "params" and of options that differ from the optimiser's.
+    A group's "learning_rate" is a factor on the optimiser's.
+
+    A subclass defines `_declare_state` and `_update_batch`. One written for Paddle, with
+    `_create_accumulators` and `_append_optimize_op`, is called a parameter at a time.
+    """
+
+    helper = None
+
+    if TYPE_CHECKING:  # `_set_options` makes attributes
+
+        def __getattr__(self, name: str) -> Any: ...
+
+    def __init__(
+        self,
+        learning_rate: float | LRScheduler,
+        parameters: Iterable[Any] | None = None,
+        weight_decay: Any = None,
+        grad_clip: ClipGradBase | None = None,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(name)
+        if isinstance(parameters, (TensorBase, dict)):
+            raise TypeError("parameters must be a list of tensors, or of dicts for groups")
+        if parameters is None and mode.recorder is None:
+            raise AttributeError("in eager mode an optimizer must be given its parameters")
+        if not isinstance(learning_rate, (float, LRScheduler, TensorBase)):
+            raise TypeError(
+                f"learning_rate must be a float or an LRScheduler, but received {learning_rate!r}"
+            )
+        if not (grad_clip is None or isinstance(grad_clip, ClipGradBase)):
+            raise TypeError(f"grad_clip must be a ClipGradBase, but received {grad_clip!r}")
+        self._learning_rate: Any = learning_rate
+        self._grad_clip = grad_clip
+        self.regularization = _as_regularizer(weight_decay)
+        self._learning_rate_map: dict[Program, Variable] = {}
+        self._auxiliary_vars: dict[str, Any] = {}
+        self._default_dict: dict[str, Any] = {}
+        self._parameter_list: Any = None if parameters is None else list(parameters)
+        self._param_groups: Any = self._parameter_list
+        if self._grouped():
+            self._param_groups = []
+            for group in self._parameter_list:
+                self._add_param_group(dict(group))
+
+    # Parameter groups
+
+    def _grouped(self) -> bool:
+        return bool(self._param_groups) and isinstance(self._param_groups[0], dict)
+
+    def _all_parameters(self) -> list[Any]:
+        if self._grouped():
+            return [param for group in self._param_groups for param in group["params"]]
+        return self._parameter_list or []
+
+    def _add_param_group(self, param_group: dict[str, Any]) -> None:
+        if "params" not in param_group:
+            raise AssertionError("each parameter group must have the key 'params'")
+        params = param_group["params"]
+        if isinstance(params, set):
+            raise TypeError("a group's params must be in a list: a set has no fixed order")
+        params = param_group["params"] = [params] if isinstance(params, TensorBase) else [*params]
+        if not {id(p) for g in self._param_groups for p in g["params"]}.isdisjoint(map(id, params)):
+            raise ValueError("some parameters appear in more than one parameter group")
+        param_group.setdefault("grad_clip", self._grad_clip)
+        self._assign_group_decay(param_group)
+        for param in params:
+            factor = {"learning_rate": param_group.get("learning_rate", 1.0)}
+            param.optimize_attr = {**getattr(param, "optimize_attr", {}), **factor}
+        self._param_groups.append(param_group)
+
+    def _assign_group_decay(self, group: dict[str, Any]) -> None:
+        regularizer = _as_regularizer(group.setdefault("weight_decay", self.regularization))
+        for param in group["params"]:
+            param.regularizer = regularizer
+
+    def _set_options(self, **options: Any) -> None:
+        """Declare the hyperparameters that a group may override. `beta1` is kept as `_beta1`."""
+        self._default_dict.update(options)
+        vars(self).update({f"_{key}": value for key, value in options.items()})
+
+    def _update_param_group(self, parameters: Mapping[str, Any]) -> Any:
+        """Switch to a group's hyperparameters."""
+        for key, default in self._default_dict.items():
+            setattr(self, f"_{key}", parameters.get(key, default))
+        return parameters.get("params")
+
+    # The learning rate
+
+    def get_lr(self) -> float:
+        """The learning rate of the next step."""
+        rate = self._learning_rate
+        return rate() if isinstance(rate, LRScheduler) else rate
+
+    def set_lr(self, value: float) -> None:
+        """Change a learning rate that no scheduler controls."""
+        if not isinstance(value, (int, float)):
+            raise TypeError(f"set_lr takes a float, but received {type(value).__name__}")
+        if isinstance(self._learning_rate, (LRScheduler, Variable)):
+            raise RuntimeError("set_lr conflicts with the schedule that this optimizer follows")
+        self._learning_rate = float(value)
+
+    def set_lr_scheduler(self, scheduler: LRScheduler) -> None:
+        """Follow this scheduler from now on."""
+        if not isinstance(scheduler, LRScheduler):
+            raise TypeError(f"expected an LRScheduler, but received {type(scheduler).__name__}")
+        self._learning_rate = scheduler
+
+    def _global_learning_rate(self, program: Program | None = None) -> Any:
+        """The learning rate as a tensor. In a program it is read afresh at each run."""
+        if isinstance(self._learning_rate, TensorBase):
+            return self._learning_rate
+        params = self._all_parameters() or default_main_program().all_parameters()
+        double = bool(params) and getattr(params[0], "dtype", None) is DataType.FLOAT64
+        dtype = torch.float64 if double else torch.float32
+        if mode.recorder is None:
+            return full([], self.get_lr(), dtype)
+        program = program or default_main_program()
+        if program not in self._learning_rate_map:
+            with _recording_update(program, None), program.appending_to(program.global_block()):
+                rate = self._learning_rate_map[program] = update.learning_rate(self.get_lr, dtype)
+            rate.name = unique_name.generate("learning_rate")
+        return self._learning_rate_map[program]
+
+    def _scaled_rate(self, factor: Any, as_tensor: bool) -> Any:
+        if isinstance(factor, TensorBase):
+            return factor
+        if not as_tensor:
+            return self.get_lr() * factor
+        rate = self._global_learning_rate()
+        return rate if factor == 1 else scale(rate, factor)
+
+    def _rate_factor(self, param: Any) -> Any:
+        attributes = getattr(param, "optimize_attr", None)
+        return attributes.get("learning_rate", 1.0) if attributes else 1.0
+
+    def _create_param_lr(self, param_and_grad: tuple[Any, Any]) -> Any:
+        return self._scaled_rate(self._rate_factor(param_and_grad[0]), as_tensor=True)
+
+    # Checkpoints
+
+    def state_dict(self) -> dict[str, Any]:
+        """The accumulators by name, with "master_weights" and "LR_Scheduler" if there are any."""
+        state = self._saved()
+        if isinstance(self._learning_rate, LRScheduler):
+            state["LR_Scheduler"] = self._learning_rate.state_dict()
+        return state
+
+    def set_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        """Continue from a `state_dict`, of this library or of Paddle."""
+        _eager_only("set_state_dict")
+        state = dict(state_dict)
+        schedule = state.pop("LR_Scheduler", None)
+        if isinstance(self._learning_rate, LRScheduler):
+            if schedule:
+                self._learning_rate.set_state_dict(schedule)
+            elif schedule is None and not isinstance(self._learning_rate, LambdaDecay):
+                raise AssertionError("the optimizer has a scheduler, but the state no LR_Scheduler")
+        self._load(state)
+
+    load_state_dict = set_state_dict
+
+    # Training
+
+    def step(self) -> None:
+        """Update each parameter that has a gradient."""
+        _eager_only("step")
+        self._apply_optimize(None, None, _eager_pairs(self._all_parameters()))
+
+    def clear_grad(self, set_to_zero: bool = True) -> None:
+        """Zero the gradients, or free them. A step skips only the parameters that have none."""
+        _eager_only("clear_grad")
+        tensors = [param._t for param in self._all_parameters() if param._t.requires_grad]
+        if not set_to_zero:
+            for tensor in tensors:
+                tensor.grad = None
+        elif grads := [grad for tensor in tensors if (grad := tensor.grad) is not None]:
+            torch_private.foreach_zero_(grads)
+
+    clear_gradients = clear_grad
+
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        """`clear_grad`, as torch spells it."""
+        self.clear_grad(not set_to_none)
+
+    def minimize(
+        self,
+        loss: Any,
+        startup_program: Program | None = None,
+        parameters: Any = None,
+        no_grad_set: Any = None,
+    ) -> tuple[list[Any], _Pairs]:
+        """Record the gradients and the update; in eager mode, step after `loss.backward()`.
+
+        Returns the nodes of the update, and the (parameter, gradient) pairs.
+        """
+        if not isinstance(loss, TensorBase):
+            raise AssertionError(f"the loss must be a Tensor, but received {type(loss).__name__}")
+        pairs = self.backward(loss, startup_program, parameters, no_grad_set)
+        return self._apply_optimize(loss, startup_program, pairs), pairs
+
+    def backward(
+        self,
+        loss: Any,
+        startup_program: Program | None = None,
+        parameters: Any = None,
+        no_grad_set: Any = None,
+        callbacks: Any = None,
+    ) -> _Pairs:
+        """The first half of `minimize`: each parameter that has a gradient, with that gradient."""
+        parameters = parameters or self._all_parameters()
+        if not isinstance(loss, Variable):
+            excluded = {getattr(item, "name", item) for item in no_grad_set or ()}
+            return [pair for pair in _eager_pairs(parameters) if pair[0].name not in excluded]
+        if math.prod(loss.shape) != 1:
+            raise AssertionError(
+                f"the loss must have one element, but its shape is {list(loss.shape)}; "
+                "reduce it first, as with paddle.mean"
+            )
+        with mode.using(autocast=None):
+            return append_backward(loss, list(parameters) or None, no_grad_set, callbacks)
+
+    def apply_gradients(self, params_grads: _Pairs) -> list[Any]:
+        """The second half of `minimize`: clip, regularise and update."""
+        return self._apply_optimize(None, None, params_grads)
+
+    def apply_optimize(self, loss: Any, startup_program: Any, params_grads: _Pairs) -> list[Any]:
+        """`apply_gradients`, with the state initialised by `startup_program`."""
+        return self._apply_optimize(loss, startup_program, params_grads)
+
+    def _apply_optimize(
+        self, loss: Any, startup_program: Any, params_grads: Any, param_group_idx: int = 0
+    ) -> list[Any]:
+        group = params_grads if isinstance(params_grads, dict) else None
+        given = params_grads if group is None else group.get("params", ())
+        pairs = [(param, grad) for param, grad in given if grad is not None]
+        if pairs and isinstance(pairs[0][1], Variable):
+            program = pairs[0][1].block.program
+            nodes = program.current_block().nodes
+            start = len(nodes)
+            with _recording_update(program, startup_program):
+                self._apply_groups(pairs, group)
+            return nodes[start:]
+        with torch.no_grad():
+            if mode.intercepted:
+                with mode.using(recorder=None, autocast=None):
+                    self._apply_groups(pairs, group)
+            else:
+                self._apply_groups(pairs, group)
+        return []
+
+    def _apply_groups(self, pairs: _Pairs, group: dict[str, Any] | None) -> None:
+        if group is None and not self._grouped():
+            self._apply_group(pairs, self._grad_clip)
+            return
+        groups = [*(self._param_groups if group is None else ()), group or {}]
+        home = {p.name: at for at, each in enumerate(groups[:-1]) for p in each["params"]}
+        members: list[_Pairs] = [[] for _ in groups]
+        for pair in pairs:
+            members[home.get(pair[0].name, -1)].append(pair)
+        for each, chosen in zip(groups, members, strict=True):
+            if chosen:
+                self._update_param_group({**each, "params": chosen})
+                self._apply_group(chosen, each.get("grad_clip", self._grad_clip))
+
+    def _apply_group(self, pairs: _Pairs, clip: ClipGradBase | None) -> None:
+        if clip is not None:
+            pairs = clip(pairs)
+        elif mode.recorder is not None:
+            pairs = append_gradient_clip_ops(pairs)
+        self._create_optimization_pass(self.append_regularization_ops(pairs, self.regularization))
+
+    def _regularizer_of(self, param: Any, default: Any) -> Any:
+        own = getattr(param, "regularizer", None)
+        return default if own is None else own
+
+    def append_regularization_ops(
+        self, parameters_and_grads: _Pairs, regularization: Any = None
+    ) -> _Pairs:
+        """Add to each gradient the term of the parameter's own regularizer, or else this one's."""
+        pairs = list(parameters_and_grads)
+        members = defaultdict(list)
+        for at, (param, grad) in enumerate(pairs):
+            regularizer = self._regularizer_of(param, regularization)
+            if regularizer is not None and grad is not None:
+                members[regularizer].append(at)
+        for regularizer, chosen in members.items():
+            params, grads = zip(*(pairs[at] for at in chosen), strict=True)
+            for at, grad in zip(chosen, _regularize(regularizer, params, grads), strict=True):
+                pairs[at] = pairs[at][0], grad
+        return pairs
+
+    def _create_optimization_pass(self, parameters_and_grads: _Pairs) -> None:
+        pairs = [pair for pair in parameters_and_grads if not pair[0].stop_gradient]
+        block = default_main_program().current_block()
+        self._create_accumulators(block, [param for param, _ in pairs])
+        if type(self)._append_optimize_op is Optimizer._append_optimize_op:
+            self._update_in_batches(pairs)
+        else:
+            for pair in pairs:
+                self._append_optimize_op(block, pair)
+        self._finish_update(block, pairs)
+
+    def _append_optimize_op(self, block: Any, param_and_grad: tuple[Any, Any]) -> None:
+        self._update_in_batches([param_and_grad])
+
+    def _finish_update(self, block: Any, parameters_and_grads: _Pairs) -> None:
+        """Called after each group's update."""
+
+    def _update_in_batches(self, pairs: _Pairs) -> None:
+        # Nothing is cached: scripts change a parameter's attributes between steps.
+        batches: dict[Any, tuple[list[Any], list[Any], list[str]]] = {}
+        turns: dict[str, int] = {}  # a parameter that is listed twice is updated twice, in turn
+        for param, grad in pairs:
+            name = param.name
+            turn = turns[name] = turns.get(name, 0) + 1
+            if type(grad) is Tensor:
+                kind = param._t.dtype, grad._t.dtype, param._t.device
+            else:
+                kind = param._spec.dtype, grad._spec.dtype, current_device()
+            key = kind, self._rate_factor(param), self._traits(param), turn
+            params, grads, names = batches.get(key) or batches.setdefault(key, ([], [], []))
+            params.append(param)
+            grads.append(grad)
+            names.append(name)
+        skip = self._auxiliary_vars.get("found_inf", False)
+        for (kind, factor, traits, _), (params, grads, names) in batches.items():
+            targets = params
+            if self._multi_precision and kind[0] in HALVES:
+                targets = [self._master_weights[name] for name in names]
+                names = [master.name for master in targets]
+            rate = self._scaled_rate(factor, as_tensor=mode.recorder is not None)
+            self._update_batch(_Batch(targets, grads, rate, names, traits, skip))
+            if targets is not params:
+                copy_each_(params, targets)
+
+    def _traits(self, param: Any) -> Hashable:
+        """What else must be equal for parameters to share a batch."""
+        return None
+
+    def _state_of(self, batch: _Batch, *accumulators: str) -> list[list[Any]]:
+        """For each named accumulator, its tensors for the batch."""
+        tables = map(self._accumulators_named, accumulators)
+        return [[table[name] for name in batch.names] for table in tables]
+
+    def _update_batch(self, batch: _Batch) -> None:
+        raise NotImplementedError(f"{type(self).__name__} does not define an update")
+
+    def _set_auxiliary_var(self, key: str, val: Any) -> None:
+        self._auxiliary_vars[key] = val
+
+    def _get_auxiliary_var(self, key: str) -> Any:
+        return self._auxiliary_vars.get(key)
+
+
+export(globals())
