@@ -30,3 +30,6 @@ fused_adamw_ = torch._fused_adamw_
 fused_sgd_ = torch._fused_sgd_
 
 unscale_and_check_ = torch._amp_foreach_non_finite_check_and_unscale_
+
+#: A context in which operators do not see the `torch.func` transforms that are on.
+outside_transforms = torch._C._DisableFuncTorch

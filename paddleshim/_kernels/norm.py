@@ -1,0 +1,217 @@
+"""Normalisation. These give only the normalised tensor, without Paddle's saved statistics.
+
+torch's fused kernels treat the statistics as constants from the third derivative on, so each has
+a composite form too.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import torch
+
+from paddleshim._core.kernel import kernel
+from paddleshim._kernels.higher_order import any_order, transformed
+from paddleshim._kernels.torch_private import outside_transforms
+from paddleshim._kernels.windows import along, channels_first, in_format, padded
+
+_HALF = (torch.float16, torch.bfloat16)
+
+
+def _affine(y: torch.Tensor, scale: torch.Tensor | None, bias: torch.Tensor | None) -> torch.Tensor:
+    """Scale and shift each channel."""
+    result = y if scale is None else y * along(scale, 1, y.ndim)
+    return (result if bias is None else result + along(bias, 1, y.ndim)).to(y.dtype)
+
+
+def _operands(count: int, x: torch.Tensor, *vectors: torch.Tensor | None) -> list[Any]:
+    """`x` and its scale and bias in one dtype: float32 where only some of them are narrower."""
+    for vector in vectors:
+        if vector is not None and vector.numel() != count:
+            raise ValueError(
+                f"(InvalidArgument) the weight and the bias must have {count} elements, "
+                f"but one has the shape {list(vector.shape)}"
+            )
+    operands = [x, *vectors]
+    if any(vector is not None and vector.dtype is not x.dtype for vector in vectors):
+        return [t.float() if t is not None and t.dtype in _HALF else t for t in operands]
+    return operands
+
+
+def _standardised(x: torch.Tensor, axes: list[int], epsilon: float) -> torch.Tensor:
+    wide = x.float() if x.dtype in _HALF else x
+    centred = wide - wide.mean(axes, keepdim=True)
+    return (centred * torch.rsqrt(centred.square().mean(axes, keepdim=True) + epsilon)).to(x.dtype)
+
+
+def _track(running: torch.Tensor, batch: torch.Tensor, momentum: float) -> None:
+    """Move a running statistic towards the batch's, unseen by gradients and by `torch.func`."""
+    if not transformed():
+        running.data.lerp_(batch, 1 - momentum)
+        return
+    target, plain = torch.func.debug_unwrap(running), torch.func.debug_unwrap(batch)
+    if plain.shape != batch.shape:
+        raise ValueError("batch_norm cannot update its statistics under vmap; call eval() first")
+    with outside_transforms():
+        target.data.lerp_(plain.detach().to(target.dtype), 1 - momentum)
+
+
+@kernel(writes=("mean", "variance"))
+def batch_norm(
+    x: torch.Tensor,
+    mean: torch.Tensor,
+    variance: torch.Tensor,
+    scale: torch.Tensor | None,
+    bias: torch.Tensor | None,
+    is_test: bool,
+    momentum: float,
+    epsilon: float,
+    data_format: str,
+    use_global_stats: bool,
+    trainable_statistics: bool,
+) -> torch.Tensor:
+    """Normalise each channel by the running statistics, or by the batch's, which update them."""
+    x = channels_first(x, data_format)
+    if mean.shape != (x.shape[1],):
+        raise ValueError(
+            f"(InvalidArgument) the input has {x.shape[1]} channels in the layout {data_format}, "
+            f"but the statistics have the shape {list(mean.shape)}"
+        )
+    if use_global_stats or (is_test and not trainable_statistics):
+        if torch.is_grad_enabled():  # the gradient must not see a later update
+            mean, variance = mean.detach().clone(), variance.detach().clone()
+        y = torch.batch_norm(x, scale, bias, mean, variance, False, 0.0, epsilon, True)
+        return in_format(y, data_format)
+    count = x.shape[0] * math.prod(x.shape[2:])
+    if count <= 1:  # Paddle passes a lone sample through
+        return in_format(x.clone(), data_format)
+    # With a momentum of 1, torch leaves the batch's mean and unbiased variance in these.
+    batch_mean, batch_variance = torch.zeros_like(mean), torch.zeros_like(variance)
+    axes = [0, *range(2, x.ndim)]
+    y = any_order(
+        lambda *xs: torch.batch_norm(*xs, batch_mean, batch_variance, True, 1.0, epsilon, True),
+        lambda x, scale, bias: _affine(_standardised(x, axes, epsilon), scale, bias),
+        *(x, scale, bias),
+    )
+    if transformed():  # the fused kernel did not run
+        batch_variance, batch_mean = torch.var_mean(x.detach(), axes)
+    _track(mean, batch_mean, momentum)
+    _track(variance, batch_variance * ((count - 1) / count), momentum)
+    return in_format(y, data_format)
+
+
+@kernel
+def layer_norm(
+    x: torch.Tensor,
+    scale: torch.Tensor | None,
+    bias: torch.Tensor | None,
+    epsilon: float,
+    begin_norm_axis: int,
+) -> torch.Tensor:
+    """Normalise over the axes from `begin_norm_axis` on. `scale` and `bias` are flat."""
+    shape = x.shape[begin_norm_axis:]
+    wide, *vectors = _operands(math.prod(shape), x, scale, bias)
+    vectors = [v if v is None or v.shape == shape else v.reshape(shape) for v in vectors]
+
+    def composite(x: torch.Tensor, scale: Any, bias: Any) -> torch.Tensor:
+        y = _standardised(x, list(range(-len(shape), 0)), epsilon)
+        y = y if scale is None else y * scale
+        return y if bias is None else y + bias
+
+    y = any_order(
+        lambda x, *rest: torch.layer_norm(x, shape, *rest, eps=epsilon), composite, wide, *vectors
+    )
+    return y if wide is x else y.to(x.dtype)
+
+
+def _group_norm(
+    x: torch.Tensor, scale: torch.Tensor | None, bias: torch.Tensor | None, eps: float, groups: int
+) -> torch.Tensor:
+    if groups < 1 or x.shape[1] % groups:
+        raise ValueError(f"(InvalidArgument) cannot split {x.shape[1]} channels in {groups} groups")
+    wide, scale, bias = _operands(x.shape[1], x, scale, bias)
+    if not x.numel():
+        return _affine(x.clone(), scale, bias)
+    if scale is None and bias is not None:  # torch cannot differentiate a bias alone
+        scale = torch.ones_like(bias)
+
+    def composite(x: torch.Tensor, scale: Any, bias: Any) -> torch.Tensor:
+        y = _standardised(x.reshape(x.shape[0], groups, -1), [2], eps)
+        return _affine(y.reshape(x.shape), scale, bias)
+
+    y = any_order(
+        lambda x, *rest: torch.group_norm(x, groups, *rest, eps=eps), composite, wide, scale, bias
+    )
+    return y.to(x.dtype)
+
+
+@kernel
+def group_norm(
+    x: torch.Tensor,
+    scale: torch.Tensor | None,
+    bias: torch.Tensor | None,
+    epsilon: float,
+    groups: int,
+    data_format: str,
+) -> torch.Tensor:
+    """Normalise each group of channels in each sample."""
+    y = _group_norm(channels_first(x, data_format), scale, bias, epsilon, groups)
+    return in_format(y, data_format)
+
+
+@kernel
+def instance_norm(
+    x: torch.Tensor,
+    scale: torch.Tensor | None,
+    bias: torch.Tensor | None,
+    epsilon: float,
+    data_format: str = "NCHW",
+) -> torch.Tensor:
+    """Normalise each channel of each sample."""
+    x = channels_first(x, data_format)
+    return in_format(_group_norm(x, scale, bias, epsilon, max(x.shape[1], 1)), data_format)
+
+
+@kernel
+def rms_norm(
+    x: torch.Tensor, scale: torch.Tensor | None, begin_norm_axis: int, epsilon: float
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """`x` over the root mean square of its last axes, and the inverse of that root."""
+    rows = x.flatten(begin_norm_axis)
+    rows = rows.float() if x.dtype in _HALF else rows
+    inverse = torch.rsqrt(rows.square().mean(-1, keepdim=True) + epsilon)
+    y = rows * inverse if scale is None else rows * inverse * scale.flatten()
+    return y.to(x.dtype).reshape(x.shape), inverse.squeeze(-1)
+
+
+@kernel
+def local_response_norm(
+    x: torch.Tensor, size: int, alpha: float, beta: float, k: float, data_format: str
+) -> torch.Tensor:
+    """`x / (k + alpha * m) ** beta`, where `m` is the mean square of `size` nearby channels."""
+    x = channels_first(x, data_format)
+    squares = padded(x.square().movedim(1, -1), [(size // 2, (size - 1) // 2)])
+    nearby = squares.unfold(-1, size, 1).mean(-1).movedim(-1, 1)
+    return in_format(x / (k + alpha * nearby) ** beta, data_format)
+
+
+@kernel
+def normalize(x: torch.Tensor, p: float, axis: int, epsilon: float) -> torch.Tensor:
+    """`x` over its p-norm along an axis, or over `epsilon` if that is larger."""
+    return x / torch.linalg.vector_norm(x, p, axis, keepdim=True).clamp(min=epsilon)
+
+
+@kernel
+def spectral_norm(
+    weight: torch.Tensor, u: torch.Tensor, v: torch.Tensor, dim: int, power_iters: int, eps: float
+) -> torch.Tensor:
+    """`weight` over its largest singular value, by power iteration from `u` and `v`."""
+    matrix = weight.movedim(dim, 0).flatten(1)
+    fixed, u, v = matrix.detach(), u.detach().flatten(), v.detach().flatten()
+    for _ in range(power_iters):
+        v = u @ fixed
+        v = v / (v.norm() + eps)
+        u = fixed @ v
+        u = u / (u.norm() + eps)
+    return weight / (u @ matrix @ v)

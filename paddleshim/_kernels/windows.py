@@ -1,0 +1,50 @@
+"""What the operators on images share: layouts, and the padding around sliding windows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import torch
+
+#: The padding before and after each spatial axis.
+Margins = list[tuple[int, int]]
+
+
+def channels_first(x: torch.Tensor, data_format: str) -> torch.Tensor:
+    """A view of `x` in the layout that torch works in."""
+    return x if data_format[1] == "C" else x.movedim(-1, 1)
+
+
+def in_format(x: torch.Tensor, data_format: str) -> torch.Tensor:
+    """The inverse of `channels_first`."""
+    return x if data_format[1] == "C" else x.movedim(1, -1).contiguous()
+
+
+def margins(
+    sizes: Sequence[int],
+    window: Sequence[int],
+    strides: Sequence[int],
+    paddings: Sequence[int],
+    algorithm: str,
+) -> Margins:
+    """Resolve `paddings`, which has one number an axis or two. "SAME" pads more at the end."""
+    if algorithm == "SAME":
+        totals = [
+            max((n - 1) // s * s + k - n, 0) for n, k, s in zip(sizes, window, strides, strict=True)
+        ]
+        return [(total // 2, total - total // 2) for total in totals]
+    if algorithm == "VALID":
+        return [(0, 0)] * len(sizes)
+    if len(paddings) == len(sizes):
+        return [(padding, padding) for padding in paddings]
+    return list(zip(paddings[::2], paddings[1::2], strict=True))
+
+
+def padded(x: torch.Tensor, around: Margins, value: float = 0) -> torch.Tensor:
+    """A copy of `x` with margins on its last axes. A negative margin crops."""
+    return torch.constant_pad_nd(x, [side for pair in reversed(around) for side in pair], value)
+
+
+def along(values: torch.Tensor, axis: int, ndim: int) -> torch.Tensor:
+    """A vector shaped to broadcast along one axis of a tensor."""
+    return values.reshape(-1, *[1] * (ndim - axis - 1))
