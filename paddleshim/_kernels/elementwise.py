@@ -1,4 +1,4 @@
-"""Operators that work element by element, with broadcasting."""
+"""Arithmetic and the elementary functions: element by element, with broadcasting."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ from collections.abc import Callable
 
 import torch
 
-from paddleshim._core.arguments import Operand, Scalar
+from paddleshim._core.arguments import Operand, Scalar, Tensors
+from paddleshim._core.dtype import differentiable
 from paddleshim._core.kernel import Function, define, kernel
 
 
@@ -24,14 +25,126 @@ def binary(name: str, function: Callable[..., torch.Tensor], doc: str) -> Functi
     return define(name, function, _two, doc, elementwise=True, promote=True)
 
 
+def as_tensors(x: Operand, y: Operand) -> tuple[torch.Tensor, torch.Tensor]:
+    """Two operands as tensors of their common dtype."""
+    device = (x if isinstance(x, torch.Tensor) else torch.as_tensor(y)).device
+    dtype = torch.result_type(x, y)
+    x, y = (
+        v.to(dtype) if isinstance(v, torch.Tensor) else torch.full((), v, dtype=dtype, device=device)
+        for v in (x, y)
+    )
+    return x, y
+
+
+def on_tensors(function: Callable[..., torch.Tensor]) -> Callable[..., torch.Tensor]:
+    """Let a function of two tensors take a number for either."""
+
+    def call(x: Operand, y: Operand) -> torch.Tensor:
+        if isinstance(x, torch.Tensor) and isinstance(y, torch.Tensor):
+            return function(x, y)
+        return function(*as_tensors(x, y))
+
+    return call
+
+
 exp = unary("exp", torch.exp, "e to the power of `x`.")
+expm1 = unary("expm1", torch.expm1, "`exp(x) - 1`, accurate near 0.")
 log = unary("log", torch.log, "The natural logarithm.")
+log2 = unary("log2", torch.log2, "The logarithm to base 2.")
+log10 = unary("log10", torch.log10, "The logarithm to base 10.")
+log1p = unary("log1p", torch.log1p, "`log(1 + x)`, accurate near 0.")
+sqrt = unary("sqrt", torch.sqrt, "The square root.")
+rsqrt = unary("rsqrt", torch.rsqrt, "`1 / sqrt(x)`.")
+square = unary("square", torch.square, "`x * x`.")
+reciprocal = unary("reciprocal", torch.reciprocal, "`1 / x`.")
+sin = unary("sin", torch.sin, "The sine.")
+cos = unary("cos", torch.cos, "The cosine.")
+tan = unary("tan", torch.tan, "The tangent.")
+asin = unary("asin", torch.asin, "The inverse sine.")
+acos = unary("acos", torch.acos, "The inverse cosine.")
+atan = unary("atan", torch.atan, "The inverse tangent.")
+sinh = unary("sinh", torch.sinh, "The hyperbolic sine.")
+cosh = unary("cosh", torch.cosh, "The hyperbolic cosine.")
 tanh = unary("tanh", torch.tanh, "The hyperbolic tangent.")
+asinh = unary("asinh", torch.asinh, "The inverse hyperbolic sine.")
+acosh = unary("acosh", torch.acosh, "The inverse hyperbolic cosine.")
+atanh = unary("atanh", torch.atanh, "The inverse hyperbolic tangent.")
+sigmoid = unary("sigmoid", torch.sigmoid, "`1 / (1 + exp(-x))`.")
+erf = unary("erf", torch.erf, "The error function.")
+abs = unary("abs", torch.abs, "The absolute value.")
+sign = unary("sign", torch.sgn, "-1, 0 or 1; for complex numbers, `x / abs(x)`.")
+floor = unary("floor", torch.floor, "Round down.")
+ceil = unary("ceil", torch.ceil, "Round up.")
+trunc = unary("trunc", torch.trunc, "Round towards zero.")
+
+
+@kernel(elementwise=True)
+def neg(x: torch.Tensor) -> torch.Tensor:
+    """`-x`. Booleans stay as they are."""
+    return x.clone() if x.dtype is torch.bool else torch.neg(x)
+
+
+@kernel(elementwise=True)
+def round(x: torch.Tensor, decimals: int = 0, to_even: bool = True) -> torch.Tensor:
+    """Round to `decimals` places. Halves go to the even neighbour, or else away from zero."""
+    if x.is_complex():
+        parts = round.kernel.function(torch.view_as_real(x), decimals, to_even)
+        return torch.view_as_complex(parts)
+    if not x.is_floating_point():
+        return x.clone()
+    if to_even:
+        return torch.round(x, decimals=decimals) if decimals else torch.round(x)
+    scaled = x * 10.0**decimals
+    half = torch.frac(scaled).abs() == 0.5
+    return torch.where(half, scaled.trunc() + scaled.sign(), scaled.round()) / 10.0**decimals
+
+
+def _subtract(x: Operand, y: Operand) -> torch.Tensor:
+    try:
+        return torch.sub(x, y)
+    except RuntimeError:  # torch refuses any boolean operand, even in `1 - mask`
+        return torch.sub(*as_tensors(x, y))
+
+
+def _power(x: Operand, y: Operand) -> torch.Tensor:
+    """`torch.pow`, whose higher derivatives need care where a tensor exponent is 0."""
+    if not (isinstance(x, torch.Tensor) and isinstance(y, torch.Tensor)):
+        return torch.pow(x, y)
+    if x.is_complex() or not (x.requires_grad or y.requires_grad):
+        return torch.pow(x, y)
+    base = torch.where((x == 0) & (y == 0), 1, x)
+    if not y.requires_grad:
+        return torch.pow(base, y)
+    # b**y is b**c * exp((y - c) log b) at c = y, and that form has every mixed derivative.
+    smooth = (base > 0) & base.isfinite() & y.isfinite()
+    change = torch.where(smooth, y - y.detach(), 0) * torch.log(torch.where(smooth, base, 1))
+    return torch.pow(base, torch.where(smooth, y.detach(), y)) * torch.exp(change)
+
+
+def _floor_divide(x: Operand, y: Operand) -> torch.Tensor:
+    return torch.div(x, y, rounding_mode="floor")
+
+
+def _trunc_divide(x: Operand, y: Operand) -> torch.Tensor:
+    return torch.div(x, y, rounding_mode="trunc")
+
 
 add = binary("add", torch.add, "`x + y`.")
-subtract = binary("subtract", torch.sub, "`x - y`.")
+subtract = binary("subtract", _subtract, "`x - y`.")
 multiply = binary("multiply", torch.mul, "`x * y`.")
 divide = binary("divide", torch.div, "`x / y`. Integers give float32.")
+floor_divide = binary("floor_divide", _floor_divide, "`x / y`, rounded down.")
+trunc_divide = binary("trunc_divide", _trunc_divide, "`x / y`, rounded towards zero.")
+remainder = binary("remainder", on_tensors(torch.remainder), "`x % y`, with the sign of `y`.")
+elementwise_pow = binary("elementwise_pow", _power, "`x ** y`.")
+maximum = binary("maximum", on_tensors(torch.maximum), "The larger of `x` and `y`.")
+minimum = binary("minimum", on_tensors(torch.minimum), "The smaller of `x` and `y`.")
+
+
+@kernel(elementwise=True)
+def pow(x: torch.Tensor, y: Scalar) -> torch.Tensor:
+    """`x` to the power of a number, which is converted to the dtype of `x`."""
+    return torch.pow(x, y if differentiable(x.dtype) else int(y))
 
 
 @kernel(elementwise=True)
@@ -39,8 +152,30 @@ def scale(
     x: torch.Tensor, scale: Scalar = 1.0, bias: Scalar = 0.0, bias_after_scale: bool = True
 ) -> torch.Tensor:
     """`x * scale + bias`, or `(x + bias) * scale`, in the dtype of `x`."""
-    if not (x.is_floating_point() or x.is_complex()):
+    if not differentiable(x.dtype):
         scale, bias = int(scale), int(bias)
     if bias == 0:
         return x * scale
     return x * scale + bias if bias_after_scale else (x + bias) * scale
+
+
+@kernel(elementwise=True)
+def clip(x: torch.Tensor, min: Scalar = None, max: Scalar = None) -> torch.Tensor:
+    """Limit `x` to [`min`, `max`]. The gradient passes on the bounds too."""
+    if min is None and max is None:
+        return x.clone()
+    if min is not None and max is not None and min > max:
+        raise ValueError(f"(InvalidArgument) clip: min {min} is greater than max {max}")
+    return torch.clamp(x, min, max)
+
+
+@kernel
+def add_n(inputs: Tensors) -> torch.Tensor:
+    """The sum of tensors of one shape."""
+    if not inputs:
+        raise ValueError("(InvalidArgument) add_n needs at least one tensor")
+    first, *others = inputs
+    if any(other.shape != first.shape or other.dtype is not first.dtype for other in others):
+        kinds = ", ".join(f"{x.dtype}{list(x.shape)}".removeprefix("torch.") for x in inputs)
+        raise ValueError(f"(InvalidArgument) add_n needs one shape and dtype, not {kinds}")
+    return sum(others, first) if others else first.clone()
