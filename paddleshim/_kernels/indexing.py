@@ -46,7 +46,7 @@ def _by_axis(index: Sequence[Any], ndim: int) -> list[tuple[int, Any]]:
     for item, count in zip((*index, ...), (*counts, 0), strict=True):
         if item is ...:
             items += [(axis + offset, _WHOLE) for offset in range(spare)]
-            count, spare = spare, 0  # noqa: PLW2901
+            count, spare = spare, 0
         else:
             items.append((axis, item))
         axis += count
@@ -58,13 +58,13 @@ def _forwards(x: torch.Tensor, index: Sequence[Any]) -> tuple[torch.Tensor, Any,
     items, backwards = [], []
     for axis, item in _by_axis(index, x.ndim):
         if type(item) is slice and item is not _WHOLE:
-            item = slice(*map(read_number, (item.start, item.stop, item.step)))  # noqa: PLW2901
+            item = slice(*map(read_number, (item.start, item.stop, item.step)))
             if item.step is not None and item.step < 0:
                 chosen = range(x.shape[axis])[item][::-1]
                 ascending = slice(chosen.start, chosen.stop, chosen.step) if chosen else slice(0)
                 x = x[(*[_WHOLE] * axis, ascending)]
                 backwards.append(axis)
-                item = _WHOLE  # noqa: PLW2901
+                item = _WHOLE
         items.append(item)
     return x, tuple(items), backwards
 

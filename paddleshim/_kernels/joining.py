@@ -67,14 +67,16 @@ def concat(x: Tensors, axis: Int = 0) -> torch.Tensor:
     return torch.cat(x, axis)  # type: ignore[arg-type]
 
 
-def _stack_spec(x: list[Spec], axis: int) -> Spec:
+def _stack_spec(x: list[Spec], axis: int | None) -> Spec:
     shape = _agreed(x)
+    if axis is None:
+        return unknown(len(shape) + 1, x[0].dtype)
     shape.insert(positive_axis(axis, len(shape) + 1), len(x))
     return x[0].with_shape(shape)
 
 
 @kernel(infer=_stack_spec, moves=True)
-def stack(x: Tensors, axis: int = 0) -> torch.Tensor:
+def stack(x: Tensors, axis: Int = 0) -> torch.Tensor:
     """Join tensors of one shape along a new axis."""
     check_one_dtype(x)
     return torch.stack(x, axis)  # type: ignore[arg-type]

@@ -36,7 +36,10 @@ def numel(x: torch.Tensor) -> torch.Tensor:
 def _copy_zeros(shape: list[int], old: tuple[int, ...]) -> list[int]:
     """A 0 copies the size of that axis, except that an empty tensor takes it literally."""
     if 0 in old:
-        return shape
+        if -1 not in shape or shape.count(0) != old.count(0) or None in shape or UNKNOWN in old:
+            return shape
+        rest = math.prod(filter(None, old)) // -math.prod(filter(None, shape))  # the zeros cancel
+        return [rest if size == -1 else size for size in shape]
     if 0 in shape[len(old) :]:
         raise ValueError(f"(InvalidArgument) a 0 in {shape} has no axis of {list(old)} to copy")
     return [old[axis] if size == 0 else size for axis, size in enumerate(shape)]
@@ -51,7 +54,7 @@ def _reshape_spec(x: Spec, shape: list[int]) -> Spec:
     copied = {axis for axis, size in enumerate(shape) if size == 0 and 0 not in x.shape}
     have = [size for axis, size in enumerate(x.shape) if axis not in copied]
     want = [size for axis, size in enumerate(shape) if axis not in copied]
-    if UNKNOWN in have or None in want:
+    if UNKNOWN in have or None in want or (0 in have and 0 in want):
         return target
     try:
         found = iter(torch.empty(math.prod(have), device="meta").view(want).shape)

@@ -4,19 +4,22 @@ import sys
 from math import e, inf, nan, pi
 
 from paddleshim._core.namespace import reexport
-from paddleshim.tensor import methods, operators
+from paddleshim.tensor import methods, operators, storage
 from paddleshim.tensor.arithmetic import *
 from paddleshim.tensor.array import *
 from paddleshim.tensor.attribute import *
 from paddleshim.tensor.conversion import *
 from paddleshim.tensor.conversion import _CallableModule
 from paddleshim.tensor.creation import *
+from paddleshim.tensor.diagonals import *
+from paddleshim.tensor.gathering import *
 from paddleshim.tensor.generator import *
 from paddleshim.tensor.indexing import *
 from paddleshim.tensor.linalg import *
 from paddleshim.tensor.logic import *
 from paddleshim.tensor.manipulation import *
 from paddleshim.tensor.math import *
+from paddleshim.tensor.products import *
 from paddleshim.tensor.random import *
 from paddleshim.tensor.search import *
 from paddleshim.tensor.stat import *

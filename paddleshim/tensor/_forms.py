@@ -39,11 +39,29 @@ def overloaded(
                 args = rewrite(args, kwargs)
             return function(*args, **kwargs)
 
-        if vars(TensorBase).get(function.__name__) is function:
-            setattr(TensorBase, function.__name__, call)
-        return call
+        return _replace(function, call)
 
     return decorate
+
+
+def with_torch_form(torch_form: Function) -> Callable[[Function], Function]:
+    """Send the calls of a public function that have `dim`, or an integer second, elsewhere."""
+
+    def decorate(function: Function) -> Function:
+        @functools.wraps(function)
+        def call(*args: Any, **kwargs: Any) -> Any:
+            is_torch = isinstance(args[1], int) if len(args) > 1 else "dim" in kwargs
+            return (torch_form if is_torch else function)(*args, **kwargs)
+
+        return _replace(function, call)
+
+    return decorate
+
+
+def _replace(function: Function, replacement: Function) -> Function:
+    if vars(TensorBase).get(function.__name__) is function:
+        setattr(TensorBase, function.__name__, replacement)
+    return replacement
 
 
 def is_size(value: Any) -> bool:

@@ -70,7 +70,7 @@ class _Limits:
         return f"paddle.{type(self).__name__}({fields})"
 
 
-class iinfo(_Limits):  # noqa: N801
+class iinfo(_Limits):
     """The range of an integer dtype."""
 
     def __init__(self, dtype: Any) -> None:
@@ -81,7 +81,7 @@ class iinfo(_Limits):  # noqa: N801
         self.min, self.max, self.bits, self.dtype = info.min, info.max, info.bits, info.dtype
 
 
-class finfo(_Limits):  # noqa: N801
+class finfo(_Limits):
     """The range and precision of a float dtype, or of the parts of a complex one."""
 
     def __init__(self, dtype: Any = None, *, type: Any = None) -> None:

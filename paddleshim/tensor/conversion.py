@@ -87,31 +87,25 @@ def to_tensor(data: Any, dtype: Any = None, place: Any = None, stop_gradient: bo
     return result
 
 
-_placed_tensor = placed(lambda data, dtype: to_tensor(data, dtype))
+_placed_tensor = placed(to_tensor)
+
+
+def as_tensor(
+    data: Any,
+    dtype: Any = None,
+    device: Any = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Any:
+    """`to_tensor`, with torch's keywords. As in Paddle, it always copies."""
+    options = {"device": device, "requires_grad": requires_grad, "pin_memory": pin_memory}
+    return _placed_tensor(data, dtype, **options)
 
 
 class _CallableModule(ModuleType):
     """`paddle.tensor` is a module, and also torch's spelling of `to_tensor`."""
 
-    def __call__(
-        self,
-        data: Any,
-        dtype: Any = None,
-        device: Any = None,
-        requires_grad: bool = False,
-        pin_memory: bool = False,
-    ) -> Any:
-        return _placed_tensor(
-            data, dtype, device=device, requires_grad=requires_grad, pin_memory=pin_memory
-        )
-
-
-def as_tensor(data: Any, dtype: Any = None, device: Any = None) -> Any:
-    """`data` as a tensor: itself if it is one of that dtype on that device, else a copy."""
-    if isinstance(data, Tensor):
-        moved = data._t.to(device and as_device(device), dtype and as_torch(dtype))
-        return data if moved is data._t else wrap(moved)
-    return to_tensor(data, dtype, device)
+    __call__ = staticmethod(as_tensor)
 
 
 def asarray(
@@ -126,7 +120,11 @@ def asarray(
     if copy is not False:
         return to_tensor(obj, dtype, device, not requires_grad)
     shared = from_numpy(obj) if isinstance(obj, np.ndarray) else obj
-    if not isinstance(shared, Tensor) or as_tensor(shared, dtype, device) is not shared:
+    if not (
+        isinstance(shared, Tensor)
+        and (dtype is None or as_torch(dtype) is shared._t.dtype)
+        and (device is None or as_device(device) == shared._t.device)
+    ):
         raise ValueError("copy=False, but this conversion needs a copy")
     result = wrap(shared._t.detach())
     result.stop_gradient = not requires_grad

@@ -56,7 +56,7 @@ def _value(value: Any, x: TensorBase) -> Any:
 
 
 @method
-def __getitem__(x: TensorBase, index: Any) -> Any:  # noqa: N807
+def __getitem__(x: TensorBase, index: Any) -> Any:
     if not isinstance(x, Tensor) and x._spec.array:
         return KERNELS["array_read"].dispatch((x, index))
     if type(index) is int and x.ndim == 0:
@@ -66,7 +66,7 @@ def __getitem__(x: TensorBase, index: Any) -> Any:  # noqa: N807
 
 
 @method
-def __setitem__(x: TensorBase, index: Any, value: Any) -> None:  # noqa: N807
+def __setitem__(x: TensorBase, index: Any, value: Any) -> None:
     if not isinstance(x, Tensor) and x._spec.array:
         x._receive(KERNELS["array_write"].dispatch((x, value, index)))
     else:
