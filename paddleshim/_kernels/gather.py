@@ -34,7 +34,7 @@ def check_vector(index: torch.Tensor | Spec) -> None:
     check_index(index)
     if index.ndim > 1 and tuple(index.shape[1:]) not in ((1,), (UNKNOWN,)):
         raise ValueError(
-            f"(InvalidArgument) the index must have the shape [N] or [N, 1], not {list(index.shape)}"
+            f"(InvalidArgument) the index must be of shape [N] or [N, 1], not {list(index.shape)}"
         )
 
 

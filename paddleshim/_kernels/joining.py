@@ -118,8 +118,9 @@ def split(x: torch.Tensor, num_or_sections: Ints, axis: Int = 0) -> list[torch.T
 
 @kernel(moves=True)
 def tensor_split(x: torch.Tensor, num_or_indices: Ints, axis: Int = 0) -> list[torch.Tensor]:
-    """Copies of so many nearly equal parts, or of the parts between these indices."""
-    return _copies(x.tensor_split(num_or_indices, axis))
+    """Copies of so many nearly equal parts, or views of the parts between these indices."""
+    parts = x.tensor_split(num_or_indices, axis)
+    return list(parts) if isinstance(num_or_indices, list) else _copies(parts)
 
 
 def _unbind_spec(x: Spec, axis: int, num: int | None = None) -> list[Spec]:

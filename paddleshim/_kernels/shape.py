@@ -220,7 +220,7 @@ def as_real(x: torch.Tensor) -> torch.Tensor:
     return torch.view_as_real(x.resolve_conj())
 
 
-@kernel
+@kernel(infer=_reshape_spec)
 def view_shape(x: torch.Tensor, dims: Ints) -> torch.Tensor:
     """A view in another shape. It is refused where that would need a copy."""
     return x.view(_copy_zeros(listed(dims), x.shape))

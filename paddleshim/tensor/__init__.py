@@ -1,15 +1,14 @@
 """`paddle.tensor`: the functions on tensors. Importing it gives tensors their methods."""
 
-import sys
 from math import e, inf, nan, pi
 
 from paddleshim._core.namespace import reexport
 from paddleshim.tensor import methods, operators, storage
+from paddleshim.tensor._package import finish_package
 from paddleshim.tensor.arithmetic import *
 from paddleshim.tensor.array import *
 from paddleshim.tensor.attribute import *
 from paddleshim.tensor.conversion import *
-from paddleshim.tensor.conversion import _CallableModule
 from paddleshim.tensor.creation import *
 from paddleshim.tensor.diagonals import *
 from paddleshim.tensor.gathering import *
@@ -26,6 +25,5 @@ from paddleshim.tensor.stat import *
 
 newaxis = None
 
-sys.modules[__name__].__class__ = _CallableModule
-
 reexport(globals())
+finish_package(__name__)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -100,12 +99,6 @@ def as_tensor(
     """`to_tensor`, with torch's keywords. As in Paddle, it always copies."""
     options = {"device": device, "requires_grad": requires_grad, "pin_memory": pin_memory}
     return _placed_tensor(data, dtype, **options)
-
-
-class _CallableModule(ModuleType):
-    """`paddle.tensor` is a module, and also torch's spelling of `to_tensor`."""
-
-    __call__ = staticmethod(as_tensor)
 
 
 def asarray(

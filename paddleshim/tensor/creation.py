@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from paddleshim._core.dtype import default_dtype, differentiable
+from paddleshim._core.dtype import as_torch, default_dtype, differentiable
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
-from paddleshim._core.tensor import TensorBase
+from paddleshim._core.tensor import TensorBase, describe
 from paddleshim._kernels import creation
 from paddleshim.tensor._forms import placed, spread
 from paddleshim.tensor.conversion import assign, to_tensor  # noqa: F401 (Paddle has them here)
@@ -35,6 +35,28 @@ def full(shape: Any, fill_value: Any, dtype: Any = None, name: str | None = None
     if dtype is None and isinstance(fill_value, (bool, complex)):
         dtype = "bool" if isinstance(fill_value, bool) else "complex128"
     return creation.full(shape, _number(fill_value), _or_default(dtype))
+
+
+def fill_constant(
+    shape: Any,
+    dtype: Any,
+    value: Any,
+    force_cpu: bool = False,
+    out: Any = None,
+    place: Any = None,
+    name: str | None = None,
+) -> Any:
+    """`full`, with the arguments in their older order."""
+    if out is not None and out._spec.dtype is not as_torch(dtype):
+        raise TypeError(f"out is {describe(out)}, but the dtype asked for is {dtype}")
+    return full(shape, value, dtype, name=name, out=out, device="cpu" if force_cpu else place)
+
+
+def create_tensor(dtype: Any, name: str | None = None, persistable: bool = False) -> Any:
+    """An empty tensor, to be the `output` of `assign`."""
+    tensor = empty([0], dtype)
+    tensor.name, tensor.persistable = name or tensor.name, persistable
+    return tensor
 
 
 @spread(0)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Any
 
 from paddleshim._core import kernel
@@ -9,6 +10,7 @@ from paddleshim._core.dtype import as_torch
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._core.public import inplace, method, public
+from paddleshim._core.spec import UNKNOWN
 from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels import joining
 from paddleshim._kernels import shape as shapes
@@ -149,7 +151,9 @@ def rot90(x: Any, k: int = 1, axes: Any = [0, 1], name: str | None = None) -> An
     plane = [positive_axis(axis, x.ndim) for axis in axes]
     if len(plane) != 2 or plane[0] == plane[1]:
         raise ValueError(f"rot90 needs two different axes, but received {axes}")
-    flipped = shapes.flip(x, ([], plane[1], plane, plane[0])[k % 4])
+    if k % 4 == 0:
+        return kernel.share_data(x)
+    flipped = shapes.flip(x, (plane[1], plane, plane[0])[k % 4 - 1])
     return shapes.transpose(flipped, _swap(x.ndim, *plane)) if k % 2 else flipped
 
 
@@ -216,13 +220,15 @@ def column_stack(x: Any, name: str | None = None) -> Any:
 # Splitting
 
 
+@method
 def split(x: Any, num_or_sections: Any, axis: Any = 0, name: str | None = None) -> Any:
-    """Copies of so many equal parts, or of parts with these sizes, one of which may be -1."""
+    """Copies of so many equal parts, or of parts with these sizes, one of which may be -1.
+
+    It takes none of torch's keywords: there a number is the size of each part, not their count.
+    """
     return joining.split(x, num_or_sections, axis)
 
 
-# It takes none of torch's keywords: there a number is the size of each part, not their count.
-method(split)
 unbind = public(joining.unbind, method=True)
 unstack = public(joining.unstack, method=True)
 tensor_split = public(
@@ -240,10 +246,11 @@ def chunk(x: Any, chunks: int, axis: Any = 0, name: str | None = None) -> Any:
 
 @method
 def split_with_sizes(x: Any, split_sizes: Any, dim: int = 0) -> Any:
-    """Copies of parts with these sizes."""
-    if any(size < 0 for size in split_sizes):
-        raise ValueError(f"split_sizes cannot be negative, but received {split_sizes}")
-    return joining.split(x, list(split_sizes), dim)
+    """Views of parts with these sizes."""
+    size = x.shape[positive_axis(dim, x.ndim)]
+    if min(split_sizes) < 0 or size not in (UNKNOWN, sum(split_sizes)):
+        raise ValueError(f"the sizes {split_sizes} must add up to {size}, and none be negative")
+    return joining.tensor_split(x, list(itertools.accumulate(split_sizes))[:-1], dim)
 
 
 def _split_along(x: Any, num_or_indices: Any, axis: int, least: int) -> Any:
