@@ -19,6 +19,10 @@ class OutOfRangeError(IndexError, ValueError):
     """An index outside a tensor. Paddle raises either base class, depending on the operator."""
 
 
+class UnsupportedDtypeError(RuntimeError, TypeError):
+    """Paddle raises RuntimeError for this in eager mode and TypeError in static mode."""
+
+
 class Origin(NamedTuple):
     """A line of the user's program."""
 
@@ -67,7 +71,7 @@ def translate(error: Exception, call: str) -> Exception:
     if type(error) not in (RuntimeError, IndexError, NotImplementedError, torch.linalg.LinAlgError):
         return error
     if "not implemented for" in text:
-        return RuntimeError(f"(NotFound) {call} has no kernel for this dtype: {text}")
+        return UnsupportedDtypeError(f"(NotFound) {call} has no kernel for this dtype: {text}")
     if isinstance(error, NotImplementedError):
         return error
     bad_index = isinstance(error, IndexError) or "out of bounds" in text

@@ -234,7 +234,10 @@ def cast(x: torch.Tensor, dtype: DType) -> torch.Tensor:
     """A copy of `x` in another dtype."""
     if x.is_complex() and not dtype.is_complex and dtype is not torch.bool:
         x = x.real
-    return x.to(dtype, copy=True)
+    result = x.to(dtype, copy=True)
+    if x.requires_grad and not result.requires_grad and torch.is_grad_enabled():
+        result.cast_from = x  # type: ignore[attr-defined]  # see `gradient_root`
+    return result
 
 
 @kernel(elementwise=True, moves=True)

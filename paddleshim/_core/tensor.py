@@ -215,7 +215,7 @@ class Tensor(TensorBase):
             self._attached, self._t = self._t, self._t.detach()
         elif not stop and self._attached is not None:
             self._t, self._attached = self._attached, None
-        elif self._t.is_leaf:
+        elif self._t.requires_grad == bool(stop):
             self._t.requires_grad_(not stop)
 
     @property
@@ -240,9 +240,10 @@ class Tensor(TensorBase):
                 f"grad_tensor has shape {list(grad_tensor.shape)}, "
                 f"but the tensor has shape {list(self.shape)}"
             )
-        if self._t.requires_grad:
-            seed = torch.ones_like(self._t) if grad_tensor is None else grad_tensor._t
-            torch.autograd.backward(self._t, seed, retain_graph)
+        root = gradient_root(self._t)
+        if root.requires_grad:
+            seed = torch.ones_like(root) if grad_tensor is None else grad_tensor._t.to(root.dtype)
+            torch.autograd.backward(root, seed, retain_graph)
 
     def gradient(self) -> np.ndarray | None:
         """The gradient as an array."""
@@ -444,6 +445,11 @@ def wrap(tensor: torch.Tensor) -> Tensor:
     result = object.__new__(Tensor)
     result._t = tensor
     return result
+
+
+def gradient_root(output: torch.Tensor) -> torch.Tensor:
+    """Where a reverse pass from `output` starts. In Paddle it passes a final cast to integers."""
+    return getattr(output, "cast_from", output)
 
 
 def describe(tensor: TensorBase | torch.Tensor | Spec) -> str:

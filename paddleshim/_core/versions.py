@@ -14,22 +14,41 @@ class Release:
 
     version: str
     #: Reductions and indexing give shape `[]`. Otherwise they give `[1]`.
-    zero_dim: bool
+    zero_dim: bool = True
     #: Tensors of different kinds (float with int) are refused. Otherwise the left one's dtype wins.
-    strict_promotion: bool
+    strict_promotion: bool = True
     #: Two floats of different widths give the wider. Otherwise the left one's dtype wins.
-    widens_floats: bool
+    widens_floats: bool = True
     #: The default `min` of `paddle.uniform`.
-    uniform_min: float
+    uniform_min: float = 0.0
     #: New programs show their operators as PIR does. Otherwise as ProgramDesc does.
-    pir: bool
+    pir: bool = True
+    #: A shape may be given as bare integers, as in `zeros(2, 3)`. Otherwise that is a TypeError.
+    bare_sizes: bool = True
+    #: `divide` of integers gives float32. Otherwise it truncates.
+    divides_to_float: bool = True
+    #: `//` rounds down. Otherwise towards zero.
+    floors_quotients: bool = True
+    #: `round` takes halves to the even neighbour. Otherwise away from zero.
+    rounds_to_even: bool = True
+    #: `cumsum` of integers gives int64. Otherwise their own dtype.
+    widens_scans: bool = True
 
 
-RELEASES = {
-    "2.4": Release("2.4.2", False, False, False, -1.0, False),
-    "2.6": Release("2.6.2", True, False, True, -1.0, False),
-    "3.3": Release("3.3.1", True, True, True, 0.0, True),
-}
+_3_3 = Release("3.3.1")
+_2_6 = replace(
+    _3_3,
+    version="2.6.2",
+    strict_promotion=False,
+    uniform_min=-1.0,
+    pir=False,
+    bare_sizes=False,
+    divides_to_float=False,
+    rounds_to_even=False,
+    widens_scans=False,
+)
+_2_4 = replace(_2_6, version="2.4.2", zero_dim=False, widens_floats=False, floors_quotients=False)
+RELEASES = {"2.4": _2_4, "2.6": _2_6, "3.3": _3_3}
 
 #: The release in force. It is updated in place, so it may be imported by name.
 release = replace(RELEASES["3.3"])

@@ -22,6 +22,10 @@ class _Copier:
         self.target = Program()
         self.target.legacy, self.target.random_seed = source.legacy, source.random_seed
         self.target.readers = source.readers
+        self.target.feed_names, self.target.fetch_names = (
+            source.feed_names[:],
+            source.fetch_names[:],
+        )
         self.blocks = {source.global_block(): self.target.global_block()}
         self.values: dict[Value, Value] = {}
         self.dropped: set[Value] = set()

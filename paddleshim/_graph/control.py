@@ -7,12 +7,14 @@ tape differentiates through them.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import functools
+import inspect
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from paddleshim._core.arguments import Int, Tree
-from paddleshim._core.kernel import KERNELS, kernel
+from paddleshim._core.kernel import KERNELS, Kernel, kernel
 from paddleshim._core.spec import Spec, common_shape
 from paddleshim._core.tensor import TensorBase, describe
 from paddleshim._graph.block import Block
@@ -128,3 +130,37 @@ def record_loop(condition: Variable, loop: Body) -> None:
     block.arguments = [*carried, *captured]
     specs = [_joined(v.name, [v.value.spec, loop.rebound[v].spec]) for v in rebound]
     _adopt(rebound, append(KERNELS["while_loop"], [block, carried, captured], specs).returns)
+
+
+def _transformed(transform: Any, body: Any, inputs: Tree, captured: Tree) -> list[Any]:
+    return _views(list(transform(lambda *arguments: body(*arguments, *captured), inputs)))
+
+
+@functools.cache
+def _transform_kernel(name: str) -> Kernel:
+    return Kernel(name, _transformed, inspect.signature(_transformed))
+
+
+def record_transform(
+    name: str,
+    transform: Callable[..., Any],
+    function: Callable[..., Sequence[TensorBase]],
+    inputs: Sequence[TensorBase],
+    arguments: Sequence[Spec],
+    results: Callable[[list[Spec]], list[Spec]],
+) -> list[Variable]:
+    """Record `function` of `arguments`, and a node that calls `transform(its code, inputs)`."""
+    with body() as recorded:
+        block = recorded.block
+        given = [block.add_input(defaults.main.fresh_name("argument"), s) for s in arguments]
+        entry = [variable.value for variable in given]
+        recorded.returns(function(*given))
+    if recorded.rebound:
+        changed = ", ".join(variable.name for variable in recorded.rebound)
+        raise ValueError(f"the function given to {name} cannot change outer variables: {changed}")
+    block.yields = recorded.results
+    captured = _captured([block])
+    block.arguments = [*entry, *captured]
+    specs = results([value.spec.bare() for value in block.yields])
+    operands = [transform, block, [value_of(x) for x in inputs], captured]
+    return variables(append(_transform_kernel(name), operands, specs).returns)

@@ -38,7 +38,7 @@ def _grad(
     found: Iterable[torch.Tensor | None] = [None] * len(flat)
     if live:
         ys = [y for y, _ in live]
-        seeds = [torch.ones_like(y) if seed is None else seed for y, seed in live]
+        seeds = [torch.ones_like(y) if seed is None else seed.to(y.dtype) for y, seed in live]
         found = torch.autograd.grad(ys, flat, seeds, retain_graph, create_graph, allow_unused=True)
     remaining = iter(found)
     results = []
@@ -69,6 +69,13 @@ def reach(outputs: Iterable[Value], cuts: frozenset[Value]) -> set[Value]:
                 if operand not in cuts or (node.kernel is GRAD and operand in node["outputs"]):
                     pending.append(operand.node)
     return reached
+
+
+def _root(output: Value) -> Value:
+    """Where a gradient of `output` starts. In Paddle it passes a final cast to integers."""
+    node = output.node
+    is_cast = node is not None and node.kernel.function is KERNELS["cast"].function
+    return node["x"] if node and is_cast and not differentiable(output.spec.dtype) else output
 
 
 def _versions(variable: Variable, reached: set[Value]) -> list[Value]:
@@ -104,13 +111,12 @@ def record_gradient(
     if len(given) != len(ys):
         raise ValueError(f"there are {len(ys)} outputs, but {len(given)} gradients for them")
     for y, seed in zip(ys, given, strict=True):
-        if seed is not None and not (
-            y.spec.admits(seed.spec.shape) and y.spec.dtype is seed.spec.dtype
-        ):
+        if seed is not None and not y.spec.admits(seed.spec.shape):
             raise ValueError(
                 f"the output {y.name} is {describe(y.spec)}, "
                 f"but the gradient given for it, {seed.name}, is {describe(seed.spec)}"
             )
+    ys = [_root(y) for y in ys]
     excluded = {value for tensor in no_grad for value in program.resolve(tensor).versions}
     cuts = frozenset(program.stopped | excluded)
     reached = reach(ys, cuts)

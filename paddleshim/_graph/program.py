@@ -34,6 +34,9 @@ class Program:
         self.name_scopes: Counter[str] = Counter()
         #: Started data loaders. Each run takes a `next_feed()` from each.
         self.readers: list[Any] = []
+        #: The inputs and outputs of an inference program, in order.
+        self.feed_names: list[str] = []
+        self.fetch_names: list[str] = []
         self._seed = 0
         self._captured: dict[int, Variable] = {}
         self._current = Block(self)
@@ -189,6 +192,14 @@ class Program:
         from paddleshim._graph.clone import clone
 
         return clone(self, for_test)
+
+    def to_string(self, throw_on_error: bool = False, with_details: bool = False) -> str:
+        """The program as text."""
+        from paddleshim._graph.text import program_text
+
+        return program_text(self)
+
+    __str__ = to_string
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Program:
         return self.clone()

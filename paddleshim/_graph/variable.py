@@ -97,6 +97,14 @@ class Variable(TensorBase):
     def stop_gradient(self, stop: bool) -> None:
         self.block.program.set_stop_gradient(self.value, bool(stop))
 
+    def get_defining_op(self) -> Any:
+        """The operator that computes it."""
+        from paddleshim._graph.views import defining_op
+
+        return defining_op(self)
+
+    op = property(get_defining_op)
+
     def _name_after(self, prefix: str) -> None:
         self.name = self.block.program.fresh_name(prefix)
 

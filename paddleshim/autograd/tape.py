@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from paddleshim._core.namespace import export
-from paddleshim._core.tensor import Tensor, TensorBase, describe, wrap
+from paddleshim._core.tensor import Tensor, TensorBase, describe, gradient_root, wrap
 from paddleshim._graph.variable import Variable
 from paddleshim.static.backward import gradients
 
@@ -38,9 +38,10 @@ def _roots(outputs: list[Tensor], seeds: Any) -> tuple[list[torch.Tensor], list[
     for y, seed in zip(outputs, seeds, strict=True):
         if seed is not None and seed._t.shape != y._t.shape:
             raise ValueError(f"an output is {describe(y)}, but its gradient is {describe(seed)}")
-        if y._t.requires_grad:
-            ys.append(y._t)
-            starts.append(torch.ones_like(y._t) if seed is None else seed._t)
+        root = gradient_root(y._t)
+        if root.requires_grad:
+            ys.append(root)
+            starts.append(torch.ones_like(root) if seed is None else seed._t.to(root.dtype))
     return ys, starts
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from paddleshim._core import convert
+from paddleshim._core import convert, nest
 from paddleshim._core.arguments import Tensors
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.errors import check_choice
@@ -19,10 +19,6 @@ from paddleshim._core.place import as_place, current_device
 from paddleshim._core.spec import Spec
 from paddleshim._core.tensor import TensorBase, describe
 from paddleshim._graph.scope import DenseTensor
-
-
-def _listed(items: Any) -> list[Any]:
-    return [] if items is None else list(items) if isinstance(items, (list, tuple)) else [items]
 
 
 def _call(
@@ -82,11 +78,11 @@ def py_func(
     `backward_func` gets the inputs, the outputs and the outputs' gradients, less those skipped,
     and returns the inputs' gradients. Without it no gradient flows.
     """
-    inputs, outputs = _listed(x), _listed(out)
+    inputs, outputs = nest.listed(x), nest.listed(out)
     known = [*inputs, *outputs]
     if not all(isinstance(item, TensorBase) for item in known):
         raise TypeError("x and out must be variables, or lists of them")
-    skipped = {id(item) for item in _listed(skip_vars_in_backward_input)}
+    skipped = {id(item) for item in nest.listed(skip_vars_in_backward_input)}
     if not skipped <= set(map(id, known)):
         raise ValueError("skip_vars_in_backward_input must be among x and out")
     positions = frozenset(at for at, item in enumerate(known) if id(item) in skipped)

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from paddleshim._core import nest
 from paddleshim._core.arguments import Ints, Tensors
 from paddleshim._core.kernel import kernel, share_data
 from paddleshim._core.namespace import export
@@ -32,31 +33,6 @@ def _first_true(predicates: Tensors) -> torch.Tensor:
 def _position_of(key: torch.Tensor, keys: Ints) -> torch.Tensor:
     """The position of `key` among `keys`, or their number if it is not there."""
     return (key.reshape(()) == key.new_tensor(keys, dtype=torch.int64)).cumsum(0).eq(0).sum()
-
-
-def _flatten(tree: Any) -> tuple[list[Any], Any]:
-    """The leaves of nested lists, tuples and dicts, and the nesting in a comparable form."""
-    if isinstance(tree, dict):
-        leaves, layout = _flatten([tree[key] for key in sorted(tree)])
-        return leaves, dict(zip(sorted(tree), layout, strict=True))
-    if not isinstance(tree, (list, tuple)):
-        return ([], None) if tree is None else ([tree], ...)
-    parts = [_flatten(item) for item in tree]
-    return [leaf for leaves, _ in parts for leaf in leaves], [layout for _, layout in parts]
-
-
-def _refill(tree: Any, leaves: Sequence[Any]) -> Any:
-    """`tree`, with other leaves."""
-    remaining = iter(leaves)
-
-    def fill(tree: Any) -> Any:
-        if isinstance(tree, dict):
-            return {**tree, **{key: fill(tree[key]) for key in sorted(tree)}}
-        if isinstance(tree, (list, tuple)):
-            return getattr(tree, "_make", type(tree))([fill(item) for item in tree])
-        return None if tree is None else next(remaining)
-
-    return fill(tree)
 
 
 def _tensor(leaf: Any) -> TensorBase:
@@ -85,15 +61,15 @@ def _choose(index: TensorBase, branches: Sequence[_Branch]) -> Any:
     for branch in branches:
         with control.body() as body:
             results.append(branch())
-            leaves, layout = _flatten(results[-1])
+            leaves, layout = nest.flatten(results[-1])
             body.returns([_tensor(leaf) for leaf in leaves])
-        if layout != _flatten(results[0])[1]:
+        if layout != nest.flatten(results[0])[1]:
             raise ValueError(
                 "every branch must return the same structure, "
                 f"but one returns {results[0]!r} and another {results[-1]!r}"
             )
         bodies.append(body)
-    return _refill(results[0], control.record_switch(index, bodies))
+    return nest.refill(results[0], control.record_switch(index, bodies))
 
 
 def cond(
@@ -190,16 +166,16 @@ def while_loop(
 
     # Before PIR the loop updated the caller's own variables, as it still does arrays.
     program = default_main_program()
-    leaves, layout = _flatten(loop_vars)
+    leaves, layout = nest.flatten(loop_vars)
     carried: list[Any] = []
     for variable in (program.resolve(_tensor(leaf)) for leaf in leaves):
         own = variable._spec.array or (program.legacy and variable.captured is None)
         carried.append(
             variable if own and all(variable is not v for v in carried) else share_data(variable)
         )
-    running = share_data(_condition(cond, _refill(list(loop_vars), carried)))
+    running = share_data(_condition(cond, nest.refill(list(loop_vars), carried)))
     with control.body(loop=True) as loop:
-        results, returned = _flatten(_step(body, _refill(list(loop_vars), carried)))
+        results, returned = nest.flatten(_step(body, nest.refill(list(loop_vars), carried)))
         if returned != layout:
             raise ValueError("body must return the same structure as loop_vars")
         # Copy first: one result may be another's loop variable.
@@ -208,9 +184,9 @@ def while_loop(
         ]
         for variable, result in changes:
             variable._receive(result)
-        running._receive(share_data(_condition(cond, _refill(list(loop_vars), carried))))
+        running._receive(share_data(_condition(cond, nest.refill(list(loop_vars), carried))))
     control.record_loop(running, loop)
-    return _refill(list(loop_vars), carried)
+    return nest.refill(list(loop_vars), carried)
 
 
 export(globals())

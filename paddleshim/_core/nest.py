@@ -1,0 +1,36 @@
+"""Nested lists, tuples and dicts, as users' functions take and return them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+
+def flatten(tree: Any) -> tuple[list[Any], Any]:
+    """The leaves other than None, and the nesting in a form that can be compared."""
+    if isinstance(tree, dict):
+        leaves, layout = flatten([tree[key] for key in sorted(tree)])
+        return leaves, dict(zip(sorted(tree), layout, strict=True))
+    if not isinstance(tree, (list, tuple)):
+        return ([], None) if tree is None else ([tree], ...)
+    parts = [flatten(item) for item in tree]
+    return [leaf for leaves, _ in parts for leaf in leaves], [layout for _, layout in parts]
+
+
+def refill(tree: Any, leaves: Iterable[Any]) -> Any:
+    """`tree`, with other leaves."""
+    remaining = iter(leaves)
+
+    def fill(tree: Any) -> Any:
+        if isinstance(tree, dict):
+            return {**tree, **{key: fill(tree[key]) for key in sorted(tree)}}
+        if isinstance(tree, (list, tuple)):
+            return getattr(tree, "_make", type(tree))([fill(item) for item in tree])
+        return None if tree is None else next(remaining)
+
+    return fill(tree)
+
+
+def listed(items: Any) -> list[Any]:
+    """A list of one item, of the items of a list or tuple, or an empty one for None."""
+    return [] if items is None else list(items) if isinstance(items, (list, tuple)) else [items]

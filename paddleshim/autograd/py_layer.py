@@ -1,0 +1,173 @@
+"""Operators with a gradient of the user's own, and hooks on what the tape keeps."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from paddleshim._core import nest
+from paddleshim._core.arguments import Tensors, leaves, map_tree
+from paddleshim._core.kernel import Kernel
+from paddleshim._core.mode import mode
+from paddleshim._core.namespace import export
+from paddleshim._core.tensor import Tensor, TensorBase, wrap
+from paddleshim._graph.recorder import in_dynamic_mode
+
+
+class PyLayerContext:
+    """What `forward` hands to `backward`. Any attribute may be set on it."""
+
+    def __init__(self) -> None:
+        self._saved: Callable[[], tuple[Any, ...]] = tuple
+        self._non_differentiable: tuple[Tensor, ...] = ()
+        self._materialize_grads = True
+
+    def save_for_backward(self, *tensors: Any) -> None:
+        """Keep tensors for `saved_tensor`."""
+        self._saved = lambda: tensors
+
+    def saved_tensor(self) -> tuple[Any, ...]:
+        """What `save_for_backward` was given."""
+        return self._saved()
+
+    @property
+    def saved_tensors(self) -> tuple[Any, ...]:
+        return self._saved()
+
+    def mark_non_differentiable(self, *args: Tensor) -> None:
+        """These outputs have no gradient."""
+        self._non_differentiable = args
+
+    def mark_not_inplace(self, *args: Tensor) -> None:
+        """These inputs may be returned as new outputs. That is so for all inputs already."""
+
+    def set_materialize_grads(self, value: bool) -> None:
+        """Whether `backward` gets zeros, or None, for an output that was not used."""
+        self._materialize_grads = value
+
+
+class _Bridge(torch.autograd.Function):
+    """Runs a `_Call` as one node of torch's tape."""
+
+    @staticmethod
+    def forward(node: Any, call: _Call, *inputs: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        context = call.context
+        call.returned = call.layer.forward(context, *call.args, **call.kwargs)
+        saved = context._saved()
+        node.save_for_backward(*(tensor._t for tensor in leaves(saved, Tensor)))
+        node.mark_non_differentiable(*(tensor._t for tensor in context._non_differentiable))
+        node.set_materialize_grads(context._materialize_grads)
+        # The node must hold tensors through torch alone, or it would keep its own outputs alive.
+        node.saved_layout = map_tree(lambda _: _SLOT, saved, Tensor)
+        context._saved, context._non_differentiable = tuple, ()
+        node.layer, node.context, node.sizes = call.layer, context, call.sizes
+        return tuple(tensor._t for tensor in leaves(call.returned, Tensor))
+
+    @staticmethod
+    def backward(node: Any, *grads: torch.Tensor | None) -> tuple[Any, ...]:
+        remaining = iter(node.saved_tensors)
+        saved = map_tree(lambda _: wrap(next(remaining)), node.saved_layout, _Slot)
+        node.context._saved = lambda: saved
+        try:
+            returned = node.layer.backward(
+                node.context, *(g if g is None else wrap(g) for g in grads)
+            )
+        finally:
+            node.context._saved = tuple
+        return None, *_input_gradients(node.layer.__name__, returned, node.sizes)
+
+
+class _Slot:
+    """Stands where a saved tensor was."""
+
+
+_SLOT = _Slot()
+
+
+def _input_gradients(name: str, returned: Any, sizes: list[int]) -> list[Any]:
+    """A gradient for each input tensor, from one for each argument that holds any."""
+    grads = list(returned) if isinstance(returned, (list, tuple)) else [returned]
+    if len(grads) != sum(sizes) and len(grads) != len(sizes):
+        raise ValueError(
+            f"(InvalidArgument) {name}.backward must return {len(sizes)} gradients, one for each "
+            f"tensor argument of forward, but returned {len(grads)}"
+        )
+    if len(grads) == len(sizes):
+        pairs = zip(grads, sizes, strict=True)
+        grads = [g for grad, size in pairs for g in nest.listed(grad) or [None] * size]
+    for grad in grads:
+        if grad is not None and not isinstance(grad, Tensor):
+            raise ValueError(f"{name}.backward must return tensors, not {type(grad).__name__}")
+    return [None if grad is None else grad._t for grad in grads]
+
+
+class _Call:
+    def __init__(self, layer: Any, args: Any, kwargs: dict[str, Any]) -> None:
+        self.layer, self.args, self.kwargs = layer, args, kwargs
+        self.context = PyLayerContext()
+        self.returned: Any = None
+        groups = [list(leaves(item, Tensor)) for item in (*args, *kwargs.values())]
+        self.inputs = [tensor._t for group in groups for tensor in group]
+        self.sizes = [len(group) for group in groups if group]
+
+    def run(self) -> Any:
+        outputs = iter(_Bridge.apply(self, *self.inputs))
+        if not list(leaves(self.returned, Tensor)):
+            raise ValueError(f"{self.layer.__name__}.forward must return at least one tensor")
+        return map_tree(lambda _: wrap(next(outputs)), self.returned, Tensor)
+
+
+def _record(layer: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+    """One node, which applies the layer eagerly when the program runs."""
+    given = (args, list(kwargs.items()))
+
+    def run(x: Tensors) -> Any:
+        remaining = iter(x)
+        inner, keywords = map_tree(lambda _: wrap(next(remaining)), given, TensorBase)
+        with mode.using(recorder=None):
+            result = _Call(layer, inner, dict(keywords)).run()
+        return map_tree(lambda tensor: tensor._t, result, Tensor)
+
+    return Kernel("pylayer", run, inspect.signature(run)).dispatch(
+        [list(leaves(given, TensorBase))]
+    )
+
+
+class PyLayer:
+    """An operator given by static methods `forward(ctx, ...)` and `backward(ctx, *grads)`.
+
+    `backward` returns a gradient for each tensor argument of `forward`. Call it as `apply`.
+    """
+
+    @staticmethod
+    def forward(ctx: PyLayerContext, *args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError("a PyLayer must define forward")
+
+    @staticmethod
+    def backward(ctx: PyLayerContext, *args: Any) -> Any:
+        raise NotImplementedError("a PyLayer must define backward")
+
+    @classmethod
+    def apply(cls, *args: Any, **kwargs: Any) -> Any:
+        """Run `forward`, and make `backward` its gradient."""
+        return _Call(cls, args, kwargs).run() if in_dynamic_mode() else _record(cls, args, kwargs)
+
+
+Function = PyLayer
+
+
+class saved_tensors_hooks(torch.autograd.graph.saved_tensors_hooks):
+    """Within it, the tape keeps `pack_hook(tensor)`, and gets the tensor back by `unpack_hook`."""
+
+    def __init__(
+        self, pack_hook: Callable[[Tensor], Any], unpack_hook: Callable[[Any], Tensor]
+    ) -> None:
+        super().__init__(
+            lambda tensor: pack_hook(wrap(tensor.detach())), lambda packed: unpack_hook(packed)._t
+        )
+
+
+export(globals())

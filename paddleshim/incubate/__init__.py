@@ -1,0 +1,5 @@
+"""`paddle.incubate`."""
+
+from paddleshim._core.namespace import reexport
+
+reexport(globals())

@@ -1,0 +1,5 @@
+"""`paddle.incubate.optimizer`."""
+
+from paddleshim._core.namespace import reexport
+
+reexport(globals())
