@@ -33,3 +33,10 @@ unscale_and_check_ = torch._amp_foreach_non_finite_check_and_unscale_
 
 #: A context in which operators do not see the `torch.func` transforms that are on.
 outside_transforms = torch._C._DisableFuncTorch
+
+transforms_active = torch._C._are_functorch_transforms_active
+
+
+def forward_mode_active() -> bool:
+    """Whether a level of dual numbers is open."""
+    return torch.autograd.forward_ad._current_level >= 0

@@ -6,6 +6,7 @@ from paddleshim.optimizer import adam, adaptive, descent, lr
 from paddleshim.optimizer.adam import *
 from paddleshim.optimizer.adaptive import *
 from paddleshim.optimizer.descent import *
+from paddleshim.optimizer.lbfgs import *
 from paddleshim.optimizer.optimizer import *
 
 # Paddle has a module for each optimiser.

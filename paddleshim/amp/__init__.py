@@ -1,0 +1,7 @@
+"""`paddle.amp`: automatic mixed precision."""
+
+from paddleshim._core.namespace import reexport
+from paddleshim.amp.auto_cast import *
+from paddleshim.amp.grad_scaler import *
+
+reexport(globals())
