@@ -21,6 +21,30 @@ def _kept(
     return x.new_empty(shape).bernoulli_(1 - p, generator=generator)
 
 
+def dropped(
+    x: torch.Tensor,
+    p: float,
+    upscale: bool = True,
+    seed: int = 0,
+    rng_name: str | None = None,
+    axes: list[int] | None = None,
+) -> torch.Tensor:
+    """What the `dropout` kernel does in training."""
+    if not 0 <= p <= 1:
+        raise ValueError(f"p must be between 0 and 1, but it is {p}")
+    if p == 1:
+        return x.masked_fill(x.new_ones((), dtype=torch.bool), 0)
+    generator = None
+    if rng_name:
+        generator = get_random_seed_generator(rng_name).on(x.device)
+    elif seed:
+        generator = torch.Generator(x.device).manual_seed(seed)
+    elif upscale and axes is None and p and x.numel():
+        return torch.dropout(x, p, True)
+    kept = _kept(x, p, axes, generator)
+    return x * (kept.div_(1 - p) if upscale else kept)
+
+
 @kernel(infer=like_first)
 def dropout(
     x: torch.Tensor,
@@ -36,22 +60,10 @@ def dropout(
     The mask comes from the generator called `rng_name`, if there is one. Otherwise a `seed` other
     than 0 gives the same mask on every call.
     """
-    if not 0 <= p <= 1:
-        raise ValueError(f"p must be between 0 and 1, but it is {p}")
     upscale = mode == "upscale_in_train"
-    if is_test or p == 0:
+    if is_test:
         return x.clone() if upscale else x * (1 - p)
-    if p == 1:
-        return x.masked_fill(x.new_ones((), dtype=torch.bool), 0)
-    generator = None
-    if rng_name:
-        generator = get_random_seed_generator(rng_name).on(x.device)
-    elif seed:
-        generator = torch.Generator(x.device).manual_seed(seed)
-    elif upscale and axes is None and x.numel():
-        return torch.dropout(x, p, True)
-    kept = _kept(x, p, axes, generator)
-    return x * (kept.div_(1 - p) if upscale else kept)
+    return dropped(x, p, upscale, seed, rng_name, axes)
 
 
 @kernel(infer=like_first)

@@ -6,14 +6,15 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch.autograd import forward_ad
+
+from paddleshim._kernels.torch_private import forward_mode_active, transforms_active
 
 Form = Callable[..., Any]
 
 
 def transformed() -> bool:
     """Whether forward mode or a `torch.func` transform is on."""
-    return torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0
+    return transforms_active() or forward_mode_active()
 
 
 def any_order(fused: Form, composite: Form, *operands: torch.Tensor | None) -> Any:

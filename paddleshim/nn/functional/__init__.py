@@ -1,14 +1,27 @@
 """`paddle.nn.functional`: the operators of neural networks."""
 
+from paddleshim._core.namespace import alias_module as _alias_module
 from paddleshim._core.namespace import reexport
+from paddleshim.nn.functional import common, flash_attention, input
 from paddleshim.nn.functional.activation import *
 from paddleshim.nn.functional.common import *
 from paddleshim.nn.functional.conv import *
+from paddleshim.nn.functional.flash_attention import (
+    flash_attn_qkvpacked,
+    flashmask_attention,
+    scaled_dot_product_attention,
+    sdp_kernel,
+)
 from paddleshim.nn.functional.input import *
 from paddleshim.nn.functional.loss import *
 from paddleshim.nn.functional.norm import *
 from paddleshim.nn.functional.pooling import *
 from paddleshim.nn.functional.vision import *
-from paddleshim.tensor.math import tanh, tanh_
+from paddleshim.tensor.diagonals import diag_embed
+from paddleshim.tensor.math import sigmoid, tanh, tanh_
+
+_alias_module(f"{__name__}.distance", common)
+_alias_module(f"{__name__}.extension", input)
+_alias_module(f"{__name__}.sdpa", flash_attention)
 
 reexport(globals())

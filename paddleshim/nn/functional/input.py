@@ -1,4 +1,4 @@
-"""Turning ids and lengths into vectors."""
+"""Operators on ids and lengths."""
 
 from __future__ import annotations
 
@@ -9,7 +9,9 @@ import torch
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._core.tensor import TensorBase
-from paddleshim._kernels import dense
+from paddleshim._kernels import beam_search, dense
+
+gather_tree = public(beam_search.gather_tree)
 
 
 @public
@@ -41,7 +43,7 @@ def _padding_row(padding_idx: int | None, rows: int) -> int:
 @public
 def embedding(
     x: TensorBase,
-    weight: TensorBase,
+    weight: Any,
     padding_idx: int | None = None,
     max_norm: float | None = None,
     norm_type: float = 2.0,
@@ -51,12 +53,14 @@ def embedding(
 ) -> Any:
     """The rows of `weight` at the ids `x`, with zeros for `padding_idx`.
 
-    Rows whose norm is above `max_norm` are first shrunk, in place. `sparse` is a hint: the
-    gradient is always dense.
+    Rows whose norm is above `max_norm` are first shrunk, in place. The gradient is dense even
+    with `sparse`, which only matters to an optimiser's `lazy_mode`.
     """
     if sparse and scale_grad_by_freq:
         raise AttributeError("scale_grad_by_freq cannot be used with sparse=True")
     padding = -1 if padding_idx is None else _padding_row(padding_idx, weight.shape[0])
+    if sparse:
+        weight._sparse_gradient = True  # Adam's lazy_mode then leaves the other rows alone
     if max_norm:
         dense.embedding_renorm_(x, weight, max_norm, norm_type)
     return dense.embedding(x, weight, padding, scale_grad_by_freq)

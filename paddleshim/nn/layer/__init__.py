@@ -1,7 +1,10 @@
 """The layers, by family."""
 
+from paddleshim._core.namespace import alias_module as _alias_module
 from paddleshim._core.namespace import reexport
+from paddleshim.nn.layer import common
 from paddleshim.nn.layer.activation import *
+from paddleshim.nn.layer.attention import *
 from paddleshim.nn.layer.common import *
 from paddleshim.nn.layer.container import *
 from paddleshim.nn.layer.conv import *
@@ -9,6 +12,11 @@ from paddleshim.nn.layer.layers import *
 from paddleshim.nn.layer.loss import *
 from paddleshim.nn.layer.norm import *
 from paddleshim.nn.layer.pooling import *
+from paddleshim.nn.layer.rnn import *
+from paddleshim.nn.layer.rnn_cells import *
+from paddleshim.nn.layer.transformer import *
 from paddleshim.nn.layer.vision import *
+
+_alias_module(f"{__name__}.distance", common)
 
 reexport(globals())

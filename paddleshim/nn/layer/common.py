@@ -79,7 +79,7 @@ class Bilinear(FunctionLayer):
 
 
 class Embedding(FunctionLayer):
-    """A table of vectors, looked up by id. `sparse` is a hint: the gradient is always dense."""
+    """A table of vectors, looked up by id. The gradient is dense even with `sparse`."""
 
     padding_idx = alias("_padding_idx")
 

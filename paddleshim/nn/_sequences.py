@@ -1,0 +1,50 @@
+"""Stepping through nested sequences, in either mode."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from paddleshim._core import nest
+from paddleshim._core.tensor import TensorBase
+from paddleshim._kernels.creation import full
+from paddleshim.tensor.array import array_write, tensor_array_to_tensor
+
+
+def first_leaf(tree: Any) -> Any:
+    """The first tensor in nested lists, tuples and dicts."""
+    return nest.flatten(tree)[0][0]
+
+
+def map_leaves(function: Callable[..., Any], *trees: Any) -> Any:
+    """The first tree, with `function` of the corresponding leaves of them all."""
+    leaves = [nest.flatten(tree)[0] for tree in trees]
+    return nest.refill(trees[0], [function(*group) for group in zip(*leaves, strict=True)])
+
+
+def scan_while(
+    condition: Callable[[TensorBase, Any], TensorBase],
+    step: Callable[[TensorBase, Any], tuple[Any, Any]],
+    carry: Any,
+    axis: int,
+) -> tuple[Any, Any]:
+    """Repeat `outputs, carry = step(time, carry)`: once, and then while `condition(time, carry)`.
+
+    Returns the outputs stacked along `axis`, and the last carry. `time` has the shape [1].
+    """
+    from paddleshim.static.nn.control_flow import while_loop  # `static.nn` is built on `nn`
+
+    start = full([1], 0, "int64")
+    first, carry = step(start, carry)
+    arrays = [array_write(leaf, start) for leaf in nest.flatten(first)[0]]
+
+    def advance(time: TensorBase, carry: Any, arrays: list[Any]) -> list[Any]:
+        outputs, carry = step(time, carry)
+        pairs = zip(nest.flatten(outputs)[0], arrays, strict=True)
+        return [time + 1, carry, [array_write(leaf, time, array) for leaf, array in pairs]]
+
+    _, carry, arrays = while_loop(
+        lambda time, carry, _: condition(time, carry), advance, [start + 1, carry, arrays]
+    )
+    stacked = [tensor_array_to_tensor(array, axis, use_stack=True)[0] for array in arrays]
+    return nest.refill(first, stacked), carry
