@@ -52,7 +52,7 @@ def _track(running: torch.Tensor, batch: torch.Tensor, momentum: float) -> None:
         return
     target, plain = torch.func.debug_unwrap(running), torch.func.debug_unwrap(batch)
     if plain.shape != batch.shape:
-        raise ValueError("batch_norm cannot update its statistics under vmap; call eval() first")
+        raise ValueError("running statistics cannot be updated under vmap; call eval() first")
     with outside_transforms():
         target.data.lerp_(plain.detach().to(target.dtype), 1 - momentum)
 
@@ -202,16 +202,58 @@ def normalize(x: torch.Tensor, p: float, axis: int, epsilon: float) -> torch.Ten
     return x / torch.linalg.vector_norm(x, p, axis, keepdim=True).clamp(min=epsilon)
 
 
+def _power_iteration(
+    weight: torch.Tensor, u: torch.Tensor, v: torch.Tensor, dim: int, steps: int, eps: float
+) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+    """The largest singular value, and its vectors, which gradients take as constants."""
+    matrix = weight.movedim(dim, 0).reshape(weight.shape[dim], -1)
+    fixed, u, v = matrix.detach(), u.detach().flatten().clone(), v.detach().flatten().clone()
+    for _ in range(steps):
+        v = u @ fixed
+        v = v / (v.norm() + eps)
+        u = fixed @ v
+        u = u / (u.norm() + eps)
+    return u @ matrix @ v, u, v
+
+
 @kernel
 def spectral_norm(
     weight: torch.Tensor, u: torch.Tensor, v: torch.Tensor, dim: int, power_iters: int, eps: float
 ) -> torch.Tensor:
     """`weight` over its largest singular value, by power iteration from `u` and `v`."""
-    matrix = weight.movedim(dim, 0).flatten(1)
-    fixed, u, v = matrix.detach(), u.detach().flatten(), v.detach().flatten()
-    for _ in range(power_iters):
-        v = u @ fixed
-        v = v / (v.norm() + eps)
-        u = fixed @ v
-        u = u / (u.norm() + eps)
-    return weight / (u @ matrix @ v)
+    return weight / _power_iteration(weight, u, v, dim, power_iters, eps)[0]
+
+
+@kernel(writes=("u", "v"))
+def tracked_spectral_norm(
+    weight: torch.Tensor,
+    u: torch.Tensor,
+    v: torch.Tensor,
+    dim: int,
+    power_iters: int,
+    eps: float,
+    training: bool,
+) -> torch.Tensor:
+    """As `spectral_norm`, but it iterates only in training, and keeps the new `u` and `v`."""
+    value, left, right = _power_iteration(weight, u, v, dim, power_iters if training else 0, eps)
+    if training:
+        _track(u, left, momentum=0)
+        _track(v, right, momentum=0)
+    return weight / value
+
+
+def _norm_except(x: torch.Tensor, dim: int | None) -> torch.Tensor:
+    rows = x.flatten() if dim is None else x.movedim(dim, 0).reshape(x.shape[dim], -1)
+    return (rows.square().sum(-1) + 1e-12).sqrt()
+
+
+@kernel
+def norm_except(x: torch.Tensor, dim: int | None) -> torch.Tensor:
+    """The Euclidean norm of each slice along `dim`, or of the whole."""
+    return _norm_except(x, dim)
+
+
+@kernel
+def weight_norm(v: torch.Tensor, g: torch.Tensor, dim: int | None) -> torch.Tensor:
+    """`v`, with its slices along `dim` scaled to the norms `g`."""
+    return v * along(g / _norm_except(v, dim), dim or 0, v.ndim)

@@ -1,0 +1,54 @@
+"""VGG (Simonyan and Zisserman, 2014)."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from paddleshim import nn
+from paddleshim._core.namespace import export
+from paddleshim.vision.models._parts import classify, refuse_pretrained
+
+
+class VGG(nn.Layer):
+    """Three dense layers on top of `features`, which must give 512 channels."""
+
+    def __init__(self, features: Any, num_classes: int = 1000, with_pool: bool = True) -> None:
+        super().__init__()
+        self.features, self.num_classes, self.with_pool = features, num_classes, with_pool
+        if with_pool:
+            self.avgpool = nn.AdaptiveAvgPool2D((7, 7))
+        if num_classes > 0:
+            hidden: list[nn.Layer] = []
+            for inputs in (512 * 7 * 7, 4096):
+                hidden += [nn.Linear(inputs, 4096), nn.ReLU(), nn.Dropout()]
+            self.classifier = nn.Sequential(*hidden, nn.Linear(4096, num_classes))
+
+    def forward(self, x: Any) -> Any:
+        return classify(self, self.features(x), "avgpool", "classifier")
+
+
+def _variant(*counts: int) -> Callable[..., VGG]:
+    def make(pretrained: bool = False, batch_norm: bool = False, **kwargs: Any) -> VGG:
+        refuse_pretrained(pretrained)
+        layers: list[nn.Layer] = []
+        channels = 3
+        for count, width in zip(counts, (64, 128, 256, 512, 512), strict=True):
+            for _ in range(count):
+                layers.append(nn.Conv2D(channels, width, 3, padding=1))
+                layers += [nn.BatchNorm2D(width), nn.ReLU()] if batch_norm else [nn.ReLU()]
+                channels = width
+            layers.append(nn.MaxPool2D(2, 2))
+        return VGG(nn.Sequential(*layers), **kwargs)
+
+    make.__name__ = make.__qualname__ = f"vgg{sum(counts) + 3}"
+    make.__doc__ = f"A `VGG` of {sum(counts)} convolutions. Keywords are passed on to it."
+    return make
+
+
+vgg11 = _variant(1, 1, 2, 2, 2)
+vgg13 = _variant(2, 2, 2, 2, 2)
+vgg16 = _variant(2, 2, 3, 3, 3)
+vgg19 = _variant(2, 2, 4, 4, 4)
+
+export(globals())
