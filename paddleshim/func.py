@@ -212,7 +212,7 @@ def _jacobian(name: str, torch_form: _Function, f: _Function, argnums: _Argnums)
 
 
 def jacrev(f: _Function, argnums: _Argnums = 0) -> _Function:
-    """A function that returns the Jacobian of `f`, of shape `y.shape + x.shape`, by reverse mode."""
+    """A function for the Jacobian of `f`, of shape `y.shape + x.shape`, by reverse mode."""
     return _jacobian("jacrev", torch.func.jacrev, f, argnums)
 
 
@@ -280,7 +280,7 @@ def jvp(f: _Function, primals: Sequence[Any], tangents: Any = None) -> tuple[Any
 
 
 def functional_call(layer: Any, state: Mapping[str, Any], *args: Any, **kwargs: Any) -> Any:
-    """`layer(*args, **kwargs)`, with `state` in place of the parameters and buffers that it names."""
+    """`layer(*args, **kwargs)`, with `state` in place of the layer's tensors that it names."""
     own = layer.to_static_state_dict(use_hook=False)
     swaps = []
     for name, given in state.items():

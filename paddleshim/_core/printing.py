@@ -76,6 +76,8 @@ def format_elements(tensor: torch.Tensor, indent: int) -> str:
             tensor = torch.cat(ends, axis)
     cells = [_element(value) for value in tensor.flatten().tolist()]
     width = max(map(len, cells), default=0)
+    if tensor.is_complex():
+        cells = [cell.rjust(width) for cell in cells]
     if any(cell.startswith("-") for cell in cells):
         cells = [
             cell if cell.startswith("-") or len(cell) == width else " " + cell for cell in cells

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, overload
 
 from paddleshim._core.arguments import leaves, map_tree
+from paddleshim._core.errors import warn
 from paddleshim._core.kernel import KERNELS, Function
 from paddleshim._core.tensor import Tensor, TensorBase
 from paddleshim._core.versions import release
@@ -137,6 +138,10 @@ def inplace(
             raise TypeError(f"{call.__name__}() needs a Tensor, but received {type(x).__name__}")
         if "out" in kwargs:
             raise TypeError(f"{call.__name__}() takes no out=")
+
+        if not isinstance(x, Tensor):
+            warn(f"In static graph mode, {call.__name__}() returns a new variable, as in Paddle.")
+            return function(*args, **kwargs)
 
         def compute(current: TensorBase) -> TensorBase:
             # `x.multiply_(x)`: every mention of the tensor means its elements before the write.

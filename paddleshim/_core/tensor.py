@@ -149,8 +149,9 @@ class Tensor(TensorBase):
         elif isinstance(data[0], Tensor):
             self._t = data[0]._t.detach().to(target, copy=True)
         else:
-            dtype = None if isinstance(data[0], np.ndarray) else default_dtype()
-            self._t = convert.from_data(data[0], dtype, target)
+            is_array = hasattr(data[0], "__array__")
+            source = np.asarray(data[0]) if is_array else data[0]
+            self._t = convert.from_data(source, None if is_array else default_dtype(), target)
         self._name, self.persistable, self.stop_gradient = name, persistable, stop_gradient
 
     # Description
@@ -314,7 +315,13 @@ class Tensor(TensorBase):
         if tracked and result.requires_grad:
             # The gradient may need the elements that are about to be overwritten.
             result = compute(wrap(self._t.clone()))._t
-        self._t.copy_(result)
+        try:
+            self._t.copy_(result)
+        except RuntimeError as error:
+            if "view" not in str(error):
+                raise
+            # Torch protects views of parameters. Paddle writes, and gives the view its own graph.
+            self._rebind(self._t.detach().copy_(result))
 
     def _receive(self, result: TensorBase) -> None:
         fits = result._spec == self._spec and result._t.device == self._t.device
@@ -326,7 +333,7 @@ class Tensor(TensorBase):
     def set_value(self, value: Any) -> None:
         """Copy in an array or tensor of the same shape and dtype, unseen by gradients."""
         if not isinstance(value, (Tensor, np.ndarray)):
-            raise TypeError(f"set_value takes a Tensor or an array, not {type(value).__name__}")
+            raise AssertionError(f"set_value takes a Tensor or array, not {type(value).__name__}")
         source = value if isinstance(value, Tensor) else wrap(convert.view_numpy(value))
         if source._spec != self._spec:
             raise AssertionError(f"{self.name} is {describe(self)}; cannot set {describe(source)}")

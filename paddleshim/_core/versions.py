@@ -33,6 +33,8 @@ class Release:
     rounds_to_even: bool = True
     #: `cumsum` of integers gives int64. Otherwise their own dtype.
     widens_scans: bool = True
+    #: `norm` over two axes is the matrix norm. Otherwise the norm of the elements as one vector.
+    matrix_norms: bool = True
 
 
 _3_3 = Release("3.3.1")
@@ -46,6 +48,7 @@ _2_6 = replace(
     divides_to_float=False,
     rounds_to_even=False,
     widens_scans=False,
+    matrix_norms=False,
 )
 _2_4 = replace(_2_6, version="2.4.2", zero_dim=False, widens_floats=False, floors_quotients=False)
 RELEASES = {"2.4": _2_4, "2.6": _2_6, "3.3": _3_3}

@@ -49,7 +49,7 @@ class _Copier:
         if block.parent is not None:
             self.blocks[block] = Block(self.target, self.blocks[block.parent], block.repeats)
         twin = self.blocks[block]
-        twin.arguments = self.tree(block.arguments)
+        twin.arguments, twin.captured = self.tree((block.arguments, block.captured))
         for node in block.nodes:
             # A gradient that a forward node needs, as in a PDE's residual, is part of the model.
             if self.for_test and block.parent is None and node not in self.kept:

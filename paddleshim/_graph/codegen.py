@@ -148,7 +148,9 @@ class _Function:
         self.maybe_views: dict[Value, None] = {}
 
     def write(self) -> None:
-        parameters = ", ".join(["running", *map(self.allocate, self.inputs)])
+        parameters = ", ".join(
+            ["running", *map(self.allocate, [*self.inputs, *self.block.captured])]
+        )
         self.code.emit(f"def {self.code._functions[self.block]}({parameters}):")
         for value in self.inputs:
             self.prepare(value, given=True)
@@ -195,7 +197,7 @@ class _Function:
     def target(self, tree: Any) -> str:
         if isinstance(tree, Value):
             return self.allocate(tree)
-        return "_" if tree is None else f"[{', '.join(map(self.target, tree))}]"
+        return f"[{', '.join(map(self.target, tree))}]" if isinstance(tree, (list, tuple)) else "_"
 
     def step(self, at: int, node: Node) -> None:
         renamed = self.prepare_writes(at, node)

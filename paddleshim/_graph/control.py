@@ -106,7 +106,7 @@ def record_switch(index: TensorBase, branches: Sequence[Body]) -> list[Variable]
         branch.block.yields = [*branch.results, *(branch.rebound.get(v, v.value) for v in rebound)]
     captured = _captured(blocks)
     for block in blocks:
-        block.arguments = captured
+        block.captured = captured
     count = len(branches[0].results)
     names = [*(f"result {at} of the branches" for at in range(count)), *(v.name for v in rebound)]
     paths = zip(*([value.spec for value in block.yields] for block in blocks), strict=True)
@@ -127,7 +127,7 @@ def record_loop(condition: Variable, loop: Body) -> None:
     block.yields = [loop.rebound[variable] for variable in rebound]
     entry = set(carried)
     captured = [value for value in _captured([block]) if value not in entry]
-    block.arguments = [*carried, *captured]
+    block.arguments, block.captured = carried, captured
     specs = [_joined(v.name, [v.value.spec, loop.rebound[v].spec]) for v in rebound]
     _adopt(rebound, append(KERNELS["while_loop"], [block, carried, captured], specs).returns)
 
@@ -160,7 +160,7 @@ def record_transform(
         raise ValueError(f"the function given to {name} cannot change outer variables: {changed}")
     block.yields = recorded.results
     captured = _captured([block])
-    block.arguments = [*entry, *captured]
+    block.arguments, block.captured = entry, captured
     specs = results([value.spec.bare() for value in block.yields])
     operands = [transform, block, [value_of(x) for x in inputs], captured]
     return variables(append(_transform_kernel(name), operands, specs).returns)

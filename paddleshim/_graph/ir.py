@@ -100,6 +100,8 @@ class Region:
     def __init__(self) -> None:
         self.nodes: list[Node] = []
         self.arguments: list[Value] = []
+        #: The outer values that it reads. They are passed after the arguments.
+        self.captured: list[Value] = []
         self.yields: list[Value] = []
 
     def walk(self) -> Iterator[Node]:

@@ -35,7 +35,7 @@ class LazyMatrix:
             if len(sizes) > 1 or None in sizes:
                 outputs, inputs = (", ".join(map(describe, side)) for side in (ys, xs))
                 raise ValueError(
-                    f"the batch size of the outputs ({outputs}) is not that of the inputs ({inputs})"
+                    f"the outputs ({outputs}) and the inputs ({inputs}) differ in batch size"
                 )
             batch = [sizes.pop() if sizes else UNKNOWN]
         self.shape = (*batch, _width(ys, batched), _width(xs, batched))

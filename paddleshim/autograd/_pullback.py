@@ -18,7 +18,7 @@ from paddleshim.autograd.tape import grad
 
 
 def independent(x: Any) -> Any:
-    """`x` as an input of its own: differentiable whatever its flag, and distinct from other uses."""
+    """`x` as an input of its own: differentiable whatever its flag, distinct from other uses."""
     if in_dynamic_mode() and not x._t.requires_grad:
         return wrap(x._t.detach().requires_grad_(differentiable(x._t.dtype)))
     with torch.enable_grad():

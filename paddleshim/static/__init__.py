@@ -12,6 +12,7 @@ from paddleshim._graph.scope import Scope, global_scope, scope_guard
 from paddleshim.framework.parameter import create_parameter
 from paddleshim.static.backward import *
 from paddleshim.static.compiled import *
+from paddleshim.static.ema import *
 from paddleshim.static.executor import *
 from paddleshim.static.input import *
 from paddleshim.static.places import *

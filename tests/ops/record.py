@@ -21,7 +21,11 @@ def answer(row):
     }
     if "gradient" not in row.excused:
         inputs = table.eager_inputs(paddle, row, gradients=True)
-        found = table.gradients(paddle, row, row.run(paddle, inputs), inputs)
+        try:
+            found = table.gradients(paddle, row, row.run(paddle, inputs), inputs)
+        except ValueError:  # paddle.grad fails on an RNN unless its weights are asked for too
+            paddle.autograd.backward(*table.weighted(paddle, row, row.run(paddle, inputs)))
+            found = [x.grad for x in inputs if not x.stop_gradient]
         record["gradients"] = [table.encode(grad) for grad in found]
     if "sharing" not in row.excused:
         record["shares"] = table.shares_memory(paddle, row)

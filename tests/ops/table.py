@@ -223,19 +223,20 @@ def eager_inputs(paddle, row, arrays=None, gradients=False):
     return tensors
 
 
+def weighted(paddle, row, outputs):
+    """The differentiable outputs, and a fixed seed for each."""
+    floats = [y for y in outputs if is_float(y)]
+    weights = row.cotangents([(y.shape, dtype_name(y)) for y in floats])
+    pairs = [(y, w) for y, w in zip(floats, weights, strict=True) if not y.stop_gradient]
+    return [y for y, _ in pairs], [paddle.to_tensor(w) for _, w in pairs]
+
+
 def gradients(paddle, row, outputs, inputs, create_graph=False):
     """The gradient of the weighted outputs for each input that wants one."""
     xs = [x for x in inputs if not x.stop_gradient]
-    floats = [y for y in outputs if is_float(y)]
-    weights = row.cotangents([(y.shape, dtype_name(y)) for y in floats])
-    pairs = [
-        (y, paddle.to_tensor(w))
-        for y, w in zip(floats, weights, strict=True)
-        if not y.stop_gradient
-    ]
-    if not xs or not pairs:
+    ys, seeds = weighted(paddle, row, outputs)
+    if not xs or not ys:
         return [None] * len(xs)
-    ys, seeds = map(list, zip(*pairs, strict=True))
     return paddle.grad(ys, xs, seeds, create_graph=create_graph, allow_unused=True)
 
 
