@@ -40,3 +40,8 @@ def positive_axis(axis: int, ndim: int) -> int:
             f"(InvalidArgument) the axis must be in [{-ndim}, {ndim}), but received {axis}"
         )
     return axis % ndim
+
+
+def viewable(x: torch.Tensor) -> torch.Tensor:
+    """The tensor to take a view of. Under `no_grad`, torch's view would still want gradients."""
+    return x.detach() if x.requires_grad and not torch.is_grad_enabled() else x

@@ -10,7 +10,7 @@ import torch
 from paddleshim._core.arguments import Int, Scalar
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import UNKNOWN, Spec
-from paddleshim._kernels.axes import positive_axis
+from paddleshim._kernels.axes import positive_axis, viewable
 from paddleshim._kernels.creation import representable
 
 
@@ -39,7 +39,7 @@ def _diagonal_spec(x: Spec, offset: int, axis1: int, axis2: int) -> Spec:
 @kernel(infer=_diagonal_spec)
 def diagonal(x: torch.Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1) -> torch.Tensor:
     """A view of a diagonal of two axes, along a new last axis."""
-    return x.diagonal(offset, axis1, axis2)
+    return viewable(x).diagonal(offset, axis1, axis2)
 
 
 def _diag_spec(x: Spec, offset: int, padding_value: Any) -> Spec:

@@ -15,7 +15,7 @@ from paddleshim._core.arguments import Int, Ints, Operand, Tree, read_number
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import UNKNOWN, Spec, broadcast
-from paddleshim._kernels.axes import listed, positive_axis
+from paddleshim._kernels.axes import listed, positive_axis, viewable
 from paddleshim._kernels.creation import representable
 
 _WHOLE = slice(None)
@@ -71,7 +71,7 @@ def _forwards(x: torch.Tensor, index: Sequence[Any]) -> tuple[torch.Tensor, Any,
 
 def read(x: torch.Tensor, index: Sequence[Any]) -> torch.Tensor:
     """`x[index]`: a view, unless the index has arrays or negative steps."""
-    x, index, backwards = _forwards(x, index)
+    x, index, backwards = _forwards(viewable(x), index)
     return (x.flip(backwards) if backwards else x)[index]
 
 
@@ -168,7 +168,7 @@ def _ranges_spec(x: Spec, *ranges: Any) -> Spec:
 @kernel(name="slice", infer=_ranges_spec, moves=True)
 def slice_(input: torch.Tensor, axes: Ints, starts: Ints, ends: Ints) -> torch.Tensor:
     """A view of the range from each start to each end along the axes."""
-    return input[tuple(_ranges(input.ndim, axes, starts, ends))]
+    return viewable(input)[tuple(_ranges(input.ndim, axes, starts, ends))]
 
 
 @kernel(infer=_ranges_spec, moves=True)
@@ -216,4 +216,4 @@ def _narrow_spec(x: Spec, dim: int, start: int | None, length: int | None) -> Sp
 @kernel(infer=_narrow_spec, moves=True)
 def narrow(x: torch.Tensor, dim: int, start: Int, length: Int) -> torch.Tensor:
     """A view of `length` elements along `dim`, from `start`."""
-    return x.narrow(dim, start, length)
+    return viewable(x).narrow(dim, start, length)

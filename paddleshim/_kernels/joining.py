@@ -11,7 +11,7 @@ from paddleshim._core.arguments import Int, Ints, Tensors
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import UNKNOWN, Spec, broadcast
-from paddleshim._kernels.axes import positive_axis, unknown
+from paddleshim._kernels.axes import positive_axis, unknown, viewable
 
 
 class MixedDtypeError(ValueError, TypeError):
@@ -119,7 +119,7 @@ def split(x: torch.Tensor, num_or_sections: Ints, axis: Int = 0) -> list[torch.T
 @kernel(moves=True)
 def tensor_split(x: torch.Tensor, num_or_indices: Ints, axis: Int = 0) -> list[torch.Tensor]:
     """Copies of so many nearly equal parts, or views of the parts between these indices."""
-    parts = x.tensor_split(num_or_indices, axis)
+    parts = viewable(x).tensor_split(num_or_indices, axis)
     return list(parts) if isinstance(num_or_indices, list) else _copies(parts)
 
 
@@ -134,7 +134,7 @@ def _unbind_spec(x: Spec, axis: int, num: int | None = None) -> list[Spec]:
 @kernel(infer=_unbind_spec, moves=True)
 def unbind(input: torch.Tensor, axis: int = 0) -> list[torch.Tensor]:
     """A view of each slice along `axis`."""
-    return list(input.unbind(axis))
+    return list(viewable(input).unbind(axis))
 
 
 @kernel(infer=_unbind_spec, moves=True)

@@ -157,7 +157,12 @@ def bernoulli_inplace(x: torch.Tensor, p: Operand) -> torch.Tensor:
     return _fresh(x).bernoulli_(p.detach() if isinstance(p, torch.Tensor) else p)
 
 
-@kernel(infer=_like)
+def _randint_like_spec(x: Spec, low: int | None, high: int | None) -> Spec:
+    _check_range(low, high)
+    return x.bare()
+
+
+@kernel(infer=_randint_like_spec)
 def randint_inplace(x: torch.Tensor, low: Int, high: Int) -> torch.Tensor:
     """Integers in [low, high)."""
     _check_range(low, high)

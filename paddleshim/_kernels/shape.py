@@ -10,7 +10,7 @@ import torch
 from paddleshim._core.arguments import DType, Int, Ints
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import UNKNOWN, Spec
-from paddleshim._kernels.axes import listed, positive_axis, sizes, unknown
+from paddleshim._kernels.axes import listed, positive_axis, sizes, unknown, viewable
 
 
 def _shape_spec(x: Spec) -> Spec:
@@ -70,7 +70,7 @@ def reshape(x: torch.Tensor, shape: Ints) -> torch.Tensor:
     """The same elements in another shape, sharing memory where possible. 0 copies a size."""
     if type(shape) is int:
         shape = [shape]
-    return torch.reshape(x, _copy_zeros(shape, x.shape) if 0 in shape else shape)
+    return torch.reshape(viewable(x), _copy_zeros(shape, x.shape) if 0 in shape else shape)
 
 
 def _flatten_spec(x: Spec, start_axis: int, stop_axis: int) -> Spec:
@@ -85,6 +85,7 @@ def _flatten_spec(x: Spec, start_axis: int, stop_axis: int) -> Spec:
 @kernel(infer=_flatten_spec, moves=True)
 def flatten(x: torch.Tensor, start_axis: int = 0, stop_axis: int = -1) -> torch.Tensor:
     """Merge a run of axes into one, sharing memory where possible."""
+    x = viewable(x)
     flat = torch.flatten(x, start_axis, stop_axis)
     return x.view_as(x) if flat is x else flat
 
@@ -98,7 +99,7 @@ def _unflatten_spec(x: Spec, axis: int, shape: Any) -> Spec:
 @kernel(infer=_unflatten_spec, moves=True)
 def unflatten(x: torch.Tensor, axis: int, shape: Ints) -> torch.Tensor:
     """A view with one axis divided into several."""
-    return x.unflatten(axis, listed(shape))
+    return viewable(x).unflatten(axis, listed(shape))
 
 
 def _squeeze_spec(x: Spec, axis: Any) -> Spec:
@@ -114,6 +115,7 @@ def _squeeze_spec(x: Spec, axis: Any) -> Spec:
 @kernel(infer=lambda x, axis: _squeeze_spec(x, listed(axis)), moves=True)
 def squeeze(x: torch.Tensor, axis: Ints) -> torch.Tensor:
     """A view without those of the axes that have size 1. An empty list names them all."""
+    x = viewable(x)
     if type(axis) is int:
         return x.squeeze(axis)
     return x.squeeze(list({positive_axis(a, x.ndim or 1) for a in axis})) if axis else x.squeeze()
@@ -131,6 +133,7 @@ def _unsqueeze_spec(x: Spec, axis: Any) -> Spec:
 @kernel(infer=_unsqueeze_spec, moves=True)
 def unsqueeze(x: torch.Tensor, axis: Ints) -> torch.Tensor:
     """A view with axes of size 1 inserted, one after the other."""
+    x = viewable(x)
     if type(axis) is int:
         return x.unsqueeze(axis)
     for item in axis:
@@ -148,7 +151,7 @@ def _transpose_spec(x: Spec, perm: Any) -> Spec:
 @kernel(infer=_transpose_spec, moves=True)
 def transpose(x: torch.Tensor, perm: Ints) -> torch.Tensor:
     """A view with the axes in the order `perm`."""
-    return x.permute(perm)
+    return viewable(x).permute(perm)
 
 
 def _expand_spec(x: Spec, shape: Any) -> Spec:
@@ -211,25 +214,25 @@ def as_complex(x: torch.Tensor) -> torch.Tensor:
     """Complex numbers from pairs along the last axis, sharing memory where possible."""
     if x.storage_offset() % 2 or x.stride()[-1:] != (1,) or any(n % 2 for n in x.stride()[:-1]):
         x = x.clone(memory_format=torch.contiguous_format)
-    return torch.view_as_complex(x)
+    return torch.view_as_complex(viewable(x))
 
 
 @kernel
 def as_real(x: torch.Tensor) -> torch.Tensor:
     """A view of complex numbers as pairs along a new last axis."""
-    return torch.view_as_real(x.resolve_conj())
+    return torch.view_as_real(viewable(x).resolve_conj())
 
 
 @kernel(infer=_reshape_spec)
 def view_shape(x: torch.Tensor, dims: Ints) -> torch.Tensor:
     """A view in another shape. It is refused where that would need a copy."""
-    return x.view(_copy_zeros(listed(dims), x.shape))
+    return viewable(x).view(_copy_zeros(listed(dims), x.shape))
 
 
 @kernel
 def view_dtype(x: torch.Tensor, dtype: DType) -> torch.Tensor:
     """A view of the same bits as another dtype."""
-    return x.view_as(x) if dtype is x.dtype else x.view(dtype)
+    return viewable(x).view_as(x) if dtype is x.dtype else x.view(dtype)
 
 
 @kernel
@@ -237,10 +240,10 @@ def as_strided(x: torch.Tensor, shape: Ints, stride: Ints, offset: Int = 0) -> t
     """A view with these strides, in elements, from `offset` bytes into the memory of `x`."""
     if offset % x.itemsize:
         raise ValueError(f"the offset is in bytes, and must be a multiple of {x.itemsize}")
-    return x.as_strided(shape, stride, offset // x.itemsize)
+    return viewable(x).as_strided(shape, stride, offset // x.itemsize)
 
 
 @kernel
 def tensor_unfold(x: torch.Tensor, axis: int, size: int, step: int) -> torch.Tensor:
     """A view of the windows along `axis`, with their elements along a new last axis."""
-    return x.unfold(axis, size, step)
+    return viewable(x).unfold(axis, size, step)

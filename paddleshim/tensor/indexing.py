@@ -17,7 +17,7 @@ from paddleshim._core.public import method, public, without_zero_dim
 from paddleshim._core.tensor import Tensor, TensorBase, ZeroDimError, wrap
 from paddleshim._core.versions import release
 from paddleshim._kernels import indexing
-from paddleshim._kernels.axes import positive_axis
+from paddleshim._kernels.axes import positive_axis, viewable
 from paddleshim.tensor.conversion import _from_any
 
 #: The items of an index that torch reads as Paddle does, or else refuses.
@@ -83,7 +83,7 @@ def _read_at_once(x: Tensor, index: Any) -> Any:
     basic = kind in _BASIC or (kind is tuple and _BASIC.issuperset(map(type, index)))
     if basic and release.zero_dim and not mode.intercepted:
         try:
-            return wrap(x._t[index])
+            return wrap(viewable(x._t)[index])
         except (IndexError, ValueError, TypeError):
             pass  # a negative step, or an error that the kernel explains
     return __getitem__(x, index)
@@ -91,15 +91,13 @@ def _read_at_once(x: Tensor, index: Any) -> Any:
 
 def _write_at_once(x: Tensor, index: Any, value: Any) -> None:
     """`Tensor.__setitem__`: the elements that stay are not copied."""
-    trainable = x._t.requires_grad and x._t.is_leaf and torch.is_grad_enabled()
-    if trainable or mode.recorder is not None:
-        __setitem__(x, index, value)
-        return
-    index, value = _canonical(index), _value(value, x)
-    try:
-        indexing.write(x._t, unwrap_tree(index), unwrap_tree(value))
-    except Exception as error:
-        raise KERNELS["setitem"].explain(error, (x, index, value)) from None
+    if mode.recorder is None:
+        try:
+            indexing.write(x._t, unwrap_tree(_canonical(index)), unwrap_tree(_value(value, x)))
+            return
+        except (AttributeError, IndexError, RuntimeError):
+            pass  # a tensor that autograd protects, or an error that the kernel explains
+    __setitem__(x, index, value)
 
 
 Tensor.__getitem__ = _read_at_once  # type: ignore[method-assign, assignment]

@@ -6,7 +6,8 @@ from typing import Any
 
 import torch
 
-from paddleshim._core.dtype import default_dtype
+from paddleshim._core.arguments import NotATensorError
+from paddleshim._core.dtype import default_dtype, differentiable
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._core.public import method, public
@@ -115,10 +116,12 @@ def normal(mean: Any = 0.0, std: Any = 1.0, shape: Any = None, name: str | None 
     """Normal. A `mean` or `std` that is a tensor gives the shape, and receives gradients."""
     tensors = [item for item in (mean, std) if isinstance(item, TensorBase)]
     if not tensors:
-        if shape is None:
-            raise TypeError("normal needs a shape, unless mean or std is a Tensor")
+        if shape is None or isinstance(shape, int):
+            raise NotATensorError("normal needs a list of sizes, unless mean or std is a Tensor")
         dtype = "complex64" if isinstance(mean, complex) else default_dtype()
         return random.gaussian(shape, mean, std, 0, dtype)
+    if not all(differentiable(tensor._spec.dtype) for tensor in tensors):
+        raise TypeError("mean and std must be floats, but one is a Tensor of integers")
     like = joining.broadcast_tensors(tensors)[0] if len(tensors) == 2 else tensors[0]
     if isinstance(mean, complex):
         like = cast(like, torch.promote_types(like._spec.dtype, torch.complex64))
