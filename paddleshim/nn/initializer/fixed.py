@@ -10,16 +10,12 @@ import torch
 
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
-from paddleshim._core.tensor import Tensor, TensorBase, describe
+from paddleshim._core.tensor import Tensor, describe
 from paddleshim._graph.block import Block
 from paddleshim._kernels.creation import assign_value, full
-from paddleshim.nn.initializer.initializer import Initializer
-
-
-def _constant(values: np.ndarray, dtype: torch.dtype, stored: torch.dtype) -> TensorBase:
-    """`values` as `dtype`. Model files hold them as `stored`: they have no half-precision lists."""
-    constant = assign_value(values, stored)
-    return constant if stored is dtype else cast(constant, dtype)
+from paddleshim._kernels.scatter import scatter
+from paddleshim._kernels.shape import reshape
+from paddleshim.nn.initializer.initializer import Initializer, _cast_like
 
 
 class ConstantInitializer(Initializer):
@@ -58,8 +54,9 @@ class NumpyArrayInitializer(Initializer):
             if values.size != math.prod(spec.shape):
                 raise ValueError(f"an array of shape {values.shape} cannot fill {describe(var)}")
             values = values.reshape(spec.shape)
+        # Model files have no lists in half precision.
         half = spec.dtype in (torch.float16, torch.bfloat16)
-        elements = _constant(values, spec.dtype, torch.float32 if half else spec.dtype)
+        elements = _cast_like(assign_value(values, torch.float32 if half else spec.dtype), var)
         if values.shape == spec.shape:
             var._overwrite(elements)
         else:
@@ -96,7 +93,7 @@ class Bilinear(Initializer):
         # Paddle does not round the row down, so its filters are not symmetric.
         rows, columns = (1 - abs(at / factor - centre) for at in (index / size, index % size))
         filters = np.broadcast_to(rows * columns, shape).astype("float32")
-        var._overwrite(_constant(filters, dtype, torch.float32))
+        var._overwrite(_cast_like(assign_value(filters, torch.float32), var))
 
 
 class Dirac(Initializer):
@@ -114,10 +111,13 @@ class Dirac(Initializer):
                 f"Dirac fills 1-D, 2-D or 3-D filters in {self._groups} equal group(s), "
                 f"not {describe(var)}"
             )
-        filters = np.zeros((self._groups, shape[0] // self._groups, *shape[1:]), "float32")
-        channels = np.arange(min(filters.shape[1:3]))
-        filters[(slice(None), channels, channels, *(size // 2 for size in shape[2:]))] = 1
-        var._overwrite(_constant(filters.reshape(shape), var._spec.dtype, torch.float32))
+        per_group = shape[0] // self._groups
+        group, channel = np.indices((self._groups, min(per_group, shape[1]))).reshape(2, -1)
+        centre = [size // 2 for size in shape[2:]]
+        offsets = np.ravel_multi_index((group * per_group + channel, channel, *centre), shape)
+        zeros = reshape(full(list(shape), 0.0, torch.float32), [-1])
+        index, ones = assign_value(offsets, "int64"), assign_value(np.ones(len(offsets)), "float32")
+        var._overwrite(_cast_like(reshape(scatter(zeros, index, ones), list(shape)), var))
 
 
 export(globals())

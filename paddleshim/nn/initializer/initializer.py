@@ -6,6 +6,7 @@ import math
 from contextlib import nullcontext
 from typing import Any
 
+from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase
 from paddleshim._graph.block import Block
@@ -19,6 +20,10 @@ _LINEAR = ["linear", "sigmoid"] + [
     for rank in (1, 2, 3)
 ]
 _GAINS = {**dict.fromkeys(_LINEAR, 1), "tanh": 5 / 3, "relu": math.sqrt(2), "selu": 3 / 4}
+
+
+def _cast_like(elements: TensorBase, var: TensorBase) -> TensorBase:
+    return elements if elements.dtype == var.dtype else cast(elements, var.dtype)
 
 
 class Initializer:

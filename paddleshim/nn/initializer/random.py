@@ -9,14 +9,17 @@ import torch
 
 from paddleshim._core.dtype import differentiable
 from paddleshim._core.errors import check_choice
-from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase, describe
 from paddleshim._graph.block import Block
 from paddleshim._graph.program import defaults
-from paddleshim._kernels.initializer import orthonormalize, set_every
+from paddleshim._kernels.diagonal import diag
+from paddleshim._kernels.elementwise import multiply, scale, sign
+from paddleshim._kernels.initializer import set_every
+from paddleshim._kernels.linalg import qr
 from paddleshim._kernels.random import gaussian, truncated_gaussian_random, uniform
-from paddleshim.nn.initializer.initializer import Initializer, calculate_gain
+from paddleshim._kernels.shape import reshape, transpose
+from paddleshim.nn.initializer.initializer import Initializer, _cast_like, calculate_gain
 
 _HALVES = (torch.float16, torch.bfloat16)
 
@@ -35,7 +38,7 @@ def _drawn_as(var: TensorBase, widened: tuple[torch.dtype, ...] = ()) -> torch.d
 
 
 def _fill(var: TensorBase, drawn: TensorBase) -> None:
-    var._overwrite(drawn if drawn.dtype == var.dtype else cast(drawn, var.dtype))
+    var._overwrite(_cast_like(drawn, var))
 
 
 class _Random(Initializer):
@@ -256,8 +259,12 @@ class Orthogonal(_Random):
     def forward(self, var: Any, block: Block | None = None) -> None:
         if var.ndim < 2:
             raise AssertionError(f"Orthogonal needs two or more axes, but received {describe(var)}")
-        drawn = gaussian(list(var.shape), 0.0, 1.0, self._chosen_seed(), _drawn_as(var, _HALVES))
-        _fill(var, orthonormalize(drawn, float(self._gain)))
+        rows, columns = var.shape[0], math.prod(var.shape[1:])
+        tall = [max(rows, columns), min(rows, columns)]
+        q, r = qr(gaussian(tall, 0.0, 1.0, self._chosen_seed(), _drawn_as(var, _HALVES)))
+        q = multiply(q, sign(diag(r)))  # this makes Q uniformly distributed
+        q = transpose(q, [1, 0]) if rows < columns else q
+        _fill(var, scale(reshape(q, list(var.shape)), self._gain))
 
 
 export(globals())

@@ -1,0 +1,308 @@
+"""Kernels in terms of Paddle's operators. Most are the operator of the same name."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+
+from paddleshim._core.dtype import differentiable
+from paddleshim._graph.block import Block
+from paddleshim._graph.ir import Node, Value
+from paddleshim._graph.operators.call import holds_values
+from paddleshim._graph.operators.lowering import Lowering
+from paddleshim._graph.operators.schema import NoSchemaError
+from paddleshim._graph.operators.table import SCHEMAS
+
+_LOWERINGS: dict[str, Callable[..., Any]] = {}
+_END = 2**31 - 1
+
+
+def lower(block: Block, node: Node) -> Lowering:
+    """The operators that a node of `block` shows as, and is saved as."""
+    lowering = Lowering(block, node)
+    arguments = dict(zip(node.kernel.signature.parameters, node.arguments, strict=True))
+    try:
+        lowering.finish(_LOWERINGS.get(node.kernel.name, _same)(lowering, **arguments))
+    except NoSchemaError as obstacle:
+        lowering.improvise(obstacle)
+    return lowering
+
+
+def _same(to: Lowering, /, **arguments: Any) -> Any:
+    """The operator that has the kernel's name. Parameters that it lacks must be left alone."""
+    kernel = to.node.kernel
+    if kernel.name not in SCHEMAS:
+        raise NoSchemaError("it has no schema")
+    schema = SCHEMAS[kernel.name]
+    for name in arguments.keys() - schema.defaults().keys():
+        argument = arguments.pop(name)
+        if argument is not None and argument != kernel.signature.parameters[name].default:
+            raise NoSchemaError(f"Paddle's operator cannot take {name}={argument!r}")
+    for slot in schema.inputs:
+        if not (holds_values(given := arguments.get(slot.name)) or given is None):
+            raise NoSchemaError(f"Paddle's operator needs a tensor as {slot.name}")
+    return to.emit(kernel.name, **arguments)
+
+
+def _lowering(*kernels: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    def register(function: Callable[..., Any]) -> Callable[..., Any]:
+        _LOWERINGS.update(dict.fromkeys(kernels, function))
+        return function
+
+    return register
+
+
+def _tensor(to: Lowering, operand: Any, dtype: torch.dtype, shape: tuple[int, ...] = ()) -> Value:
+    """A number or a tensor, as a tensor of this dtype."""
+    if not isinstance(operand, Value):
+        return to.emit("full", shape=list(shape), value=operand, dtype=dtype)
+    if operand.spec.dtype is dtype:
+        return operand
+    return to.emit("cast", x=operand, dtype=dtype, in_dtype=operand.spec.dtype)
+
+
+# Making tensors
+
+
+@_lowering("assign_value")
+def _assign_value(to: Lowering, values: np.ndarray, dtype: torch.dtype) -> Any:
+    if values.dtype == np.uint16:
+        raise NoSchemaError("its elements are the bits of bfloat16")
+    if dtype.is_floating_point and dtype.itemsize >= 4:
+        values = values.astype(f"f{dtype.itemsize}", copy=False)
+    elif dtype in (torch.int32, torch.int64):
+        values = values.astype(f"i{dtype.itemsize}", copy=False)
+    return to.emit("assign_value", shape=list(values.shape), dtype=dtype, values=values)
+
+
+@_lowering("arange")
+def _arange(to: Lowering, dtype: torch.dtype, **bounds: Any) -> Any:
+    if not dtype.is_floating_point and any(isinstance(b, float) and b % 1 for b in bounds.values()):
+        raise NoSchemaError("its bounds are not of its dtype")
+    tensors = {name: _tensor(to, bound, dtype, (1,)) for name, bound in bounds.items()}
+    return to.emit("arange", dtype=dtype, **tensors)
+
+
+# Element by element
+
+
+@_lowering("cast")
+def _cast(to: Lowering, x: Value, dtype: torch.dtype) -> Any:
+    return to.emit("cast", x=x, dtype=dtype, in_dtype=x.spec.dtype)
+
+
+@_lowering("share_data")
+def _share_data(to: Lowering, x: Any) -> Any:
+    if not isinstance(x, Value) or x.spec.array:
+        raise NoSchemaError("it has no schema for tensor arrays")
+    return to.emit("assign", x=x)
+
+
+def _as_scale(name: str, x: Any, y: Any) -> dict[str, Any] | None:
+    """Paddle records arithmetic with a number as `scale`, where it can."""
+    reflected = isinstance(y, Value)
+    number = x if reflected else y
+    if not isinstance(number, (int, float)):
+        return None
+    match name:
+        case "add":
+            return {"bias": float(number)}
+        case "subtract":
+            return {"scale": -1.0, "bias": float(number)} if reflected else {"bias": -float(number)}
+        case "multiply":
+            return {"scale": float(number)}
+        case "divide" if number and not reflected:
+            return {"scale": 1 / number}
+    return None
+
+
+@_lowering(
+    *(name for name, schema in SCHEMAS.items() if schema.defaults().keys() == {"x", "y", "axis"})
+)
+def _binary(to: Lowering, x: Any, y: Any) -> Any:
+    name, dtype = to.node.kernel.name, to.node.returns.spec.dtype
+    if dtype is torch.bool:  # a comparison
+        dtype = (x if isinstance(x, Value) else y).spec.dtype
+        if not differentiable(dtype) and any(isinstance(item, float) for item in (x, y)):
+            dtype = torch.float64
+    elif differentiable(dtype) and (terms := _as_scale(name, x, y)) is not None:
+        return to.emit("scale", x=_tensor(to, x if isinstance(x, Value) else y, dtype), **terms)
+    return to.emit(name, x=_tensor(to, x, dtype), y=_tensor(to, y, dtype))
+
+
+@_lowering("where")
+def _where(to: Lowering, condition: Value, x: Any, y: Any) -> Any:
+    """Paddle's operator does not broadcast."""
+    spec = to.node.returns.spec
+    if condition.spec.shape != spec.shape or any(
+        isinstance(item, Value) and item.spec.shape != spec.shape for item in (x, y)
+    ):
+        raise NoSchemaError("its operands differ in shape")
+    x, y = (
+        _tensor(to, item, spec.dtype)
+        if isinstance(item, Value)
+        else to.emit("full_like", x=condition, value=item, dtype=spec.dtype)
+        for item in (x, y)
+    )
+    return to.emit("where", condition=condition, x=x, y=y)
+
+
+@_lowering("neg")
+def _neg(to: Lowering, x: Value) -> Any:
+    return to.emit("scale", x=x, scale=-1.0)
+
+
+@_lowering("clip")
+def _clip(to: Lowering, x: Value, min: Any, max: Any) -> Any:
+    if not x.spec.dtype.is_floating_point and not all(b is not None for b in (min, max)):
+        raise NoSchemaError("integers need both bounds")
+    largest = torch.finfo(torch.float32).max
+    return to.emit(
+        "clip", x=x, min=-largest if min is None else min, max=largest if max is None else max
+    )
+
+
+@_lowering("gelu")
+def _gelu(to: Lowering, x: Value, approximate: bool | str) -> Any:
+    return to.emit("gelu", x=x, approximate=approximate in (True, "tanh"))
+
+
+@_lowering("prelu")
+def _prelu(to: Lowering, x: Value, weight: Value, data_format: str) -> Any:
+    mode = "all" if weight.spec.shape in ((), (1,)) else "channel"
+    layout = "NCHW" if data_format[1] == "C" else "NHWC"
+    return to.emit("prelu", x=x, alpha=weight, data_format=layout, mode=mode)
+
+
+# Reductions
+
+
+@_lowering("mean", "max", "min", "sum")
+def _reduce(to: Lowering, x: Value, axis: Any, keepdim: bool, dtype: Any = None) -> Any:
+    x, whole = _tensor(to, x, to.node.returns.spec.dtype), axis is None or axis == []
+    axis = [] if whole else axis
+    return to.emit(to.node.kernel.name, x=x, axis=axis, keepdim=keepdim, reduce_all=whole)
+
+
+@_lowering("argmax", "argmin")
+def _arg(to: Lowering, x: Value, axis: Any, keepdim: bool, dtype: torch.dtype) -> Any:
+    where = {"flatten": True} if axis is None else {"axis": axis}
+    return to.emit(to.node.kernel.name, x=x, keepdims=keepdim, dtype=dtype, **where)
+
+
+# Shapes
+
+
+@_lowering("shape")
+def _shape(to: Lowering, x: Value) -> Any:
+    operator = "shape" if to.block.program.legacy else "shape64"
+    return _tensor(to, to.emit(operator, input=x), torch.int64)
+
+
+@_lowering("split")
+def _split(to: Lowering, x: Value, num_or_sections: Any, axis: Any) -> Any:
+    how = "num" if isinstance(num_or_sections, int) else "sections"
+    return to.emit("split", x=x, axis=axis, **{how: num_or_sections})
+
+
+@_lowering("strided_slice")
+def _strided_slice(to: Lowering, strides: Any, **arguments: Any) -> Any:
+    if holds_values(strides) or np.min(strides) < 0:
+        raise NoSchemaError("Paddle's releases differ on strides that may be negative")
+    return to.emit("strided_slice", strides=strides, **arguments)
+
+
+@_lowering("getitem")
+def _getitem(to: Lowering, x: Value, index: tuple[Any, ...]) -> Any:
+    if not all(item is None or type(item) in (int, slice, type(...)) for item in index):
+        raise NoSchemaError("only integers, slices, None and ... have a schema as indices")
+    items, given = list(index), sum(item is not None and item is not ... for item in index)
+    if ... in items:
+        at = items.index(...)
+        items[at : at + 1] = [slice(None)] * (x.spec.ndim - given)
+    taken = [item for item in items if item is not None]
+    dropped = [axis for axis, item in enumerate(taken) if isinstance(item, int)]
+    ranges = {
+        axis: slice(item, item + 1 or None) if isinstance(item, int) else item
+        for axis, item in enumerate(taken)
+        if item != slice(None)
+    }
+    bounds = {
+        "axes": list(ranges),
+        "starts": [item.start or 0 for item in ranges.values()],
+        "ends": [_END if item.stop is None else item.stop for item in ranges.values()],
+    }
+    strides = [item.step or 1 for item in ranges.values()]
+    if any(stride != 1 for stride in strides):
+        x = _strided_slice(to, strides, x=x, **bounds)
+        x = to.emit("squeeze", x=x, axis=dropped) if dropped else x
+    elif ranges:
+        x = to.emit("slice", input=x, decrease_axis=dropped, **bounds)
+    kept = [item for item in items if not isinstance(item, int)]
+    if added := [axis for axis, item in enumerate(kept) if item is None]:
+        return to.emit("unsqueeze", x=x, axis=added)
+    return x if ranges else to.emit("assign", x=x)
+
+
+# Layers
+
+
+@_lowering("linear")
+def _linear(to: Lowering, x: Value, weight: Value, bias: Value | None) -> Any:
+    product = to.emit("matmul", x=x, y=weight)
+    return product if bias is None else to.emit("add", x=product, y=bias)
+
+
+@_lowering("conv2d", "conv2d_transpose")
+def _convolution(to: Lowering, bias: Value | None, **arguments: Any) -> Any:
+    arguments = {name: [] if value is None else value for name, value in arguments.items()}
+    y = to.emit(to.node.kernel.name, **arguments)
+    if bias is None:
+        return y
+    shape = [1, -1, 1, 1] if arguments["data_format"] == "NCHW" else [1, 1, 1, -1]
+    return to.emit("add", x=y, y=to.emit("reshape", x=_tensor(to, bias, y.spec.dtype), shape=shape))
+
+
+@_lowering("pool2d")
+def _pool2d(to: Lowering, x: Value, kernel_size: Any, **options: Any) -> Any:
+    if options["adaptive"] and isinstance(kernel_size, list) and -1 in kernel_size:
+        raise NoSchemaError("an output size is left to follow the input's")
+    return to.emit("pool2d", x=x, kernel_size=kernel_size, **options)
+
+
+@_lowering("batch_norm", "group_norm")
+def _with_layout(to: Lowering, data_format: str, **arguments: Any) -> Any:
+    layout = "NCHW" if data_format[1] == "C" else "NHWC"
+    return to.emit(to.node.kernel.name, data_format=layout, **arguments)
+
+
+@_lowering("nearest_interp", "bilinear_interp", "bicubic_interp")
+def _interpolate(to: Lowering, x: Value, size: Any, scale: Any, **options: Any) -> Any:
+    if x.spec.ndim != 4 or holds_values([size, scale]):
+        raise NoSchemaError("only images, and sizes that are numbers, have a schema")
+    if size:
+        return _same(to, x=x, out_h=size[0], out_w=size[1], **options)
+    return _same(to, x=x, scale=np.broadcast_to(scale, 2).astype(float).tolist(), **options)
+
+
+@_lowering("pad3d")
+def _pad3d(to: Lowering, x: Value, paddings: Any, data_format: str, **options: Any) -> Any:
+    if not isinstance(paddings, list):
+        raise NoSchemaError("the paddings are a tensor")
+    first, missing = data_format[1] == "C", 5 - x.spec.ndim
+    axes = [axis + (2 if first else 1) for axis in range(missing)]
+    x = to.emit("unsqueeze", x=x, axis=axes) if axes else x
+    layout = "NCDHW" if first else "NDHWC"
+    x = to.emit("pad3d", x=x, paddings=paddings + [0, 0] * missing, data_format=layout, **options)
+    return to.emit("squeeze", x=x, axis=axes) if axes else x
+
+
+@_lowering("dropout")
+def _dropout(to: Lowering, mode: str, **arguments: Any) -> Any:
+    if arguments["is_test"] and to.block.program.fetch_names:  # a saved model draws no mask
+        arguments.update(rng_name=None, axes=None)
+    mode = mode if mode == "upscale_in_train" else "downgrade_in_infer"
+    return _same(to, mode=mode, fix_seed=bool(arguments["seed"]), **arguments)

@@ -1,0 +1,75 @@
+"""`paddle.base.core`, also known as `libpaddle`: the names of Paddle's C++ extension."""
+
+# ruff: noqa: F401  (it gathers names)
+
+from __future__ import annotations
+
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+
+from paddleshim._core.dtype import DataType, VarType
+from paddleshim._core.namespace import reexport
+from paddleshim._core.place import CPUPlace, CUDAPinnedPlace, CUDAPlace, Place, XPUPlace, as_device
+from paddleshim._core.tensor import Tensor as _Tensor
+from paddleshim._graph.ir import Role
+from paddleshim._graph.scope import DenseTensor, Scope
+from paddleshim._kernels.generators import get_random_seed_generator, set_random_seed_generator
+from paddleshim.device.selection import (
+    is_compiled_with_cinn,
+    is_compiled_with_cuda,
+    is_compiled_with_custom_device,
+    is_compiled_with_ipu,
+    is_compiled_with_rocm,
+    is_compiled_with_xpu,
+)
+from paddleshim.device.selection import is_compiled_with_distribute as is_compiled_with_dist
+
+LoDTensor = Tensor = DenseTensor
+VarBase = _Tensor
+_Scope = Scope
+eager = SimpleNamespace(Tensor=_Tensor)
+VarDesc = SimpleNamespace(VarType=VarType)
+op_proto_and_checker_maker = SimpleNamespace(
+    OpRole=SimpleNamespace(**{role.name.title(): role for role in Role}),
+    kOpRoleAttrName=lambda: "op_role",
+    kOpRoleVarAttrName=lambda: "op_role_var",
+    kOpNameScopeAttrName=lambda: "op_namescope",
+    kOpDeviceAttrName=lambda: "op_device",
+)
+# Like the XPU, these devices are not ones that torch drives.
+is_compiled_with_npu = is_compiled_with_mlu = is_compiled_with_xpu
+
+
+class EOFException(Exception):
+    """`Executor.run` raises it when a started data loader has no more batches."""
+
+
+def grad_var_suffix() -> str:
+    """What follows a variable's name in that of its gradient."""
+    return "@GRAD"
+
+
+def get_cuda_device_count() -> int:
+    """The number of GPUs."""
+    return torch.cuda.device_count()
+
+
+def is_float16_supported(place: Any) -> bool:
+    """Whether `place` has hardware for float16."""
+    return as_device(place).type == "cuda"
+
+
+def is_bfloat16_supported(place: Any) -> bool:
+    """Whether `place` has hardware for bfloat16."""
+    device = as_device(place)
+    return device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0)
+
+
+def supports_bfloat16() -> bool:
+    """Whether the CPU has the instructions that Paddle wants for bfloat16."""
+    return torch.backends.cpu.get_cpu_capability() == "AVX512"
+
+
+reexport(globals())

@@ -1,0 +1,66 @@
+"""Switching eager mode on and off, by its older names."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from paddleshim._core import errors, unique_name
+from paddleshim._core.mode import mode
+from paddleshim._core.place import as_device
+from paddleshim._core.tensor import Tensor
+from paddleshim._graph.program import Program, program_guard
+from paddleshim._graph.recorder import disable_static as enable_dygraph
+from paddleshim._graph.recorder import enable_static as disable_dygraph
+from paddleshim._graph.recorder import in_dynamic_mode as enabled
+from paddleshim._graph.variable import Variable
+from paddleshim.autograd import grad, no_grad
+from paddleshim.base.framework import _dygraph_guard
+from paddleshim.tensor.conversion import to_tensor
+
+__all__ = [
+    "disable_dygraph",
+    "enable_dygraph",
+    "enabled",
+    "grad",
+    "guard",
+    "no_grad",
+    "no_grad_",
+    "switch_to_static_graph",
+    "to_variable",
+]
+
+no_grad_ = no_grad
+
+
+@contextmanager
+def guard(place: Any = None) -> Iterator[None]:
+    """Eager mode on `place` within the block, with fresh default programs and fresh names."""
+    device = mode.device if place is None else as_device(place)
+    fresh = program_guard(Program(), Program())
+    with fresh, unique_name.guard(), mode.using(recorder=None, device=device):
+        yield
+
+
+def switch_to_static_graph(func: Callable[..., Any]) -> Callable[..., Any]:
+    """Make a function run in static mode."""
+    return _dygraph_guard(None)(func)
+
+
+def to_variable(
+    value: Any, name: str | None = None, zero_copy: bool | None = None, dtype: Any = None
+) -> Any:
+    """A tensor with a copy of an array or a list. A tensor is returned as it is."""
+    if isinstance(value, (Tensor, Variable)):
+        return value
+    if not enabled():
+        raise AssertionError("to_variable() is for eager mode; use it within dygraph.guard()")
+    if zero_copy:
+        errors.warn("to_variable() always copies, so zero_copy=True has no effect")
+    tensor = to_tensor(np.array(value), dtype)
+    if name is not None:
+        tensor.name = name
+    return tensor

@@ -1,0 +1,63 @@
+"""`paddle.pir_utils`: choosing the view that new programs take. What runs is the same."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from weakref import WeakKeyDictionary
+
+from paddleshim._core.namespace import export
+from paddleshim._graph.program import Program, defaults, program_guard
+from paddleshim._graph.recorder import disable_static, enable_static, in_dynamic_mode
+from paddleshim.base.framework import use_pir_api
+
+#: As in Paddle, each view has default programs of its own. These are the other view's.
+_counterparts: WeakKeyDictionary[Program, tuple[Program, Program]] = WeakKeyDictionary()
+
+
+@contextmanager
+def _view(legacy: bool) -> Iterator[None]:
+    if use_pir_api() != legacy:
+        yield
+        return
+    outer, defaults.legacy = defaults.legacy, legacy
+    try:
+        with program_guard(*_counterparts.setdefault(defaults.main, (Program(), Program()))):
+            yield
+    finally:
+        defaults.legacy = outer
+
+
+@contextmanager
+def _static(legacy: bool) -> Iterator[None]:
+    was_eager = in_dynamic_mode()
+    enable_static()
+    try:
+        with _view(legacy):
+            yield
+    finally:
+        if was_eager:
+            disable_static()
+
+
+def IrGuard() -> AbstractContextManager[None]:
+    """Static mode, with programs that show as PIR."""
+    return _static(legacy=False)
+
+
+def OldIrGuard() -> AbstractContextManager[None]:
+    """Static mode, with programs that show as ProgramDesc."""
+    return _static(legacy=True)
+
+
+def DygraphPirGuard() -> AbstractContextManager[None]:
+    """Programs show as PIR. The mode stays as it is."""
+    return _view(legacy=False)
+
+
+def DygraphOldIrGuard() -> AbstractContextManager[None]:
+    """Programs show as ProgramDesc. The mode stays as it is."""
+    return _view(legacy=True)
+
+
+export(globals())

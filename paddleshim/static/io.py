@@ -1,0 +1,326 @@
+"""Saving and loading the state of programs, and models for inference."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import torch
+
+from paddleshim._core import convert, errors
+from paddleshim._core.namespace import export
+from paddleshim._core.parameter import ParameterBase
+from paddleshim._core.place import as_device
+from paddleshim._core.tensor import Tensor
+from paddleshim._formats import checkpoint, model, pir_json
+from paddleshim._formats.atomic import replacing
+from paddleshim._formats.state import read_state, write_state
+from paddleshim._formats.tensors import decode_tensors, encode_tensors, read_tensors, write_tensors
+from paddleshim._graph.program import Program, default_main_program
+from paddleshim._graph.scope import DenseTensor
+from paddleshim._graph.variable import Variable
+
+#: Options of the savers that change nothing in what a model computes.
+_HINTS = ("clip_extra", "legacy_format", "separate_parameters")
+
+
+def _program(program: Any) -> Program:
+    program = default_main_program() if program is None else getattr(program, "_program", program)
+    if not isinstance(program, Program):
+        raise TypeError(f"expected a Program, but received {type(program).__name__}")
+    return program
+
+
+def _device(executor: Any) -> torch.device:
+    return as_device(None if executor is None else executor.place)
+
+
+def _check_options(given: Iterable[str], known: Iterable[str]) -> None:
+    for name in set(given) - set(known):
+        raise ValueError(f"the argument {name!r} is not supported")
+
+
+def is_persistable(var: Variable) -> bool:
+    """Whether a variable keeps its value between runs."""
+    return var.is_state
+
+
+def is_parameter(var: Variable) -> bool:
+    """Whether a variable is a parameter."""
+    return isinstance(var, ParameterBase) or isinstance(var.captured, ParameterBase)
+
+
+# Files of tensor records
+
+
+def _chosen(program: Any, vars: Any, predicate: Any) -> list[Variable]:
+    """In the order of a combined file."""
+    program = _program(program)
+    if vars is None:
+        vars = filter(predicate or is_persistable, program.list_vars())
+    found = (program.global_block().var(item) if isinstance(item, str) else item for item in vars)
+    return sorted(found, key=lambda variable: variable.name)
+
+
+def save_vars(
+    executor: Any,
+    dirname: Any,
+    main_program: Any = None,
+    vars: Iterable[Any] | None = None,
+    predicate: Callable[[Variable], bool] | None = None,
+    filename: str | None = None,
+) -> bytes | None:
+    """Write `vars`, or those that `predicate` picks, each to a file of its name or to `filename`.
+
+    With neither a folder nor a file name, the bytes are returned.
+    """
+    tensors = {v.name: read_state(v) for v in _chosen(main_program, vars, predicate)}
+    if dirname is None and filename is None:
+        return encode_tensors(tensors.values())
+    if filename is not None:
+        write_tensors(os.path.join(dirname or "", filename), tensors.values())
+    else:
+        for name, tensor in tensors.items():
+            write_tensors(os.path.join(dirname, name), [tensor])
+    return None
+
+
+def load_vars(
+    executor: Any,
+    dirname: Any,
+    main_program: Any = None,
+    vars: Iterable[Any] | None = None,
+    predicate: Callable[[Variable], bool] | None = None,
+    filename: str | bytes | None = None,
+) -> None:
+    """Read what `save_vars` wrote into the scope. `filename` may be the bytes themselves."""
+    variables = _chosen(main_program, vars, predicate)
+    if isinstance(filename, bytes):
+        tensors = decode_tensors(filename)
+    else:
+        names = [filename] if filename and variables else [v.name for v in variables]
+        tensors = [t for name in names for t in read_tensors(os.path.join(dirname or "", name))]
+    write_state(variables, tensors, _device(executor))
+
+
+# Training state
+
+
+def save(program: Any, model_path: Any, protocol: int = 4, **configs: Any) -> None:
+    """Write the parameters to `model_path.pdparams`, and all other state to `model_path.pdopt`."""
+    _check_options(configs, ["pickle_protocol"])
+    if not os.path.basename(model_path):
+        raise AssertionError(f"model_path must end in a file name, but is {model_path!r}")
+    files: dict[str, dict[str, DenseTensor]] = {".pdparams": {}, ".pdopt": {}}
+    for variable in model.stored_variables(_program(program)):
+        suffix = ".pdparams" if is_parameter(variable) else ".pdopt"
+        files[suffix][variable.name] = DenseTensor(read_state(variable))
+    for suffix, state in files.items():
+        with replacing(os.fspath(model_path) + suffix) as file:
+            checkpoint.write(
+                state, file, configs.get("pickle_protocol", protocol), name_table=False
+            )
+
+
+def _read_records(path: str, var_list: Any) -> dict[str, torch.Tensor]:
+    """The state in a folder or a file that `save_vars` wrote."""
+    names = None if var_list is None else sorted(variable.name for variable in var_list)
+    if os.path.isfile(path):
+        if names is None:
+            raise ValueError(f"{path} does not name its tensors, so var_list is needed")
+        if len(tensors := read_tensors(path)) != len(names):
+            raise ValueError(f"{path} holds {len(tensors)} tensors, but var_list has {len(names)}")
+        return dict(zip(names, tensors, strict=True))
+    if not os.path.isdir(path):
+        raise ValueError(f"neither {path}.pdparams nor {path} exists")
+    if names is not None:
+        return {name: read_tensors(os.path.join(path, name))[0] for name in names}
+    state = {}
+    for folder, _, files in os.walk(path):
+        for file in (os.path.join(folder, name) for name in files):
+            try:
+                (state[os.path.relpath(file, path).replace(os.sep, "/")],) = read_tensors(file)
+            except ValueError:
+                errors.warn(f"{file} is skipped: it is not one tensor")
+    return state
+
+
+def _prefix(model_path: Any) -> str:
+    prefix, suffix = os.path.splitext(model_path)
+    return (
+        prefix if suffix in (".pdparams", ".pdopt", ".pdmodel", ".json") else os.fspath(model_path)
+    )
+
+
+def load_program_state(model_path: Any, var_list: Any = None) -> dict[str, np.ndarray]:
+    """The arrays, by name, that `save` or `save_vars` wrote."""
+    prefix = _prefix(model_path)
+    if not os.path.exists(prefix + ".pdparams"):
+        records = _read_records(os.fspath(model_path), var_list)
+        return {name: convert.to_numpy(tensor) for name, tensor in records.items()}
+    state = {}
+    for path in filter(os.path.exists, (prefix + ".pdparams", prefix + ".pdopt")):
+        with open(path, "rb") as file:
+            state.update(checkpoint.read(file))
+    return state
+
+
+def _restore(variables: list[Variable], state: Mapping[str, Any], executor: Any = None) -> None:
+    tensors = [
+        item._t.detach()
+        if isinstance(item, (Tensor, DenseTensor))
+        else convert.view_numpy(np.asarray(item))
+        for item in (state[variable.name] for variable in variables)
+    ]
+    write_state(variables, tensors, _device(executor))
+
+
+def set_program_state(program: Any, state_dict: Mapping[str, Any]) -> None:
+    """Give the program's state the arrays of the same names. Warns of those left over."""
+    variables = [v for v in model.stored_variables(_program(program)) if v.name in state_dict]
+    _restore(variables, state_dict)
+    if unused := sorted(state_dict.keys() - {variable.name for variable in variables}):
+        errors.warn(f"these are not set, because the program has no such state: {unused}")
+
+
+def load(program: Any, model_path: Any, executor: Any = None, var_list: Any = None) -> None:
+    """Restore a program's state from what `save` wrote.
+
+    From a folder or file that `save_vars` wrote, restore `var_list`, or else whatever is there.
+    """
+    variables = model.stored_variables(_program(program))
+    state = load_program_state(model_path, var_list)
+    if os.path.exists(_prefix(model_path) + ".pdparams"):
+        # Paddle names learning rates afresh in each run, and a program sets its own.
+        lacking = [v.name for v in variables if v.name not in state and _must_be_saved(v)]
+        if lacking:
+            raise AssertionError(f"cannot find {lacking} in the files at {os.fspath(model_path)}")
+    elif var_list is None and (lacking := [v.name for v in variables if v.name not in state]):
+        errors.warn(f"these are not loaded, because {os.fspath(model_path)} lacks them: {lacking}")
+    _restore([variable for variable in variables if variable.name in state], state, executor)
+
+
+def _must_be_saved(variable: Variable) -> bool:
+    """Paddle saves parameters, and the accumulators that are named after them."""
+    owners = (p.name + "_" for p in variable.block.all_parameters())
+    return is_parameter(variable) or variable.name.startswith(tuple(owners))
+
+
+# Inference models
+
+
+def _variables(name: str, given: Any) -> list[Variable]:
+    listed = list(given) if isinstance(given, (list, tuple)) else [given]
+    if not all(isinstance(item, Variable) for item in listed):
+        raise ValueError(f"{name} should be a Variable or a list of Variables")
+    return listed
+
+
+def normalize_program(program: Any, feed_vars: Any, fetch_vars: Any, **kwargs: Any) -> Program:
+    """A copy for evaluation, with only what computes `fetch_vars` from `feed_vars`."""
+    _check_options((name for name, value in kwargs.items() if value), _HINTS)
+    feeds, fetches = _variables("feed_vars", feed_vars), _variables("fetch_vars", fetch_vars)
+    return model.for_inference(_program(program), feeds, fetches)
+
+
+def serialize_program(feed_vars: Any, fetch_vars: Any, **kwargs: Any) -> bytes:
+    """The contents of the `.pdmodel` for `program=`, by default the main program."""
+    program = normalize_program(kwargs.pop("program", None), feed_vars, fetch_vars, **kwargs)
+    return model.encode_program(program)
+
+
+def serialize_persistables(feed_vars: Any, fetch_vars: Any, executor: Any, **kwargs: Any) -> bytes:
+    """The contents of the `.pdiparams` for `program=`, by default the main program."""
+    program = normalize_program(kwargs.pop("program", None), feed_vars, fetch_vars, **kwargs)
+    return encode_tensors(map(read_state, model.stored_variables(program)))
+
+
+def deserialize_program(data: bytes) -> Program:
+    """The program in the contents of a `.pdmodel` or of a `.json`."""
+    return (pir_json if data.startswith(b"{") else model).decode_program(data)
+
+
+def deserialize_persistables(program: Any, data: bytes | None, executor: Any) -> None:
+    """Give a program's state the tensors in the contents of a `.pdiparams`."""
+    load_vars(executor, None, program, filename=data or b"")
+
+
+def save_to_file(path: Any, content: bytes) -> None:
+    """Write bytes to a file."""
+    if not isinstance(content, bytes):
+        raise ValueError(f"content must be bytes, but received {type(content).__name__}")
+    with replacing(path) as file:
+        file.write(content)
+
+
+def load_from_file(path: Any) -> bytes:
+    """The bytes in a file."""
+    with open(path, "rb") as file:
+        return file.read()
+
+
+def _check_prefix(path_prefix: Any) -> str:
+    if not isinstance(path_prefix, (str, os.PathLike)):
+        raise ValueError(f"path_prefix must be a path, but received {type(path_prefix).__name__}")
+    return os.fspath(path_prefix)
+
+
+def save_inference_model(
+    path_prefix: Any, feed_vars: Any, fetch_vars: Any, executor: Any, **kwargs: Any
+) -> None:
+    """Write `path_prefix.pdmodel` and `.pdiparams` for `program=`, by default the main program.
+
+    An operator that Paddle has no counterpart of is refused before any file is touched.
+    """
+    prefix = _check_prefix(path_prefix)
+    if not os.path.basename(prefix) or os.path.isdir(prefix + ".pdmodel"):
+        raise ValueError(f"path_prefix must end in the start of a file name, but is {prefix!r}")
+    program = normalize_program(kwargs.pop("program", None), feed_vars, fetch_vars, **kwargs)
+    encoded = model.encode_program(program)
+    if model.stored_variables(program):
+        save_vars(executor, None, program, filename=prefix + ".pdiparams")
+    save_to_file(prefix + ".pdmodel", encoded)
+
+
+def _model_files(prefix: str, names: Mapping[str, Any]) -> tuple[str, str | None]:
+    """The program's file and the parameters'. None means a file each, in the folder `prefix`."""
+
+    def newest(stem: str, *suffixes: str) -> str | None:
+        found = [stem + suffix for suffix in suffixes if os.path.isfile(stem + suffix)]
+        return max(found, key=os.path.getmtime, default=None)
+
+    if not any(names.values()) and (path := newest(prefix, ".json", ".pdmodel")):
+        return path, prefix + ".pdiparams"
+    stem = os.path.join(prefix, names.get("model_filename") or "__model__")
+    if (path := newest(stem, ".json", ".pdmodel", "")) is None:
+        raise ValueError(f"there is no model at {prefix}: no .pdmodel, no .json and no {stem}")
+    if not names.get("params_filename"):
+        return path, None
+    stem = os.path.join(prefix, names["params_filename"])
+    return path, newest(stem, ".pdiparams") or stem
+
+
+def load_inference_model(path_prefix: Any, executor: Any, **kwargs: Any) -> list[Any]:
+    """Read a model and put its parameters in the scope. Returns [program, feed names, fetches].
+
+    `path_prefix` may also be a folder, with `model_filename=` and `params_filename=` in it. If it
+    is None, those two are the contents of the files.
+    """
+    _check_options(kwargs, ("model_filename", "params_filename"))
+    if path_prefix is None:
+        if not isinstance(kwargs.get("model_filename"), bytes):
+            raise ValueError("without path_prefix, model_filename must be the model's bytes")
+        program = deserialize_program(kwargs["model_filename"])
+        deserialize_persistables(program, kwargs.get("params_filename"), executor)
+    else:
+        prefix = _check_prefix(path_prefix)
+        path, parameters = _model_files(prefix, kwargs)
+        program = deserialize_program(load_from_file(path))
+        load_vars(executor, None if parameters else prefix, program, filename=parameters)
+    fetches = [program.global_block().var(name) for name in program.fetch_names]
+    return [program, list(program.feed_names), fetches]
+
+
+export(globals())

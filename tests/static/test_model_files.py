@@ -1,0 +1,148 @@
+"""Saving and loading programs and their state. `files/` was written by Paddle 2.6.2 and 3.3.1."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from static.saved_models import models
+
+import paddleshim as paddle
+from paddleshim._formats import program_desc, protobuf
+from paddleshim._formats.tensors import encode_tensors, read_tensors
+from paddleshim.static import io
+
+FILES = Path(__file__).parent / "files"
+IMAGES = np.random.default_rng(0).normal(size=[3, 4, 6, 6]).astype("float32")
+ROWS = IMAGES[:, :, 0, 0]
+MODELS = models(paddle)
+
+
+def load_and_run(path, *inputs, **files):
+    executor = paddle.static.Executor()
+    with paddle.static.scope_guard(paddle.static.Scope()):
+        program, feeds, fetches = io.load_inference_model(path, executor, **files)
+        return executor.run(program, dict(zip(feeds, inputs, strict=True)), fetches)
+
+
+def trained(run):
+    x = paddle.static.data("x", [-1, 4])
+    hidden = paddle.nn.Linear(4, 3)(x)
+    y = paddle.nn.Linear(3, 2)(paddle.tanh(hidden))
+    paddle.optimizer.Adam(0.1).minimize((y * y).mean())
+    run(y, x=ROWS)
+    return x, hidden, y
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_round_trip(static, tmp_path, name):
+    x = paddle.static.data("x", [-1, 4, 6, 6])
+    outputs = MODELS[name](x)
+    static(outputs, x=IMAGES)  # moves the running statistics
+    executor, program = paddle.static.Executor(), paddle.static.default_main_program()
+    io.save_inference_model(tmp_path / "model", x, outputs, executor)
+    expected = executor.run(program.clone(for_test=True), {"x": IMAGES[:2]}, outputs)
+    for got, wanted in zip(load_and_run(tmp_path / "model", IMAGES[:2]), expected, strict=True):
+        np.testing.assert_allclose(got, wanted, rtol=1e-5, atol=1e-6, strict=True)
+
+
+@pytest.mark.parametrize("suffix", ["pdmodel", "json"])
+def test_paddles_own_files(tmp_path, suffix):
+    for name in (f"cnn.{suffix}", "cnn.pdiparams"):
+        shutil.copy(FILES / name, tmp_path)
+    arrays = np.load(FILES / "cnn.npz")
+    scores, labels = load_and_run(tmp_path / "cnn", arrays["run0_in0"])
+    np.testing.assert_allclose(scores, arrays["run0_out0"], atol=1e-6)
+    np.testing.assert_array_equal(labels, arrays["run0_out1"])
+
+
+def test_tensor_records_are_paddles_byte_for_byte():
+    path = FILES / "cnn.pdiparams"
+    assert encode_tensors(read_tensors(path)) == path.read_bytes()
+
+
+def test_protobuf_numbers_packed_or_not():
+    data = protobuf.field(1, "int", -1, 300) + protobuf.field(1, "bytes", b"\x96\x01\x02")
+    assert protobuf.Message(data).all(1, "int") == [-1, 300, 150, 2]
+
+
+def test_only_the_forward_part_is_saved_and_it_may_start_midway(static, tmp_path):
+    _, hidden, y = trained(static)
+    io.save_inference_model(tmp_path / "tail", hidden, y, paddle.static.Executor())
+    _, operators = program_desc.decode((tmp_path / "tail.pdmodel").read_bytes())
+    assert [op.type for op in operators] == [
+        "feed",
+        "tanh",
+        "matmul_v2",
+        "elementwise_add",
+        "fetch",
+    ]
+    features, expected = static([hidden, y], x=ROWS)
+    np.testing.assert_allclose(load_and_run(tmp_path / "tail", features)[0], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("combined", [None, "params"])
+def test_a_folder_with_a_model_file(static, tmp_path, combined):
+    x, _, y = trained(static)
+    io.save_to_file(tmp_path / "__model__", io.serialize_program(x, y))
+    io.save_vars(None, tmp_path, io.normalize_program(None, x, y), filename=combined)
+    assert (tmp_path / (combined or "linear_1.b_0")).is_file()
+    (loaded,) = load_and_run(tmp_path, ROWS, params_filename=combined)
+    np.testing.assert_allclose(loaded, static(y, x=ROWS), atol=1e-6)
+
+
+def test_an_eager_layer_and_a_rebound_feed_are_saved(static, tmp_path):
+    paddle.disable_static()
+    layer = paddle.nn.Linear(4, 2)
+    expected = layer(paddle.to_tensor(ROWS * 2)).numpy()
+    paddle.enable_static()
+    x = paddle.static.data("x", [-1, 4])
+    paddle.assign(x * 2, x)
+    io.save_inference_model(tmp_path / "model", x, layer(x), paddle.static.Executor())
+    np.testing.assert_allclose(load_and_run(tmp_path / "model", ROWS)[0], expected, atol=1e-6)
+
+
+def test_refusals_touch_no_file(static, tmp_path):
+    x, _, y = trained(static)
+    with pytest.raises(NotImplementedError, match="glu"):
+        io.save_inference_model(tmp_path / "new/model", x, paddle.nn.functional.glu(y), None)
+    with pytest.raises(ValueError, match="not among feed_vars"):
+        io.save_inference_model(tmp_path / "new/model", [], y, None)
+    assert not list(tmp_path.iterdir())
+
+
+def test_unknown_operators_and_damaged_files_are_named(tmp_path):
+    unknown = [program_desc.OpDesc(name, {}, {}, {}) for name in ("yolo_box", "roi_align")]
+    with pytest.raises(NotImplementedError, match="roi_align, yolo_box"):
+        io.deserialize_program(program_desc.encode([], unknown))
+    shutil.copy(FILES / "cnn.pdmodel", tmp_path)
+    (tmp_path / "cnn.pdiparams").write_bytes((FILES / "cnn.pdiparams").read_bytes()[:-3])
+    with pytest.raises(ValueError, match=r"cnn\.pdiparams.*cut short"):
+        load_and_run(tmp_path / "cnn")
+
+
+@pytest.mark.parametrize("how", ["load", "set_program_state", "folder"])
+def test_training_resumes_exactly(static, tmp_path, how):
+    *_, y = trained(static)
+    program, path = paddle.static.default_main_program(), tmp_path / "step"
+    io.save_vars(None, path, program) if how == "folder" else io.save(program, path)
+    expected = [static(y, x=ROWS) for _ in range(3)]
+    if how == "set_program_state":
+        io.set_program_state(program, io.load_program_state(path))
+    else:
+        io.load(program, path)
+    np.testing.assert_array_equal([static(y, x=ROWS) for _ in range(3)], expected)
+
+
+def test_state_that_does_not_fit_changes_nothing(static, tmp_path):
+    trained(static)
+    program = paddle.static.default_main_program()
+    io.save(program, tmp_path / "before")
+    wrong = {"linear_0.b_0": np.zeros(3, "float32"), "linear_1.b_0": np.zeros(3, "float32")}
+    with pytest.raises(AssertionError, match=r"linear_1\.b_0 is float32\[2\]"):
+        io.set_program_state(program, wrong)
+    kept = paddle.static.global_scope().find_var("linear_0.b_0").get_tensor()
+    np.testing.assert_array_equal(kept, io.load_program_state(tmp_path / "before")["linear_0.b_0"])
+    (tmp_path / "before.pdopt").unlink()
+    with pytest.raises(AssertionError, match="moment1"):
+        io.load(program, tmp_path / "before")
