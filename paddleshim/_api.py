@@ -1,5 +1,7 @@
 """The names at the top level of `paddle`. Subpackages need no line here."""
 
+from math import e, inf, nan, pi
+
 from paddleshim._core.dtype import DataType as dtype
 from paddleshim._core.dtype import get_default_dtype, set_default_dtype
 from paddleshim._core.namespace import reexport
@@ -8,11 +10,32 @@ from paddleshim._core.printing import set_printoptions
 from paddleshim._core.tensor import Size, Tensor
 from paddleshim._graph.recorder import disable_static, enable_static, in_dynamic_mode
 from paddleshim.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
+from paddleshim.device.selection import (
+    get_cudnn_version,
+    get_device,
+    is_compiled_with_cinn,
+    is_compiled_with_cuda,
+    is_compiled_with_custom_device,
+    is_compiled_with_distribute,
+    is_compiled_with_ipu,
+    is_compiled_with_rocm,
+    is_compiled_with_xpu,
+    set_device,
+)
+from paddleshim.framework import ParamAttr, get_flags, load, save, set_flags
+from paddleshim.framework.parameter import LazyGuard, create_parameter
+from paddleshim.reader import batch
+from paddleshim.static.custom import custom_op
 from paddleshim.tensor import *
+from paddleshim.utils.dlpack import from_dlpack, to_dlpack
+
+newaxis = None
 
 bool = dtype.BOOL
 uint8 = dtype.UINT8
 int8 = dtype.INT8
+uint32 = dtype.UINT32
+uint64 = dtype.UINT64
 int16 = short = dtype.INT16
 int32 = int = dtype.INT32
 int64 = long = dtype.INT64

@@ -4,39 +4,57 @@ The `foreach` functions take lists of tensors, and launch one kernel for a whole
 The `fused` ones read memory directly: their tensors must be contiguous, and of matching sizes.
 """
 
+import inspect
+from collections.abc import Callable
+from typing import Any
+
 import torch
 
-foreach_abs = torch._foreach_abs
-foreach_add = torch._foreach_add
-foreach_add_ = torch._foreach_add_
-foreach_addcdiv_ = torch._foreach_addcdiv_
-foreach_addcmul = torch._foreach_addcmul
-foreach_addcmul_ = torch._foreach_addcmul_
-foreach_clamp_max_ = torch._foreach_clamp_max_
-foreach_clamp_min = torch._foreach_clamp_min
-foreach_copy_ = torch._foreach_copy_
-foreach_div_ = torch._foreach_div_
-foreach_lerp_ = torch._foreach_lerp_
-foreach_maximum_ = torch._foreach_maximum_
-foreach_mul = torch._foreach_mul
-foreach_mul_ = torch._foreach_mul_
-foreach_norm = torch._foreach_norm
-foreach_sign = torch._foreach_sign
-foreach_sqrt = torch._foreach_sqrt
-foreach_sqrt_ = torch._foreach_sqrt_
-foreach_zero_ = torch._foreach_zero_
+_torch: Any = torch  # its stubs take only lists and tuples, where kernels have sequences
 
-fused_adamw_ = torch._fused_adamw_
-fused_sgd_ = torch._fused_sgd_
+foreach_abs = _torch._foreach_abs
+foreach_add = _torch._foreach_add
+foreach_add_ = _torch._foreach_add_
+foreach_addcdiv_ = _torch._foreach_addcdiv_
+foreach_addcmul = _torch._foreach_addcmul
+foreach_addcmul_ = _torch._foreach_addcmul_
+foreach_clamp_max_ = _torch._foreach_clamp_max_
+foreach_clamp_min = _torch._foreach_clamp_min
+foreach_copy_ = _torch._foreach_copy_
+foreach_div_ = _torch._foreach_div_
+foreach_lerp_ = _torch._foreach_lerp_
+foreach_maximum_ = _torch._foreach_maximum_
+foreach_mul = _torch._foreach_mul
+foreach_mul_ = _torch._foreach_mul_
+foreach_norm = _torch._foreach_norm
+foreach_sign = _torch._foreach_sign
+foreach_sqrt = _torch._foreach_sqrt
+foreach_sqrt_ = _torch._foreach_sqrt_
+foreach_zero_ = _torch._foreach_zero_
 
-unscale_and_check_ = torch._amp_foreach_non_finite_check_and_unscale_
+fused_adamw_ = _torch._fused_adamw_
+fused_sgd_ = _torch._fused_sgd_
+
+unscale_and_check_ = _torch._amp_foreach_non_finite_check_and_unscale_
 
 #: A context in which operators do not see the `torch.func` transforms that are on.
-outside_transforms = torch._C._DisableFuncTorch
+outside_transforms = _torch._C._DisableFuncTorch
 
-transforms_active = torch._C._are_functorch_transforms_active
+transforms_active = _torch._C._are_functorch_transforms_active
 
 
 def forward_mode_active() -> bool:
     """Whether a level of dual numbers is open."""
     return torch.autograd.forward_ad._current_level >= 0
+
+
+def after_backward(callback: Callable[[], None]) -> None:
+    """From a gradient hook: have `callback` called when this backward pass ends."""
+    torch.autograd.Variable._execution_engine.queue_callback(callback)
+
+
+def checkpoint(*args: Any, **kwargs: Any) -> Any:
+    """`torch.utils.checkpoint.checkpoint`, less the wrapper that imports the compiler."""
+    import torch.utils.checkpoint
+
+    return inspect.unwrap(torch.utils.checkpoint.checkpoint)(*args, **kwargs)

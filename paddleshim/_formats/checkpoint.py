@@ -1,0 +1,205 @@
+"""The pickles that `paddle.save` writes: `.pdparams`, `.pdopt` and any other name.
+
+A flat state dict is stored as arrays, with a table of the tensors' names. In any other object a
+tensor is the pair `(name, array)`.
+"""
+
+from __future__ import annotations
+
+import _compat_pickle
+import pickle
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from types import FunctionType
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from paddleshim._core import convert
+from paddleshim._core.dtype import DataType, VarType, dtype_name
+from paddleshim._core.tensor import ElementCount, Size, Tensor
+from paddleshim._graph.scope import DenseTensor
+
+NAME_TABLE = "StructuredToParameterName@@"
+TRUST_VARIABLE = "PADDLESHIM_TRUST_CHECKPOINTS"
+
+_SLICE_TABLE = "UnpackBigParamInfor@@"
+#: Protocols before 4 cannot hold a huge array, so one over this size is stored in slices.
+_SLICE_BYTES = 2**30 - 1
+_TENSORS = (Tensor, DenseTensor)
+_SEQUENCES = (list, tuple)
+_MAPPINGS = (dict, OrderedDict)
+
+
+def _walk(tree: Any) -> Iterator[Any]:
+    """`tree`, and everything in its plain containers."""
+    yield tree
+    if type(tree) in _SEQUENCES or type(tree) in _MAPPINGS:
+        for item in tree.values() if isinstance(tree, dict) else tree:
+            yield from _walk(item)
+
+
+# Writing
+
+
+class _Pickler(pickle.Pickler):
+    """Writes our objects as plain data, so that the file opens without paddleshim."""
+
+    def reducer_override(self, obj: Any) -> Any:
+        if isinstance(obj, Tensor):
+            return tuple, ((obj.name, convert.to_numpy(obj._t)),)
+        if isinstance(obj, DenseTensor):
+            return convert.to_numpy(obj._t).__reduce__()
+        if isinstance(obj, Size):
+            return list, (list(obj),)
+        if isinstance(obj, (DataType, VarType)):
+            return str, (dtype_name(obj),)
+        named = [obj] if isinstance(obj, (type, FunctionType)) else type(obj).__mro__
+        ours = any(str(item.__module__).startswith("paddleshim.") for item in named)
+        if ours and not isinstance(obj, ElementCount):
+            raise ValueError(
+                f"paddle.save cannot store a {named[0].__name__}; save its state_dict() instead"
+            )
+        return NotImplemented
+
+
+def is_state_dict(obj: Any) -> bool:
+    """Whether `obj` is a dict of tensors, perhaps beside dicts that hold none."""
+    return isinstance(obj, dict) and all(
+        not any(isinstance(item, _TENSORS) for item in _walk(dict(value)))
+        if isinstance(value, dict)
+        else isinstance(value, _TENSORS)
+        for value in obj.values()
+    )
+
+
+def _slice_huge_arrays(state: dict[Any, Any]) -> None:
+    table = {}
+    for key, array in list(state.items()):
+        if isinstance(array, np.ndarray) and array.nbytes > _SLICE_BYTES:
+            flat, step = state.pop(key).reshape(-1), _SLICE_BYTES // array.itemsize
+            starts = enumerate(range(0, array.size, step))
+            slices = {f"{key}@@.{index}": flat[start : start + step] for index, start in starts}
+            state.update(slices)
+            table[key] = {"OriginShape": array.shape, "slices": list(slices)}
+    if table:
+        state[_SLICE_TABLE] = table
+
+
+def write(obj: Any, file: BinaryIO, protocol: int = 4, name_table: bool = True) -> None:
+    """Pickle `obj`. Files saved in static mode have no `name_table`."""
+    if type(protocol) is not int or not 2 <= protocol <= 4:
+        raise ValueError(f"the pickle protocol must be 2, 3 or 4, but received {protocol!r}")
+    if is_state_dict(obj):
+        names = {key: item.name for key, item in obj.items() if isinstance(item, Tensor)}
+        obj = {
+            key: convert.to_numpy(item._t) if isinstance(item, _TENSORS) else item
+            for key, item in obj.items()
+        }
+        if name_table:
+            obj[NAME_TABLE] = names
+        if protocol < 4:
+            _slice_huge_arrays(obj)
+    _Pickler(file, protocol).dump(obj)
+
+
+# Reading
+
+
+class UntrustedError(pickle.UnpicklingError):
+    """A file asks for more than plain data."""
+
+    def __init__(self, wanted: str) -> None:
+        super().__init__(
+            f"the file refers to {wanted}, which is not plain data, so loading it could run "
+            f"code. If you trust the file, pass trusted=True or set {TRUST_VARIABLE}=1."
+        )
+
+
+def _eval(source: Any, scope: Any = None) -> Any:
+    """Paddle stores a static-graph tensor as the call `eval("data", {"data": array})`."""
+    if source != "data" or type(scope) is not dict or list(scope) != ["data"]:
+        raise UntrustedError("builtins.eval")
+    return scope["data"]
+
+
+_NUMPY = {
+    # The class is only ever an argument of `_reconstruct`. Called, it could forge object pointers.
+    "ndarray": None,
+    "_reconstruct": lambda *_: np.empty(0, np.int8),
+    "dtype": np.dtype,
+    "scalar": np.int8(0).__reduce__()[0],
+    "_frombuffer": lambda buffer, dtype, shape, order: np.frombuffer(buffer, dtype).reshape(
+        shape, order=order
+    ),
+}
+_BUILTINS = (tuple, list, dict, set, frozenset, slice, range, bytes, bytearray, str, int, float)
+_STAND_INS: dict[tuple[str, str], Any] = {
+    **{("numpy", name): member for name, member in _NUMPY.items()},
+    **{("builtins", kind.__name__): kind for kind in _BUILTINS},
+    ("builtins", "complex"): complex,
+    ("builtins", "eval"): _eval,
+    ("_codecs", "encode"): lambda text, _: text.encode("latin1"),  # protocol 2 spells bytes so
+}
+_PLAIN_CLASSES = {
+    ("argparse", "Namespace"),
+    ("collections", "OrderedDict"),
+    ("collections", "defaultdict"),
+    ("collections", "deque"),
+    ("types", "SimpleNamespace"),
+}
+
+
+class _DataUnpickler(pickle.Unpickler):
+    """Builds containers, numbers and arrays, and nothing else."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        module, name = _compat_pickle.NAME_MAPPING.get((module, name), (module, name))
+        module = _compat_pickle.IMPORT_MAPPING.get(module, module)
+        if (module, name) in _PLAIN_CLASSES:
+            return super().find_class(module, name)
+        key = (module.partition(".")[0], name)  # numpy has moved these between its submodules
+        if key not in _STAND_INS:
+            raise UntrustedError(f"{module}.{name}")
+        return _STAND_INS[key]
+
+
+def _is_pair(obj: Any) -> bool:
+    return type(obj) is tuple and len(obj) == 2 and isinstance(obj[0], str) and _is_numeric(obj[1])
+
+
+def _is_numeric(obj: Any) -> bool:
+    return isinstance(obj, np.ndarray) and obj.dtype.kind in "biufc"
+
+
+def _replace(tree: Any, matches: Callable[[Any], bool], make: Callable[[Any], Any]) -> Any:
+    if matches(tree):
+        return make(tree)
+    if type(tree) in _MAPPINGS:
+        return type(tree)((key, _replace(item, matches, make)) for key, item in tree.items())
+    if type(tree) in _SEQUENCES:
+        return type(tree)(_replace(item, matches, make) for item in tree)
+    return tree
+
+
+def read(
+    file: BinaryIO,
+    make: Callable[[np.ndarray, str | None], Any] = lambda array, name: array,
+    keep_name_table: bool = False,
+    trusted: bool = False,
+) -> Any:
+    """Unpickle an object, with `make(array, name)` in the place of each tensor."""
+    obj = (pickle.Unpickler if trusted else _DataUnpickler)(file, encoding="latin1").load()
+    if isinstance(obj, dict):
+        for key, entry in obj.pop(_SLICE_TABLE, {}).items():
+            slices = [obj.pop(name) for name in entry["slices"]]
+            obj[key] = np.concatenate(slices).reshape(entry["OriginShape"])
+        if NAME_TABLE in obj:
+            names = obj[NAME_TABLE] if keep_name_table else obj.pop(NAME_TABLE)
+            for key, name in names.items():
+                if _is_numeric(obj.get(key)):
+                    obj[key] = make(obj[key], name)
+            return obj
+    if any(map(_is_pair, _walk(obj))):
+        return _replace(obj, _is_pair, lambda pair: make(pair[1], pair[0]))
+    return _replace(obj, _is_numeric, lambda array: make(array, None))

@@ -1,0 +1,20 @@
+"""The marker for a name that packages import, but that paddleshim does not implement."""
+
+from __future__ import annotations
+
+from typing import Any, NoReturn
+
+
+class Unsupported:
+    """Lets an import succeed. Calling it, or deriving a class from it, is refused."""
+
+    def __init__(self, name: str, advice: str) -> None:
+        self._message = f"paddleshim does not implement {name}: {advice}"
+
+    def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise NotImplementedError(self._message)
+
+    __mro_entries__ = __call__
+
+    def __repr__(self) -> str:
+        return f"<{self._message}>"

@@ -1,0 +1,5 @@
+"""Operators for model parallelism."""
+
+from paddleshim._core.namespace import reexport
+
+reexport(globals())

@@ -1,0 +1,186 @@
+"""Paddle's `FLAGS_*` switches. Each one is honoured, is a hint, or is refused.
+
+As in Paddle, a flag's first value comes from the environment variable of the same name.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import torch
+
+from paddleshim._core import errors
+from paddleshim._core.namespace import export
+from paddleshim._core.place import as_device, set_current_device
+from paddleshim._core.versions import release
+from paddleshim._graph.program import defaults
+from paddleshim.utils.environments import strtobool
+
+_PREFIX = "FLAGS_"
+
+
+class _Switch(NamedTuple):
+    """A flag whose value lives in the setting that it controls."""
+
+    read: Callable[[], Any]
+    write: Callable[[Any], object]
+
+
+def _attribute(owner: Any, name: str) -> _Switch:
+    return _Switch(lambda: getattr(owner, name), lambda value: setattr(owner, name, value))
+
+
+def _use_pir(enabled: bool) -> None:
+    defaults.legacy = None if enabled == release.pir else not enabled
+
+
+def _select_gpus(ids: str) -> None:
+    os.environ[f"{_PREFIX}selected_gpus"] = ids
+    if ids and torch.cuda.is_available():
+        set_current_device(as_device(f"gpu:{ids.split(',')[0]}"))
+
+
+def _be_deterministic(level: int) -> None:
+    if bool(level) != torch.are_deterministic_algorithms_enabled():
+        torch.use_deterministic_algorithms(bool(level), warn_only=True)
+
+
+HONOURED = {
+    "cudnn_deterministic": _attribute(torch.backends.cudnn, "deterministic"),
+    "cudnn_exhaustive_search": _attribute(torch.backends.cudnn, "benchmark"),
+    "embedding_deterministic": _Switch(
+        lambda: int(torch.are_deterministic_algorithms_enabled()), _be_deterministic
+    ),
+    "enable_pir_api": _Switch(
+        lambda: release.pir if defaults.legacy is None else not defaults.legacy, _use_pir
+    ),
+    "selected_gpus": _Switch(lambda: os.environ.get(f"{_PREFIX}selected_gpus", ""), _select_gpus),
+}
+
+#: Flags that tune Paddle's own engine and change no result, with their current values.
+HINTS: dict[str, Any] = {
+    # Memory
+    "allocator_strategy": "auto_growth",
+    "auto_growth_chunk_size_in_mb": 0,
+    "eager_delete_scope": True,
+    "eager_delete_tensor_gb": 0.0,
+    "fast_eager_deletion_mode": True,
+    "fraction_of_cpu_memory_to_use": 1.0,
+    "fraction_of_cuda_pinned_memory_to_use": 0.5,
+    "fraction_of_gpu_memory_to_use": 0.92,
+    "free_idle_chunk": False,
+    "initial_cpu_memory_in_mb": 500,
+    "initial_gpu_memory_in_mb": 0,
+    "max_inplace_grad_add": 0,
+    "memory_fraction_of_eager_deletion": 1.0,
+    "reallocate_gpu_memory_in_mb": 0,
+    "use_pinned_memory": True,
+    "use_shm_cache": False,
+    "use_stream_safe_cuda_allocator": True,
+    "use_system_allocator": False,
+    # The choice of kernels
+    "conv2d_disable_cudnn": False,
+    "conv_workspace_size_limit": 512,
+    "cudnn_batchnorm_spatial_persistent": False,
+    "cudnn_exhaustive_search_times": -1,
+    "einsum_opt": False,
+    "enable_api_kernel_fallback": True,
+    "gemm_use_half_precision_compute_type": False,
+    "paddle_num_threads": 1,
+    "sort_sum_gradient": False,
+    "use_autotune": False,
+    "use_fast_math": False,
+    "use_mkldnn": False,
+    "use_onednn": False,
+    "use_stride_compute_kernel": True,
+    # The executor and the compiler
+    "deny_cinn_ops": "",
+    "enable_cse_in_dy2st": True,
+    "enable_pir_in_executor": True,
+    "enable_pir_with_pt_in_dy2st": True,
+    "new_executor_sequential_run": False,
+    "new_executor_serial_run": False,
+    "new_executor_static_build": False,
+    "new_executor_use_inplace": False,
+    "new_executor_use_local_scope": True,
+    "pir_apply_inplace_pass": True,
+    "prim_all": False,
+    "prim_backward": False,
+    "prim_enable_dynamic": False,
+    "prim_forward": False,
+    "prim_forward_blacklist": "",
+    "use_cinn": False,
+    # Communication
+    "fuse_parameter_groups_size": 1,
+    "fuse_parameter_memory_size": -1.0,
+    "sync_nccl_allreduce": True,
+    # Reports
+    "benchmark": False,
+    "call_stack_level": 1,
+    "check_nan_inf_level": 0,
+}
+
+#: Flags that would change what a program does, with the only value that is implemented.
+FIXED: dict[str, Any] = {
+    "check_nan_inf": False,
+    "gpu_memory_limit_mb": 0,
+    "low_precision_op_list": 0,
+    "set_to_1d": False,
+    "use_accuracy_compatible_kernel": False,
+    "use_stride_kernel": True,
+}
+
+
+def _read(flag: str) -> Any:
+    if isinstance(flag, str) and flag.startswith(_PREFIX):
+        name = flag.removeprefix(_PREFIX)
+        if name in HONOURED:
+            return HONOURED[name].read()
+        with suppress(KeyError):
+            return HINTS[name] if name in HINTS else FIXED[name]
+    raise ValueError(f"{flag!r} is not a flag of Paddle's, or paddleshim does not implement it")
+
+
+def _write(flag: str, value: Any) -> None:
+    kind, name = type(_read(flag)), flag.removeprefix(_PREFIX)
+    try:
+        value = strtobool(value) if kind is bool and isinstance(value, str) else kind(value)
+    except (TypeError, ValueError):
+        raise ValueError(f"{flag} takes a {kind.__name__}, but received {value!r}") from None
+    if name in HONOURED:
+        HONOURED[name].write(value)
+    elif name in HINTS:
+        HINTS[name] = value
+    elif value != FIXED[name]:
+        raise NotImplementedError(f"paddleshim implements only {flag}={FIXED[name]}")
+
+
+def get_flags(flags: str | Sequence[str]) -> dict[str, Any]:
+    """The value of one flag or of several, by name."""
+    if not isinstance(flags, (str, list, tuple)):
+        raise TypeError(f"flags must be a name or a list of names, not {type(flags).__name__}")
+    return {flag: _read(flag) for flag in ([flags] if isinstance(flags, str) else flags)}
+
+
+def set_flags(flags: Mapping[str, Any]) -> None:
+    """Set flags by name."""
+    if not isinstance(flags, Mapping):
+        raise TypeError(f"flags must be a dict, but received {type(flags).__name__}")
+    for flag, value in flags.items():
+        _write(flag, value)
+
+
+def _read_environment() -> None:
+    for flag in (_PREFIX + name for name in (*HONOURED, *HINTS, *FIXED)):
+        if os.environ.get(flag):
+            try:
+                _write(flag, os.environ[flag])
+            except (ValueError, NotImplementedError) as error:
+                errors.warn(f"the environment variable {flag} has no effect: {error}")
+
+
+_read_environment()
+export(globals())
