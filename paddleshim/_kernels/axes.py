@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Any
 
 import torch
@@ -35,7 +36,7 @@ def unknown(ndim: int, dtype: torch.dtype) -> Spec:
 
 def positive_axis(axis: int, ndim: int) -> int:
     """An axis counted from the front."""
-    if not -ndim <= axis < ndim:
+    if not -ndim <= operator.index(axis) < ndim:
         raise ValueError(
             f"(InvalidArgument) the axis must be in [{-ndim}, {ndim}), but received {axis}"
         )

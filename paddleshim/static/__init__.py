@@ -18,5 +18,6 @@ from paddleshim.static.input import *
 from paddleshim.static.places import *
 from paddleshim.static.python_ops import *
 from paddleshim.static.variables import *
+from paddleshim.tensor.indexing import setitem
 
 reexport(globals())

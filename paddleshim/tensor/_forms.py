@@ -13,7 +13,7 @@ from paddleshim._core.kernel import Function
 from paddleshim._core.mode import mode
 from paddleshim._core.place import as_device
 from paddleshim._core.tensor import Size, Tensor, TensorBase
-from paddleshim._core.versions import release
+from paddleshim._core.versions import hint, release
 
 Arguments = tuple[Any, ...]
 _SEQUENCES = (list, tuple, Size)
@@ -69,12 +69,19 @@ def is_size(value: Any) -> bool:
     return isinstance(value, (int, np.integer)) or getattr(value, "ndim", None) == 0
 
 
-def spread(position: int) -> Callable[[Function], Function]:
-    """Let the list at `position` be given as separate arguments: `zeros(2, 3)`."""
+def spread(position: int, always: bool = True) -> Callable[[Function], Function]:
+    """Let the list at `position` be given as separate arguments: `zeros(2, 3)`.
+
+    Unless `always`, the older releases refuse that.
+    """
 
     def gather(args: Arguments, kwargs: dict[str, Any]) -> Arguments:
         rest = args[position:]
-        return (*args[:position], list(rest)) if rest and all(map(is_size, rest)) else args
+        if not rest or not all(map(is_size, rest)):
+            return args
+        if not (always or release.bare_sizes):
+            raise TypeError(f"the shape must be a list. {hint('3.3', 'takes bare sizes')}")
+        return (*args[:position], list(rest))
 
     return overloaded(gather, position)
 

@@ -35,6 +35,7 @@ _NOT_AT_TOP_LEVEL = {
     "put_along_axis_",
     "random_",
     "repeat",
+    "setitem",
     "split_with_sizes",
     "uniform_",
 }

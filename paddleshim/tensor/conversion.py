@@ -131,22 +131,6 @@ def from_numpy(ndarray: np.ndarray) -> Tensor:
     return wrap(convert.view_numpy(ndarray))
 
 
-def to_dlpack(x: Tensor) -> Any:
-    """A DLPack capsule for the memory of `x`."""
-    if not isinstance(x, Tensor):
-        raise TypeError(f"to_dlpack takes a Tensor, not {type(x).__name__}")
-    return torch.to_dlpack(x._t.detach())
-
-
-def from_dlpack(dlpack: Any, *, device: Any = None, copy: bool | None = None) -> Tensor:
-    """A tensor on the memory of a DLPack capsule, or of an object that has `__dlpack__`."""
-    shared = torch.from_dlpack(dlpack)
-    result = shared.to(shared.device if device is None else as_device(device), copy=bool(copy))
-    if copy is False and result is not shared:
-        raise BufferError("copy=False, but moving to another device needs a copy")
-    return wrap(result)
-
-
 @public
 def assign(x: Any, output: Any = None) -> Any:
     """A copy of a tensor, array, list or number, left in `output` if that is given."""

@@ -65,12 +65,17 @@ def __getitem__(x: TensorBase, index: Any) -> Any:
     return result if release.zero_dim else without_zero_dim(result, x)
 
 
+def setitem(x: Any, index: Any, value: Any) -> Any:
+    """A copy of `x` after `x[index] = value`."""
+    return indexing.setitem(x, _canonical(index), _value(value, x))
+
+
 @method
 def __setitem__(x: TensorBase, index: Any, value: Any) -> None:
     if not isinstance(x, Tensor) and x._spec.array:
         x._receive(KERNELS["array_write"].dispatch((x, value, index)))
     else:
-        x._update(lambda current: indexing.setitem(current, _canonical(index), _value(value, x)))
+        x._update(lambda current: setitem(current, index, value))
 
 
 class _ZeroDimIndexError(ZeroDimError, IndexError):
@@ -80,7 +85,9 @@ class _ZeroDimIndexError(ZeroDimError, IndexError):
 def _read_at_once(x: Tensor, index: Any) -> Any:
     """`Tensor.__getitem__`: most subscripts need nothing but torch."""
     kind = type(index)
-    basic = kind in _BASIC or (kind is tuple and _BASIC.issuperset(map(type, index)))
+    basic = kind in _BASIC or (
+        kind is tuple and _BASIC.issuperset(map(type, index)) and index.count(...) < 2
+    )
     if basic and release.zero_dim and not mode.intercepted:
         try:
             return wrap(viewable(x._t)[index])
@@ -118,7 +125,7 @@ def narrow(input: Any, dim: int, start: Any, length: int) -> Any:
 def select_scatter(x: Any, values: Any, axis: int, index: int, name: str | None = None) -> Any:
     """A copy of `x` with `values` at one index along `axis`."""
     before = [builtins.slice(None)] * positive_axis(axis, x.ndim)
-    return indexing.setitem(x, _canonical((*before, index)), values)
+    return setitem(x, (*before, index), values)
 
 
 @public

@@ -62,7 +62,7 @@ def uniform_(
     return refill(x, random.uniform_inplace, low, max, seed)
 
 
-@spread(0)
+@spread(0, always=False)
 @public(out=True, aliases=_SIZE)
 @placed
 def rand(shape: Any, dtype: Any = None, name: str | None = None) -> Any:
@@ -101,7 +101,9 @@ def standard_normal(shape: Any, dtype: Any = None, name: str | None = None) -> A
     return random.gaussian(shape, 0.0, 1.0, 0, _or_default(dtype))
 
 
-randn = spread(0)(public(standard_normal.__wrapped__, name="randn", out=True, aliases=_SIZE))
+randn = spread(0, always=False)(
+    public(standard_normal.__wrapped__, name="randn", out=True, aliases=_SIZE)
+)
 
 
 @public
