@@ -71,7 +71,7 @@ def _step(*state: str, counters: tuple[str, ...] = ()) -> Callable[[Function], F
 
 
 def _single(rate: float) -> float:
-    """A decay rate as Paddle holds it. `1 - rate` magnifies the rounding to float32."""
+    """An attribute as Paddle holds it. `1 - rate` magnifies the rounding to float32."""
     return float(np.float32(rate))
 
 
@@ -87,7 +87,7 @@ def _check_sizes(params: Tensors, *others: Tensors) -> None:
 def _read_and_advance(powers: Tensors, rate: float) -> list[float]:
     """The running powers of a decay rate, each of which is then multiplied by it."""
     values = torch.cat(list(powers)).tolist()
-    ops.foreach_mul_(powers, torch.scalar_tensor(rate, dtype=torch.float64, device="cpu"))
+    ops.foreach_mul_(powers, torch.scalar_tensor(rate, dtype=powers[0].dtype, device="cpu"))
     return values
 
 
@@ -121,6 +121,7 @@ def momentum_(
 ) -> None:
     """`velocity = mu * velocity + grad * rescale_grad + l2_coeff * param`, and a step along it."""
     _check_sizes(params, grads, velocities)
+    mu, l2_coeff = _single(mu), _single(l2_coeff)
     if rescale_grad != 1:
         grads = ops.foreach_mul(grads, rescale_grad)
     if mu <= 0:  # the fused kernel would keep no velocity
@@ -192,7 +193,7 @@ def adam_(
             lr=learning_rate * gain,
             beta1=beta1,
             beta2=beta2,
-            weight_decay=decay / gain,
+            weight_decay=_single(decay) / gain,
             eps=epsilon * root,
             amsgrad=bool(moments2_max),
             maximize=False,

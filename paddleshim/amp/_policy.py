@@ -50,8 +50,9 @@ _LIST_NAMES = {
     "matmul": "matmul_v2",
     "linear": "linear_v2 matmul_v2 matmul",
     "scaled_dot_product_attention": "flash_attn",
+    "attention_with_weights": "matmul_v2 matmul",
+    "flash_attn_unpadded": "flash_attn",
     "embedding": "lookup_table_v2 lookup_table",
-    "interpolate": "bilinear_interp_v2 nearest_interp_v2 bicubic_interp_v2",
     "reshape": "reshape2",
     "transpose": "transpose2",
     "sum": "reduce_sum",
@@ -96,6 +97,8 @@ def half_dtype(dtype: Any) -> torch.dtype:
 
 
 def _spellings(name: str) -> set[str]:
+    if name.endswith("_interp"):
+        return {name, f"{name}_v2"}
     reducing = name in _REDUCING or name.endswith("_loss")
     return {name, *_LIST_NAMES.get(name, "reduce_mean" if reducing else "").split()}
 
@@ -135,13 +138,13 @@ class Policy:
         return self.dtype if self.level == "O2" and not self.promote else None
 
     def positions(self, kernel: Kernel) -> list[int]:
-        """Which of a kernel's arguments may be cast."""
+        """Which of a kernel's arguments may be cast. A mask may not: -1e9 overflows float16."""
         if kernel not in self._rules:
             name = kernel.name
             found = [
                 at
                 for at, parameter in enumerate(kernel.parameters)
-                if parameter.kind in _OPERANDS and parameter.name not in kernel.writes
+                if parameter.kind in _OPERANDS and parameter.name not in (*kernel.writes, "mask")
             ]
             if name in _UNTOUCHED or name.endswith(("_", "_inplace")):
                 found = []

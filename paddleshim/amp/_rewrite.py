@@ -29,7 +29,8 @@ class _Rewriter:
         self.nodes: list[Node] = []
         #: The dtype that an old value is now computed in, where that is not its own.
         self.dtypes: dict[Value, torch.dtype] = {}
-        self.twins: dict[tuple[Value, torch.dtype], Value] = {}
+        #: An old value in another dtype. Under None: the new result that readers take for it.
+        self.twins: dict[tuple[Value, torch.dtype | None], Value] = {}
         #: Gradients may stop at these, or be taken for them, so no reader may go around them.
         self.pinned = {*program.stopped, *cuts}
         for node in self.block.nodes:
@@ -55,10 +56,12 @@ class _Rewriter:
         return self.nodes[-1]
 
     def operand(self, value: Value, dtype: torch.dtype, reader: Node) -> Value:
-        if not _castable(value) or value.spec.dtype is dtype:
-            return value
+        # All readers go around an old value or none does, so its gradient is never a part of it.
+        source = self.twins.get((value, None), value)
+        if not _castable(value) or source.spec.dtype is dtype:
+            return source
         if (value, dtype) not in self.twins:
-            cast = self.cast(value, dtype, reader)
+            cast = self.cast(source, dtype, reader)
             self.twins[value, dtype] = cast.returns = self.new_value(value, dtype, cast)
         return self.twins[value, dtype]
 
@@ -89,7 +92,7 @@ class _Rewriter:
         old.node.returns = old
         self.dtypes[old] = dtype
         if old not in self.pinned:
-            self.twins[old, dtype] = new
+            self.twins[old, None] = new
         return new
 
 

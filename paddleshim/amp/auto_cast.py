@@ -107,7 +107,7 @@ def _listed(items: Any) -> list[Any]:
 
 def _float32_layers(layers: list[Layer], excluded: Any, half: torch.dtype) -> set[int]:
     """The ids of the layers that keep their parameters as they are."""
-    kept = set()
+    kept: set[int] = set()
     for item in _listed(excluded):
         if isinstance(item, Layer):
             kept.update(map(id, item.sublayers(include_self=True)))

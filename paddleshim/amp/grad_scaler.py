@@ -18,7 +18,8 @@ from paddleshim._kernels.elementwise import multiply
 from paddleshim._kernels.gradient_lists import check_finite_and_unscale_, update_loss_scaling_
 from paddleshim.amp import _policy
 from paddleshim.amp.auto_cast import amp_global_state
-from paddleshim.optimizer.optimizer import _eager_pairs, _recording_update
+from paddleshim.optimizer._settings import _recording_update
+from paddleshim.optimizer.optimizer import _eager_pairs
 
 #: The settings and counts that a checkpoint keeps beside the scale.
 _SAVED = (

@@ -231,7 +231,7 @@ class NAdam(_TwoMoments):
         grad_clip: ClipGradBase | None = None,
         name: str | None = None,
     ) -> None:
-        if isinstance(learning_rate, float):
+        if isinstance(learning_rate, (int, float)):
             _check_range("learning_rate", learning_rate)
         _check_range("momentum_decay", momentum_decay)
         super().__init__(learning_rate, parameters, weight_decay, grad_clip, name)
@@ -264,7 +264,7 @@ class RAdam(_TwoMoments):
         grad_clip: ClipGradBase | None = None,
         name: str | None = None,
     ) -> None:
-        if isinstance(learning_rate, float):
+        if isinstance(learning_rate, (int, float)):
             _check_range("learning_rate", learning_rate)
         super().__init__(learning_rate, parameters, weight_decay, grad_clip, name)
         self._set_rates(beta1, beta2, epsilon)

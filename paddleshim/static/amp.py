@@ -180,12 +180,20 @@ def _decorate_by_level(
     use_amp_guard: bool = False,
     use_promote: bool = False,
 ) -> OptimizerWithMixedPrecision:
-    dynamic = use_dynamic_loss_scaling is not False
-    scaling = incr_every_n_steps, decr_every_n_nan_or_inf, incr_ratio, decr_ratio
-    casts = amp_lists, level.upper(), dtype
-    options = use_amp_guard, master_grad, use_promote
     return OptimizerWithMixedPrecision(
-        optimizer, *casts, init_loss_scaling, dynamic, *scaling, *options
+        optimizer,
+        amp_lists,
+        level.upper(),
+        dtype,
+        init_loss_scaling,
+        use_dynamic_loss_scaling is not False,
+        incr_every_n_steps,
+        decr_every_n_nan_or_inf,
+        incr_ratio,
+        decr_ratio,
+        use_amp_guard,
+        master_grad,
+        use_promote,
     )
 
 
@@ -203,10 +211,20 @@ def _decorate_by_flags(
     use_bf16: bool = False,
     use_promote: bool = False,
 ) -> OptimizerWithMixedPrecision:
-    casts = amp_lists, "O2" if use_pure_fp16 else "O1", "bfloat16" if use_bf16 else "float16"
-    scaling = incr_every_n_steps, decr_every_n_nan_or_inf, incr_ratio, decr_ratio
-    options = use_dynamic_loss_scaling, use_fp16_guard is not False, use_promote
-    return _decorate_by_level(optimizer, *casts, None, False, init_loss_scaling, *scaling, *options)
+    return _decorate_by_level(
+        optimizer,
+        amp_lists,
+        level="O2" if use_pure_fp16 else "O1",
+        dtype="bfloat16" if use_bf16 else "float16",
+        init_loss_scaling=init_loss_scaling,
+        incr_every_n_steps=incr_every_n_steps,
+        decr_every_n_nan_or_inf=decr_every_n_nan_or_inf,
+        incr_ratio=incr_ratio,
+        decr_ratio=decr_ratio,
+        use_dynamic_loss_scaling=use_dynamic_loss_scaling,
+        use_amp_guard=use_fp16_guard is not False,
+        use_promote=use_promote,
+    )
 
 
 def decorate(*args: Any, **kwargs: Any) -> OptimizerWithMixedPrecision:

@@ -1,12 +1,13 @@
-"""Training on a fake accelerator, which refuses mixed devices and has no values to read."""
+"""Optimisers, layers and mixed precision keep their work on the parameters' device."""
 
-import pytest
-import torch
-from optimizer import scenarios
-from torch._subclasses.fake_tensor import FakeTensorMode
+import json
+import subprocess
+import sys
+from pathlib import Path
 
-import paddleshim as paddle
-from paddleshim import nn
-from paddleshim._core.mode import mode
 
-DEVICE = torch.device("privateuseone", 0)
+def test_training_on_a_fake_accelerator():
+    script = Path(__file__).with_name("fake_device.py")
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout) == {}

@@ -240,6 +240,7 @@ def test_the_global_norm_of_float16_gradients_does_not_overflow():
     [
         (lambda ps: SGD(0.1), AttributeError),
         (lambda ps: SGD(1, ps), TypeError),
+        (lambda ps: SGD(paddle.ones([1]), ps), TypeError),
         (lambda ps: SGD(0.1, ps[0]), TypeError),
         (lambda ps: SGD(0.1, ps, weight_decay="l2"), TypeError),
         (lambda ps: SGD(0.1, ps, grad_clip=1.0), TypeError),
