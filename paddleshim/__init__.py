@@ -17,9 +17,10 @@ if TYPE_CHECKING:
     from paddleshim._dropin.redirect import install
 del TYPE_CHECKING
 
-#: Names that do not need the API, or that follow the selected release: their module and name there.
+#: Names that are not in `_api`, being lighter, heavier or changeable: their module and name there.
 _ELSEWHERE = {
     "install": ("_dropin.redirect", "install"),
+    "DataParallel": ("distributed.parallel", "DataParallel"),
     "__version__": ("version", "full_version"),
     "__git_commit__": ("version", "commit"),
 }

@@ -23,6 +23,10 @@ class UnsupportedDtypeError(RuntimeError, TypeError):
     """Paddle raises RuntimeError for this in eager mode and TypeError in static mode."""
 
 
+class EOFException(Exception):
+    """A started data loader has no more batches."""
+
+
 class Origin(NamedTuple):
     """A line of the user's program."""
 

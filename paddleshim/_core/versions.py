@@ -35,6 +35,10 @@ class Release:
     widens_scans: bool = True
     #: `norm` over two axes is the matrix norm. Otherwise the norm of the elements as one vector.
     matrix_norms: bool = True
+    #: `paddle.shape` gives int64. Otherwise int32.
+    int64_shapes: bool = True
+    #: `assign` keeps float64 arrays and Python floats. Otherwise they become float32.
+    assigns_float64: bool = True
 
 
 _3_3 = Release("3.3.1")
@@ -49,6 +53,8 @@ _2_6 = replace(
     rounds_to_even=False,
     widens_scans=False,
     matrix_norms=False,
+    int64_shapes=False,
+    assigns_float64=False,
 )
 _2_4 = replace(_2_6, version="2.4.2", zero_dim=False, widens_floats=False, floors_quotients=False)
 RELEASES = {"2.4": _2_4, "2.6": _2_6, "3.3": _3_3}

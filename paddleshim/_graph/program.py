@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from paddleshim._core import unique_name
+from paddleshim._core import errors, unique_name
 from paddleshim._core.dtype import differentiable
 from paddleshim._core.tensor import Tensor, TensorBase
 from paddleshim._core.versions import release
 from paddleshim._graph.block import Block
 from paddleshim._graph.ir import Role, Value
+from paddleshim._graph.scope import DenseTensor, Scope
 from paddleshim._graph.variable import Parameter, Variable
 
 
@@ -182,6 +183,33 @@ class Program:
         self.touch()
 
     # Whole programs
+
+    def num_ops(self) -> int:
+        """The number of operators at the top level."""
+        return len(self.global_block().ops)
+
+    def state_dict(self, mode: str = "all", scope: Scope | None = None) -> dict[str, DenseTensor]:
+        """The state in `scope` by name: the parameters ("param"), the rest ("opt") or "all"."""
+        errors.check_choice("mode", mode, ("param", "opt", "all"))
+        return {
+            variable.name: variable.get_value(scope)
+            for variable in self.list_vars()
+            if variable.persistable
+            and mode in ("all", "param" if isinstance(variable, Parameter) else "opt")
+        }
+
+    def set_state_dict(self, state_dict: Mapping[str, Any], scope: Scope | None = None) -> None:
+        """Set state in `scope` by name. What does not fit is skipped with a warning."""
+        names = state_dict.get("StructuredToParameterName@@", {})
+        for key, value in state_dict.items():
+            variable = self.find(names.get(key, key))
+            try:
+                if variable is not None:
+                    variable.set_value(value, scope)
+                elif value is not names:
+                    errors.warn(f"Skip loading for {key!r}: the program has no such variable.")
+            except (TypeError, ValueError) as error:
+                errors.warn(f"Skip loading for {key!r}: {error}")
 
     def clone(self, for_test: bool = False) -> Program:
         """A copy that shares state by name.

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from paddleshim._core import errors
+import numpy as np
+
+from paddleshim._core import convert, errors
 from paddleshim._core.dtype import VarType
 from paddleshim._core.kernel import assign, share_data
 from paddleshim._core.mode import mode
@@ -13,6 +15,7 @@ from paddleshim._core.parameter import ParameterBase
 from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._core.tensor import Size, Tensor, TensorBase, describe
 from paddleshim._graph.ir import Value
+from paddleshim._graph.scope import DenseTensor, Scope, global_scope
 
 if TYPE_CHECKING:
     from paddleshim._graph.block import Block
@@ -104,6 +107,26 @@ class Variable(TensorBase):
         return defining_op(self)
 
     op = property(get_defining_op)
+
+    def is_same(self, other: object) -> bool:
+        """Whether both name one value. `==` would record a comparison."""
+        return isinstance(other, Variable) and other.value is self.value
+
+    def get_value(self, scope: Scope | None = None) -> DenseTensor:
+        """The tensor that this state has in `scope`."""
+        slot = (scope or global_scope()).find_var(self.name)
+        if slot is None:
+            raise ValueError(f"{self.name} is not in the scope; run the startup program first")
+        return slot.get_tensor()
+
+    def set_value(self, value: Any, scope: Scope | None = None) -> None:
+        """Give this state new elements in `scope`."""
+        if not hasattr(value, "__array__"):
+            raise TypeError(f"set_value takes an array, but received {type(value).__name__}")
+        held, given = self.get_value(scope), convert.view_numpy(np.asarray(value))
+        if not self._spec.admits(given.shape) or given.dtype is not self._spec.dtype:
+            raise ValueError(f"{self.name} is {describe(self)}; cannot set {describe(given)}")
+        held.set(value, held._place() if held._is_initialized() else None)
 
     def _name_after(self, prefix: str) -> None:
         self.name = self.block.program.fresh_name(prefix)

@@ -15,6 +15,7 @@ from paddleshim.static.compiled import *
 from paddleshim.static.ema import *
 from paddleshim.static.executor import *
 from paddleshim.static.input import *
+from paddleshim.static.io import *
 from paddleshim.static.places import *
 from paddleshim.static.python_ops import *
 from paddleshim.static.variables import *

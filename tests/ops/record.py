@@ -21,11 +21,12 @@ def answer(row):
     }
     if "gradient" not in row.excused:
         inputs = table.eager_inputs(paddle, row, gradients=True)
-        try:
-            found = table.gradients(paddle, row, row.run(paddle, inputs), inputs)
-        except ValueError:  # paddle.grad fails on an RNN unless its weights are asked for too
-            paddle.autograd.backward(*table.weighted(paddle, row, row.run(paddle, inputs)))
-            found = [x.grad for x in inputs if not x.stop_gradient]
+        # Not paddle.grad: it fails on RNNs, and is wrong through LayerNorm, unless the weights'
+        # gradients are asked for too.
+        ys, seeds = table.weighted(paddle, row, row.run(paddle, inputs))
+        if ys:
+            paddle.autograd.backward(ys, seeds)
+        found = [x.grad for x in inputs if not x.stop_gradient]
         record["gradients"] = [table.encode(grad) for grad in found]
     if "sharing" not in row.excused:
         record["shares"] = table.shares_memory(paddle, row)
