@@ -1,0 +1,40 @@
+"""`paddle.fluid.framework`: `paddle.base.framework`, and the names that it has dropped."""
+
+# ruff: noqa: F401, F403  (it gathers names)
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from paddleshim._core import unique_name
+from paddleshim._core.namespace import reexport
+from paddleshim._core.parameter import EagerParamBase as ParamBase
+from paddleshim.base.framework import *
+from paddleshim.base.framework import (
+    _current_expected_place,
+    _dygraph_guard,
+    _dygraph_place_guard,
+    _dygraph_tracer,
+    _get_var,
+    _non_static_mode,
+)
+from paddleshim.fluid import core
+
+
+@contextmanager
+def _test_eager_guard(place: Any = None) -> Iterator[None]:
+    """Paddle 2.3 and 2.4 had two eager engines, and this chose the newer. There is only that."""
+    yield
+
+
+def _in_legacy_dygraph() -> bool:
+    return False
+
+
+def _in_eager_without_dygraph_check() -> bool:
+    return True
+
+
+reexport(globals())
