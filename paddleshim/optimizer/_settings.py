@@ -75,6 +75,8 @@ class OptimizerSettings(OptimizerState):
             self._param_groups = []
             for group in self._parameter_list or ():
                 self._add_param_group(dict(group))
+        #: That of the first parameter, or else of the first gradient that is applied.
+        self._dtype = next((getattr(p, "dtype", None) for p in self._all_parameters()), None)
 
     # Parameter groups
 
@@ -143,9 +145,7 @@ class OptimizerSettings(OptimizerState):
         """The learning rate as a tensor. In a program it is read afresh at each run."""
         if isinstance(self._learning_rate, Variable):
             return self._learning_rate
-        params = self._all_parameters() or default_main_program().all_parameters()
-        double = bool(params) and getattr(params[0], "dtype", None) is DataType.FLOAT64
-        dtype = torch.float64 if double else torch.float32
+        dtype = torch.float64 if self._dtype == DataType.FLOAT64 else torch.float32
         if mode.recorder is None:
             return full([], self.get_lr(), dtype)
         program = program or default_main_program()

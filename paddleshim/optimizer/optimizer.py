@@ -174,6 +174,7 @@ class Optimizer(OptimizerSettings):
         given = params_grads if group is None else group.get("params", ())
         pairs = [(param, grad) for param, grad in given if grad is not None]
         if pairs and isinstance(pairs[0][1], Variable):
+            self._dtype = self._dtype or pairs[0][1].dtype
             program = pairs[0][1].block.program
             nodes = program.current_block().nodes
             start = len(nodes)

@@ -270,6 +270,11 @@ class TestStatic:
         found, rate = static([p, "learning_rate_0"])
         assert (found.tolist(), rate) == ([-1.5, -4.5], 2)
 
+    def test_float64_parameters_get_a_float64_learning_rate(self, static):
+        p = parameter(dtype="float64")
+        SGD(0.1).minimize(p.sum())
+        np.testing.assert_allclose(static(p), [0.9, -2.1], rtol=1e-15)
+
     def test_a_variable_as_the_learning_rate(self, static):
         p = parameter()
         SGD(paddle.static.data("rate", [1])).minimize(p.sum())
