@@ -2,20 +2,66 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 import torch
 
 from paddleshim._core.arguments import Ints
 from paddleshim._core.kernel import kernel
-from paddleshim._kernels.windows import along, channels_first, in_format, margins, padded
+from paddleshim._core.spec import UNKNOWN, Spec
+from paddleshim._kernels.windows import (
+    Margins,
+    along,
+    channels_first,
+    in_format,
+    margins,
+    padded,
+    spec_in_format,
+    split_spec,
+)
 
 
-def _check_channels(x: torch.Tensor, weight: torch.Tensor, wanted: int, groups: int) -> None:
-    if x.ndim != weight.ndim or x.shape[1] != wanted:
+def _check_channels(channels: int, filter: Sequence[int], wanted: int, groups: int) -> None:
+    if filter[0] % groups:
         raise ValueError(
-            f"(InvalidArgument) a filter of shape {list(weight.shape)} in {groups} group(s) needs "
-            f"a {weight.ndim}-D input of {wanted} channels, but the input is {x.ndim}-D and has "
-            f"{x.shape[1]}; check data_format too"
+            f"(InvalidArgument) groups={groups} must divide the first size of the filter, "
+            f"whose shape is {list(filter)}"
         )
+    if channels not in (wanted, UNKNOWN):
+        raise ValueError(
+            f"(InvalidArgument) a filter of shape {list(filter)} in {groups} group(s) needs an "
+            f"input of {wanted} channels, but the input has {channels}; check data_format too"
+        )
+
+
+def _transposed_sizes(
+    sizes: Sequence[int],
+    window: Sequence[int],
+    strides: list[int],
+    dilations: list[int],
+    around: Margins,
+) -> list[int]:
+    axes = zip(sizes, window, strides, dilations, around, strict=True)
+    return [(n - 1) * s + (k - 1) * d + 1 - sum(pair) for n, k, s, d, pair in axes]
+
+
+def _transposed_spec(x: Spec, filter: Spec, bias: Spec | None, *attributes: Any) -> Spec:
+    """Probing will not do: an unknown `output_size` must suit the input's unknown size."""
+    strides, paddings, extra, output_size, algorithm, groups, dilations, data_format = attributes
+    (channels, sizes), window = split_spec(x, data_format), filter.shape[2:]
+    if x.dtype is not filter.dtype:
+        raise ValueError("(InvalidArgument) the input and the filter must have the same dtype")
+    if UNKNOWN in filter.shape:
+        return spec_in_format(x, UNKNOWN, output_size or [None] * len(sizes), data_format)
+    _check_channels(channels, filter.shape, filter.shape[0], groups)
+    if not output_size:
+        around = margins(sizes, window, strides, paddings, algorithm)
+        dilations = [1] * len(sizes) if algorithm == "SAME" else dilations
+        least = _transposed_sizes(sizes, window, strides, dilations, around)
+        axes = zip(sizes, least, extra or [0] * len(sizes), strict=True)
+        output_size = [n if n == UNKNOWN else size + more for n, size, more in axes]
+    return spec_in_format(x, filter.shape[1] * groups, output_size, data_format)
 
 
 def _fusable(bias: torch.Tensor | None, x: torch.Tensor, channels: int) -> torch.Tensor | None:
@@ -37,7 +83,7 @@ def _convolve(
 ) -> torch.Tensor:
     """Cross-correlate with a filter of shape [out, in / groups, *window]."""
     x, zeros = channels_first(input, data_format), [0] * len(strides)
-    _check_channels(x, filter, filter.shape[1] * groups, groups)
+    _check_channels(x.shape[1], filter.shape, filter.shape[1] * groups, groups)
     if padding_algorithm == "SAME":  # Paddle drops the dilation
         dilations = [1] * len(strides)
     if padding_algorithm != "EXPLICIT" or len(paddings) != len(strides):
@@ -65,14 +111,13 @@ def _convolve_transposed(
 ) -> torch.Tensor:
     """The transpose of a convolution, with a filter of shape [in, out / groups, *window]."""
     x, zeros, window = channels_first(x, data_format), [0] * len(strides), filter.shape[2:]
-    _check_channels(x, filter, filter.shape[0], groups)
+    _check_channels(x.shape[1], filter.shape, filter.shape[0], groups)
     if padding_algorithm == "SAME":  # Paddle drops the dilation, and pads as for the input's size
         dilations = [1] * len(strides)
     around = margins(x.shape[2:], window, strides, paddings, padding_algorithm)
     extra = output_padding or zeros
     if output_size:
-        axes = zip(x.shape[2:], window, strides, dilations, around, strict=True)
-        least = [(n - 1) * s + (k - 1) * d + 1 - sum(pair) for n, k, s, d, pair in axes]
+        least = _transposed_sizes(x.shape[2:], window, strides, dilations, around)
         extra = [wanted - size for wanted, size in zip(output_size, least, strict=True)]
         if not all(0 <= more < stride for more, stride in zip(extra, strides, strict=True)):
             raise ValueError(
@@ -92,5 +137,5 @@ def _convolve_transposed(
 
 conv2d = kernel(name="conv2d")(_convolve)
 conv3d = kernel(name="conv3d")(_convolve)
-conv2d_transpose = kernel(name="conv2d_transpose")(_convolve_transposed)
-conv3d_transpose = kernel(name="conv3d_transpose")(_convolve_transposed)
+conv2d_transpose = kernel(name="conv2d_transpose", infer=_transposed_spec)(_convolve_transposed)
+conv3d_transpose = kernel(name="conv3d_transpose", infer=_transposed_spec)(_convolve_transposed)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
+
 import torch
 import torch.nn.functional as F
 
 from paddleshim._core.arguments import Ints, Scalar
 from paddleshim._core.kernel import kernel
+from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._kernels.windows import Margins, channels_first, in_format, padded
 
 
@@ -84,7 +87,12 @@ def unfold(
     return F.unfold(x, kernel_sizes, dilations, [top, left], strides)  # type: ignore[arg-type]
 
 
-@kernel
+def _fold_spec(x: Spec, output_sizes: list[int], kernel_sizes: list[int], *_: object) -> Spec:
+    channels = UNKNOWN if x.shape[1] == UNKNOWN else x.shape[1] // math.prod(kernel_sizes)
+    return x.with_shape([x.shape[0], channels, *output_sizes])
+
+
+@kernel(infer=_fold_spec)
 def fold(
     x: torch.Tensor,
     output_sizes: list[int],
@@ -100,7 +108,7 @@ def fold(
     return y[..., top : top + height, left : left + width].contiguous()
 
 
-@kernel
+@kernel(infer=lambda x, *_: x.bare())
 def temporal_shift(
     x: torch.Tensor, seg_num: int, shift_ratio: float, data_format: str
 ) -> torch.Tensor:

@@ -12,6 +12,7 @@ import torch.nn.functional as F
 
 from paddleshim._core.arguments import Ints
 from paddleshim._core.kernel import kernel
+from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._kernels.windows import Margins, along, channels_first, in_format, margins, padded
 
 _MAX: dict[int, Any] = {4: F.max_pool2d, 5: F.max_pool3d}
@@ -193,6 +194,16 @@ def _fractional_max_pool(
     return y, positions.flatten()[index].int()
 
 
+def _unpooled_sizes(sizes: Sequence[int], *window: list[int]) -> list[int]:
+    axes = zip(sizes, *window, strict=True)
+    return [n if n == UNKNOWN else (n - 1) * s + k - 2 * p for n, k, s, p in axes]
+
+
+def _unpool_spec(x: Spec, indices: Spec, *attributes: Any) -> Spec:
+    *window, output_size = attributes
+    return x.with_shape([*x.shape[:2], *(output_size or _unpooled_sizes(x.shape[2:], *window))])
+
+
 def _unpool(
     x: torch.Tensor,
     indices: torch.Tensor,
@@ -204,8 +215,7 @@ def _unpool(
     """Zeros, with each element of `x` at its flat index among the pixels."""
     if indices.shape != x.shape or indices.is_floating_point():
         raise ValueError(f"(InvalidArgument) indices must be integers of shape {list(x.shape)}")
-    axes = zip(x.shape[2:], ksize, strides, paddings, strict=True)
-    usual = [(n - 1) * s + k - 2 * p for n, k, s, p in axes]
+    usual = _unpooled_sizes(x.shape[2:], ksize, strides, paddings)
     sizes = output_size or usual
     if any(abs(size - n) >= s for size, n, s in zip(sizes, usual, strides, strict=True)):
         raise ValueError(
@@ -222,5 +232,5 @@ max_pool2d_with_index = kernel(name="max_pool2d_with_index")(_max_pool_with_inde
 max_pool3d_with_index = kernel(name="max_pool3d_with_index")(_max_pool_with_index)
 fractional_max_pool2d = kernel(name="fractional_max_pool2d")(_fractional_max_pool)
 fractional_max_pool3d = kernel(name="fractional_max_pool3d")(_fractional_max_pool)
-unpool = kernel(name="unpool")(_unpool)
-unpool3d = kernel(name="unpool3d")(_unpool)
+unpool = kernel(name="unpool", infer=_unpool_spec)(_unpool)
+unpool3d = kernel(name="unpool3d", infer=_unpool_spec)(_unpool)

@@ -13,7 +13,7 @@ from paddleshim._core.arguments import Ints, Tree, leaves
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._kernels.higher_order import any_order
-from paddleshim._kernels.windows import along, channels_first, in_format
+from paddleshim._kernels.windows import along, channels_first, in_format, spec_in_format, split_spec
 
 #: The pixels that a point takes its value from, each with its weight.
 Taps = list[tuple[torch.Tensor, Any]]
@@ -118,12 +118,11 @@ def _interpolate(
 
 
 def _interpolate_spec(x: Spec, size: Any, scale: Any, data_format: str, *_: Any) -> Spec:
-    start = 2 if data_format[1] == "C" else 1
-    old = x.shape[start : start + x.ndim - 2]
+    channels, old = split_spec(x, data_format)
     if not size and any(leaves(scale, Spec)):
         size = [None] * len(old)
     size = size or _scaled(old, _factors(scale, len(old)))
-    return x.with_shape([*x.shape[:start], *size, *x.shape[start + len(old) :]])
+    return spec_in_format(x, channels, size, data_format)
 
 
 #: The kernel for each `interp_method`.
@@ -189,4 +188,10 @@ def affine_grid(input: torch.Tensor, output_shape: Ints, align_corners: bool) ->
             "(InvalidArgument) theta must be [N, 2, 3] for an out_shape of 4 sizes or [N, 3, 4] "
             f"for one of 5, but they are {list(input.shape)} and {output_shape}"
         )
-    return torch.affine_grid_generator(input, [input.shape[0], *output_shape[1:]], align_corners)
+    axes = []
+    for size in output_shape[2:]:
+        reach = 1 if align_corners and size > 1 else 1 - 1 / max(size, 1)
+        axes.append(torch.linspace(-reach, reach, size, dtype=input.dtype, device=input.device))
+    coordinates = torch.meshgrid(*axes, indexing="ij")[::-1]
+    points = torch.stack([*coordinates, torch.ones_like(coordinates[0])], -1)
+    return (points.flatten(0, -2) @ input.mT).unflatten(1, output_shape[2:])

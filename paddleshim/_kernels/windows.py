@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 import torch
 
+from paddleshim._core.spec import Spec
+
 #: The padding before and after each spatial axis.
 Margins = list[tuple[int, int]]
 
@@ -18,6 +20,17 @@ def channels_first(x: torch.Tensor, data_format: str) -> torch.Tensor:
 def in_format(x: torch.Tensor, data_format: str) -> torch.Tensor:
     """The inverse of `channels_first`."""
     return x if data_format[1] == "C" else x.movedim(1, -1).contiguous()
+
+
+def spec_in_format(x: Spec, channels: int, sizes: Sequence[int | None], data_format: str) -> Spec:
+    """A batch like `x`, of images with these channels and sizes."""
+    first = data_format[1] == "C"
+    return x.with_shape([x.shape[0], *([channels, *sizes] if first else [*sizes, channels])])
+
+
+def split_spec(x: Spec, data_format: str) -> tuple[int, tuple[int, ...]]:
+    """The channels and the spatial sizes of a batch of images."""
+    return (x.shape[1], x.shape[2:]) if data_format[1] == "C" else (x.shape[-1], x.shape[1:-1])
 
 
 def margins(

@@ -58,7 +58,7 @@ def sizes(value: Any, dims: int, name: str) -> list[Any]:
         items = [value[i] for i in range(value.shape[0])] if value.shape[0] > 1 else [value] * dims
     else:
         items = list(value) if isinstance(value, (list, tuple, np.ndarray)) else [value] * dims
-    if len(items) != dims or value is None:
+    if len(items) != dims or value is None or any(isinstance(i, (str, float)) for i in items):
         raise ValueError(f"{name} must give {dims} size(s), but received {value!r}")
     return [-1 if item is None else item for item in items]
 

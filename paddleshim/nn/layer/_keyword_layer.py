@@ -28,9 +28,12 @@ class KeywordLayer(FunctionLayer):
         self._function, self._keywords = function, keywords
 
     def _shown(self) -> dict[str, Any]:
+        return {key: value for key, value in self._arguments().items() if str(value) != "NCHW"}
+
+    def _arguments(self) -> dict[str, Any]:
         return {key: getattr(self, attribute) for key, attribute in self._keywords.items()}
 
     @public
     def forward(self, x: Any) -> Any:
         named = {"name": self._name} if self._name else {}
-        return self._function(x, **self._shown(), **named)
+        return self._function(x, **self._arguments(), **named)

@@ -46,7 +46,8 @@ class _Norm(Layer):
             raise ValueError(f"expected a {wanted} input, but its shape is {list(input.shape)}")
 
     def extra_repr(self) -> str:
-        return ", ".join(f"{key}={getattr(self, f'_{key}')}" for key in self._shown)
+        values = {key: getattr(self, f"_{key}") for key in self._shown}
+        return ", ".join(f"{key}={value}" for key, value in values.items() if value != "NCHW")
 
 
 class _RunningNorm(_Norm):

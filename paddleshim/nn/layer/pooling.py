@@ -15,6 +15,9 @@ class _Pool(KeywordLayer):
     _attributes = {"kernel_size": "ksize", "divisor_override": "divisor"}
     kernel_size = alias("ksize")
 
+    def extra_repr(self) -> str:
+        return f"kernel_size={self.ksize}, stride={self.stride}, padding={self.padding}"
+
 
 class _AdaptivePool(KeywordLayer):
     _attributes = {key: f"_{key}" for key in ("output_size", "return_mask", "data_format")}
@@ -25,7 +28,7 @@ class _AdaptivePool(KeywordLayer):
 class _Unpool(_Pool):
     @public
     def forward(self, x: Any, indices: Any, output_size: Any = None) -> Any:
-        arguments = self._shown()
+        arguments = self._arguments()
         if output_size is not None:
             arguments["output_size"] = output_size
         return self._function(x, indices, **arguments)

@@ -1,7 +1,13 @@
 """`paddle.nn.utils`: reparametrising weights, and handling many parameters at once."""
 
+from paddleshim._core.namespace import alias_module as _alias_module
 from paddleshim._core.namespace import reexport
+from paddleshim.nn.utils import parameters, reparametrise
 from paddleshim.nn.utils.parameters import *
 from paddleshim.nn.utils.reparametrise import *
+
+_alias_module(f"{__name__}.transform_parameters", parameters)
+_alias_module(f"{__name__}.weight_norm_hook", reparametrise)
+_alias_module(f"{__name__}.spectral_norm_hook", reparametrise)
 
 reexport(globals())

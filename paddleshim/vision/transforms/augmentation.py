@@ -8,12 +8,16 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import torch
 
+from paddleshim._core.kernel import kernel
+from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
-from paddleshim._core.tensor import Tensor
+from paddleshim._core.spec import Spec
+from paddleshim._core.tensor import Tensor, wrap
 from paddleshim.tensor.conversion import to_tensor
 from paddleshim.vision.transforms import functional as F
-from paddleshim.vision.transforms.transforms import BaseTransform, Compose
+from paddleshim.vision.transforms.basic import BaseTransform, Compose
 
 _ATTEMPTS = 10
 
@@ -43,13 +47,28 @@ def _boxes(area: int, scale, ratio) -> Iterator[tuple[int, int]]:
         yield round(math.sqrt(covered * aspect)), round(math.sqrt(covered / aspect))
 
 
+def _augment_spec(x: Spec, transform: _Random) -> Spec:
+    return x.with_shape([*x.shape[:-2], *(transform._result_size() or x.shape[-2:])])
+
+
+@kernel(name="augment_image", infer=_augment_spec)
+def _augment(x: torch.Tensor, transform: _Random) -> torch.Tensor:
+    """Apply a transform eagerly, so that each run of a program draws new numbers."""
+    with mode.using(recorder=None):
+        return transform._apply_image(wrap(x.clone()))._t
+
+
 class _Random(BaseTransform):
-    def _get_params(self, inputs: Any) -> Any:
-        if any(F._is_tensor_image(x) and not isinstance(x, Tensor) for x in inputs):
-            raise NotImplementedError(
-                f"{type(self).__name__} cannot be recorded in a static program; "
-                "apply it to the data before feeding"
-            )
+    def _result_size(self) -> Any:
+        """The height and width of the results, with None where they vary. None if unchanged."""
+        return getattr(self, "size", (None, None) if getattr(self, "expand", False) else None)
+
+    def _get_apply(self, key: str) -> Any:
+        return self._apply_or_record if key == "image" else super()._get_apply(key)
+
+    def _apply_or_record(self, item: Any) -> Any:
+        recorded = F._is_tensor_image(item) and not isinstance(item, Tensor)
+        return _augment(item, self) if recorded else self._apply_image(item)
 
 
 class _Occasional(_Random):

@@ -153,7 +153,7 @@ def affine(
     fill: Any = 0,
     center: Any = None,
 ) -> Any:
-    """Shear, turn clockwise and scale about `center`, then move by (x, y). Angles are in degrees."""
+    """Shear, turn clockwise and scale about `center`, then move by (x, y). Angles are degrees."""
     kind = _kind(img)
     shears = [shear, 0] if isinstance(shear, numbers.Real) else shear
     if not all(isinstance(pair, (list, tuple)) for pair in (translate, shears, center or ())):

@@ -1,0 +1,46 @@
+import zlib
+
+import numpy as np
+import pytest
+
+import paddleshim as paddle
+from paddleshim.vision import models
+
+
+def fingerprint(model, shape):
+    """A checksum of the keys, names and shapes, and the first outputs for weights made of them."""
+    layout = [(key, p.name, list(p.shape)) for key, p in model.state_dict().items()]
+    for (key, _, size), p in zip(layout, model.state_dict().values(), strict=True):
+        draws = np.random.default_rng(zlib.crc32(key.encode())).random(size, "float32")
+        p.set_value(draws + 0.5 if len(size) == 1 else (draws - 0.5) * size[0] / draws.size * 9)
+    model.eval()
+    x = np.random.default_rng(0).random(shape, "float32")
+    return zlib.crc32(repr(layout).encode()), model(paddle.to_tensor(x)).numpy().ravel()[:3]
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "checksum", "outputs"),
+    [  # as Paddle 3.3.1 gives them
+        ("LeNet", {}, 222594951, [2.25267, -1.0009, 0.699787]),
+        ("resnet18", {}, 588749963, [1.21108, 1.41086, 1.11041]),
+        ("resnext50_32x4d", {"num_classes": 2}, 3341394568, [-14.8331, 16.9532]),
+        ("mobilenet_v1", {"scale": 0.25}, 807606753, [1.23321, 1.39676, 1.09765]),
+        ("mobilenet_v2", {"scale": 0.35}, 2440854849, [0.703313, 0.976775, 1.43843]),
+        (
+            "vgg11",
+            {"batch_norm": True, "num_classes": 0, "with_pool": False},
+            841156021,
+            [0.0, 0.997015, 1.72681],
+        ),
+    ],
+)
+def test_models_match_paddle(name, options, checksum, outputs):
+    shape = (1, 1, 28, 28) if name == "LeNet" else (1, 3, 32, 32)
+    found = fingerprint(getattr(models, name)(**options), shape)
+    assert found[0] == checksum
+    np.testing.assert_allclose(found[1], outputs, rtol=1e-3)
+
+
+def test_nothing_is_downloaded():
+    with pytest.raises(NotImplementedError, match="set_state_dict"):
+        models.resnet18(pretrained=True)
