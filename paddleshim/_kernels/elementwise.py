@@ -30,7 +30,9 @@ def as_tensors(x: Operand, y: Operand) -> tuple[torch.Tensor, torch.Tensor]:
     device = (x if isinstance(x, torch.Tensor) else torch.as_tensor(y)).device
     dtype = torch.result_type(x, y)
     x, y = (
-        v.to(dtype) if isinstance(v, torch.Tensor) else torch.full((), v, dtype=dtype, device=device)
+        v.to(dtype)
+        if isinstance(v, torch.Tensor)
+        else torch.full((), v, dtype=dtype, device=device)
         for v in (x, y)
     )
     return x, y
@@ -72,10 +74,16 @@ atanh = unary("atanh", torch.atanh, "The inverse hyperbolic tangent.")
 sigmoid = unary("sigmoid", torch.sigmoid, "`1 / (1 + exp(-x))`.")
 erf = unary("erf", torch.erf, "The error function.")
 abs = unary("abs", torch.abs, "The absolute value.")
-sign = unary("sign", torch.sgn, "-1, 0 or 1; for complex numbers, `x / abs(x)`.")
 floor = unary("floor", torch.floor, "Round down.")
 ceil = unary("ceil", torch.ceil, "Round up.")
 trunc = unary("trunc", torch.trunc, "Round towards zero.")
+
+
+@kernel(elementwise=True)
+def sign(x: torch.Tensor) -> torch.Tensor:
+    """-1, 0 or 1, and NaN for NaN; for complex numbers, `x / abs(x)`."""
+    signs = torch.sgn(x)
+    return signs.masked_fill(x.isnan(), torch.nan) if x.is_floating_point() else signs
 
 
 @kernel(elementwise=True)
@@ -122,7 +130,7 @@ def _power(x: Operand, y: Operand) -> torch.Tensor:
 
 
 def _floor_divide(x: Operand, y: Operand) -> torch.Tensor:
-    return torch.div(x, y, rounding_mode="floor")
+    return torch.div(x, y, rounding_mode="floor").detach()
 
 
 def _trunc_divide(x: Operand, y: Operand) -> torch.Tensor:
@@ -160,13 +168,21 @@ def scale(
 
 
 @kernel(elementwise=True)
-def clip(x: torch.Tensor, min: Scalar = None, max: Scalar = None) -> torch.Tensor:
+def clip(x: torch.Tensor, min: Scalar | None = None, max: Scalar | None = None) -> torch.Tensor:
     """Limit `x` to [`min`, `max`]. The gradient passes on the bounds too."""
     if min is None and max is None:
         return x.clone()
     if min is not None and max is not None and min > max:
         raise ValueError(f"(InvalidArgument) clip: min {min} is greater than max {max}")
     return torch.clamp(x, min, max)
+
+
+@kernel
+def increment(x: torch.Tensor, value: Scalar = 1.0) -> torch.Tensor:
+    """`x + value`, in the dtype of `x`, which has one element."""
+    if x.numel() != 1:
+        raise ValueError(f"(InvalidArgument) increment needs one element, not {list(x.shape)}")
+    return x + (value if differentiable(x.dtype) else int(value))
 
 
 @kernel

@@ -73,16 +73,18 @@ def prod(
     return torch.prod(rows, -1, dtype=rows.dtype).reshape(shape)
 
 
-@kernel
-def max(x: torch.Tensor, axis: Ints = None, keepdim: bool = False) -> torch.Tensor:
+def _largest(x: torch.Tensor, axis: Ints = None, keepdim: bool = False) -> torch.Tensor:
     """The largest element. Ties share the gradient."""
     return torch.amax(x, () if axis is None else axis, keepdim)
 
 
-@kernel
-def min(x: torch.Tensor, axis: Ints = None, keepdim: bool = False) -> torch.Tensor:
+def _smallest(x: torch.Tensor, axis: Ints = None, keepdim: bool = False) -> torch.Tensor:
     """The smallest element. Ties share the gradient."""
     return torch.amin(x, () if axis is None else axis, keepdim)
+
+
+max, amax = (kernel(name=name)(_largest) for name in ("max", "amax"))
+min, amin = (kernel(name=name)(_smallest) for name in ("min", "amin"))
 
 
 @kernel

@@ -20,6 +20,7 @@ from paddleshim.tensor.manipulation import *
 from paddleshim.tensor.math import *
 from paddleshim.tensor.products import *
 from paddleshim.tensor.random import *
+from paddleshim.tensor.reduction import *
 from paddleshim.tensor.search import *
 from paddleshim.tensor.stat import *
 

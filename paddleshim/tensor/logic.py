@@ -6,7 +6,9 @@ from typing import Any
 
 from paddleshim._core.namespace import export
 from paddleshim._core.public import inplace, public
+from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels import logic
+from paddleshim.tensor._synonyms import into, synonym
 
 equal = public(logic.equal, method=True, out=True)
 equal_ = inplace(equal)
@@ -28,11 +30,78 @@ logical_xor = public(logic.logical_xor, method=True, out=True)
 logical_xor_ = inplace(logical_xor)
 logical_not = public(logic.logical_not, method=True, out=True)
 logical_not_ = inplace(logical_not)
-isnan = public(logic.isnan, method=True, out=True)
-isinf = public(logic.isinf, method=True, out=True)
-isfinite = public(logic.isfinite, method=True, out=True)
-isclose = public(logic.isclose, method=True, out=True)
+isnan = public(logic.isnan, method=True)
+isinf = public(logic.isinf, method=True)
+isfinite = public(logic.isfinite, method=True)
+isposinf = public(logic.isposinf, method=True)
+isneginf = public(logic.isneginf, method=True)
+isreal = public(logic.isreal, method=True)
+signbit = public(logic.signbit, method=True)
+isclose = public(logic.isclose, method=True)
 allclose = public(logic.allclose, method=True)
 equal_all = public(logic.equal_all, method=True)
+is_empty = public(logic.is_empty, method=True)
+isin = public(logic.isin, method=True, aliases={"elements": "x", "test_elements": "test_x"})
+
+
+@public(method=True)
+def bitwise_and(x: TensorBase, y: Any, out: Any = None, name: str | None = None) -> Any:
+    """`x & y`."""
+    return into(out, logic.bitwise_and(x, y))
+
+
+@public(method=True)
+def bitwise_or(x: TensorBase, y: Any, out: Any = None, name: str | None = None) -> Any:
+    """`x | y`."""
+    return into(out, logic.bitwise_or(x, y))
+
+
+@public(method=True)
+def bitwise_xor(x: TensorBase, y: Any, out: Any = None, name: str | None = None) -> Any:
+    """`x ^ y`."""
+    return into(out, logic.bitwise_xor(x, y))
+
+
+@public(method=True)
+def bitwise_not(x: TensorBase, out: Any = None, name: str | None = None) -> Any:
+    """`~x`."""
+    return into(out, logic.bitwise_not(x))
+
+
+@public(method=True)
+def bitwise_left_shift(
+    x: TensorBase, y: Any, is_arithmetic: bool = True, out: Any = None, name: str | None = None
+) -> Any:
+    """`x << y`."""
+    return into(out, logic.bitwise_left_shift(x, y, is_arithmetic))
+
+
+@public(method=True)
+def bitwise_right_shift(
+    x: TensorBase, y: Any, is_arithmetic: bool = True, out: Any = None, name: str | None = None
+) -> Any:
+    """`x >> y`. The arithmetic shift repeats the sign bit; the logical one brings in zeros."""
+    return into(out, logic.bitwise_right_shift(x, y, is_arithmetic))
+
+
+bitwise_and_ = inplace(bitwise_and)
+bitwise_or_ = inplace(bitwise_or)
+bitwise_xor_ = inplace(bitwise_xor)
+bitwise_not_ = inplace(bitwise_not)
+bitwise_left_shift_ = inplace(bitwise_left_shift)
+bitwise_right_shift_ = inplace(bitwise_right_shift)
+
+eq = synonym(equal, "eq")
+ne = synonym(not_equal, "ne")
+lt = synonym(less_than, "lt")
+less = synonym(less_than, "less")
+less_ = synonym(less_than_, "less_")
+le = synonym(less_equal, "le")
+gt = synonym(greater_than, "gt")
+greater = synonym(greater_than, "greater")
+ge = synonym(greater_equal, "ge")
+bitwise_invert = synonym(bitwise_not, "bitwise_invert")
+bitwise_invert_ = synonym(bitwise_not_, "bitwise_invert_")
+
 
 export(globals())

@@ -6,7 +6,10 @@ from typing import Any
 
 from paddleshim._core.namespace import export
 from paddleshim._core.public import inplace, public
-from paddleshim._kernels import elementwise
+from paddleshim._core.tensor import TensorBase
+from paddleshim._core.versions import release
+from paddleshim._kernels import elementwise, special
+from paddleshim.tensor._synonyms import synonym
 
 abs = public(elementwise.abs, method=True, out=True)
 abs_ = inplace(abs)
@@ -50,9 +53,6 @@ floor = public(elementwise.floor, method=True, out=True)
 floor_ = inplace(floor)
 ceil = public(elementwise.ceil, method=True, out=True)
 ceil_ = inplace(ceil)
-round = public(elementwise.round, method=True, out=True)
-round_ = inplace(round)
-sign = public(elementwise.sign, method=True, out=True)
 square = public(elementwise.square, method=True)
 square_ = inplace(square)
 reciprocal = public(elementwise.reciprocal, method=True)
@@ -67,7 +67,59 @@ erf = public(elementwise.erf, method=True)
 erf_ = inplace(erf)
 neg = public(elementwise.neg, method=True)
 neg_ = inplace(neg)
-trunc = public(elementwise.trunc, method=True)
+sign = public(elementwise.sign, method=True, out=True)
+sgn = synonym(sign, "sgn")
+negative = synonym(neg, "negative")
+
+frac = public(special.frac, method=True, out=True)
+frac_ = inplace(frac)
+erfinv = public(special.erfinv, method=True)
+erfinv_ = inplace(erfinv)
+lgamma = public(special.lgamma, method=True)
+lgamma_ = inplace(lgamma)
+digamma = public(special.digamma, method=True)
+digamma_ = inplace(digamma)
+polygamma = public(special.polygamma, method=True)
+polygamma_ = inplace(polygamma)
+multigammaln = public(special.multigammaln, method=True)
+multigammaln_ = inplace(multigammaln)
+i0 = public(special.i0, method=True)
+i0_ = inplace(i0)
+sinc = public(special.sinc, method=True)
+sinc_ = inplace(sinc)
+logit = public(special.logit, method=True)
+logit_ = inplace(logit)
+nan_to_num = public(special.nan_to_num, method=True)
+nan_to_num_ = inplace(nan_to_num)
+i0e = public(special.i0e, method=True)
+i1 = public(special.i1, method=True)
+i1e = public(special.i1e, method=True)
+deg2rad = public(special.deg2rad, method=True)
+rad2deg = public(special.rad2deg, method=True)
+frexp = public(special.frexp, method=True)
+stanh = public(special.stanh, method=True)
+angle = public(special.angle, method=True)
+conj = public(special.conj, method=True)
+real = public(special.real, method=True)
+imag = public(special.imag, method=True)
+gammaln = synonym(lgamma, "gammaln")
+gammaln_ = synonym(lgamma_, "gammaln_")
+
+
+@public(method=True, out=True)
+def round(x: TensorBase, decimals: int = 0, name: str | None = None) -> Any:
+    """Round to `decimals` places, halves to the even neighbour."""
+    return elementwise.round(x, decimals, release.rounds_to_even)
+
+
+@public(method=True)
+def trunc(input: TensorBase, name: str | None = None) -> Any:
+    """Round towards zero."""
+    return elementwise.trunc(input)
+
+
+round_ = inplace(round)
 trunc_ = inplace(trunc)
+
 
 export(globals())

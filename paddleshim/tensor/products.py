@@ -2,10 +2,93 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from paddleshim._core.namespace import export
-from paddleshim._core.public import public
-from paddleshim._kernels import products
+from paddleshim._core.public import inplace, public
+from paddleshim._core.tensor import Tensor, TensorBase
+from paddleshim._kernels import products, shape
 
 matmul = public(products.matmul, method=True, out=True)
+dot = public(products.dot, method=True, out=True)
+bmm = public(products.bmm, method=True, out=True, aliases={"mat2": "y"})
+outer = ger = public(products.outer, method=True, out=True, aliases={"vec2": "y"})
+addmm = public(products.addmm, method=True)
+addmm_ = inplace(addmm)
+baddbmm = public(products.baddbmm, method=True)
+baddbmm_ = inplace(baddbmm)
+mv = public(products.mv, method=True)
+inner = public(products.inner, method=True)
+kron = public(products.kron, method=True)
+cross = public(products.cross, method=True)
+trace = public(products.trace, method=True)
+vander = public(products.vander, method=True)
+multi_dot = public(products.multi_dot, method=True)
+combinations = public(products.combinations, method=True)
+vecdot = public(products.vecdot)
+cartesian_prod = public(products.cartesian_prod)
+
+
+@public(method=True)
+def mm(input: TensorBase, mat2: TensorBase, name: str | None = None) -> Any:
+    """The matrix product, with broadcasting of leading axes."""
+    return products.matmul(input, mat2)
+
+
+@public(method=True)
+def matrix_transpose(x: TensorBase, name: str | None = None) -> Any:
+    """A view with the last two axes exchanged."""
+    if x.ndim < 2:
+        raise ValueError(f"matrix_transpose needs two axes or more, but received {x.ndim}")
+    return shape.transpose(x, [*range(x.ndim - 2), x.ndim - 1, x.ndim - 2])
+
+
+@public(method=True)
+def t(input: TensorBase, name: str | None = None) -> Any:
+    """The transpose of a matrix, as a view. A vector or a scalar stays as it is."""
+    if input.ndim > 2:
+        raise ValueError(f"t() takes at most two axes, but received {input.ndim}; use transpose()")
+    return shape.transpose(input, list(range(input.ndim))[::-1])
+
+
+t_ = inplace(t, rebind=True)
+
+
+def _paired_axes(axes: Any, rank: int) -> tuple[list[int], list[int]]:
+    if isinstance(axes, Tensor):
+        axes = axes._t.tolist()
+    if isinstance(axes, int):
+        if not 0 <= axes <= rank:
+            raise ValueError(f"axes must be in [0, {rank}], but received {axes}")
+        return list(range(rank - axes, rank)), list(range(axes))
+    if not isinstance(axes, (list, tuple)):
+        raise TypeError(f"axes must be an int, a list or an eager Tensor, not {axes!r}")
+    lists = [one._t.tolist() if isinstance(one, Tensor) else one for one in axes]
+    if not lists or not isinstance(lists[0], (list, tuple)):
+        lists = [lists]
+    first, second = list(lists[0]), list(lists[:2][-1])
+    return first + second[len(first) :], second + first[len(second) :]
+
+
+@public(method=True)
+def tensordot(x: TensorBase, y: TensorBase, axes: Any = 2, name: str | None = None) -> Any:
+    """The sum of products over pairs of axes.
+
+    `axes` is a count (the last of `x`, the first of `y`), one list for both, or a list for each,
+    of which the shorter is completed from the longer.
+    """
+    return products.tensordot(x, y, *_paired_axes(axes, x.ndim))
+
+
+@public
+def einsum(equation: str, *operands: Any) -> Any:
+    """The sum of products that `equation` describes, such as "ij,jk->ik"."""
+    if len(operands) == 1 and isinstance(operands[0], (list, tuple)):
+        operands = tuple(operands[0])
+    if "->" not in equation:  # the labels that occur once, in an order that ignores case
+        free = [label for label in equation if label.isalpha() and equation.count(label) == 1]
+        equation += "->" + "..." * ("..." in equation) + "".join(sorted(free, key=str.lower))
+    return products.einsum(operands, equation)
+
 
 export(globals())

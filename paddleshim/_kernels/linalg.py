@@ -1,0 +1,252 @@
+"""Decompositions of matrices, and linear systems. Leading axes are a batch."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from paddleshim._core.arguments import Operand
+from paddleshim._core.errors import check_choice
+from paddleshim._core.kernel import kernel
+from paddleshim._core.spec import UNKNOWN, Spec, common_shape
+
+Pair = tuple[torch.Tensor, torch.Tensor]
+Triple = tuple[torch.Tensor, torch.Tensor, torch.Tensor]
+
+
+def _sized_by_shorter_side(function: Callable[..., Any]) -> Any:
+    """The kernel for a function of a matrix whose results have sizes such as min(rows, columns).
+
+    Such a size is unknown whenever a side is, which shows when that side is tried at 1 and huge.
+    """
+
+    def rule(x: Spec, *options: Any) -> Any:
+        def attempt(size: int) -> Any:
+            shape = [size if n == UNKNOWN else n for n in x.shape]
+            return function(torch.empty(shape, dtype=x.dtype, device="meta"), *options)
+
+        def spec(small: torch.Tensor, large: torch.Tensor) -> Spec:
+            return Spec(common_shape(small.shape, large.shape), small.dtype)
+
+        small, large = attempt(1), attempt(5040)
+        return tuple(map(spec, small, large)) if isinstance(small, tuple) else spec(small, large)
+
+    return kernel(infer=rule)(function)
+
+
+@kernel
+def inverse(x: torch.Tensor) -> torch.Tensor:
+    """The inverse."""
+    return torch.linalg.inv(x)
+
+
+@kernel
+def pinv(x: torch.Tensor, rcond: Operand = 1e-15, hermitian: bool = False) -> torch.Tensor:
+    """The pseudo-inverse. Singular values up to `rcond` times the largest count as zero."""
+    return torch.linalg.pinv(x, rtol=rcond, hermitian=hermitian)
+
+
+@kernel
+def det(x: torch.Tensor) -> torch.Tensor:
+    """The determinant."""
+    return torch.linalg.det(x)
+
+
+@kernel
+def slogdet(x: torch.Tensor) -> torch.Tensor:
+    """The sign of the determinant and the logarithm of its magnitude, stacked."""
+    return torch.stack(torch.linalg.slogdet(x))
+
+
+@kernel
+def matrix_power(x: torch.Tensor, n: int) -> torch.Tensor:
+    """The `n`th power; for negative `n`, that of the inverse."""
+    return torch.linalg.matrix_power(x, n)
+
+
+@kernel(infer=lambda x: x.bare())
+def matrix_exp(x: torch.Tensor) -> torch.Tensor:
+    """The matrix exponential."""
+    return torch.linalg.matrix_exp(x) if x.ndim else torch.exp(x)
+
+
+@kernel
+def matrix_rank(
+    x: torch.Tensor,
+    tol: Operand | None = None,
+    hermitian: bool = False,
+    atol: Operand | None = None,
+    rtol: Operand | None = None,
+) -> torch.Tensor:
+    """How many singular values exceed `tol`, or both `atol` and `rtol` times the largest."""
+    if tol is not None and (atol is not None or rtol is not None):
+        raise ValueError("give tol, or atol and rtol, but not both")
+    if tol is not None:
+        atol, rtol = tol, 0.0
+    atol, rtol = (
+        None if limit is None else torch.as_tensor(limit, dtype=x.dtype.to_real(), device=x.device)
+        for limit in (atol, rtol)
+    )
+    return torch.linalg.matrix_rank(x.detach(), atol=atol, rtol=rtol, hermitian=hermitian)
+
+
+@kernel
+def cholesky(x: torch.Tensor, upper: bool = False) -> torch.Tensor:
+    """The triangular factor of a positive-definite matrix."""
+    return torch.linalg.cholesky(x, upper=upper)
+
+
+@kernel
+def cholesky_solve(x: torch.Tensor, y: torch.Tensor, upper: bool = False) -> torch.Tensor:
+    """Solve for the right-hand sides `x`, given the Cholesky factor `y`."""
+    return torch.cholesky_solve(x, y.triu() if upper else y.tril(), upper)
+
+
+@kernel
+def cholesky_inverse(x: torch.Tensor, upper: bool = False) -> torch.Tensor:
+    """The inverse of the matrix whose Cholesky factor is `x`."""
+    return torch.linalg.inv(x.mH @ x if upper else x @ x.mH)
+
+
+@_sized_by_shorter_side
+def qr(x: torch.Tensor, mode: str = "reduced") -> Pair | torch.Tensor:
+    """The factors Q and R, "reduced" or "complete"; or, with mode "r", only R."""
+    check_choice("mode", mode, ("reduced", "complete", "r"))
+    return torch.linalg.qr(x).R if mode == "r" else torch.linalg.qr(x, mode)
+
+
+@_sized_by_shorter_side
+def svd(x: torch.Tensor, full_matrices: bool = False) -> Triple:
+    """U, S and VH such that `x = U @ diag(S) @ VH`."""
+    return torch.linalg.svd(x, full_matrices)
+
+
+@_sized_by_shorter_side
+def svdvals(x: torch.Tensor) -> torch.Tensor:
+    """The singular values, largest first."""
+    return torch.linalg.svdvals(x)
+
+
+@kernel
+def svd_lowrank(
+    x: torch.Tensor, q: int | None = None, niter: int = 2, M: torch.Tensor | None = None
+) -> Triple:
+    """U, S and V for about the `q` largest singular values of `x - M`, by random projection."""
+    side = min(x.shape[-2:])
+    q = min(6, side) if q is None else q
+    if not 0 <= q <= side or niter < 0:
+        raise ValueError(f"q must be in [0, {side}] and niter not negative, not {q} and {niter}")
+    return torch.svd_lowrank(x, q, niter, M)
+
+
+@kernel
+def eig(x: torch.Tensor) -> Pair:
+    """The eigenvalues and eigenvectors, as complex numbers."""
+    return torch.linalg.eig(x)
+
+
+@kernel
+def eigvals(x: torch.Tensor) -> torch.Tensor:
+    """The eigenvalues, as complex numbers."""
+    return torch.linalg.eigvals(x)
+
+
+@kernel
+def eigh(x: torch.Tensor, UPLO: str = "L") -> Pair:
+    """The ascending eigenvalues and the eigenvectors of a Hermitian matrix, from one triangle."""
+    check_choice("UPLO", UPLO, ("L", "U"))
+    return torch.linalg.eigh(x, UPLO)
+
+
+@kernel
+def eigvalsh(x: torch.Tensor, UPLO: str = "L") -> torch.Tensor:
+    """The ascending eigenvalues of a Hermitian matrix, from one triangle."""
+    check_choice("UPLO", UPLO, ("L", "U"))
+    return torch.linalg.eigvalsh(x, UPLO)
+
+
+@_sized_by_shorter_side
+def lu(x: torch.Tensor, pivot: bool = True, get_infos: bool = False) -> Pair | Triple:
+    """L and U packed in one matrix, the pivots counted from 1, and if asked LAPACK's status."""
+    packed, pivots, infos = torch.linalg.lu_factor_ex(x, pivot=pivot)
+    return (packed, pivots, infos) if get_infos else (packed, pivots)
+
+
+@kernel
+def lu_unpack(
+    x: torch.Tensor, y: torch.Tensor, unpack_ludata: bool = True, unpack_pivots: bool = True
+) -> Triple:
+    """P, L and U from the results of `lu`. Those that are not asked for are empty."""
+    return torch.lu_unpack(x, y, unpack_ludata, unpack_pivots)
+
+
+@kernel
+def lu_solve(
+    b: torch.Tensor, lu: torch.Tensor, pivots: torch.Tensor, trans: str = "N"
+) -> torch.Tensor:
+    """Solve with the results of `lu`: the matrix ("N"), its transpose ("T") or adjoint ("C")."""
+    check_choice("trans", trans, ("N", "T", "C"))
+    return torch.linalg.lu_solve(lu.conj() if trans == "T" else lu, pivots, b, adjoint=trans != "N")
+
+
+@kernel
+def solve(x: torch.Tensor, y: torch.Tensor, left: bool = True) -> torch.Tensor:
+    """The solution of `x @ result = y`, or of `result @ x = y` if not `left`."""
+    return torch.linalg.solve(x, y, left=left)
+
+
+@kernel
+def triangular_solve(
+    x: torch.Tensor,
+    y: torch.Tensor,
+    upper: bool = True,
+    transpose: bool = False,
+    unitriangular: bool = False,
+) -> torch.Tensor:
+    """The solution of `x @ result = y`, from one triangle of `x`, which may be transposed first."""
+    if transpose:
+        x, upper = x.mT, not upper
+    return torch.linalg.solve_triangular(x, y, upper=upper, unitriangular=unitriangular)
+
+
+@kernel
+def lstsq(
+    x: torch.Tensor, y: torch.Tensor, rcond: float | None = None, driver: str | None = None
+) -> tuple[torch.Tensor, ...]:
+    """The least-squares solution, the squared residuals, the rank and the singular values.
+
+    `driver` names a LAPACK routine; a result that it does not give is empty. The solution comes
+    from the singular values in every case, since torch has only "gels" on a GPU.
+    """
+    driver = driver or ("gels" if x.is_cuda else "gelsy")
+    check_choice("driver", driver, ("gels", "gelsy", "gelsd", "gelss"))
+    if x.ndim < 2 or y.ndim < 2 or x.dtype is not y.dtype:
+        raise ValueError("(InvalidArgument) lstsq needs matrices of one dtype")
+    rows, columns = x.shape[-2:]
+    if rcond is None:
+        rcond = (1e-7 if x.dtype.to_real() is torch.float32 else 1e-15) * max(rows, columns)
+    solution = torch.linalg.pinv(x, rtol=0.0 if driver == "gels" else rcond) @ y
+    singular = torch.linalg.svdvals(x.detach())
+    rank = (singular > rcond * singular[..., :1]).sum(-1, dtype=torch.int32)
+    residuals = singular.new_empty(0)
+    if driver != "gelsy" and rows > columns:
+        residuals = (x @ solution - y).detach().abs().square().sum(-2)
+    if driver == "gels":
+        rank = rank.new_empty(0, dtype=torch.int64)
+    return solution, residuals, rank, singular if driver in ("gelsd", "gelss") else x.new_empty(0)
+
+
+@kernel
+def householder_product(x: torch.Tensor, tau: torch.Tensor) -> torch.Tensor:
+    """The leading columns of the product of the Householder reflections in `x` and `tau`."""
+    return torch.linalg.householder_product(x, tau)
+
+
+@kernel
+def ormqr(
+    x: torch.Tensor, tau: torch.Tensor, y: torch.Tensor, left: bool = True, transpose: bool = False
+) -> torch.Tensor:
+    """`y` multiplied by the product of the Householder reflections in `x` and `tau`."""
+    return torch.ormqr(x, tau, y, left, transpose)

@@ -1,0 +1,141 @@
+"""The less common elementwise functions: special, floating-point, integer and complex ones."""
+
+from __future__ import annotations
+
+import torch
+
+from paddleshim._core.arguments import Operand, Scalar
+from paddleshim._core.dtype import default_dtype, differentiable
+from paddleshim._core.kernel import kernel
+from paddleshim._kernels.elementwise import as_tensors, binary, on_tensors, unary
+
+
+def _floats(x: Operand, y: Operand, dtype: torch.dtype = torch.float32) -> list[torch.Tensor]:
+    """Two operands as tensors, with integers converted to `dtype`."""
+    return [t if differentiable(t.dtype) else t.to(dtype) for t in as_tensors(x, y)]
+
+
+def _heaviside(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+    """`torch.heaviside` has no derivative."""
+    return torch.where(x == 0, y, torch.sign(x).clamp(min=0))
+
+
+def _copysign(x: Operand, y: Operand) -> torch.Tensor:
+    x, y = as_tensors(x, y)
+    if x.is_floating_point():
+        return torch.copysign(x, y)
+    return torch.where(y < 0, -x.abs(), x.abs()) if x.dtype.is_signed else x | torch.zeros_like(y)
+
+
+erfinv = unary("erfinv", torch.erfinv, "The inverse of the error function.")
+lgamma = unary("lgamma", torch.lgamma, "The logarithm of the absolute gamma function.")
+digamma = unary("digamma", torch.digamma, "The derivative of `lgamma`.")
+i0 = unary("i0", torch.special.i0, "The modified Bessel function of order 0.")
+i0e = unary("i0e", torch.special.i0e, "`i0(x) * exp(-abs(x))`.")
+i1 = unary("i1", torch.special.i1, "The modified Bessel function of order 1.")
+i1e = unary("i1e", torch.special.i1e, "`i1(x) * exp(-abs(x))`.")
+sinc = unary("sinc", torch.sinc, "`sin(pi x) / (pi x)`, and 1 at 0.")
+deg2rad = unary("deg2rad", torch.deg2rad, "Degrees as radians.")
+rad2deg = unary("rad2deg", torch.rad2deg, "Radians as degrees.")
+frac = unary("frac", lambda x: x - torch.trunc(x), "The fractional part, with the sign of `x`.")
+
+angle = unary("angle", torch.angle, "The argument of complex numbers.")
+conj = unary("conj", lambda x: x.conj().clone(), "The complex conjugate.")
+real = unary("real", lambda x: torch.real(x).view_as(x), "The real part, as a view.")
+imag = unary("imag", torch.imag, "The imaginary part, as a view.")
+
+fmax = binary("fmax", on_tensors(torch.fmax), "The larger of `x` and `y`, ignoring NaN.")
+fmin = binary("fmin", on_tensors(torch.fmin), "The smaller of `x` and `y`, ignoring NaN.")
+gcd = binary("gcd", on_tensors(torch.gcd), "The greatest common divisor.")
+lcm = binary("lcm", on_tensors(torch.lcm), "The least common multiple.")
+heaviside = binary("heaviside", on_tensors(_heaviside), "0 below zero, `y` at zero and 1 above.")
+copysign = binary("copysign", _copysign, "The magnitude of `x` with the sign of `y`.")
+hypot = binary("hypot", lambda x, y: torch.hypot(*_floats(x, y)), "`sqrt(x * x + y * y)`.")
+gammainc = binary(
+    "gammainc", on_tensors(torch.special.gammainc), "The regularised lower incomplete gamma."
+)
+gammaincc = binary(
+    "gammaincc", on_tensors(torch.special.gammaincc), "The regularised upper incomplete gamma."
+)
+
+
+@kernel(elementwise=True, promote=True)
+def atan2(x: Operand, y: Operand) -> torch.Tensor:
+    """The angle of the point (`y`, `x`). Integers give float64."""
+    return torch.atan2(*_floats(x, y, torch.float64))
+
+
+@kernel(elementwise=True, promote=True)
+def logaddexp(x: Operand, y: Operand) -> torch.Tensor:
+    """`log(exp(x) + exp(y))`, without overflow."""
+    return torch.logaddexp(*_floats(x, y))
+
+
+@kernel(elementwise=True, promote=True)
+def nextafter(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+    """The next float after `x` in the direction of `y`."""
+    return torch.nextafter(x.detach(), y.detach())
+
+
+@kernel(elementwise=True)
+def ldexp(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+    """`x * 2 ** y`."""
+    dtype = torch.float64 if torch.float64 in (x.dtype, y.dtype) else default_dtype()
+    return x.to(dtype) * torch.exp2(y.to(dtype))
+
+
+@kernel(elementwise=True)
+def frexp(x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """The mantissa, of magnitude in [0.5, 1), and the exponent, both in the dtype of `x`."""
+    mantissa, exponent = torch.frexp(x)
+    return mantissa, exponent.to(x.dtype)
+
+
+@kernel(elementwise=True)
+def polygamma(x: torch.Tensor, n: int) -> torch.Tensor:
+    """The `n`th derivative of `digamma`."""
+    return torch.polygamma(n, x)
+
+
+@kernel(elementwise=True)
+def multigammaln(x: torch.Tensor, p: int) -> torch.Tensor:
+    """The logarithm of the gamma function of dimension `p`."""
+    return torch.special.multigammaln(x, p)
+
+
+@kernel(elementwise=True)
+def logit(x: torch.Tensor, eps: float | None = None) -> torch.Tensor:
+    """`log(x / (1 - x))`, with `x` first limited to [`eps`, 1 - `eps`]."""
+    return torch.logit(x, eps or None)
+
+
+@kernel(elementwise=True)
+def stanh(x: torch.Tensor, scale_a: float = 0.67, scale_b: float = 1.7159) -> torch.Tensor:
+    """`scale_b * tanh(scale_a * x)`."""
+    return scale_b * torch.tanh(scale_a * x)
+
+
+@kernel(elementwise=True)
+def nan_to_num(
+    x: torch.Tensor, nan: Scalar = 0.0, posinf: Scalar | None = None, neginf: Scalar | None = None
+) -> torch.Tensor:
+    """Replace NaN and the infinities; the latter by the extremes of the dtype, unless given."""
+    return torch.nan_to_num(x, nan, posinf, neginf)
+
+
+@kernel(elementwise=True)
+def lerp(x: torch.Tensor, y: torch.Tensor, weight: Operand) -> torch.Tensor:
+    """`x + weight * (y - x)`."""
+    return torch.lerp(x, y, weight)
+
+
+@kernel(elementwise=True)
+def complex(real: torch.Tensor, imag: torch.Tensor) -> torch.Tensor:
+    """Complex numbers from their parts."""
+    return torch.complex(real, imag)
+
+
+@kernel(elementwise=True)
+def polar(abs: torch.Tensor, angle: torch.Tensor) -> torch.Tensor:
+    """Complex numbers from their magnitudes and angles."""
+    return torch.complex(abs * torch.cos(angle), abs * torch.sin(angle))
