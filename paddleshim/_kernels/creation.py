@@ -16,10 +16,23 @@ from paddleshim._core.place import current_device
 from paddleshim._core.spec import Spec
 from paddleshim._kernels.axes import new_spec, sizes
 
+#: The numbers that torch takes as they are for a dtype.
+_RANGES = {
+    torch.float64: (-(2**63), 2**63 - 1),
+    torch.float32: (-(2**63), 2**63 - 1),
+    torch.bfloat16: (-(2**63), 2**63 - 1),
+    torch.float16: (-65504, 65504),
+    torch.int64: (-(2**62), 2**62),
+    torch.int32: (-(2**31), 2**31 - 1),
+}
+
 
 def representable(value: Any, dtype: torch.dtype) -> Any:
     """A number as `dtype` holds it. Paddle wraps or overflows where torch would refuse it."""
-    if type(value) is not complex and 0 <= value < 128:
+    low, high = _RANGES.get(dtype, (0, 127))
+    if type(value) is not complex and (
+        low <= value <= high or (dtype.is_floating_point and not math.isfinite(value))
+    ):
         return value
     wide = {complex: torch.complex128, float: torch.float64}.get(type(value), torch.int64)
     if isinstance(value, int) and abs(value) >= 2**63:

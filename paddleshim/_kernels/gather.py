@@ -41,6 +41,11 @@ def check_vector(index: torch.Tensor | Spec) -> None:
 def _select(x: torch.Tensor, index: torch.Tensor, axis: int) -> torch.Tensor:
     check_vector(index)
     size = x.size(axis)
+    if x.is_cpu and index.ndim == 1:
+        try:
+            return x.index_select(axis, index)
+        except (IndexError, RuntimeError):
+            pass  # an index is negative, or out of range
     try:
         chosen = x.index_select(axis, from_front(index.reshape(-1), size))
     except (IndexError, RuntimeError) as error:

@@ -75,12 +75,16 @@ def read(x: torch.Tensor, index: Sequence[Any]) -> torch.Tensor:
     return (x.flip(backwards) if backwards else x)[index]
 
 
+def assignable(x: torch.Tensor, value: Any) -> Any:
+    """A tensor or number in the dtype of `x`. A tensor is copied, since it may overlap `x`."""
+    if isinstance(value, torch.Tensor):
+        return value.to(x.device, x.dtype, copy=True)
+    return representable(value, x.dtype)
+
+
 def write(x: torch.Tensor, index: Sequence[Any], value: Any) -> torch.Tensor:
     """`x[index] = value`, in place. Returns `x`."""
-    if isinstance(value, torch.Tensor):
-        value = value.to(x.device, x.dtype, copy=True)  # it may overlap the target
-    else:
-        value = representable(value, x.dtype)
+    value = assignable(x, value)
     target, index, backwards = _forwards(x, index)
     if backwards:
         flipped = target.flip(backwards)

@@ -164,7 +164,9 @@ def index_put(
 @kernel(elementwise=True)
 def masked_fill(x: torch.Tensor, mask: torch.Tensor, value: Operand) -> torch.Tensor:
     """`value` where `mask` holds, and `x` elsewhere. All three are broadcast."""
-    return torch.where(mask.bool(), _like(x, value), x)
+    if isinstance(value, torch.Tensor):
+        return torch.where(mask.bool(), value.to(x.dtype), x)
+    return x.masked_fill(mask.bool(), representable(value, x.dtype))
 
 
 @kernel(infer=_unchanged)

@@ -38,7 +38,10 @@ def _copy_zeros(shape: list[int], old: tuple[int, ...]) -> list[int]:
     if 0 in old:
         if -1 not in shape or shape.count(0) != old.count(0) or None in shape or UNKNOWN in old:
             return shape
-        rest = math.prod(filter(None, old)) // -math.prod(filter(None, shape))  # the zeros cancel
+        # The zeros cancel, and the other sizes decide.
+        rest, odd = divmod(math.prod(filter(None, old)), -math.prod(filter(None, shape)))
+        if odd:
+            raise ValueError(f"(InvalidArgument) cannot reshape {list(old)} to {shape}")
         return [rest if size == -1 else size for size in shape]
     if 0 in shape[len(old) :]:
         raise ValueError(f"(InvalidArgument) a 0 in {shape} has no axis of {list(old)} to copy")

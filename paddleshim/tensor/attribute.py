@@ -7,9 +7,11 @@ from typing import Any
 import torch
 
 from paddleshim._core.dtype import as_torch, differentiable, dtype_name
+from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._core.tensor import TensorBase
+from paddleshim._core.versions import release
 from paddleshim._kernels import creation
 from paddleshim._kernels import shape as shapes
 
@@ -18,8 +20,9 @@ numel = public(shapes.numel, method=True)
 
 @public
 def shape(input: Any) -> Any:
-    """The sizes, as an int64 tensor. In static mode it holds those that are not yet known too."""
-    return shapes.shape(input)
+    """The sizes, as a tensor. In static mode it holds those that are not yet known too."""
+    sizes = shapes.shape(input)
+    return sizes if release.int64_shapes else cast(sizes, "int32")
 
 
 @public(method=True)

@@ -16,7 +16,8 @@ from paddleshim._core.place import Place, as_device
 from paddleshim._core.public import public, without_zero_dim
 from paddleshim._core.tensor import Tensor, TensorBase, wrap
 from paddleshim._core.versions import release
-from paddleshim._kernels import creation, joining, shape
+from paddleshim._kernels import creation, joining
+from paddleshim._kernels import shape as shapes
 from paddleshim.tensor._forms import placed
 
 _CPU = torch.device("cpu")
@@ -40,7 +41,7 @@ def _stacked(data: Any) -> Any:
     for part in parts:
         dtype = torch.promote_types(dtype, part._spec.dtype)
     if {tuple(part.shape) for part in parts} == {(), (1,)}:  # sizes, as older releases gave them
-        parts = [shape.reshape(part, []) for part in parts]
+        parts = [shapes.reshape(part, []) for part in parts]
     return joining.stack([p if p._spec.dtype is dtype else kernel.cast(p, dtype) for p in parts])
 
 
@@ -138,10 +139,10 @@ def assign(x: Any, output: Any = None) -> Any:
         result = kernel.assign(x)
     elif _first_tensor(x) is not None:
         result = _stacked(x)
-    elif isinstance(x, (np.ndarray, list, tuple)):
-        result = _constant(np.asarray(x), None)
-    elif isinstance(x, (int, float, np.generic)):
-        result = _constant(np.asarray([x]), None)
+    elif isinstance(x, (np.ndarray, list, tuple, int, float, np.generic)):
+        array = np.asarray([x] if np.isscalar(x) else x)
+        narrowed = array.dtype == np.float64 and not release.assigns_float64
+        result = _constant(array, torch.float32 if narrowed else None)
     else:
         raise TypeError(f"assign takes a Tensor, array, list or number, not {type(x).__name__}")
     if output is None:

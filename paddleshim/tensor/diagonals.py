@@ -7,7 +7,7 @@ from typing import Any
 from paddleshim._core.namespace import export
 from paddleshim._core.public import inplace, method, public
 from paddleshim._kernels import diagonal as kernels
-from paddleshim._kernels import shape
+from paddleshim._kernels import shape as shapes
 from paddleshim.tensor._forms import refill
 
 tril = public(kernels.tril, method=True, out=True)
@@ -22,7 +22,7 @@ diagonal = public(kernels.diagonal, method=True, aliases={"dim1": "axis1", "dim2
 @public(method=True)
 def diagflat(x: Any, offset: int = 0, name: str | None = None) -> Any:
     """A matrix with all elements of `x` on a diagonal."""
-    return kernels.diag(shape.flatten(x), offset)
+    return kernels.diag(shapes.flatten(x), offset)
 
 
 @public(method=True)

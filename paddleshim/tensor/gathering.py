@@ -10,9 +10,10 @@ from typing import Any
 from paddleshim._core.namespace import export
 from paddleshim._core.public import inplace, public
 from paddleshim._core.tensor import TensorBase
-from paddleshim._kernels import creation, shape
+from paddleshim._kernels import creation
 from paddleshim._kernels import gather as gathers
 from paddleshim._kernels import scatter as scatters
+from paddleshim._kernels import shape as shapes
 from paddleshim.tensor._forms import Arguments, overloaded, with_torch_form
 from paddleshim.tensor.conversion import _from_any
 
@@ -72,7 +73,7 @@ def repeat_interleave(
 ) -> Any:
     """Each slice along `axis`, or each element, so many times in a row."""
     if axis is None:
-        x, axis = shape.flatten(x), 0
+        x, axis = shapes.flatten(x), 0
     return gathers.repeat_interleave(x, repeats, axis, None if output_size == -1 else output_size)
 
 

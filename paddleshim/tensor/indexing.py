@@ -20,8 +20,8 @@ from paddleshim._kernels import indexing
 from paddleshim._kernels.axes import positive_axis, viewable
 from paddleshim.tensor.conversion import _from_any
 
-#: The items of an index that torch reads as Paddle does, or else refuses.
 _BASIC = frozenset({int, builtins.slice, type(None), type(...)})
+_UNCOMMON = object()
 
 
 def _bound(bound: Any) -> Any:
@@ -82,16 +82,25 @@ class _ZeroDimIndexError(ZeroDimError, IndexError):
     pass
 
 
+def _for_torch(index: Any) -> Any:
+    """The index itself, unwrapped, if torch reads it as Paddle does or else refuses it."""
+    kind = type(index)
+    if kind in _BASIC or (
+        kind is tuple and _BASIC.issuperset(map(type, index)) and index.count(...) < 2
+    ):
+        return index
+    if kind is Tensor and index._t.dtype is not torch.uint8:
+        return index._t
+    return _UNCOMMON
+
+
 def _read_at_once(x: Tensor, index: Any) -> Any:
     """`Tensor.__getitem__`: most subscripts need nothing but torch."""
-    kind = type(index)
-    basic = kind in _BASIC or (
-        kind is tuple and _BASIC.issuperset(map(type, index)) and index.count(...) < 2
-    )
-    if basic and release.zero_dim and not mode.intercepted:
+    plain = _for_torch(index)
+    if plain is not _UNCOMMON and release.zero_dim and not mode.intercepted:
         try:
-            return wrap(viewable(x._t)[index])
-        except (IndexError, ValueError, TypeError):
+            return wrap(viewable(x._t)[plain])
+        except (IndexError, RuntimeError, TypeError, ValueError):
             pass  # a negative step, or an error that the kernel explains
     return __getitem__(x, index)
 
@@ -99,11 +108,16 @@ def _read_at_once(x: Tensor, index: Any) -> Any:
 def _write_at_once(x: Tensor, index: Any, value: Any) -> None:
     """`Tensor.__setitem__`: the elements that stay are not copied."""
     if mode.recorder is None:
+        plain, source = _for_torch(index), _value(value, x)
+        source = getattr(source, "_t", source)
         try:
-            indexing.write(x._t, unwrap_tree(_canonical(index)), unwrap_tree(_value(value, x)))
+            if plain is _UNCOMMON:
+                indexing.write(x._t, unwrap_tree(_canonical(index)), source)
+            else:
+                x._t[plain] = indexing.assignable(x._t, source)
             return
-        except (AttributeError, IndexError, RuntimeError):
-            pass  # a tensor that autograd protects, or an error that the kernel explains
+        except (AttributeError, IndexError, RuntimeError, TypeError, ValueError):
+            pass  # a negative step, a tensor that autograd protects, or an error to explain
     __setitem__(x, index, value)
 
 

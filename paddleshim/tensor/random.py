@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import functools
+import inspect
 from typing import Any
 
 import torch
 
 from paddleshim._core.arguments import NotATensorError
 from paddleshim._core.dtype import default_dtype, differentiable
-from paddleshim._core.kernel import cast
+from paddleshim._core.kernel import Function, cast
 from paddleshim._core.namespace import export
 from paddleshim._core.public import method, public
 from paddleshim._core.tensor import TensorBase
@@ -19,11 +21,17 @@ from paddleshim.tensor._forms import placed, refill, spread
 _SIZE = {"size": "shape"}
 
 
-class _ReleaseMinimum(int):
-    """The default `min` of `uniform`, which reads as 0 but depends on the release."""
+def _min_by_release(function: Function) -> Function:
+    """Where `min` is not given, use the default of the release in force."""
+    position = list(inspect.signature(function).parameters).index("min")
 
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if len(args) <= position:
+            kwargs.setdefault("min", release.uniform_min)
+        return function(*args, **kwargs)
 
-_DEFAULT_MIN = _ReleaseMinimum(0)
+    return call
 
 
 def _or_default(dtype: Any) -> Any:
@@ -40,26 +48,24 @@ def _like(x: Any, dtype: Any) -> Any:
 
 @public(out=True)
 @placed
+@_min_by_release
 def uniform(
     shape: Any,
     dtype: Any = None,
-    min: Any = _DEFAULT_MIN,
+    min: Any = 0,
     max: Any = 1.0,
     seed: int = 0,
     name: str | None = None,
 ) -> Any:
     """Uniform in [min, max). Before Paddle 3.3 the default `min` was -1."""
-    low = release.uniform_min if min is _DEFAULT_MIN else min
-    return random.uniform(shape, _or_default(dtype), low, max, seed)
+    return random.uniform(shape, _or_default(dtype), min, max, seed)
 
 
 @public(method=True, aliases={"from": "min", "to": "max"})
-def uniform_(
-    x: Any, min: Any = _DEFAULT_MIN, max: Any = 1.0, seed: int = 0, name: str | None = None
-) -> Any:
+@_min_by_release
+def uniform_(x: Any, min: Any = 0, max: Any = 1.0, seed: int = 0, name: str | None = None) -> Any:
     """Fill with numbers uniform in [min, max)."""
-    low = release.uniform_min if min is _DEFAULT_MIN else min
-    return refill(x, random.uniform_inplace, low, max, seed)
+    return refill(x, random.uniform_inplace, min, max, seed)
 
 
 @spread(0, always=False)
@@ -101,9 +107,12 @@ def standard_normal(shape: Any, dtype: Any = None, name: str | None = None) -> A
     return random.gaussian(shape, 0.0, 1.0, 0, _or_default(dtype))
 
 
-randn = spread(0, always=False)(
-    public(standard_normal.__wrapped__, name="randn", out=True, aliases=_SIZE)
-)
+@spread(0, always=False)
+@public(out=True, aliases=_SIZE)
+@placed
+def randn(shape: Any, dtype: Any = None, name: str | None = None) -> Any:
+    """`standard_normal`, whose sizes may also be given one by one."""
+    return random.gaussian(shape, 0.0, 1.0, 0, _or_default(dtype))
 
 
 @public

@@ -346,7 +346,7 @@ class _Contents(DenseTensor):
         return self._owner._t.detach()
 
     @_held.setter
-    def _held(self, tensor: torch.Tensor) -> None:
+    def _held(self, tensor: Any) -> None:
         old = self._owner._t
         if (tensor.shape, tensor.dtype, tensor.device) == (old.shape, old.dtype, old.device):
             self._owner._overwrite(wrap(tensor))

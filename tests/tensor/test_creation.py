@@ -123,3 +123,10 @@ def test_limits():
     assert paddle.finfo("complex64").dtype == "float32"
     with pytest.raises(ValueError, match="float"):
         paddle.finfo("int32")
+
+
+def test_dtypes_of_older_releases(paddle_version, static):
+    paddle_version("2.6")
+    sizes = paddle.shape(paddle.static.data("x", [None, 3]))
+    assert (sizes.dtype, paddle.assign(np.ones(1)).dtype) == (paddle.int32, paddle.float32)
+    assert paddle.ones(sizes).shape == (-1, 3)

@@ -136,9 +136,16 @@ def test_views_made_without_gradients_have_none():
 
 
 def test_scalars_before_zero_dim(paddle_version):
-    with pytest.raises(IndexError, match="--paddle-version 2.4"):
+    with pytest.raises(IndexError, match=r"--paddle-version 2\.4"):
         paddle.to_tensor(1.0)[0]
     paddle_version("2.4")
     x = paddle.to_tensor(ARRAY)
     assert x[0, 0, 1].shape == x[0, 0, 1][0].shape == paddle.to_tensor(1).shape == [1]
     assert paddle.zeros([paddle.shape(x)[1], 2]).shape == [3, 2]
+
+
+def test_a_static_tensor_array_is_indexed_like_a_list(static):
+    array = paddle.tensor.create_array("float32")
+    array[0] = paddle.ones([2])
+    array[paddle.full([1], 1, "int64")] = array[0] * 3
+    assert static(array[1]).tolist() == [3, 3]
