@@ -29,6 +29,12 @@ _SLICE_BYTES = 2**30 - 1
 _TENSORS = (Tensor, DenseTensor)
 _SEQUENCES = (list, tuple)
 _MAPPINGS = (dict, OrderedDict)
+_RECORDS: dict[type, str] = {}
+
+
+def store_as_record(kind: type, tag: str) -> None:
+    """Store objects of a class of ours as `{tag: their attributes}`, which Paddle can open too."""
+    _RECORDS[kind] = tag
 
 
 def _walk(tree: Any) -> Iterator[Any]:
@@ -50,6 +56,8 @@ class _Pickler(pickle.Pickler):
             return tuple, ((obj.name, convert.to_numpy(obj._t)),)
         if isinstance(obj, DenseTensor):
             return convert.to_numpy(obj._t).__reduce__()
+        if type(obj) in _RECORDS:
+            return dict, ({_RECORDS[type(obj)]: vars(obj)},)
         if isinstance(obj, Size):
             return list, (list(obj),)
         if isinstance(obj, (DataType, VarType)):
@@ -182,6 +190,17 @@ def _replace(tree: Any, matches: Callable[[Any], bool], make: Callable[[Any], An
     return tree
 
 
+def _is_record(obj: Any) -> bool:
+    return type(obj) is dict and len(obj) == 1 and next(iter(obj)) in _RECORDS.values()
+
+
+def _revive(record: dict[str, Any]) -> Any:
+    kind, tag = next(entry for entry in _RECORDS.items() if entry[1] in record)
+    obj: Any = object.__new__(kind)
+    vars(obj).update(record[tag])
+    return obj
+
+
 def read(
     file: BinaryIO,
     make: Callable[[np.ndarray, str | None], Any] = lambda array, name: array,
@@ -190,6 +209,7 @@ def read(
 ) -> Any:
     """Unpickle an object, with `make(array, name)` in the place of each tensor."""
     obj = (pickle.Unpickler if trusted else _DataUnpickler)(file, encoding="latin1").load()
+    obj = _replace(obj, _is_record, _revive)
     if isinstance(obj, dict):
         for key, entry in obj.pop(_SLICE_TABLE, {}).items():
             slices = [obj.pop(name) for name in entry["slices"]]

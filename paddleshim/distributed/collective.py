@@ -120,7 +120,7 @@ def barrier(group: Group | None = None) -> None:
 
 
 def all_gather_object(object_list: list[Any], obj: Any, group: Group | None = None) -> None:
-    """Add every process's picklable `obj` to `object_list`, or fill it if it has a slot for each."""
+    """Add every process's picklable `obj` to `object_list`, or fill a slot for each."""
     if (group := _or_world(group)).is_member():
         results = [obj] * group.nranks
         if group.nranks > 1:

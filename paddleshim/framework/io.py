@@ -20,10 +20,13 @@ from paddleshim._formats.atomic import replacing
 from paddleshim._formats.tensors import decode_tensors, encode_tensors
 from paddleshim._graph.recorder import in_dynamic_mode
 from paddleshim._graph.scope import DenseTensor
+from paddleshim.tensor.generator import GeneratorState
 from paddleshim.utils.lazy_import import try_import
 
 #: How a tensor record begins. No pickle does.
 _RECORD_START = bytes(4)
+
+checkpoint.store_as_record(GeneratorState, "TorchGeneratorState@@")
 
 
 def _check_options(function: str, given: Collection[str], known: Collection[str]) -> None:

@@ -9,10 +9,10 @@ import numpy as np
 import torch
 
 from paddleshim._core import convert
+from paddleshim._core.errors import EOFException
 from paddleshim._core.spec import UNKNOWN
 from paddleshim._graph.program import default_main_program
 from paddleshim._graph.recorder import in_dynamic_mode
-from paddleshim.base.core import EOFException
 from paddleshim.io import delivery
 from paddleshim.reader import Reader, batch
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import random
 import sys
+import traceback
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -93,7 +94,7 @@ class Source:
 
 
 class _Stream(torch.utils.data.IterableDataset):
-    """What torch iterates over anew at each epoch."""
+    """An iterable that calls `start` for each epoch."""
 
     def __init__(self, start: Callable[[], Iterator[Any]]) -> None:
         self._start = start
@@ -128,6 +129,16 @@ def _piped(batch: Any) -> Any:
     return map_fields(lambda item: _Piped(item) if torch.is_tensor(item) else item, batch)
 
 
+def _stopping_on_error(iterator: Iterator[Any]) -> Iterator[Any]:
+    """Workers stop when their iterator is freed, so a traceback must not keep it alive."""
+    try:
+        yield from iterator
+    except Exception as error:
+        traceback.clear_frames(error.__traceback__)
+        del iterator
+        raise
+
+
 def in_workers(
     source: Source,
     num_workers: int,
@@ -137,7 +148,7 @@ def in_workers(
 ) -> Iterable[Any]:
     """The batches of `source`, in order, from forked processes that are seeded as Paddle's are."""
     info = WorkerInfo(0, num_workers, source.dataset, int(np.random.randint(0, sys.maxsize)))
-    return torch.utils.data.DataLoader(
+    loader: Any = torch.utils.data.DataLoader(
         _Stream(source.__iter__) if source.is_stream else source,  # type: ignore[arg-type]
         batch_size=None,
         sampler=None if source.is_stream else _Stream(source.keys),
@@ -148,3 +159,4 @@ def in_workers(
         generator=torch.Generator(),  # or torch would draw a seed from the global one
         **options,
     )
+    return _Stream(lambda: _stopping_on_error(iter(loader)))

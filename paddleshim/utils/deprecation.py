@@ -44,7 +44,7 @@ def require_version(min_version: str, max_version: str | None = None) -> None:
 def deprecated(
     update_to: str = "", since: str = "", reason: str = "", level: int = 0
 ) -> Callable[[Any], Any]:
-    """Mark a function as deprecated: in its docstring (level 0), and by warning (1) or error (2)."""
+    """Mark a function as deprecated: in its docstring, and by warning (level 1) or error (2)."""
     if level not in (0, 1, 2):
         raise AssertionError(f"level must be 0, 1 or 2, but received {level!r}")
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 from typing import Any
 
 import torch.utils.dlpack
@@ -10,6 +11,23 @@ from paddleshim._core.namespace import export
 from paddleshim._core.place import as_device
 from paddleshim._core.tensor import Tensor, wrap
 from paddleshim._graph.scope import DenseTensor
+
+
+class DLDeviceType(enum.IntEnum):
+    """The kinds of memory in the DLPack standard."""
+
+    kDLCPU = 1
+    kDLCUDA = 2
+    kDLCUDAHost = 3
+    kDLOpenCL = 4
+    kDLVulkan = 7
+    kDLMetal = 8
+    kDLVPI = 9
+    kDLROCM = 10
+    kDLROCMHost = 11
+    kDLExtDev = 12
+    kDLCUDAManaged = 13
+    kDLOneAPI = 14
 
 
 def to_dlpack(x: Tensor | DenseTensor) -> Any:
