@@ -7,17 +7,26 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 
-from paddleshim._core.errors import check_choice
+from paddleshim._core.dtype import differentiable
+from paddleshim._core.errors import UnsupportedDtypeError, check_choice
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import Spec
+from paddleshim._core.tensor import describe
 from paddleshim._kernels.elementwise import unary
 
 HALVES = (torch.float16, torch.bfloat16)
 
 
+def floats(x: Any) -> Any:
+    """`x`, a torch tensor or a `Spec`, unless it holds integers or bools."""
+    if not differentiable(x.dtype):
+        raise UnsupportedDtypeError(f"expected a tensor of floats, but received {describe(x)}")
+    return x
+
+
 def like_first(x: Spec, *_: Any) -> Spec:
-    """The shape rule of an operator whose result is like its first operand."""
-    return x.bare()
+    """The shape rule of an operator whose result is like its first operand, which holds floats."""
+    return floats(x)
 
 
 def widened(x: torch.Tensor) -> torch.Tensor:
@@ -25,13 +34,13 @@ def widened(x: torch.Tensor) -> torch.Tensor:
     return x.float() if x.dtype in HALVES else x
 
 
-relu = unary("relu", torch.relu, "`max(x, 0)`.")
-relu6 = unary("relu6", F.relu6, "`min(max(x, 0), 6)`.")
+relu = unary("relu", lambda x: torch.relu(floats(x)), "`max(x, 0)`.")
+relu6 = unary("relu6", lambda x: F.relu6(floats(x)), "`min(max(x, 0), 6)`.")
 silu = unary("silu", F.silu, "`x * sigmoid(x)`.")
 swish = unary("swish", F.silu, "`x * sigmoid(x)`.")
-softsign = unary("softsign", F.softsign, "`x / (1 + |x|)`.")
+softsign = unary("softsign", lambda x: F.softsign(floats(x)), "`x / (1 + |x|)`.")
 logsigmoid = unary("logsigmoid", F.logsigmoid, "`log(sigmoid(x))`.")
-tanh_shrink = unary("tanh_shrink", F.tanhshrink, "`x - tanh(x)`.")
+tanh_shrink = unary("tanh_shrink", lambda x: F.tanhshrink(floats(x)), "`x - tanh(x)`.")
 hardswish = unary("hardswish", F.hardswish, "`x * relu6(x + 3) / 6`.")
 
 
@@ -67,6 +76,7 @@ def leaky_relu(x: torch.Tensor, negative_slope: float = 0.01) -> torch.Tensor:
 @kernel
 def prelu(x: torch.Tensor, weight: torch.Tensor, data_format: str = "NCHW") -> torch.Tensor:
     """A leaky ReLU that learns its slope: one in all, or one for each channel."""
+    floats(x)
     if weight.ndim > 1:
         raise ValueError(f"weight must be 0-D or 1-D, but its shape is {list(weight.shape)}")
     if weight.numel() == 1:
@@ -121,19 +131,19 @@ def softplus(x: torch.Tensor, beta: float = 1, threshold: float = 20) -> torch.T
 @kernel(elementwise=True)
 def hardtanh(x: torch.Tensor, min: float = -1.0, max: float = 1.0) -> torch.Tensor:
     """`x` clipped to the range from `min` to `max`."""
-    return F.hardtanh(x, min, max)
+    return F.hardtanh(floats(x), min, max)
 
 
 @kernel(elementwise=True)
 def hardsigmoid(x: torch.Tensor, slope: float = 0.1666667, offset: float = 0.5) -> torch.Tensor:
     """`slope * x + offset`, clipped to the range from 0 to 1."""
-    return F.hardtanh(x * slope + offset, 0.0, 1.0)
+    return F.hardtanh(floats(x) * slope + offset, 0.0, 1.0)
 
 
 @kernel(elementwise=True)
 def hardshrink(x: torch.Tensor, threshold: float = 0.5) -> torch.Tensor:
     """`x`, with zero where its magnitude is below `threshold`."""
-    return x.masked_fill(x.abs() < threshold, 0)
+    return floats(x).masked_fill(x.abs() < threshold, 0)
 
 
 @kernel(elementwise=True)
@@ -147,7 +157,7 @@ def softshrink(x: torch.Tensor, threshold: float = 0.5) -> torch.Tensor:
 @kernel(elementwise=True)
 def thresholded_relu(x: torch.Tensor, threshold: float = 1.0, value: float = 0.0) -> torch.Tensor:
     """`x` where it is above `threshold`, and `value` elsewhere."""
-    return F.threshold(x, threshold, value)
+    return F.threshold(floats(x), threshold, value)
 
 
 @kernel
@@ -166,9 +176,7 @@ def _normalised_spec(x: Spec, axis: int) -> Spec:
     rank = max(x.ndim, 1)
     if not -rank <= axis < rank:
         raise ValueError(f"(InvalidArgument) a tensor of shape {list(x.shape)} has no axis {axis}")
-    if not x.dtype.is_floating_point:
-        raise TypeError(f"a softmax needs floats, but received {x.dtype}")
-    return x.bare()
+    return floats(x)
 
 
 @kernel(infer=_normalised_spec)
@@ -193,15 +201,23 @@ def gumbel_softmax(
     return F.gumbel_softmax(x, temperature, hard, dim=axis)
 
 
+def _halves(x: torch.Tensor, axis: int) -> tuple[torch.Tensor, ...]:
+    size = x.size(axis)
+    if size % 2:
+        raise ValueError(f"(InvalidArgument) axis {axis} of {describe(x)} cannot be halved")
+    return x.split([size // 2] * 2, axis)
+
+
 @kernel
 def glu(x: torch.Tensor, axis: int = -1) -> torch.Tensor:
     """The first half of `x` along `axis`, times the sigmoid of the second."""
-    return F.glu(x, axis)
+    value, gate = _halves(x, axis)
+    return value * torch.sigmoid(gate)
 
 
 @kernel
 def swiglu(x: torch.Tensor, y: torch.Tensor | None = None) -> torch.Tensor:
     """`silu(x) * y`. Without `y`, they are the halves of the last axis of `x`."""
     if y is None:
-        x, y = x.unflatten(-1, (2, x.shape[-1] // 2)).unbind(-2)
+        x, y = _halves(x, -1)
     return F.silu(x) * y

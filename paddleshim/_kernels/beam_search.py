@@ -49,6 +49,8 @@ def beam_step(
 
 
 def _tree_spec(ids: Spec, parents: Spec) -> Spec:
+    if ids.dtype.is_floating_point or parents.dtype.is_floating_point:
+        raise TypeError("ids and parents must hold integers")
     if ids.ndim != 3 or not ids.admits(parents.shape):
         raise ValueError(
             "ids and parents must both be [time, batch, beam], "

@@ -54,8 +54,8 @@ def bilinear(
 
 
 def _embedding_spec(x: Spec, weight: Spec, *_: object) -> Spec:
-    if x.dtype not in (torch.int32, torch.int64):
-        raise TypeError(f"embedding ids must be int32 or int64, but received {describe(x)}")
+    if x.dtype.is_floating_point:
+        raise TypeError(f"embedding ids must be integers, but received {describe(x)}")
     if weight.ndim != 2:
         raise ValueError(f"an embedding table must be 2-D, but received {describe(weight)}")
     return weight.with_shape((*x.shape, weight.shape[1]))
@@ -66,6 +66,8 @@ def embedding(
     x: torch.Tensor, weight: torch.Tensor, padding_idx: int = -1, scale_grad_by_freq: bool = False
 ) -> torch.Tensor:
     """The rows of `weight` at the ids `x`, and zeros at `padding_idx` unless that is -1."""
+    if x.dtype in (torch.uint8, torch.int8, torch.int16):
+        x = x.long()
     try:
         rows = torch.embedding(weight, x, padding_idx, scale_grad_by_freq)
     except IndexError:

@@ -5,6 +5,10 @@ from __future__ import annotations
 import torch
 
 
+class UnknownGeneratorError(RuntimeError):
+    """No generator has been given this name."""
+
+
 class NamedGenerator:
     """A stream of random numbers that `paddle.seed` and other operators do not touch."""
 
@@ -34,7 +38,7 @@ def set_random_seed_generator(name: str, seed: int) -> NamedGenerator:
 def get_random_seed_generator(name: str) -> NamedGenerator:
     """The generator called `name`."""
     if name not in _generators:
-        raise RuntimeError(
+        raise UnknownGeneratorError(
             f"(NotFound) there is no random generator named {name!r}; "
             "make one with set_random_seed_generator(name, seed)"
         )

@@ -92,7 +92,9 @@ def smooth_l1_loss(
 ) -> torch.Tensor:
     """The Huber loss: quadratic within `delta`, linear beyond. Otherwise that over `delta`."""
     _same_shape(input=input, label=label)
-    losses = F.huber_loss(input, label, reduction="none", delta=delta)
+    error = input - label
+    slope = error.clamp(-delta, delta)
+    losses = slope * (error - slope / 2)
     return reduced(losses if is_huber else losses / delta, reduction)
 
 
@@ -127,6 +129,8 @@ def gaussian_nll_loss(
     reduction: str = "mean",
 ) -> torch.Tensor:
     """The negative log-likelihood under a normal distribution. `variance` gets no gradient."""
+    if not all(x.is_floating_point() for x in (input, label, variance)):
+        raise ValueError("input, label and variance must hold floats")
     if variance.shape == input.shape[:-1] and input.ndim:
         variance = variance.unsqueeze(-1)
     elif variance.shape not in (input.shape, (*input.shape[:-1], 1)):

@@ -41,6 +41,15 @@ def _padding_row(padding_idx: int | None, rows: int) -> int:
 
 
 @public
+def embedding_renorm_(
+    x: TensorBase, weight: TensorBase, max_norm: float, norm_type: float = 2.0
+) -> Any:
+    """Shrink, in place, those rows of `weight` at the ids `x` whose norm is above `max_norm`."""
+    dense.embedding_renorm_(x, weight, max_norm, norm_type)
+    return weight
+
+
+@public
 def embedding(
     x: TensorBase,
     weight: Any,

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from paddleshim._core.arguments import NotATensorError
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._core.tensor import TensorBase
@@ -69,6 +70,8 @@ def triplet_margin_with_distance_loss(
     name: str | None = None,
 ) -> Any:
     """The triplet margin loss under any distance, by default the Euclidean."""
+    if not all(isinstance(x, TensorBase) for x in (input, positive, negative)):
+        raise NotATensorError("input, positive and negative must be Tensors")
     if not (input._spec.admits(positive.shape) and input._spec.admits(negative.shape)):
         shapes = [list(tensor.shape) for tensor in (input, positive, negative)]
         raise ValueError(f"input, positive and negative must have one shape, but have {shapes}")

@@ -15,7 +15,7 @@ from paddleshim._kernels import classification
 from paddleshim._kernels.loss import REDUCTIONS
 from paddleshim.nn.functional import loss as F
 from paddleshim.nn.layer._function_layer import FunctionLayer
-from paddleshim.tensor import search
+from paddleshim.tensor.search import argmax
 
 
 class _Loss(FunctionLayer):
@@ -521,7 +521,7 @@ class AdaptiveLogSoftmaxWithLoss(FunctionLayer):
 
     def predict(self, input: TensorBase) -> Any:
         """The likeliest class of each row."""
-        return search.argmax(self.log_prob(input), axis=1)
+        return argmax(self.log_prob(input), axis=1)
 
 
 export(globals())

@@ -20,7 +20,12 @@ ROWS = [
         h=f32(2, 2, 3),
         c=f32(2, 2, 3),
     ),
-    expr("filled(nn.GRU(2, 3, 1, 'bidirect'))(x, h, n)", x=X, h=f32(2, 2, 3), n=tensor([0, 2])),
+    expr(
+        "filled(nn.LSTM(2, 3, 1, 'bidirect'))(x, (h, h * 2), n)",
+        x=X,
+        h=f32(2, 2, 3),
+        n=tensor([0, 2]),
+    ),
     expr("filled(nn.SimpleRNN(2, 3, activation='relu'))(x, h)", x=X, h=f32(1, 2, 3)),
     expr("filled(nn.LSTM(2, 3, 2, 'bidirect', proj_size=2))(x, None, n)", x=X, n=LENGTHS),
     expr("filled(nn.RNN(nn.GRUCell(2, 3)))(x, h)", x=X, h=H),
