@@ -27,7 +27,7 @@ def binary(name: str, function: Callable[..., torch.Tensor], doc: str) -> Functi
 
 def as_tensors(x: Operand, y: Operand) -> tuple[torch.Tensor, torch.Tensor]:
     """Two operands as tensors of their common dtype."""
-    device = (x if isinstance(x, torch.Tensor) else torch.as_tensor(y)).device
+    device = (x if isinstance(x, torch.Tensor) else y).device
     dtype = torch.result_type(x, y)
     x, y = (
         v.to(dtype)

@@ -150,7 +150,7 @@ def eig(x: torch.Tensor) -> Pair:
 @kernel
 def eigvals(x: torch.Tensor) -> torch.Tensor:
     """The eigenvalues, as complex numbers."""
-    return torch.linalg.eigvals(x)
+    return torch.linalg.eigvals(x.mT)  # Paddle gives LAPACK the transpose, which decides the order
 
 
 @kernel
@@ -248,5 +248,7 @@ def householder_product(x: torch.Tensor, tau: torch.Tensor) -> torch.Tensor:
 def ormqr(
     x: torch.Tensor, tau: torch.Tensor, y: torch.Tensor, left: bool = True, transpose: bool = False
 ) -> torch.Tensor:
-    """`y` multiplied by the product of the Householder reflections in `x` and `tau`."""
-    return torch.ormqr(x, tau, y, left, transpose)
+    """`y` multiplied by `householder_product(x, tau)`, or by its adjoint, on either side."""
+    q = torch.linalg.householder_product(x, tau)
+    q = q.mH if transpose else q
+    return q @ y if left else y @ q

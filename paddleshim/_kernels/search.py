@@ -141,10 +141,10 @@ def kthvalue(
 ) -> tuple[torch.Tensor, torch.Tensor]:
     """The `k`th smallest value along `axis`, counting from 1, and its index."""
     _check_k(k, x.size(axis) if x.ndim else 1)
-    ordered = torch.sort(x, stable=True, dim=axis)  # so that ties give one index on any device
+    smallest = torch.topk(x, k, axis, largest=False)  # it breaks ties as Paddle does
     if x.ndim == 0:
-        return ordered
-    values, indices = (t.narrow(axis, k - 1, 1).contiguous() for t in ordered)
+        return smallest
+    values, indices = (t.narrow(axis, k - 1, 1).contiguous() for t in smallest)
     return (values, indices) if keepdim else (values.squeeze(axis), indices.squeeze(axis))
 
 

@@ -69,7 +69,10 @@ def condition_number(x: torch.Tensor, p: float | str | None = None) -> torch.Ten
     _check_cond(x, p)
     if x.numel() == 0:
         return x.abs().sum((-2, -1))
-    return torch.linalg.cond(x, p)
+    if p is None or p in (2, -2):
+        return torch.linalg.cond(x, p)
+    # For the other norms, `torch.linalg.cond` overwrites a tensor that its gradient needs.
+    return torch.linalg.matrix_norm(x, p) * torch.linalg.matrix_norm(torch.linalg.inv(x), p)
 
 
 @kernel
