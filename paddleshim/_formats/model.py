@@ -163,6 +163,7 @@ def encode_program(program: Program) -> bytes:
         raise NoSchemaError("these operators cannot be saved as Paddle's:\n" + "\n".join(reasons))
     writer.boundary(VarType.FEED_MINIBATCH, [block.vars[n].versions[0] for n in program.feed_names])
     for lowering in lowerings:
+        writer.names.update({after: writer.name(before) for before, after in lowering.node.written})
         for call in lowering.calls:
             writer.call(call)
     writer.boundary(VarType.FETCH_LIST, [block.vars[name].value for name in program.fetch_names])

@@ -49,7 +49,7 @@ class _Constant:
 def _attribute(encoded: dict[str, Any]) -> Any:
     if "VD" in encoded:
         return float(_SPECIAL_FLOATS[encoded["VD"]])
-    kind, data = encoded["#"].partition(".")[2], encoded.get("D")
+    kind, data = encoded["#"].partition(".")[2], encoded.get("D", "")
     if kind == "a_array":
         return [_attribute(item) for item in data]
     if kind == "a_dtype":
@@ -136,7 +136,16 @@ def _read(program: Program, op: dict[str, Any], values: dict[int, Any]) -> list[
         case "0.slice":
             return [operands[0][attributes["index"]]]
     schema = _schema(op)
-    return [] if schema is None else _call(schema, operands, attributes)
+    if schema is None:
+        return []
+    in_place = op["#"].endswith("_") and schema.name != "batch_norm"
+    results = _call(
+        schema, operands[1:] if in_place and not schema.inputs else operands, attributes
+    )
+    if in_place:  # later operators may still use the operand's number
+        target = operands[0]
+        values.update({key: results[0] for key, item in values.items() if item is target})
+    return results
 
 
 def decode_program(data: bytes) -> Program:

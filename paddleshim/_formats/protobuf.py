@@ -6,6 +6,8 @@ import struct
 from collections import defaultdict
 from typing import Any
 
+import numpy as np
+
 _VARINT, _FIXED64, _DELIMITED, _FIXED32 = 0, 1, 2, 5
 #: For each fixed-width kind of field: its wire type and `struct` format.
 _FIXED = {"float": (_FIXED32, "<f"), "double": (_FIXED64, "<d")}
@@ -25,7 +27,8 @@ def field(number: int, kind: str, *values: Any) -> bytes:
     """A field, once for each value. `kind` is int, bool, float, double, str or bytes."""
     if kind in _FIXED:
         wire, layout = _FIXED[kind]
-        bodies = [struct.pack(layout, value) for value in values]
+        with np.errstate(over="ignore"):  # as in C, what is too large becomes infinite
+            bodies = [np.array(value, layout).tobytes() for value in values]
     elif kind in ("int", "bool"):
         wire, bodies = _VARINT, [_varint(int(value)) for value in values]
     else:

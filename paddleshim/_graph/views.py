@@ -62,7 +62,7 @@ class Operation:
 
     @property
     def _node(self) -> Node | None:
-        return None if self._lowering is None else self._lowering.node
+        return None if self._lowering is None else self._lowering.nodes[0]
 
     def __repr__(self) -> str:
         from paddleshim._graph.text import operation_text
@@ -146,9 +146,10 @@ class Operation:
             edit.set_attribute(self._lowering, self._call, known, value)
             vars(self).pop("_operands", None)
         elif name == "op_role":
-            self._lowering.node.role = Role(int(val))
+            for node in self._lowering.nodes:
+                node.role = Role(int(val))
         elif name in HINTS:
-            self.block.hints.setdefault(self._lowering.node, {})[name] = val
+            self.block.hints.setdefault(self._lowering.nodes[0], {})[name] = val
         else:
             raise ValueError(f"{self.type} has no attribute {name!r}, only {self.attr_names}")
 
@@ -233,7 +234,7 @@ class Operation:
 
     def operands_source(self) -> list[Variable | None]:
         """The value of each operand, or None where it is absent."""
-        return [value and handle(value) for value in self._operands.values()]
+        return [None if value is None else handle(value) for value in self._operands.values()]
 
     def operand_source(self, index: int) -> Variable | None:
         """The value of one operand."""

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 
 from paddleshim._core.dtype import DataType, VarType
+from paddleshim._core.errors import EOFException
 from paddleshim._core.namespace import reexport
 from paddleshim._core.place import CPUPlace, CUDAPinnedPlace, CUDAPlace, Place, XPUPlace, as_device
 from paddleshim._core.tensor import Tensor as _Tensor
@@ -40,10 +41,6 @@ op_proto_and_checker_maker = SimpleNamespace(
 )
 # Like the XPU, these devices are not ones that torch drives.
 is_compiled_with_npu = is_compiled_with_mlu = is_compiled_with_xpu
-
-
-class EOFException(Exception):
-    """`Executor.run` raises it when a started data loader has no more batches."""
 
 
 def grad_var_suffix() -> str:

@@ -108,13 +108,20 @@ def load_vars(
 # Training state
 
 
+def _learning_rates(program: Program) -> dict[str, DenseTensor]:
+    """Paddle holds these as state and wants them in a file. Here a run asks the optimiser."""
+    nodes = [node for node in program.global_block().nodes if node.kernel.name == "learning_rate"]
+    return {node.returns.name: DenseTensor(node.kernel.function(*node.arguments)) for node in nodes}
+
+
 def save(program: Any, model_path: Any, protocol: int = 4, **configs: Any) -> None:
     """Write the parameters to `model_path.pdparams`, and all other state to `model_path.pdopt`."""
     _check_options(configs, ["pickle_protocol"])
     if not os.path.basename(model_path):
         raise AssertionError(f"model_path must end in a file name, but is {model_path!r}")
-    files: dict[str, dict[str, DenseTensor]] = {".pdparams": {}, ".pdopt": {}}
-    for variable in model.stored_variables(_program(program)):
+    program = _program(program)
+    files = {".pdparams": {}, ".pdopt": _learning_rates(program)}
+    for variable in model.stored_variables(program):
         suffix = ".pdparams" if is_parameter(variable) else ".pdopt"
         files[suffix][variable.name] = DenseTensor(read_state(variable))
     for suffix, state in files.items():
@@ -179,9 +186,12 @@ def _restore(variables: list[Variable], state: Mapping[str, Any], executor: Any 
 
 def set_program_state(program: Any, state_dict: Mapping[str, Any]) -> None:
     """Give the program's state the arrays of the same names. Warns of those left over."""
-    variables = [v for v in model.stored_variables(_program(program)) if v.name in state_dict]
+    program = _program(program)
+    variables = [v for v in model.stored_variables(program) if v.name in state_dict]
     _restore(variables, state_dict)
-    if unused := sorted(state_dict.keys() - {variable.name for variable in variables}):
+    if unused := sorted(
+        state_dict.keys() - {v.name for v in variables} - _learning_rates(program).keys()
+    ):
         errors.warn(f"these are not set, because the program has no such state: {unused}")
 
 
@@ -193,7 +203,6 @@ def load(program: Any, model_path: Any, executor: Any = None, var_list: Any = No
     variables = model.stored_variables(_program(program))
     state = load_program_state(model_path, var_list)
     if os.path.exists(_prefix(model_path) + ".pdparams"):
-        # Paddle names learning rates afresh in each run, and a program sets its own.
         lacking = [v.name for v in variables if v.name not in state and _must_be_saved(v)]
         if lacking:
             raise AssertionError(f"cannot find {lacking} in the files at {os.fspath(model_path)}")

@@ -15,7 +15,10 @@ def models(paddle):
     def layouts(x):
         last = nn.Conv2D(6, 3, 2, data_format="NHWC")(x)
         line = nn.Conv1D(4, 2, 3, padding=1)(x.flatten(2))
-        return [nn.BatchNorm2D(3, data_format="NHWC")(last), F.max_pool1d(line, 2)]
+        return [
+            nn.BatchNorm2D(3, weight_attr=False, data_format="NHWC")(last),
+            F.max_pool1d(line, 2),
+        ]
 
     def resizing(x):
         return [
@@ -56,6 +59,7 @@ def models(paddle):
         return [
             x.reshape([paddle.shape(x)[0], 2, -1]).transpose([0, 2, 1]).unsqueeze(1).squeeze([1]),
             *(x[:, -1], x[..., 1:-1, None], x[:, ::2, 1], *paddle.split(x, [1, 3], 1)),
+            paddle.slice(x, [-1], [1], [4]),
             paddle.concat(paddle.split(x, 2, 1)[::-1], 2),
             paddle.stack([x, x.flip([2])], 1).tile([1, 2, 1, 1, 1]),
             paddle.gather(x[:, :1].expand([-1, 3, -1, -1]), paddle.assign([2, 0]), 2),

@@ -143,6 +143,7 @@ def test_state_that_does_not_fit_changes_nothing(static, tmp_path):
         io.set_program_state(program, wrong)
     kept = paddle.static.global_scope().find_var("linear_0.b_0").get_tensor()
     np.testing.assert_array_equal(kept, io.load_program_state(tmp_path / "before")["linear_0.b_0"])
+    assert io.load_program_state(tmp_path / "before")["learning_rate_0"] == np.float32(0.1)
     (tmp_path / "before.pdopt").unlink()
     with pytest.raises(AssertionError, match="moment1"):
         io.load(program, tmp_path / "before")

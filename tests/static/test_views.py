@@ -163,6 +163,28 @@ def test_append_op(legacy):
     np.testing.assert_array_equal(legacy("y", x=X), [[22, 16], [46, 48]])
 
 
+# type, inputs besides X, attributes, and what Paddle 2.6 computes
+RETIRED = [
+    ("mul", {"Y": X.reshape(2, 1, 2)}, {}, (X @ X)[:, None]),
+    ("matmul", {"Y": X}, {"transpose_X": True, "alpha": 0.5}, X.T @ X / 2),
+    ("flatten2", {}, {"axis": 2}, X.reshape(4, 1)),
+    ("reduce_sum", {}, {}, X.sum(0)),
+    ("mean", {}, {}, 1.5),
+    ("dropout", {}, {"is_test": True}, X / 2),
+    ("leaky_relu", {}, {}, np.maximum(X, 0.02 * X)),
+    ("prelu", {"Alpha": X[:1]}, {"mode": "element"}, [[1, 4], [3, 4]]),
+]
+
+
+@pytest.mark.parametrize(("operator", "inputs", "attributes", "expected"), RETIRED)
+def test_legacy_operators_and_defaults(legacy, operator, inputs, attributes, expected):
+    slots = {slot: paddle.to_tensor(array) for slot, array in {"X": X, **inputs}.items()}
+    result = block().create_var()
+    block().append_op(operator, slots, {"Out": result}, attributes)
+    assert result.shape == np.shape(expected)
+    np.testing.assert_allclose(legacy(result), expected)
+
+
 @pytest.mark.parametrize(
     ("operator", "attributes", "named"),
     [("sequence_pool", {}, "sequence_pool"), ("relu", {"fuse_bias": True}, "fuse_bias"),

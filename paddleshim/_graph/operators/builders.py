@@ -54,7 +54,7 @@ def build_legacy(
     inputs: Mapping[str, list[Any]],
     outputs: Mapping[str, list[Any]],
     attributes: Mapping[str, Any],
-) -> list[tuple[Any, TensorBase]]:
+) -> list[tuple[Any, Any]]:
     """Apply an operator given in the legacy form. Pairs each item of `outputs` with its result."""
     schema = legacy_schema(operator)
     for slot in schema.outputs:
@@ -90,6 +90,15 @@ def _full(shape: Any, value: Any, dtype: torch.dtype, str_value: str) -> Any:
     if str_value and not isinstance(value, TensorBase):
         value = int(str_value) if str_value.lstrip("-").isdigit() else float(str_value)
     return _run("full", shape, value, dtype)
+
+
+@_builder("full_batch_size_like")
+def _full_for_batch(
+    input: TensorBase, shape: list[Any], input_dim_idx: int, output_dim_idx: int, **filling: Any
+) -> Any:
+    sizes = list(shape)
+    sizes[output_dim_idx] = _run("getitem", _run("shape", input), (input_dim_idx,))
+    return _full(sizes, **filling)
 
 
 @_builder("full_with_tensor")
@@ -151,6 +160,11 @@ def _swish(x: TensorBase, beta: float) -> Any:
     return _run("multiply", x, _run("sigmoid", _run("scale", x, beta)))
 
 
+@_builder("hardtanh")
+def _hardtanh(x: TensorBase, t_min: float, t_max: float) -> Any:
+    return _run("hardtanh", x, t_min, t_max)
+
+
 @_builder("prelu")
 def _prelu(x: TensorBase, alpha: TensorBase, data_format: str, mode: str) -> Any:
     if mode == "element":
@@ -206,17 +220,20 @@ def _split_with_num(x: TensorBase, num: int, axis: Any) -> Any:
 
 
 def _decreased(x: TensorBase, axes: list[int]) -> Any:
-    return _run("squeeze", x, axes) if axes else x
+    index = tuple(0 if axis in axes else slice(None) for axis in range(x.ndim))
+    return _run("getitem", x, index) if axes else x
 
 
 @_builder("slice")
-def _slice(input: TensorBase, axes: Any, starts: Any, ends: Any, decrease_axis: list[int]) -> Any:
-    if isinstance(starts, list) and isinstance(ends, list):  # `x[-1]` is written as -1 to 0
-        ends = [
-            2**31 - 1 if axis in decrease_axis and isinstance(start, int) and start == -1 else end
-            for axis, start, end in zip(axes, starts, ends, strict=True)
-        ]
+def _slice(
+    input: TensorBase, axes: Any, starts: Any, ends: Any, infer_flags: Any, decrease_axis: Any
+) -> Any:
     return _decreased(_run("slice", input, axes, starts, ends), decrease_axis)
+
+
+@_builder("strided_slice")
+def _strided_slice(infer_flags: list[int], **arguments: Any) -> Any:
+    return _run("strided_slice", **arguments)
 
 
 @_builder("legacy_strided_slice")
@@ -255,7 +272,9 @@ def _mul(x: TensorBase, y: TensorBase, x_num_col_dims: int, y_num_col_dims: int)
 
 
 @_builder("legacy_matmul")
-def _matmul(alpha: float, **operands: Any) -> Any:
+def _matmul(alpha: float, head_number: int, **operands: Any) -> Any:
+    if head_number != 1:
+        raise NoSchemaError("matmul is not supported with several heads")
     product = _run("matmul", **operands)
     return product if alpha == 1 else _run("scale", product, alpha)
 

@@ -113,10 +113,11 @@ def read_legacy(
 ) -> dict[str, Any]:
     """The arguments of a call, from its legacy slots and attributes."""
     operator, arguments, unread = str(schema.legacy), schema.defaults(), dict(inputs)
+    by_legacy = {attribute.legacy: name for name, attribute in schema.attributes.items()}
+    if "values" in by_legacy:
+        by_legacy |= {old: "values" for old, _ in VALUE_LISTS.values()}
     for name, value in attributes.items():
-        if any(name == old for old, _ in VALUE_LISTS.values()) and len(value):
-            name = "values"
-        if (known := schema.attribute_named(name)) is not None:
+        if (known := by_legacy.get(name)) is not None and (known != "values" or len(value)):
             arguments[known] = attribute_value(schema.attributes[known], value)
         else:
             check_unused(operator, name, value)

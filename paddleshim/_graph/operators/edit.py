@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+import torch
+
 from paddleshim._core.arguments import leaves, map_tree
 from paddleshim._core.kernel import assign
 from paddleshim._core.mode import mode
@@ -61,7 +63,7 @@ def _rebuild(lowering: Lowering, calls: list[Call]) -> tuple[list[Node], dict[Va
     block, made = lowering.block, dict[Value, Any]()
     nodes, block.nodes = block.nodes, []
     try:
-        with recording(block), mode.using(autocast=None):
+        with recording(block), mode.using(autocast=None), torch.enable_grad():
             for call in calls:
                 arguments = {
                     name: map_tree(lambda v: made[v] if v in made else handle(v), argument, Value)
@@ -79,7 +81,9 @@ def _rebuild(lowering: Lowering, calls: list[Call]) -> tuple[list[Node], dict[Va
 
 def _splice(lowering: Lowering, nodes: list[Node], results: dict[Value, Value]) -> None:
     """Put `nodes` in place of the lowering's, computing the values that those did."""
-    block, old = lowering.block, lowering.node
+    block, old = lowering.block, lowering.nodes[0]
+    if old in block.hints:
+        block.hints[nodes[0]] = block.hints.pop(old)
     kept = {new: value for value, new in results.items()}
     for new, value in kept.items():
         block.forget(new.variable)
@@ -89,7 +93,7 @@ def _splice(lowering: Lowering, nodes: list[Node], results: dict[Value, Value]) 
         node.arguments, node.returns = map_tree(
             lambda value: kept.get(value, value), [node.arguments, node.returns], Value
         )
-    at = block.nodes.index(lowering.nodes[0])
+    at = block.nodes.index(old)
     block.nodes[at : at + len(lowering.nodes)] = lowering.nodes = nodes
 
 
@@ -105,8 +109,8 @@ def set_attribute(lowering: Lowering, call: Call, name: str, value: Any) -> None
     if holds_values(call.arguments[name]) or list(leaves(value, TensorBase)):
         raise NotImplementedError(f"the attribute {name} cannot be changed to or from a tensor")
     if call.schema.improvised or node.written:  # its attributes are the kernel's own
-        if node.blocks or node.kernel is GRAD:
-            raise NotImplementedError(f"the attributes of {node.kernel.name} cannot be changed")
+        if node.blocks or node.kernel is GRAD or call is not lowering.calls[-1]:
+            raise NotImplementedError(f"the attributes of {call.schema.name} cannot be changed")
         trial = replace(node, arguments=list(node.arguments))
         parameter = next(p for p in node.kernel.parameters if p.name == name)
         trial[name] = node.kernel._normalise(parameter, value)

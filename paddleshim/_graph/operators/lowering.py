@@ -30,6 +30,7 @@ class Implied(Variable):
     """What Paddle would compute on the way, and the kernel never holds. It has no elements."""
 
     operation: Operation
+    stop_gradient = True
 
     def __init__(self, block: Block, spec: Spec, name: str) -> None:
         self.block, self._name, self._persistable = block, name, False
@@ -39,10 +40,6 @@ class Implied(Variable):
     @property
     def _spec(self) -> Spec:
         return self.versions[0].spec
-
-    @property
-    def stop_gradient(self) -> bool:  # type: ignore[misc]
-        return True
 
     @property
     def value(self) -> NoReturn:  # type: ignore[override]
@@ -112,7 +109,7 @@ class Lowering:
         #: The nodes that run for it: an edit may replace the one by several.
         self.nodes = [node]
         #: Why it shows under the kernel's own name, if it does.
-        self.obstacle: NoSchemaError | None = None
+        self.obstacle: Exception | None = None
 
     def emit(self, operator: str, /, **given: Any) -> Any:
         """Add a call, and return its result."""
@@ -141,6 +138,6 @@ class Lowering:
             call.results = map_tree(lambda v: renamed.get(v, v), call.results, Value)
         self.calls[-1].results += [after for _, after in self.node.written]
 
-    def improvise(self, obstacle: NoSchemaError) -> None:
+    def improvise(self, obstacle: Exception) -> None:
         """Show the node as one operator with the kernel's own name and parameters."""
         self.calls, self.obstacle = [_improvise_for(self.node)], obstacle

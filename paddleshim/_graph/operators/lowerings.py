@@ -26,7 +26,7 @@ def lower(block: Block, node: Node) -> Lowering:
     arguments = dict(zip(node.kernel.signature.parameters, node.arguments, strict=True))
     try:
         lowering.finish(_LOWERINGS.get(node.kernel.name, _same)(lowering, **arguments))
-    except NoSchemaError as obstacle:
+    except (NoSchemaError, ValueError) as obstacle:  # Paddle's may not take what a kernel does
         lowering.improvise(obstacle)
     return lowering
 
@@ -170,6 +170,11 @@ def _gelu(to: Lowering, x: Value, approximate: bool | str) -> Any:
     return to.emit("gelu", x=x, approximate=approximate in (True, "tanh"))
 
 
+@_lowering("hardtanh")
+def _hardtanh(to: Lowering, x: Value, min: float, max: float) -> Any:
+    return to.emit("hardtanh", x=x, t_min=min, t_max=max)
+
+
 @_lowering("prelu")
 def _prelu(to: Lowering, x: Value, weight: Value, data_format: str) -> Any:
     mode = "all" if weight.spec.shape in ((), (1,)) else "channel"
@@ -204,15 +209,31 @@ def _shape(to: Lowering, x: Value) -> Any:
 
 @_lowering("split")
 def _split(to: Lowering, x: Value, num_or_sections: Any, axis: Any) -> Any:
+    axis = axis if isinstance(axis, Value) else axis % x.spec.ndim
     how = "num" if isinstance(num_or_sections, int) else "sections"
     return to.emit("split", x=x, axis=axis, **{how: num_or_sections})
+
+
+def _ranges(to: Lowering, operator: str, axes: Any, **arguments: Any) -> Any:
+    """Paddle needs to be told whether it can work out the sizes beforehand."""
+    if not isinstance(axes, list) or holds_values(axes):
+        raise NoSchemaError("its axes are not a list of numbers")
+    sliced = arguments["input" if operator == "slice" else "x"]
+    axes = [axis % sliced.spec.ndim for axis in axes]  # Paddle 2 skips a negative axis
+    flag = -1 if holds_values([arguments["starts"], arguments["ends"]]) else 1
+    return to.emit(operator, axes=axes, infer_flags=[flag] * len(axes), **arguments)
+
+
+@_lowering("slice")
+def _slice(to: Lowering, **arguments: Any) -> Any:
+    return _ranges(to, "slice", **arguments)
 
 
 @_lowering("strided_slice")
 def _strided_slice(to: Lowering, strides: Any, **arguments: Any) -> Any:
     if holds_values(strides) or np.min(strides) < 0:
         raise NoSchemaError("Paddle's releases differ on strides that may be negative")
-    return to.emit("strided_slice", strides=strides, **arguments)
+    return _ranges(to, "strided_slice", strides=strides, **arguments)
 
 
 @_lowering("getitem")
@@ -240,7 +261,7 @@ def _getitem(to: Lowering, x: Value, index: tuple[Any, ...]) -> Any:
         x = _strided_slice(to, strides, x=x, **bounds)
         x = to.emit("squeeze", x=x, axis=dropped) if dropped else x
     elif ranges:
-        x = to.emit("slice", input=x, decrease_axis=dropped, **bounds)
+        x = _slice(to, input=x, decrease_axis=dropped, **bounds)
     kept = [item for item in items if not isinstance(item, int)]
     if added := [axis for axis, item in enumerate(kept) if item is None]:
         return to.emit("unsqueeze", x=x, axis=added)
@@ -273,7 +294,17 @@ def _pool2d(to: Lowering, x: Value, kernel_size: Any, **options: Any) -> Any:
     return to.emit("pool2d", x=x, kernel_size=kernel_size, **options)
 
 
-@_lowering("batch_norm", "group_norm")
+@_lowering("batch_norm")
+def _batch_norm(to: Lowering, mean: Value, scale: Any, bias: Any, **arguments: Any) -> Any:
+    """Paddle 2 needs both the scale and the bias."""
+    scale, bias = (
+        given or _tensor(to, neutral, mean.spec.dtype, mean.spec.shape)
+        for given, neutral in ((scale, 1.0), (bias, 0.0))
+    )
+    return _with_layout(to, mean=mean, scale=scale, bias=bias, **arguments)
+
+
+@_lowering("group_norm")
 def _with_layout(to: Lowering, data_format: str, **arguments: Any) -> Any:
     layout = "NCHW" if data_format[1] == "C" else "NHWC"
     return to.emit(to.node.kernel.name, data_format=layout, **arguments)

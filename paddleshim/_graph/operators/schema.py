@@ -11,7 +11,8 @@ HINTS = frozenset(
     """op_role op_role_var op_namescope op_callstack op_device struct_name place place_type
     force_cpu use_cudnn use_mkldnn use_onednn mkldnn_data_type onednn_data_type is_test
     workspace_size_MB exhaustive_search Scale_x Scale_y Scale_in Scale_out Scale_in_eltwise
-    Scale_weights scale_x scale_y scale_out data_format infer_flags stop_gradient""".split()  # noqa: SIM905
+    Scale_weights scale_x scale_y scale_out data_format infer_flags stop_gradient inplace entry
+    table_class diag_val""".split()  # noqa: SIM905
 )
 
 

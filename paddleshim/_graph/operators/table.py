@@ -30,6 +30,16 @@ define(
 define("full_int_array:", "", value=[], dtype=_DTYPE)
 define("full_with_tensor:", "value", shape=_SHAPE_OPERAND, dtype=_DTYPE)
 define("full_like:fill_any_like", "x", value=_operand(0.0), dtype=A(None, type="dtype"))
+define(
+    "full_batch_size_like:fill_constant_batch_size_like",
+    "input",
+    shape=[],
+    dtype=_DTYPE,
+    value=0.0,
+    input_dim_idx=0,
+    output_dim_idx=0,
+    str_value=_legacy(""),
+)
 define("assign_value", "", shape=[], dtype=_DTYPE, values=A([], type="scalars"))
 define("arange:range", "start end step", dtype=A(None, type="dtype", only="pir"))
 define(
@@ -71,7 +81,7 @@ define("relu6", "x", threshold=_legacy(6.0))
 define("swish", "x", beta=_legacy(1.0))
 define("hardswish:hard_swish", "x", threshold=_legacy(6.0), scale=_legacy(6.0), offset=_legacy(3.0))
 define("hardsigmoid:hard_sigmoid", "x", slope=0.2, offset=0.5)
-define("hardtanh:brelu", "x", min=A(0.0, "t_min"), max=A(24.0, "t_max"))
+define("hardtanh:brelu", "x", t_min=0.0, t_max=24.0)
 define("selu", "x", scale=1.0507009873554805, alpha=1.6732632423543772)
 define("softplus", "x", beta=1.0, threshold=20.0)
 define("prelu", "x alpha", data_format="NCHW", mode="all")
@@ -155,10 +165,12 @@ define(
     axes=[],
     starts=_BOUNDS["starts"],
     ends=_BOUNDS["ends"],
+    infer_flags=[],
     decrease_axis=[],
 )
+# The first of these reads the legacy form, whose negative ends mean something else.
 define("legacy_strided_slice:strided_slice", "x:Input", axes=[], **_BOUNDS, decrease_axis=[])
-define("strided_slice", "x:Input", axes=[], **_BOUNDS)
+define("strided_slice", "x:Input", axes=[], **_BOUNDS, infer_flags=_legacy([]))
 
 # Layers
 
@@ -257,6 +269,7 @@ define(
     transpose_x=A(False, "transpose_X"),
     transpose_y=A(False, "transpose_Y"),
     alpha=1.0,
+    head_number=1,
 )
 define(
     "legacy_nearest_interp:nearest_interp legacy_bilinear_interp:bilinear_interp",
