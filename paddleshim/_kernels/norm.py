@@ -90,8 +90,10 @@ def batch_norm(
     batch_mean, batch_variance = torch.zeros_like(mean), torch.zeros_like(variance)
     axes = [0, *range(2, x.ndim)]
     y = any_order(
-        lambda *xs: torch.batch_norm(*xs, batch_mean, batch_variance, True, 1.0, epsilon, True),
-        lambda x, scale, bias: _affine(_standardised(x, axes, epsilon), scale, bias),
+        lambda x, w, b: torch.batch_norm(
+            x, w, b, batch_mean, batch_variance, True, 1.0, epsilon, True
+        ),
+        lambda x, w, b: _affine(_standardised(x, axes, epsilon), w, b),
         *(x, scale, bias),
     )
     if transformed():  # the fused kernel did not run
@@ -120,7 +122,7 @@ def layer_norm(
         return y if bias is None else y + bias
 
     y = any_order(
-        lambda x, *rest: torch.layer_norm(x, shape, *rest, eps=epsilon), composite, wide, *vectors
+        lambda x, w, b: torch.layer_norm(x, shape, w, b, epsilon), composite, wide, *vectors
     )
     return y if wide is x else y.to(x.dtype)
 
@@ -141,7 +143,7 @@ def _group_norm(
         return _affine(y.reshape(x.shape), scale, bias)
 
     y = any_order(
-        lambda x, *rest: torch.group_norm(x, groups, *rest, eps=eps), composite, wide, scale, bias
+        lambda x, w, b: torch.group_norm(x, groups, w, b, eps), composite, wide, scale, bias
     )
     return y.to(x.dtype)
 

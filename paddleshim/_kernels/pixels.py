@@ -56,7 +56,10 @@ def pixel_shuffle(x: torch.Tensor, upscale_factor: int, data_format: str) -> tor
 @kernel
 def pixel_unshuffle(x: torch.Tensor, downscale_factor: int, data_format: str) -> torch.Tensor:
     """The inverse of `pixel_shuffle`."""
-    y = F.pixel_unshuffle(channels_first(x, data_format), downscale_factor)
+    x, factor = channels_first(x, data_format), downscale_factor
+    y = F.pixel_unshuffle(x, factor)
+    if not y.numel():  # torch leaves an empty tensor in its old shape
+        y = y.reshape(len(x), x.shape[1] * factor**2, *(size // factor for size in x.shape[2:]))
     return in_format(y, data_format)
 
 

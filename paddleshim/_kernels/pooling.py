@@ -81,7 +81,7 @@ class _Windows:
             counted = 0 if exclusive else before
             starts = torch.arange(count, device=x.device) * s - before
             ends = (starts + k).clamp(max=x.shape[axis] + counted)
-            widths = (ends - starts.clamp(min=-counted)).clamp(min=0 if exclusive else 1)
+            widths = ends - starts.clamp(min=-counted)
             result = result / along(widths, axis, x.ndim)
         return result
 

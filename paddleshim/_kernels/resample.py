@@ -98,8 +98,9 @@ def _interpolate(
     if recompute_scale or factors == [m / n for m, n in zip(size, old, strict=True)]:
         factors = None
     if antialias:
-        sizes = (None, factors) if factors else (size, None)
-        y = F.interpolate(x, *sizes, method, align_corners, antialias=True)
+        y = F.interpolate(
+            x, None if factors else size, factors, method, align_corners, antialias=True
+        )
         return in_format(y, data_format)
 
     centred = not align_corners and (align_mode == 0 or method == "bicubic")

@@ -92,6 +92,13 @@ def test_a_layer_reads_its_attributes_at_each_call_and_pickles():
     assert repr(layer) == "MaxPool2D(kernel_size=2, stride=1, padding=0)"
 
 
+def test_layers_take_the_positional_arguments_of_paddle_2():
+    conv = nn.Conv2D(1, 1, 3, 1, 1, 1, 1, "reflect", None, False)
+    assert (conv._padding_mode, conv.bias) == ("reflect", None)
+    assert list(nn.LayerNorm(2, 1e-5, False).state_dict()) == ["bias"]
+    assert list(nn.GroupNorm(1, 2, 1e-5, None, False).state_dict()) == ["weight"]
+
+
 def test_area_resizing_honours_the_layout():
     x = paddle.rand([1, 4, 3])
     y = F.interpolate(x, [1], mode="area", data_format="NWC")

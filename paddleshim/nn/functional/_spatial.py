@@ -79,10 +79,12 @@ def padding(value: Any, dims: int, data_format: str) -> tuple[list[int], str]:
     return sides[::2] if sides[::2] == sides[1::2] else sides, "EXPLICIT"
 
 
-def torch_order(start: int, names: tuple[str, ...], unless: tuple[type, ...]) -> Callable[..., Any]:
-    """Read the positional arguments from `start` on as torch's `names`, as Paddle 3 does.
+def positional(
+    start: int, names: tuple[str, ...], unless: tuple[type, ...] = ()
+) -> Callable[..., Any]:
+    """Take a second order of arguments, torch's or an older Paddle's: `names`, from `start` on.
 
-    They are in Paddle's own order if the first of them has one of the types `unless`.
+    They are in the signature's own order if the first of them has one of the types `unless`.
     """
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:

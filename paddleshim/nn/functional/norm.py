@@ -90,7 +90,7 @@ def rms_norm(
 
 
 @public(aliases=_EPS)
-@_spatial.torch_order(2, ("weight", "bias", "epsilon"), unless=(int, float, np.float32, np.float64))
+@_spatial.positional(2, ("weight", "bias", "epsilon"), unless=(int, float, np.float32, np.float64))
 def group_norm(
     x: Any,
     num_groups: int,

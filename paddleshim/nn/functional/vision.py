@@ -98,7 +98,7 @@ def _average_to(x: Any, size: Any, data_format: str) -> Any:
 
 
 @public
-@_spatial.torch_order(5, ("recompute_scale_factor", "antialias"), unless=(int,))
+@_spatial.positional(5, ("recompute_scale_factor", "antialias"), unless=(int,))
 def interpolate(
     x: Any,
     size: Any = None,

@@ -14,6 +14,8 @@ from paddleshim.nn.initializer import Normal
 from paddleshim.nn.layer._keyword_layer import arguments
 from paddleshim.nn.layer.layers import Layer
 
+_old_order = _spatial.positional(8, ("padding_mode", "weight_attr", "bias_attr", "data_format"))
+
 
 class _ConvNd(Layer):
     """What convolutions and their transposes share."""
@@ -126,6 +128,7 @@ class Conv1D(_Conv):
 
     _dims = 1
 
+    @_old_order
     def __init__(
         self,
         in_channels: int,
@@ -153,6 +156,7 @@ class Conv2D(_Conv):
 
     _dims = 2
 
+    @_old_order
     def __init__(
         self,
         in_channels: int,
@@ -180,6 +184,7 @@ class Conv3D(_Conv):
 
     _dims = 3
 
+    @_old_order
     def __init__(
         self,
         in_channels: int,

@@ -216,13 +216,13 @@ class SyncBatchNorm(_BatchNormBase):
         """`layer`, with a SyncBatchNorm over the same parameters for each BatchNorm1D, 2D or 3D."""
         result = layer
         if isinstance(layer, _BatchNormBase):
-            attrs = (False if tensor is None else None for tensor in (layer.weight, layer.bias))
             result = SyncBatchNorm(
                 layer._num_features,
                 layer._momentum,
                 layer._epsilon,
-                *attrs,
-                data_format=layer._data_format,
+                False if layer.weight is None else None,
+                False if layer.bias is None else None,
+                layer._data_format,
             )
             result._remember(
                 weight_attr=layer._weight_attr,
@@ -244,6 +244,7 @@ class LayerNorm(_Norm):
     _shown = ("normalized_shape", "epsilon")
 
     @public(aliases=F._EPS)
+    @_spatial.positional(3, ("weight_attr", "bias_attr", "name"))
     def __init__(
         self,
         normalized_shape: Any,
@@ -278,6 +279,7 @@ class GroupNorm(_Norm):
     _shown = ("num_groups", "num_channels", "epsilon")
 
     @public(aliases=F._EPS)
+    @_spatial.positional(4, ("weight_attr", "bias_attr", "data_format", "name"))
     def __init__(
         self,
         num_groups: int,
@@ -296,10 +298,9 @@ class GroupNorm(_Norm):
         check_choice("data_format", data_format, _spatial.ALL_FORMATS)
         self._num_groups, self._num_channels, self._epsilon = num_groups, num_channels, epsilon
         self._data_format = F._LAYOUTS[data_format]
-        self._weight_attr, self._bias_attr = attrs = (
-            (weight_attr, bias_attr) if affine else (False, False)
-        )
-        self.weight, self.bias = self._affine(num_channels, attrs[0], attrs[1], dtype, device)
+        weight_attr, bias_attr = (weight_attr, bias_attr) if affine else (False, False)
+        self._remember(weight_attr=weight_attr, bias_attr=bias_attr)
+        self.weight, self.bias = self._affine(num_channels, weight_attr, bias_attr, dtype, device)
         for parameter in self.parameters():
             parameter.stop_gradient |= parameter.optimize_attr["learning_rate"] == 0
 

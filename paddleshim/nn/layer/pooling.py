@@ -27,7 +27,7 @@ class _AdaptivePool(KeywordLayer):
 
 class _Unpool(_Pool):
     @public
-    def forward(self, x: Any, indices: Any, output_size: Any = None) -> Any:
+    def forward(self, x: Any, indices: Any, output_size: Any = None) -> Any:  # type: ignore[override]
         arguments = self._arguments()
         if output_size is not None:
             arguments["output_size"] = output_size

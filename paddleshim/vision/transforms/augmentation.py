@@ -15,14 +15,14 @@ from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.spec import Spec
 from paddleshim._core.tensor import Tensor, wrap
-from paddleshim.tensor.conversion import to_tensor
+from paddleshim.tensor import conversion
 from paddleshim.vision.transforms import functional as F
 from paddleshim.vision.transforms.basic import BaseTransform, Compose
 
 _ATTEMPTS = 10
 
 
-def _check_interval(name: str, interval, low: float = 0, high: float = math.inf) -> None:
+def _check_interval(name: str, interval: Any, low: float = 0, high: float = math.inf) -> None:
     if len(interval) != 2 or not low <= interval[0] <= interval[1] <= high:
         raise ValueError(f"{name} must be in order and from {low} to {high}, but is {interval}")
 
@@ -39,7 +39,7 @@ def _around(
     return value
 
 
-def _boxes(area: int, scale, ratio) -> Iterator[tuple[int, int]]:
+def _boxes(area: int, scale: Any, ratio: Any) -> Iterator[tuple[int, int]]:
     """Pairs of sides that cover a share `scale` of the area, the first `ratio` times the second."""
     for _ in range(_ATTEMPTS):
         covered = np.random.uniform(*scale) * area
@@ -269,7 +269,7 @@ class RandomErasing(_Occasional):
             if noise
             else np.reshape(self.value, (-1, 1, 1))
         )
-        return to_tensor(values, img.dtype, img.place)
+        return conversion.to_tensor(values, img.dtype, img.place)
 
     def _apply_image(self, item: Any) -> Any:
         height, width = F._size(item)

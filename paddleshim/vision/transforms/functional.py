@@ -50,7 +50,7 @@ def _size(img: Any) -> Any:
 
 
 def _pair(size: Any) -> Any:
-    return (int(size),) * 2 if isinstance(size, numbers.Real) else size
+    return (int(size),) * 2 if isinstance(size, (int, float, np.number)) else size
 
 
 def to_tensor(pic: Any, data_format: str = "CHW") -> Any:

@@ -68,6 +68,7 @@ ROWS = [
     expr("nn.PixelShuffle(2, 'NHWC')(x)", x=f32(1, 2, 1, 8)),
     call("F.pixel_unshuffle", f32(1, 2, 2, 4), 2),
     expr("nn.PixelUnshuffle(2, 'NHWC')(x)", x=f32(1, 2, 4, 2)),
+    call("F.pixel_unshuffle", f32(0, 2, 2, 4).constant(), 2),
     call("F.channel_shuffle", f32(1, 6, 1, 2), 3),
     expr("nn.ChannelShuffle(1, 'NHWC')(x)", x=IMAGE),
     call("F.temporal_shift", f32(4, 5, 1, 2), 2, 0.3),

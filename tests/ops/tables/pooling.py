@@ -28,6 +28,7 @@ ROWS = [
     call("F.max_pool3d", VOLUME, 2, ceil_mode=True, return_mask=True),
     call("F.max_pool3d", VOLUME, [1, 2, 2], padding="SAME", data_format="NDHWC"),
     call("F.avg_pool1d", f64(1, 1, 5), 2, 2, 1, False, True),
+    call("F.avg_pool1d", f32(1, 1, 5).constant(), 1, 3, ceil_mode=True),
     call("F.avg_pool2d", IMAGE, 3, 2, 1, divisor_override=4),
     call("F.avg_pool3d", VOLUME, 2, padding=[0, 1, 0], ceil_mode=False, divisor_override=3),
     call("F.avg_pool3d", f32(1, 1, 2, 2, 2), 3, 2, 1),
