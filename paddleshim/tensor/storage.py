@@ -173,6 +173,9 @@ def offset(x: Tensor) -> int:
     return int(x._t.storage_offset()) * x._t.itemsize
 
 
+Tensor._offset = Tensor.offset.fget  # type: ignore[attr-defined]
+
+
 @_method
 def data_ptr(x: Tensor) -> int:
     """The address of the first element."""

@@ -130,3 +130,8 @@ def test_dtypes_of_older_releases(paddle_version, static):
     sizes = paddle.shape(paddle.static.data("x", [None, 3]))
     assert (sizes.dtype, paddle.assign(np.ones(1)).dtype) == (paddle.int32, paddle.float32)
     assert paddle.ones(sizes).shape == (-1, 3)
+
+
+def test_empty_like_an_array():
+    x = paddle.empty_like(np.ones((2, 3), "int32"))
+    assert (x.shape, x.dtype) == ([2, 3], paddle.int32)
