@@ -148,7 +148,9 @@ def _typed_attributes(call: Call) -> dict[str, tuple[str, Any]]:
         if dtype not in VALUE_LISTS:
             raise NoSchemaError(f"a constant array of {dtype} cannot be saved")
         name, kind = VALUE_LISTS[dtype]
-        attributes[name] = kind, attributes.pop("values")[1]
+        attributes[name] = kind, attributes["values"][1]
+        if dtype is not torch.float64:  # the one old list that Paddle 3 does not convert
+            del attributes["values"]
     return attributes
 
 

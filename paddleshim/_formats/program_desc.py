@@ -63,6 +63,8 @@ class OpDesc:
 def _encode_attribute(name: str, type_name: str, value: Any) -> bytes:
     code, number, kind = _TYPES[type_name]
     values = value if type_name.endswith("s") else [value]
+    if kind == "message":  # scalars are written as doubles
+        kind, values = "bytes", [field(1, "int", 3) + field(4, "double", item) for item in values]
     return field(1, "str", name) + field(2, "int", code) + field(number, kind, *values)
 
 
