@@ -23,22 +23,13 @@ _SUBMODULES = (
     "stat",
 )
 #: These are in `paddle.tensor`, but not in `paddle`.
-_NOT_AT_TOP_LEVEL = {
-    "GeneratorState",
-    "create_tensor",
-    "exponential_",
-    "fill_constant",
-    "fill_diagonal_",
-    "finish_package",
-    "gaussian",
-    "gaussian_",
-    "put_along_axis_",
-    "random_",
-    "repeat",
-    "setitem",
-    "split_with_sizes",
-    "uniform_",
-}
+_NOT_AT_TOP_LEVEL = """
+    GeneratorState create_tensor exponential_ fill_constant fill_diagonal_ finish_package gaussian
+    gaussian_ put_along_axis_ random_ repeat setitem split_with_sizes uniform_
+    cholesky_inverse cholesky_solve cond corrcoef cov det eig eigh eigvals householder_product inv
+    lstsq lu lu_solve lu_unpack matrix_exp matrix_norm matrix_power matrix_rank multi_dot ormqr
+    pca_lowrank pinv qr slogdet solve svd svd_lowrank svdvals triangular_solve vector_norm
+""".split()  # noqa: SIM905
 
 
 class _CallableModule(ModuleType):

@@ -10,7 +10,7 @@ import torch
 from paddleshim._core import convert, kernel
 from paddleshim._core.arguments import NUMBERS
 from paddleshim._core.dtype import as_torch
-from paddleshim._core.mode import mode
+from paddleshim._core.mode import mode as _mode
 from paddleshim._core.namespace import export
 from paddleshim._core.place import Place, as_device
 from paddleshim._core.public import public, without_zero_dim
@@ -46,7 +46,7 @@ def _stacked(data: Any) -> Any:
 
 
 def _constant(data: Any, dtype: torch.dtype | None) -> Any:
-    if mode.recorder is None:
+    if _mode.recorder is None:
         return wrap(convert.from_data(data, dtype, as_device(None)))
     values = convert.from_data(data, dtype, _CPU)
     return creation.assign_value(convert.to_numpy(values), values.dtype)
@@ -59,7 +59,7 @@ def _from_any(data: Any, dtype: torch.dtype | None) -> Any:
         foreign = hasattr(data, "__array__") and not isinstance(data, (np.ndarray, np.generic))
         return _constant(np.asarray(data) if foreign else data, dtype)
     source = _stacked(data)
-    if mode.recorder is None and isinstance(source, Tensor):
+    if _mode.recorder is None and isinstance(source, Tensor):
         layout = torch.contiguous_format
         return wrap(source._t.detach().to(as_device(None), dtype, copy=True, memory_format=layout))
     result = kernel.cast(source, dtype or source.dtype)
@@ -76,9 +76,9 @@ def to_tensor(data: Any, dtype: Any = None, place: Any = None, stop_gradient: bo
     if place is None:
         result = _constant(data, wanted) if type(data) is np.ndarray else _from_any(data, wanted)
     else:
-        with mode.using(device=as_device(place)):
+        with _mode.using(device=as_device(place)):
             result = _from_any(data, wanted)
-        if isinstance(place, Place) and place.is_cuda_pinned_place() and mode.recorder is None:
+        if isinstance(place, Place) and place.is_cuda_pinned_place() and _mode.recorder is None:
             result._t = result._t.pin_memory()
     if not (release.zero_dim or isinstance(data, (np.ndarray, TensorBase))):
         result = without_zero_dim(result)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from paddleshim._core.dtype import as_torch, default_dtype, differentiable
-from paddleshim._core.mode import mode
+from paddleshim._core.mode import mode as _mode
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._core.tensor import TensorBase, describe
@@ -109,7 +109,7 @@ def ones_like(x: Any, dtype: Any = None, name: str | None = None) -> Any:
 @placed
 def empty_like(x: Any, dtype: Any = None, name: str | None = None) -> Any:
     """A tensor of the shape of `x`, whose elements are unspecified. Eagerly, an array will do."""
-    if isinstance(x, np.ndarray) and mode.recorder is None:
+    if isinstance(x, np.ndarray) and _mode.recorder is None:
         return creation.empty(x.shape, x.dtype if dtype is None else dtype)
     return creation.full_like(x, 0, dtype)
 

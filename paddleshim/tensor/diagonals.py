@@ -6,23 +6,23 @@ from typing import Any
 
 from paddleshim._core.namespace import export
 from paddleshim._core.public import inplace, method, public
-from paddleshim._kernels import diagonal as kernels
+from paddleshim._kernels import diagonal as diagonals
 from paddleshim._kernels import shape as shapes
 from paddleshim.tensor._forms import refill
 
-tril = public(kernels.tril, method=True, out=True)
+tril = public(diagonals.tril, method=True, out=True)
 tril_ = inplace(tril)
-triu = public(kernels.triu, method=True, out=True)
+triu = public(diagonals.triu, method=True, out=True)
 triu_ = inplace(triu)
-diag = public(kernels.diag, method=True, aliases={"diagonal": "offset"})
-diag_embed = public(kernels.diag_embed, method=True)
-diagonal = public(kernels.diagonal, method=True, aliases={"dim1": "axis1", "dim2": "axis2"})
+diag = public(diagonals.diag, method=True, aliases={"diagonal": "offset"})
+diag_embed = public(diagonals.diag_embed, method=True)
+diagonal = public(diagonals.diagonal, method=True, aliases={"dim1": "axis1", "dim2": "axis2"})
 
 
 @public(method=True)
 def diagflat(x: Any, offset: int = 0, name: str | None = None) -> Any:
     """A matrix with all elements of `x` on a diagonal."""
-    return kernels.diag(shapes.flatten(x), offset)
+    return diagonals.diag(shapes.flatten(x), offset)
 
 
 @public(method=True)
@@ -30,10 +30,10 @@ def diagonal_scatter(
     x: Any, y: Any, offset: int = 0, axis1: int = 0, axis2: int = 1, name: str | None = None
 ) -> Any:
     """A copy of `x` with `y` on a diagonal of two axes."""
-    return kernels.fill_diagonal_tensor(x, y, offset, axis1, axis2)
+    return diagonals.fill_diagonal_tensor(x, y, offset, axis1, axis2)
 
 
-inplace(public(kernels.fill_diagonal_tensor, method=True))
+inplace(public(diagonals.fill_diagonal_tensor, method=True))
 
 
 @method
@@ -41,7 +41,7 @@ def fill_diagonal_(
     x: Any, value: float, offset: int = 0, wrap: bool = False, name: str | None = None
 ) -> Any:
     """Put `value` on a diagonal. With `wrap` it starts again down a tall matrix."""
-    return refill(x, kernels.fill_diagonal, value, offset, wrap)
+    return refill(x, diagonals.fill_diagonal, value, offset, wrap)
 
 
 export(globals())

@@ -11,7 +11,7 @@ import torch
 
 from paddleshim._core.arguments import NUMBERS, unwrap_tree
 from paddleshim._core.kernel import KERNELS
-from paddleshim._core.mode import mode
+from paddleshim._core.mode import mode as _mode
 from paddleshim._core.namespace import export
 from paddleshim._core.public import method, public, without_zero_dim
 from paddleshim._core.tensor import Tensor, TensorBase, ZeroDimError, wrap
@@ -97,7 +97,7 @@ def _for_torch(index: Any) -> Any:
 def _read_at_once(x: Tensor, index: Any) -> Any:
     """`Tensor.__getitem__`: most subscripts need nothing but torch."""
     plain = _for_torch(index)
-    if plain is not _UNCOMMON and release.zero_dim and not mode.intercepted:
+    if plain is not _UNCOMMON and release.zero_dim and not _mode.intercepted:
         try:
             return wrap(viewable(x._t)[plain])
         except (IndexError, RuntimeError, TypeError, ValueError):
@@ -107,7 +107,7 @@ def _read_at_once(x: Tensor, index: Any) -> Any:
 
 def _write_at_once(x: Tensor, index: Any, value: Any) -> None:
     """`Tensor.__setitem__`: the elements that stay are not copied."""
-    if mode.recorder is None:
+    if _mode.recorder is None:
         plain, source = _for_torch(index), _value(value, x)
         source = getattr(source, "_t", source)
         try:
