@@ -33,6 +33,12 @@ def test_clipping_by_value():
     assert parameter.grad.tolist() == [1, 0.5, -1]
 
 
+def test_a_function_is_also_in_the_module_of_its_name():
+    from paddleshim.nn.utils.clip_grad_norm_ import clip_grad_norm_
+
+    assert nn.utils.clip_grad_norm_ is clip_grad_norm_
+
+
 def test_parameters_go_through_a_vector():
     source, target = nn.Linear(2, 3), nn.Linear(2, 3)
     vector = nn.utils.parameters_to_vector(source.parameters())
