@@ -22,7 +22,16 @@ from paddleshim.device.selection import (
     is_compiled_with_xpu,
     set_device,
 )
-from paddleshim.framework import ParamAttr, get_flags, load, save, set_flags
+from paddleshim.framework import (
+    ParamAttr,
+    async_save,
+    clear_async_save_task_queue,
+    get_flags,
+    load,
+    save,
+    set_flags,
+)
+from paddleshim.framework.flags import disable_signal_handler
 from paddleshim.framework.parameter import LazyGuard, create_parameter
 from paddleshim.reader import batch
 from paddleshim.static.custom import custom_op
@@ -30,6 +39,7 @@ from paddleshim.tensor import *
 from paddleshim.utils.dlpack import from_dlpack, to_dlpack
 
 newaxis = None
+set_default_device = set_device
 
 bool = dtype.BOOL
 uint8 = dtype.UINT8

@@ -33,5 +33,5 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             shutil.copymode(target, partial)
         os.replace(partial, target)
     finally:
-        with suppress(FileNotFoundError):
+        with suppress(OSError):
             os.remove(partial)

@@ -4,7 +4,6 @@ The `foreach` functions take lists of tensors, and launch one kernel for a whole
 The `fused` ones read memory directly: their tensors must be contiguous, and of matching sizes.
 """
 
-import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -51,10 +50,3 @@ def forward_mode_active() -> bool:
 def after_backward(callback: Callable[[], None]) -> None:
     """From a gradient hook: have `callback` called when this backward pass ends."""
     torch.autograd.Variable._execution_engine.queue_callback(callback)
-
-
-def checkpoint(*args: Any, **kwargs: Any) -> Any:
-    """`torch.utils.checkpoint.checkpoint`, less the wrapper that imports the compiler."""
-    import torch.utils.checkpoint
-
-    return inspect.unwrap(torch.utils.checkpoint.checkpoint)(*args, **kwargs)

@@ -49,10 +49,11 @@ class Categorical(Distribution):
 
     def probs(self, value: Any) -> Any:
         """The chances of these indices. One row of indices serves every distribution of a batch."""
+        rank = value.ndim
         if self._prob.ndim == 1:
             chosen = tensor.gather(self._prob, tensor.reshape(value, [-1]))
-            return tensor.reshape(chosen, tensor.shape(value) if value.ndim else [])
-        if value.ndim == 1:
+            return tensor.reshape(chosen, tensor.shape(value) if rank else [])
+        if rank == 1:
             value = tensor.reshape(value, [1] * (self._prob.ndim - 1) + [-1])
         return tensor.take_along_axis(self._prob, value, axis=-1)
 

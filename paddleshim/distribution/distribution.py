@@ -9,6 +9,7 @@ import numpy as np
 
 from paddleshim._core.kernel import cast
 from paddleshim._core.tensor import TensorBase
+from paddleshim._kernels.distribution import standard_noise
 from paddleshim.tensor import exp, to_tensor
 
 
@@ -66,21 +67,33 @@ class Distribution:
         return (*sample_shape, *self.batch_shape, *self.event_shape)
 
 
-def as_parameters(*given: Any) -> Sequence[Any]:
+def as_parameters(*given: Any, complex_first: bool = False) -> Sequence[Any]:
     """Tensors as they are; or numbers, lists and arrays as tensors of one shape.
 
-    Those are float32, unless the first float array among them is float64.
+    Those have single precision, unless the first inexact array among them has double.
     """
     tensors = [item for item in given if isinstance(item, TensorBase)]
     if tensors and len(tensors) < len(given):
         raise ValueError("if one parameter of a distribution is a Tensor, all must be")
-    arrays = [] if tensors else np.broadcast_arrays(*given)
-    if any(t._spec.dtype.is_complex for t in tensors) or any(map(np.iscomplexobj, arrays)):
-        raise NotImplementedError("distributions of complex numbers are not implemented")
-    if any(array.dtype.kind not in "biuf" for array in arrays):
-        raise TypeError(f"the parameters of a distribution must be numbers, not {given!r}")
-    floats = [a.dtype for a in given if isinstance(a, np.ndarray) and a.dtype.char in "fd"]
-    return tensors or [to_tensor(array.astype([*floats, np.float32][0])) for array in arrays]
+    if not tensors:
+        arrays = np.broadcast_arrays(*given)
+        if any(array.dtype.kind not in "biufc" for array in arrays):
+            raise TypeError(f"the parameters of a distribution must be numbers, not {given!r}")
+        codes = [a.dtype.char for a in given if isinstance(a, np.ndarray) and a.dtype.kind in "fc"]
+        real = "d" if codes and codes[0] in "dD" else "f"
+        tensors = [
+            to_tensor(a.astype(real.upper() if np.iscomplexobj(a) else real)) for a in arrays
+        ]
+    if any(tensor._spec.dtype.is_complex for tensor in tensors[complex_first:]):
+        raise TypeError("this parameter of the distribution cannot be complex")
+    return tensors
+
+
+def noise(like: Any, shape: Iterable[int], seed: int, normal: bool) -> Any:
+    """Standard normal or uniform numbers, in `shape` followed by the shape of `like`."""
+    if not isinstance(seed, (int, np.integer)):
+        raise TypeError(f"seed must be an integer, but received {seed!r}")
+    return standard_noise(like, sample_shape(shape), normal, int(seed))
 
 
 def sample_shape(shape: Iterable[int]) -> list[int]:

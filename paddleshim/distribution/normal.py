@@ -8,24 +8,30 @@ from typing import Any
 
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.namespace import export
-from paddleshim._kernels.distribution import standard_noise
 from paddleshim.distribution.distribution import (
     Distribution,
     as_parameters,
     check_kind,
     in_dtype_of,
-    sample_shape,
+    noise,
 )
-from paddleshim.tensor import log, square, zeros_like
+from paddleshim.tensor import conj, log, square, zeros_like
 
-_LOG_SQRT_TAU = math.log(math.tau) / 2
+
+def _squared_size(x: Any) -> Any:
+    return conj(x) * x if x._spec.dtype.is_complex else square(x)
 
 
 class Normal(Distribution):
-    """Normal distributions with the mean `loc` and the standard deviation `scale`."""
+    """Normal distributions with the mean `loc` and the standard deviation `scale`.
+
+    A complex `loc` gives the circular complex normal distribution.
+    """
 
     def __init__(self, loc: Any, scale: Any, name: str | None = None) -> None:
-        self.loc, self.scale = as_parameters(loc, scale)
+        self.loc, self.scale = as_parameters(loc, scale, complex_first=True)
+        #: Half the number of real dimensions of a draw.
+        self._half = 1.0 if self.loc._spec.dtype.is_complex else 0.5
         self.name, self.dtype = name or "Normal", dtype_name(self.loc.dtype)
         super().__init__(self.loc.shape)
 
@@ -39,23 +45,28 @@ class Normal(Distribution):
 
     def sample(self, shape: Sequence[int] = (), seed: int = 0) -> Any:
         """Draws. As in Paddle, and unlike in torch, gradients flow through them."""
-        noise = standard_noise(self.loc + self.scale, sample_shape(shape), True, seed)
-        return noise * self.scale + self.loc
+        return noise(self.loc + self.scale, shape, seed, normal=True) * self.scale + self.loc
 
     def rsample(self, shape: Sequence[int] = ()) -> Any:
         return self.sample(shape)
 
+    def _log_normaliser(self) -> Any:
+        return 2 * self._half * log(self.scale) + self._half * math.log(math.pi / self._half)
+
     def entropy(self) -> Any:
-        return log(self.scale + zeros_like(self.loc)) + (0.5 + _LOG_SQRT_TAU)
+        return self._log_normaliser() + self._half + zeros_like(self.loc, self.scale.dtype)
 
     def log_prob(self, value: Any) -> Any:
         distance = (in_dtype_of(self.loc, value) - self.loc) / self.scale
-        return -0.5 * square(distance) - log(self.scale) - _LOG_SQRT_TAU
+        return -self._half * _squared_size(distance) - self._log_normaliser()
 
     def kl_divergence(self, other: Normal) -> Any:
         check_kind(other, Normal)
+        if self._half != other._half:
+            raise ValueError("there is no divergence between a real and a complex distribution")
         ratio = square(self.scale / other.scale)
-        return 0.5 * (ratio + square((self.loc - other.loc) / other.scale) - 1 - log(ratio))
+        shift = _squared_size((self.loc - other.loc) / other.scale)
+        return self._half * (ratio + shift - 1 - log(ratio))
 
 
 export(globals())

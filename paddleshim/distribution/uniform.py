@@ -8,12 +8,11 @@ from typing import Any
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
-from paddleshim._kernels.distribution import standard_noise
 from paddleshim.distribution.distribution import (
     Distribution,
     as_parameters,
     in_dtype_of,
-    sample_shape,
+    noise,
 )
 from paddleshim.tensor import log
 
@@ -29,7 +28,7 @@ class Uniform(Distribution):
     def sample(self, shape: Sequence[int] = (), seed: int = 0) -> Any:
         """Draws. As in Paddle, and unlike in torch, gradients flow through them."""
         width = self.high - self.low
-        return standard_noise(width, sample_shape(shape), False, seed) * width + self.low
+        return noise(width, shape, seed, normal=False) * width + self.low
 
     def _inside(self, value: Any) -> Any:
         value = in_dtype_of(self.low, value)

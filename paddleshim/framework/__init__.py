@@ -7,7 +7,7 @@ from paddleshim._core.place import CPUPlace, CUDAPinnedPlace, CUDAPlace, XPUPlac
 from paddleshim._graph.recorder import disable_static, enable_static, in_dynamic_mode
 from paddleshim._lazy import defer as _defer
 from paddleshim.framework.flags import get_flags, set_flags
-from paddleshim.framework.io import load, save
+from paddleshim.framework.io import async_save, clear_async_save_task_queue, load, save
 from paddleshim.framework.param_attr import ParamAttr
 
 in_dygraph_mode = in_dynamic_mode

@@ -173,6 +173,10 @@ def set_flags(flags: Mapping[str, Any]) -> None:
         _write(flag, value)
 
 
+def disable_signal_handler() -> None:
+    """Leave signals to Python and to other libraries, as paddleshim always does."""
+
+
 def _read_environment() -> None:
     for flag in (_PREFIX + name for name in (*HONOURED, *HINTS, *FIXED)):
         if os.environ.get(flag):

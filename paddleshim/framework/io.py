@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import io
 import os
 import pickle
 from collections.abc import Callable, Collection
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, BinaryIO
 
 import numpy as np
 import torch
 
-from paddleshim._core import convert
+from paddleshim._core import convert, errors
 from paddleshim._core.namespace import export
 from paddleshim._core.place import current_device
 from paddleshim._core.tensor import Tensor, wrap
@@ -71,6 +73,40 @@ def save(obj: Any, path: Any, protocol: int = 4, **configs: Any) -> None:
         else:
             protocol = configs.get("pickle_protocol") or protocol
             checkpoint.write(obj, file, protocol, name_table=in_dynamic_mode())
+
+
+_writer = ThreadPoolExecutor(1)  # Python waits for it before exiting
+_pending: list[Future[None]] = []
+
+
+def async_save(
+    obj: Any, path: Any, protocol: int = 4, sync_other_task: bool = False, **configs: Any
+) -> None:
+    """`save`, with the file written in the background. It holds `obj` as it is now."""
+    if not in_dynamic_mode():
+        raise ValueError("async_save is for eager mode only")
+    if not isinstance(obj, (dict, Tensor)):
+        raise TypeError(f"async_save takes a dict or a Tensor, not {type(obj).__name__}")
+    if sync_other_task:
+        clear_async_save_task_queue()
+    snapshot, destination = io.BytesIO(), _open(path, writing=True)
+    save(obj, snapshot, protocol, **configs)
+
+    def write() -> None:
+        try:
+            with destination as file:
+                file.write(snapshot.getvalue())
+        except OSError as error:  # the program may never wait for this task
+            errors.warn(f"async_save could not write {path}: {error}")
+            raise
+
+    _pending.append(_writer.submit(write))
+
+
+def clear_async_save_task_queue() -> None:
+    """Wait until each `async_save` has written its file. A failure is raised here."""
+    while _pending:
+        _pending.pop(0).result()
 
 
 def _adopt(tensor: torch.Tensor, name: str | None = None) -> Any:

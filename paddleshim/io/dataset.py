@@ -14,30 +14,30 @@ from paddleshim._core import errors
 from paddleshim._core.namespace import export
 from paddleshim._graph.recorder import in_dynamic_mode
 
-T = TypeVar("T")
+_T = TypeVar("_T")
 
 
 class _UnsizedError(RuntimeError, ValueError, TypeError):
     """A stream has no length. Paddle raises one of the first two; `list()` expects TypeError."""
 
 
-class Dataset(Generic[T]):
+class Dataset(Generic[_T]):
     """Samples by index. Subclasses define `__getitem__` and `__len__`."""
 
-    def __getitem__(self, idx: Any) -> T:
+    def __getitem__(self, idx: Any) -> _T:
         raise NotImplementedError(f"{type(self).__name__} does not define __getitem__")
 
     def __len__(self) -> int:
         raise NotImplementedError(f"{type(self).__name__} does not define __len__")
 
 
-class IterableDataset(Dataset[T]):
+class IterableDataset(Dataset[_T]):
     """A stream of samples. Subclasses define `__iter__`."""
 
-    def __iter__(self) -> Iterator[T]:
+    def __iter__(self) -> Iterator[_T]:
         raise NotImplementedError(f"{type(self).__name__} does not define __iter__")
 
-    def __getitem__(self, idx: Any) -> T:
+    def __getitem__(self, idx: Any) -> _T:
         raise RuntimeError(f"{type(self).__name__} is an IterableDataset, and cannot be indexed")
 
     def __len__(self) -> int:
@@ -100,14 +100,14 @@ class ChainDataset(IterableDataset[Any]):
         return itertools.chain.from_iterable(self.datasets)
 
 
-class ConcatDataset(Dataset[T]):
+class ConcatDataset(Dataset[_T]):
     """One dataset after another."""
 
-    def __init__(self, datasets: Iterable[Dataset[T]]) -> None:
+    def __init__(self, datasets: Iterable[Dataset[_T]]) -> None:
         self.datasets = _members(datasets, streams=False)
         self.cumulative_sizes = list(itertools.accumulate(map(len, self.datasets)))
 
-    def __getitem__(self, idx: int) -> T:
+    def __getitem__(self, idx: int) -> _T:
         if not -len(self) <= idx < len(self):
             raise errors.OutOfRangeError(f"there is no sample {idx} among {len(self)}")
         idx %= len(self)
@@ -118,14 +118,14 @@ class ConcatDataset(Dataset[T]):
         return self.cumulative_sizes[-1]
 
 
-class Subset(Dataset[T]):
+class Subset(Dataset[_T]):
     """The samples of `dataset` at these indices."""
 
-    def __init__(self, dataset: Dataset[T], indices: Sequence[int]) -> None:
+    def __init__(self, dataset: Dataset[_T], indices: Sequence[int]) -> None:
         self.dataset = dataset
         self.indices = indices
 
-    def __getitem__(self, idx: int) -> T:
+    def __getitem__(self, idx: int) -> _T:
         return self.dataset[self.indices[idx]]
 
     def __len__(self) -> int:
@@ -133,8 +133,8 @@ class Subset(Dataset[T]):
 
 
 def random_split(
-    dataset: Dataset[T], lengths: Sequence[Any], generator: Any = None
-) -> list[Subset[T]]:
+    dataset: Dataset[_T], lengths: Sequence[Any], generator: Any = None
+) -> list[Subset[_T]]:
     """Split a dataset at random into parts of these sizes, or of these fractions."""
     total = len(dataset)
     if min(lengths, default=0) < 0:

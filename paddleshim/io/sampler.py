@@ -17,7 +17,7 @@ from paddleshim.distributed.environment import ParallelEnv
 from paddleshim.io.dataset import IterableDataset
 from paddleshim.reader import _chunks
 
-T = TypeVar("T")
+_T = TypeVar("_T")
 
 
 def _check_count(name: str, value: Any, error: type[Exception], least: int = 1) -> int:
@@ -32,13 +32,13 @@ def _check_bool(name: str, value: Any, error: type[Exception]) -> bool:
     return value
 
 
-class Sampler(Generic[T]):
+class Sampler(Generic[_T]):
     """An order of indices. Subclasses define `__iter__`, and usually `__len__`."""
 
     def __init__(self, data_source: Any = None) -> None:
         self.data_source = data_source
 
-    def __iter__(self) -> Iterator[T]:
+    def __iter__(self) -> Iterator[_T]:
         raise NotImplementedError(f"{type(self).__name__} does not define __iter__")
 
 

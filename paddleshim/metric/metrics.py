@@ -199,7 +199,7 @@ class Auc(_Named):
     def accumulate(self) -> float:
         # The chance that a positive scores above a negative, with ties counting half.
         beaten = np.cumsum(self._stat_neg) - self._stat_neg / 2
-        return _ratio(self._stat_pos @ beaten, self._stat_pos.sum() * self._stat_neg.sum())
+        return _ratio(np.sum(self._stat_pos * beaten), self._stat_pos.sum() * self._stat_neg.sum())
 
 
 export(globals())

@@ -83,3 +83,19 @@ def test_named_generators_give_dropout_its_masks(static):
     x = paddle.static.data("x", [64])
     a, b, c = static([dropout(x, rng_name=name) for name in "abc"], x=np.ones(64, "float32"))
     assert a.tolist() == b.tolist() != c.tolist()
+
+
+def test_recompute_nests_and_differentiates_twice():
+    x = paddle.to_tensor(0.5, stop_gradient=False)
+    y = fleet.utils.recompute(lambda t: fleet.utils.recompute(paddle.sin, t) * t, x)
+    (slope,) = paddle.grad(y, x, create_graph=True)
+    assert float(paddle.grad(slope, x)[0]) == pytest.approx(2 * np.cos(0.5) - np.sin(0.5) / 2)
+
+
+def test_recompute_refuses_a_function_that_changes():
+    steps = [paddle.sin, paddle.sin]
+    x = paddle.to_tensor(0.5, stop_gradient=False)
+    y = fleet.utils.recompute(lambda t: [step(t) for step in steps], x)[0]
+    steps.pop()
+    with pytest.raises(RuntimeError, match="other work"):
+        y.backward()

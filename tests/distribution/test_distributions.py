@@ -69,3 +69,12 @@ def test_divergence_rules():
     assert float(kl_divergence(Mine(0, 3), Normal(0, 1))) == 3
     with pytest.raises(ValueError, match="all must be"):
         Normal(to_tensor(0.0), 1.0)
+
+
+def test_the_complex_normal():
+    normal = Normal(1j, 2)
+    assert float(normal.entropy()) == pytest.approx(1 + np.log(4 * np.pi))
+    assert complex(normal.probs(to_tensor(2 + 1j))) == pytest.approx(np.exp(-1) / (4 * np.pi))
+    assert normal.sample([20_000]).numpy().var() == pytest.approx(4, abs=0.1)
+    with pytest.raises(TypeError, match="complex"):
+        Uniform(0, 1j)

@@ -149,3 +149,14 @@ def test_bad_input(tmp_path):
         saved([], protocol=5)
     with pytest.raises(ValueError, match="file name"):
         paddle.save([], f"{tmp_path}/")
+
+
+def test_async_save_takes_a_snapshot_and_reports_failure(tmp_path):
+    x = paddle.zeros([1])
+    paddle.async_save({"x": x}, tmp_path / "file")
+    x[0] = 1
+    paddle.clear_async_save_task_queue()
+    assert paddle.load(tmp_path / "file")["x"].tolist() == [0]
+    with pytest.warns(UserWarning, match="could not write"), pytest.raises(OSError):
+        paddle.async_save(x, tmp_path / "file" / "below")
+        paddle.clear_async_save_task_queue()

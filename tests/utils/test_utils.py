@@ -84,3 +84,9 @@ def test_import_only_names_refuse_use():
 
         class Mine(paddle.profiler.Profiler):
             pass
+
+
+def test_run_check(capsys):
+    utils.run_check()
+    assert "works" in capsys.readouterr().out
+    assert paddle.in_dynamic_mode()
