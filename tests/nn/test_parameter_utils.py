@@ -31,6 +31,8 @@ def test_clipping_by_value():
     (parameter,) = with_gradients([3.0, 0.5, -4.0])
     nn.utils.clip_grad_value_(parameter, 1)
     assert parameter.grad.tolist() == [1, 0.5, -1]
+    with pytest.raises(ValueError, match="negative"):
+        nn.utils.clip_grad_value_(parameter, -1)
 
 
 def test_a_function_is_also_in_the_module_of_its_name():

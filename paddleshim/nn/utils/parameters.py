@@ -40,6 +40,8 @@ def clip_grad_norm_(
 
 def clip_grad_value_(parameters: Any, clip_value: float) -> None:
     """Clip each element of the gradients to within `clip_value` of zero."""
+    if clip_value < 0:
+        raise ValueError(f"clip_value cannot be negative, but is {clip_value}")
     for grad in _gradients(parameters):
         grad.clamp_(-float(clip_value), float(clip_value))
 
