@@ -157,7 +157,7 @@ def cross_entropy(
             losses, counted = losses.unsqueeze(axis), counted.unsqueeze(axis)
 
     dtype = input.dtype if weight is None else weight.dtype
-    if weight is not None:
+    if weight is not None and counted is not None:
         losses = losses * counted
     over_counted = weight is not None or ignore_index >= 0
     if reduction == "mean" and over_counted and counted is not None and input.numel():

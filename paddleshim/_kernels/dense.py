@@ -6,7 +6,6 @@ import torch
 import torch.nn.functional as F
 
 from paddleshim._core.arguments import DType, Int
-from paddleshim._core.errors import OutOfRangeError
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import UNKNOWN, Spec, broadcast
 from paddleshim._core.tensor import describe
@@ -71,7 +70,7 @@ def embedding(
     try:
         rows = torch.embedding(weight, x, padding_idx, scale_grad_by_freq)
     except IndexError:
-        raise OutOfRangeError(
+        raise ValueError(
             f"(InvalidArgument) embedding ids must be at least 0 and less than {len(weight)}, "
             f"but they range from {int(x.min())} to {int(x.max())}"
         ) from None

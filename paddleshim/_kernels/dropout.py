@@ -18,7 +18,9 @@ def _kept(
 ) -> torch.Tensor:
     """Ones and zeros that vary along `axes`, or along every axis, and broadcast to `x`."""
     shape = [size if axes is None or axis in axes else 1 for axis, size in enumerate(x.shape)]
-    return x.new_empty(shape).bernoulli_(1 - p, generator=generator)
+    # On the CPU this takes about half the time of `bernoulli_`.
+    uniform = torch.rand(shape, generator=generator, dtype=torch.float32, device=x.device)
+    return (uniform >= p).to(x.dtype)
 
 
 def dropped(
@@ -39,7 +41,7 @@ def dropped(
         generator = get_random_seed_generator(rng_name).on(x.device)
     elif seed:
         generator = torch.Generator(x.device).manual_seed(seed)
-    elif upscale and axes is None and p and x.numel():
+    elif upscale and axes is None and x.is_cuda and p and x.numel():
         return torch.dropout(x, p, True)
     kept = _kept(x, p, axes, generator)
     return x * (kept.div_(1 - p) if upscale else kept)

@@ -16,6 +16,7 @@ from paddleshim._core.spec import Spec, broadcast
 from paddleshim._core.tensor import describe
 from paddleshim._kernels.dense import distance
 from paddleshim._kernels.higher_order import transformed
+from paddleshim._kernels.torch_private import mean_squared_error
 
 REDUCTIONS = ("mean", "sum", "none")
 
@@ -72,7 +73,7 @@ def square_error_cost(input: torch.Tensor, label: torch.Tensor) -> torch.Tensor:
 def mse_loss(input: torch.Tensor, label: torch.Tensor, reduction: str = "mean") -> torch.Tensor:
     """The squared error."""
     if reduction == "mean" and input.shape == label.shape and input.is_floating_point():
-        return F.mse_loss(input, label)
+        return mean_squared_error(input, label)
     return reduced((input - label).square(), reduction)
 
 

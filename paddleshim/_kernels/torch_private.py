@@ -50,3 +50,7 @@ def forward_mode_active() -> bool:
 def after_backward(callback: Callable[[], None]) -> None:
     """From a gradient hook: have `callback` called when this backward pass ends."""
     torch.autograd.Variable._execution_engine.queue_callback(callback)
+
+
+#: `torch.nn.functional.mse_loss`, without the checks that take longer than a small loss does.
+mean_squared_error = torch._C._nn.mse_loss

@@ -1,5 +1,8 @@
 """`paddle.nn.functional`: the operators of neural networks."""
 
+# mypy cannot see the `__all__` that `export` makes, so it takes in these modules' imports too.
+# mypy: disable-error-code="no-redef"
+
 from paddleshim._core.namespace import alias_module as _alias_module
 from paddleshim._core.namespace import reexport
 from paddleshim.nn.functional import common, flash_attention, input

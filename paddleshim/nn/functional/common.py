@@ -25,7 +25,7 @@ pairwise_distance = public(
 def _check_probability(p: Any) -> None:
     if not isinstance(p, (float, int, Real)):
         raise TypeError(f"p must be a number, but received {p!r}")
-    if not 0 <= p <= 1:
+    if not 0 <= float(p) <= 1:
         raise ValueError(f"p must be between 0 and 1, but it is {p}")
 
 

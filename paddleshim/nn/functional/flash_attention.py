@@ -112,7 +112,7 @@ def flash_attn_qkvpacked(
 ) -> Any:
     """`flash_attention` of `[batch, length, groups + 2, heads, size]`: queries, keys, values."""
     operands = flatten(qkv[:, :, :-2], 2, 3), qkv[:, :, -2], qkv[:, :, -1]
-    randomness = {
+    randomness: dict[str, Any] = {
         "fixed_seed_offset": fixed_seed_offset,
         "rng_name": rng_name,
         "training": training,

@@ -1,5 +1,8 @@
 """The layers, by family."""
 
+# mypy cannot see the `__all__` that `export` makes, so it takes in these modules' imports too.
+# mypy: disable-error-code="no-redef"
+
 from paddleshim._core.namespace import alias_module as _alias_module
 from paddleshim._core.namespace import reexport
 from paddleshim.nn.layer import common

@@ -8,10 +8,9 @@ from paddleshim._core.dtype import get_default_dtype
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._core.tensor import TensorBase
-from paddleshim.nn.functional import activation as F
+from paddleshim.nn import functional as F
 from paddleshim.nn.initializer import Constant
 from paddleshim.nn.layer._function_layer import FunctionLayer, alias
-from paddleshim.tensor import math
 
 
 class _Activation(FunctionLayer):
@@ -39,14 +38,14 @@ class Tanh(_Activation):
     """The hyperbolic tangent."""
 
     def forward(self, x: TensorBase) -> Any:
-        return self._call(math.tanh, x)
+        return self._call(F.tanh, x)
 
 
 class Sigmoid(_Activation):
     """`1 / (1 + exp(-x))`."""
 
     def forward(self, x: TensorBase) -> Any:
-        return self._call(math.sigmoid, x)
+        return self._call(F.sigmoid, x)
 
 
 class LogSigmoid(_Activation):

@@ -9,8 +9,8 @@ from paddleshim._core.dtype import get_default_dtype
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._core.tensor import Tensor, TensorBase
-from paddleshim.nn.functional import common as F
-from paddleshim.nn.functional.input import _padding_row, embedding
+from paddleshim.nn import functional as F
+from paddleshim.nn.functional.input import _padding_row
 from paddleshim.nn.layer._function_layer import FunctionLayer, alias
 from paddleshim.nn.layer.layers import Layer
 from paddleshim.tensor import manipulation
@@ -124,7 +124,7 @@ class Embedding(FunctionLayer):
     @public
     def forward(self, x: TensorBase) -> Any:
         return self._call(
-            embedding,
+            F.embedding,
             x,
             self.weight,
             self._padding_idx,

@@ -13,7 +13,7 @@ from paddleshim._core.public import public
 from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels import classification
 from paddleshim._kernels.loss import REDUCTIONS
-from paddleshim.nn.functional import loss as F
+from paddleshim.nn import functional as F
 from paddleshim.nn.layer._function_layer import FunctionLayer
 from paddleshim.tensor.search import argmax
 

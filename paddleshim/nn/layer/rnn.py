@@ -170,7 +170,7 @@ class RNNBase(LayerList):
             "bias_ih_attr": bias_ih_attr,
             "bias_hh_attr": bias_hh_attr,
         }
-        runner = RNN if direction == "forward" else BiRNN
+        runner: Any = RNN if direction == "forward" else BiRNN
         for layer in range(num_layers):
             size = self.num_directions * (proj_size or hidden_size) if layer else input_size
             made = [cells[mode](size, hidden_size, **attrs) for _ in range(self.num_directions)]

@@ -39,16 +39,19 @@ ROWS = [
         m=tensor([[[[True, True, False]]]]),
     ),
     expr(
-        "filled(nn.TransformerEncoder(nn.TransformerEncoderLayer(4, 1, 3, 0.0, normalize_before=True), 2, nn.LayerNorm(4)))(x)",
+        "filled(nn.TransformerEncoder("
+        "nn.TransformerEncoderLayer(4, 1, 3, 0.0, normalize_before=True), 2, nn.LayerNorm(4)))(x)",
         x=X,
     ),
     expr(
-        "(d := filled(nn.TransformerDecoder(nn.TransformerDecoderLayer(4, 2, 3, 0.0), 2)))(x, m, cache=d.gen_cache(m))",
+        "(d := filled(nn.TransformerDecoder(nn.TransformerDecoderLayer(4, 2, 3, 0.0), 2)))"
+        "(x, m, cache=d.gen_cache(m))",
         x=X,
         m=MEMORY,
     ),
     expr(
-        "(t := filled(nn.Transformer(4, 2, 1, 1, 3, 0.0, normalize_before=True, bias_attr=[False, None])))(s, x, tgt_mask=t.generate_square_subsequent_mask(3))",
+        "(t := filled(nn.Transformer(4, 2, 1, 1, 3, 0.0, normalize_before=True, "
+        "bias_attr=[False, None])))(s, x, tgt_mask=t.generate_square_subsequent_mask(3))",
         s=MEMORY,
         x=X,
     ),

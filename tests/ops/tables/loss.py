@@ -139,5 +139,5 @@ ROWS = [
     layer("TripletMarginWithDistanceLoss(margin=2.0)", X, X, X),
     layer("CTCLoss(reduction='sum')", *CTC, tensor([2, 2, 1])),
     layer("RNNTLoss(0, 0.0)", *RNNT, tensor([1, 1], "int32")),
-    expr("filled(nn.HSigmoidLoss(3, 3))(x, y)", x=X.constant(), y=CLASSES),
+    expr("filled(nn.HSigmoidLoss(3, 3))(x, y)", x=X, y=CLASSES),
 ]

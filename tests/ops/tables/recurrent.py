@@ -36,7 +36,8 @@ ROWS = [
         n=LENGTHS,
     ),
     expr(
-        "nn.dynamic_decode(nn.BeamSearchDecoder(filled(nn.GRUCell(2, 3)), 0, 1, 3, filled(nn.Embedding(5, 2)), filled(nn.Linear(3, 5))), h, 3, return_length=True)",
+        "nn.dynamic_decode(nn.BeamSearchDecoder(filled(nn.GRUCell(2, 3)), 0, 1, 3, "
+        "filled(nn.Embedding(5, 2)), filled(nn.Linear(3, 5))), h, 3, return_length=True)",
         h=H.constant(),
     ),
 ]
