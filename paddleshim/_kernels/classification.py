@@ -97,7 +97,9 @@ def _plain_cross_entropy(
     total = F.cross_entropy(input, label, ignore_index=ignore_index, reduction="sum")
     if reduction == "sum":
         return total
-    return total / len(label) if ignore_index < 0 else _per(total, (label != ignore_index).sum())
+    if ignore_index < 0 or len(label) == 0:
+        return total / len(label)
+    return _per(total, (label != ignore_index).sum())
 
 
 @kernel

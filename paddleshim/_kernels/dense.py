@@ -22,7 +22,9 @@ def _linear_spec(x: Spec, weight: Spec, bias: Spec | None) -> Spec:
     shape = x.shape[:-1]
     if weight.ndim > 1:
         shape = (*broadcast(shape[:-1], weight.shape[:-2]), *shape[-1:], weight.shape[-1])
-    return x.with_shape(shape if bias is None else broadcast(shape, bias.shape))
+    if bias is None:
+        return x.with_shape(shape)
+    return Spec(broadcast(shape, bias.shape), torch.promote_types(x.dtype, bias.dtype))
 
 
 @kernel(infer=_linear_spec)
@@ -30,7 +32,7 @@ def linear(x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = No
     """`x @ weight + bias`, where `weight` is `[in_features, out_features]`."""
     if bias is None:
         return torch.matmul(x, weight)
-    if weight.ndim != 2 or bias.ndim != 1:
+    if weight.ndim != 2 or bias.ndim != 1 or bias.dtype is not x.dtype:
         return torch.matmul(x, weight) + bias
     return torch.addmm(bias, x, weight) if x.ndim == 2 else F.linear(x, weight.t(), bias)
 

@@ -16,7 +16,7 @@ from paddleshim._core.spec import Spec, broadcast
 from paddleshim._core.tensor import describe
 from paddleshim._kernels.dense import distance
 from paddleshim._kernels.higher_order import transformed
-from paddleshim._kernels.torch_private import mean_squared_error
+from paddleshim._kernels.torch_private import squared_error
 
 REDUCTIONS = ("mean", "sum", "none")
 
@@ -72,8 +72,9 @@ def square_error_cost(input: torch.Tensor, label: torch.Tensor) -> torch.Tensor:
 @kernel(infer=_pointwise_spec, promote=True)
 def mse_loss(input: torch.Tensor, label: torch.Tensor, reduction: str = "mean") -> torch.Tensor:
     """The squared error."""
-    if reduction == "mean" and input.shape == label.shape and input.is_floating_point():
-        return mean_squared_error(input, label)
+    usual = reduction == "mean" and input.shape == label.shape and input.is_floating_point()
+    if usual and input.numel():
+        return squared_error(input, label, 1)
     return reduced((input - label).square(), reduction)
 
 

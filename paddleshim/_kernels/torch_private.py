@@ -53,4 +53,5 @@ def after_backward(callback: Callable[[], None]) -> None:
 
 
 #: `torch.nn.functional.mse_loss`, without the checks that take longer than a small loss does.
-mean_squared_error = torch._C._nn.mse_loss
+#: The third argument is the reduction, and 1 is the mean.
+squared_error = torch._C._nn.mse_loss

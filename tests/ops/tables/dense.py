@@ -7,6 +7,7 @@ ROWS = [
     call("F.linear", f64(2, 2, 3), f64(3, 4), f64(4)),
     call("F.linear", f32(3), f32(3, 2), f32(2)),
     call("F.linear", f32(2, 3), f32(3, 2)),
+    call("F.linear", f32(2, 3), f32(3, 2), f64(2)).within(2e-5),
     call("F.linear", f32(2, 3), f32(3), f32(1)),
     call("F.linear", f32(2, 3), f32(3, 2), f32(1, 2)),
     call("F.linear", f32(2, 2, 3), f32(2, 3, 2)),

@@ -60,6 +60,10 @@ ROWS = [
     call("F.nll_loss", X, tensor([-100] * 4)),
     *each_reduction("mse_loss", X, X),
     call("F.mse_loss", f32(3, 1), f64(3)),
+    call("F.mse_loss", f32(0, 3).constant(), f32(0, 3).constant()),
+    call("F.cross_entropy", f32(0, 3).constant(), i64(0), ignore_index=1).without(
+        "unknown", because="an unknown size is not taken for 0"
+    ),
     call("F.square_error_cost", X, f32(3)),
     *each_reduction("l1_loss", X, X),
     *each_reduction("smooth_l1_loss", X, X, delta=0.5),
