@@ -54,4 +54,4 @@ def after_backward(callback: Callable[[], None]) -> None:
 
 #: `torch.nn.functional.mse_loss`, without the checks that take longer than a small loss does.
 #: The third argument is the reduction, and 1 is the mean.
-squared_error = torch._C._nn.mse_loss
+squared_error: Callable[..., torch.Tensor] = torch._C._nn.mse_loss
