@@ -7,8 +7,10 @@ from collections.abc import Callable
 import torch
 
 from paddleshim._core.arguments import Operand, Scalar, Tensors
-from paddleshim._core.dtype import differentiable
+from paddleshim._core.dtype import differentiable, dtype_name
+from paddleshim._core.errors import UnsupportedDtypeError
 from paddleshim._core.kernel import Function, define, kernel
+from paddleshim._core.spec import Spec
 
 
 def _one(x: torch.Tensor) -> None: ...
@@ -23,6 +25,13 @@ def unary(name: str, function: Callable[..., torch.Tensor], doc: str) -> Functio
 def binary(name: str, function: Callable[..., torch.Tensor], doc: str) -> Function:
     """The kernel for a function of two operands, either of which may be a number."""
     return define(name, function, _two, doc, elementwise=True, promote=True)
+
+
+def check_floats(*tensors: torch.Tensor | Spec) -> None:
+    """Refuse integers and booleans, which torch lets pass when only shapes are worked out."""
+    for x in tensors:
+        if not differentiable(x.dtype):
+            raise UnsupportedDtypeError(f"(NotFound) floats are needed, not {dtype_name(x.dtype)}")
 
 
 def as_tensors(x: Operand, y: Operand) -> tuple[torch.Tensor, torch.Tensor]:
@@ -92,12 +101,10 @@ def neg(x: torch.Tensor) -> torch.Tensor:
     return x.clone() if x.dtype is torch.bool else torch.neg(x)
 
 
-@kernel(elementwise=True)
-def round(x: torch.Tensor, decimals: int = 0, to_even: bool = True) -> torch.Tensor:
+def _round(x: torch.Tensor, decimals: int = 0, to_even: bool = True) -> torch.Tensor:
     """Round to `decimals` places. Halves go to the even neighbour, or else away from zero."""
     if x.is_complex():
-        parts = round.kernel.function(torch.view_as_real(x), decimals, to_even)
-        return torch.view_as_complex(parts)
+        return torch.view_as_complex(_round(torch.view_as_real(x), decimals, to_even))
     if not x.is_floating_point():
         return x.clone()
     if to_even:
@@ -105,6 +112,9 @@ def round(x: torch.Tensor, decimals: int = 0, to_even: bool = True) -> torch.Ten
     scaled = x * 10.0**decimals
     half = torch.frac(scaled).abs() == 0.5
     return torch.where(half, scaled.trunc() + scaled.sign(), scaled.round()) / 10.0**decimals
+
+
+round = kernel(name="round", elementwise=True)(_round)
 
 
 def _subtract(x: Operand, y: Operand) -> torch.Tensor:

@@ -11,6 +11,7 @@ from paddleshim._core.arguments import Operand
 from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import UNKNOWN, Spec, common_shape
+from paddleshim._kernels.elementwise import check_floats
 
 Pair = tuple[torch.Tensor, torch.Tensor]
 Triple = tuple[torch.Tensor, torch.Tensor, torch.Tensor]
@@ -39,6 +40,7 @@ def _sized_by_shorter_side(function: Callable[..., Any]) -> Any:
 @kernel
 def inverse(x: torch.Tensor) -> torch.Tensor:
     """The inverse."""
+    check_floats(x)
     return torch.linalg.inv(x)
 
 
@@ -63,6 +65,7 @@ def slogdet(x: torch.Tensor) -> torch.Tensor:
 @kernel
 def matrix_power(x: torch.Tensor, n: int) -> torch.Tensor:
     """The `n`th power; for negative `n`, that of the inverse."""
+    check_floats(x)
     return torch.linalg.matrix_power(x, n)
 
 
@@ -101,12 +104,15 @@ def cholesky(x: torch.Tensor, upper: bool = False) -> torch.Tensor:
 @kernel
 def cholesky_solve(x: torch.Tensor, y: torch.Tensor, upper: bool = False) -> torch.Tensor:
     """Solve for the right-hand sides `x`, given the Cholesky factor `y`."""
+    check_floats(x, y)
     return torch.cholesky_solve(x, y.triu() if upper else y.tril(), upper)
 
 
 @kernel
 def cholesky_inverse(x: torch.Tensor, upper: bool = False) -> torch.Tensor:
     """The inverse of the matrix whose Cholesky factor is `x`."""
+    if x.ndim != 2 or x.shape[0] != x.shape[1]:
+        raise ValueError(f"(InvalidArgument) the factor must be square, not {list(x.shape)}")
     return torch.linalg.inv(x.mH @ x if upper else x @ x.mH)
 
 
@@ -206,6 +212,7 @@ def triangular_solve(
     unitriangular: bool = False,
 ) -> torch.Tensor:
     """The solution of `x @ result = y`, from one triangle of `x`, which may be transposed first."""
+    check_floats(x, y)
     if transpose:
         x, upper = x.mT, not upper
     return torch.linalg.solve_triangular(x, y, upper=upper, unitriangular=unitriangular)

@@ -8,10 +8,10 @@ import torch
 
 from paddleshim._core.arguments import DType, Ints, Scalar
 from paddleshim._core.dtype import differentiable
-from paddleshim._core.kernel import cast, kernel
+from paddleshim._core.kernel import KERNELS, kernel
 from paddleshim._kernels.axes import listed, positive_axis
 
-_cast = cast.kernel.function
+_cast = KERNELS["cast"].function
 
 
 def reduced_axes(x: torch.Tensor, axis: Ints) -> list[int]:

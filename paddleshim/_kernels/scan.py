@@ -6,6 +6,7 @@ import torch
 
 from paddleshim._core.arguments import DType, Int, Operand
 from paddleshim._core.kernel import kernel
+from paddleshim._kernels.elementwise import check_floats
 from paddleshim._kernels.reduction import converted
 from paddleshim._kernels.search import check_index_dtype
 
@@ -85,8 +86,7 @@ def diff(
 
 def _trapezoids(y: torch.Tensor, x: torch.Tensor | None, dx: Operand, axis: int) -> torch.Tensor:
     """The area under each interval."""
-    if not y.is_floating_point():
-        raise TypeError("the values to integrate must be floats")
+    check_floats(y, y if x is None else x)
     if x is not None and dx is not None:
         raise ValueError("give the sample points x or their spacing dx, not both")
     if isinstance(dx, torch.Tensor) and dx.numel() != 1:

@@ -176,13 +176,14 @@ def searchsorted(
     )
 
 
-def _distinct_spec(x: Spec, axis: int | None, dtype: torch.dtype, extras: int) -> tuple[Spec, ...]:
+def _distinct_spec(x: Spec, *options: Any) -> tuple[Spec, ...]:
+    *wanted, axis, dtype = options
     check_index_dtype(dtype)
     values = unknown(1, x.dtype)
     if axis is not None:
         axis = positive_axis(axis, x.ndim or 1)
         values = x.with_shape([None if one == axis else n for one, n in enumerate(x.shape or [1])])
-    return values, *[unknown(1, dtype)] * extras
+    return values, *(unknown(1, dtype) for one in wanted if one)
 
 
 def _along(x: torch.Tensor, axis: int | None) -> tuple[torch.Tensor, int | None]:
@@ -192,7 +193,7 @@ def _along(x: torch.Tensor, axis: int | None) -> tuple[torch.Tensor, int | None]
     return (x.detach().flatten(), None) if axis is None or x.ndim < 2 else (x.detach(), axis)
 
 
-@kernel(infer=lambda x, *options: _distinct_spec(x, *options[3:], sum(map(bool, options[:3]))))
+@kernel(infer=_distinct_spec)
 def unique(
     x: torch.Tensor,
     return_index: bool,
@@ -212,7 +213,7 @@ def unique(
     return values, *(extra.to(dtype) for extra in extras)
 
 
-@kernel(infer=lambda x, *options: _distinct_spec(x, *options[2:], sum(map(bool, options[:2]))))
+@kernel(infer=_distinct_spec)
 def unique_consecutive(
     x: torch.Tensor, return_inverse: bool, return_counts: bool, axis: int | None, dtype: DType
 ) -> tuple[torch.Tensor, ...]:

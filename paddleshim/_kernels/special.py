@@ -94,7 +94,8 @@ def frexp(x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
 @kernel(elementwise=True)
 def polygamma(x: torch.Tensor, n: int) -> torch.Tensor:
     """The `n`th derivative of `digamma`."""
-    return torch.polygamma(n, x)
+    # For n = 1 torch gives only nine digits, and finite values at the poles.
+    return torch.special.zeta(2, x) if n == 1 else torch.polygamma(n, x)
 
 
 @kernel(elementwise=True)

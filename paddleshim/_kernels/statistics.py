@@ -12,6 +12,7 @@ from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import Spec
 from paddleshim._kernels.axes import unknown
+from paddleshim._kernels.elementwise import check_floats
 from paddleshim._kernels.reduction import gather_axes
 
 
@@ -67,8 +68,7 @@ def quantile(
     check_choice(
         "interpolation", interpolation, ("linear", "lower", "higher", "nearest", "midpoint")
     )
-    if not x.is_floating_point():
-        raise TypeError("quantiles are taken of floats; cast the tensor")
+    check_floats(x)
     if isinstance(q, torch.Tensor):
         if q.ndim > 1:
             raise ValueError(f"q must have at most one axis, but it has shape {list(q.shape)}")
@@ -110,18 +110,19 @@ def bincount(
     return torch.bincount(x, None if weights is None else weights.detach(), minlength).to(dtype)
 
 
-def _range(x: torch.Tensor, bins: int, low: float, high: float) -> tuple[float, float]:
-    """The range of a histogram: that of the data, if `low` equals `high`."""
-    if low == high and x.numel():
-        low, high = (end.item() for end in torch.aminmax(x))
+def _check_bins(bins: int, low: float, high: float) -> None:
     if bins < 1 or not (math.isfinite(low) and math.isfinite(high) and low <= high):
         raise ValueError(f"(InvalidArgument) cannot make {bins} bins from {low} to {high}")
-    return low, high
+
+
+def _extremes(x: torch.Tensor) -> tuple[float, float]:
+    return (x.min().item(), x.max().item()) if x.numel() else (0, 0)
 
 
 def _histogram_spec(
     input: Spec, bins: int, min: float, max: float, weight: Spec | None, density: bool
 ) -> Spec:
+    _check_bins(bins, min, max)
     return Spec((bins,), torch.float32 if density or weight is not None else torch.int64)
 
 
@@ -139,7 +140,8 @@ def histogram(
         raise ValueError("(InvalidArgument) the weights must have the shape of the input")
     x = input.detach().flatten()
     x = x.to(torch.promote_types(x.dtype, torch.float32) if x.is_floating_point() else torch.double)
-    low, high = _range(x, bins, min, max)
+    low, high = _extremes(x) if min == max else (min, max)
+    _check_bins(bins, low, high)
     if low == high:
         low, high = low - 1, high + 1
     inside = (x >= low) & (x <= high)
@@ -155,8 +157,9 @@ def histogram(
 def histogram_bin_edges(
     input: torch.Tensor, bins: int = 100, min: float = 0.0, max: float = 0.0
 ) -> torch.Tensor:
-    """The edges of the bins of `histogram`."""
-    low, high = _range(input, bins, min, max)
+    """The edges of `bins` equal parts of [`min`, `max`], or of the data's range if both are 0."""
+    low, high = _extremes(input) if min == max == 0 else (min, max)
+    _check_bins(bins, low, high)
     if low == high:
         low, high = low - 0.5, high + 0.5
     return torch.linspace(low, high, bins + 1, dtype=torch.float32, device=input.device)
@@ -180,8 +183,8 @@ def histogramdd(
     options: dict[str, Any] = {"density": density}
     if weights is not None:
         options["weight"] = weights.detach().cpu()
-    if not isinstance(bins, int) and isinstance(bins[0], torch.Tensor):
-        bins = [edges.detach().to("cpu", x.dtype) for edges in bins]
+    if not isinstance(bins, int) and not isinstance(bins[0], int):
+        bins = [torch.as_tensor(edges, dtype=x.dtype, device="cpu").detach() for edges in bins]
     else:
         options["range"] = ranges
     counts, edges = torch.histogramdd(x.detach().cpu(), bins, **options)  # torch has no GPU form
@@ -189,6 +192,7 @@ def histogramdd(
 
 
 def _variables(x: Any, rowvar: bool) -> int:
+    check_floats(x)
     if x.ndim not in (1, 2):
         raise ValueError(f"the observations must have one or two axes, but they have {x.ndim}")
     return 1 if x.ndim == 1 else x.shape[0 if rowvar else 1]

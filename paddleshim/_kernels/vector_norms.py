@@ -10,7 +10,6 @@ from paddleshim._core.arguments import Ints
 from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import Spec
-from paddleshim._core.versions import release
 from paddleshim._kernels.reduction import reduced_axes
 
 _MATRIX_ORDERS = ("fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf)
@@ -58,8 +57,8 @@ def _check_cond(x: torch.Tensor | Spec, p: float | str | None) -> None:
 
 def _cond_spec(x: Spec, p: float | str | None) -> Spec:
     _check_cond(x, p)
-    if 0 in x.shape and not release.pir:
-        raise ValueError("before Paddle 3, cond of an empty tensor cannot be recorded")
+    if 0 in x.shape:
+        raise ValueError("cond of an empty tensor cannot be recorded")
     return Spec(x.shape[:-2], x.dtype.to_real())
 
 

@@ -1,14 +1,16 @@
-"""Elementwise functions of one tensor."""
+"""Mathematical functions of one tensor."""
 
 from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.dtype import DataType
+from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._core.public import inplace, public
 from paddleshim._core.tensor import TensorBase
 from paddleshim._core.versions import release
-from paddleshim._kernels import elementwise, special
+from paddleshim._kernels import activation, elementwise, special
 from paddleshim.tensor._synonyms import synonym
 
 abs = public(elementwise.abs, method=True, out=True)
@@ -69,7 +71,6 @@ neg = public(elementwise.neg, method=True)
 neg_ = inplace(neg)
 sign = public(elementwise.sign, method=True, out=True)
 sgn = synonym(sign, "sgn")
-negative = synonym(neg, "negative")
 
 frac = public(special.frac, method=True, out=True)
 frac_ = inplace(frac)
@@ -113,9 +114,25 @@ def round(x: TensorBase, decimals: int = 0, name: str | None = None) -> Any:
 
 
 @public(method=True)
+def negative(x: TensorBase, name: str | None = None) -> Any:
+    """`-x`, which unlike `neg` refuses booleans."""
+    if x.dtype == DataType.BOOL:
+        raise TypeError("negative is not defined for a bool tensor")
+    return elementwise.neg(x)
+
+
+@public(method=True)
 def trunc(input: TensorBase, name: str | None = None) -> Any:
     """Round towards zero."""
     return elementwise.trunc(input)
+
+
+@public(method=True, out=True)
+def softmax(input: TensorBase, dim: int | None = None, dtype: Any = None) -> Any:
+    """Softmax in torch's form: `dim` defaults to 0 for 0, 1 or 3 axes, and otherwise to 1."""
+    if dim is None:
+        dim = 0 if input.ndim in (0, 1, 3) else 1
+    return activation.softmax(input if dtype is None else cast(input, dtype), dim)
 
 
 round_ = inplace(round)

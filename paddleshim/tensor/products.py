@@ -7,7 +7,8 @@ from typing import Any
 from paddleshim._core.namespace import export
 from paddleshim._core.public import inplace, public
 from paddleshim._core.tensor import Tensor, TensorBase
-from paddleshim._kernels import products, shape
+from paddleshim._kernels import products
+from paddleshim._kernels import shape as shapes
 
 matmul = public(products.matmul, method=True, out=True)
 dot = public(products.dot, method=True, out=True)
@@ -40,7 +41,7 @@ def matrix_transpose(x: TensorBase, name: str | None = None) -> Any:
     """A view with the last two axes exchanged."""
     if x.ndim < 2:
         raise ValueError(f"matrix_transpose needs two axes or more, but received {x.ndim}")
-    return shape.transpose(x, [*range(x.ndim - 2), x.ndim - 1, x.ndim - 2])
+    return shapes.transpose(x, [*range(x.ndim - 2), x.ndim - 1, x.ndim - 2])
 
 
 @public(method=True)
@@ -48,7 +49,7 @@ def t(input: TensorBase, name: str | None = None) -> Any:
     """The transpose of a matrix, as a view. A vector or a scalar stays as it is."""
     if input.ndim > 2:
         raise ValueError(f"t() takes at most two axes, but received {input.ndim}; use transpose()")
-    return shape.transpose(input, list(range(input.ndim))[::-1])
+    return shapes.transpose(input, list(range(input.ndim))[::-1])
 
 
 t_ = inplace(t, rebind=True)

@@ -3,7 +3,9 @@ from ops.table import c64, call, expr, f32, f64, i32, i64
 ROWS = [
     call("matmul", f32(2, 3), f32(3, 2)),
     call("matmul", f32(2, 3, 2), f32(2, 2, 3), True, True),
-    call("matmul", f32(2, 1, 2, 3), f32(2, 3, 2)),
+    call("matmul", f32(2, 1, 2, 3), f32(2, 3, 2)).expecting(
+        lambda x, y: x @ y, because="Paddle fails on the gradient"
+    ),
     call("matmul", f32(3), f32(3), transpose_x=True),
     call("matmul", f32(2, 3), f32(3), transpose_y=True),
     call("matmul", i64(2, 2), i64(2, 2)),

@@ -18,7 +18,9 @@ ROWS = [
     call("sum", mask(5)),
     call("sum", c64(3)),
     call("sum", f32(0, 2), 0),
-    call("max", f32(2, 3), tensor([1])).without("static", because="the axis is not known"),
+    call("max", f32(2, 3), tensor([1]))
+    .expecting(lambda x, axis: x.max(1), because="Paddle fails on it")
+    .without("static", because="the axis is not known"),
     call("sum", f32(2, 3), 0, "float64"),
     call("sum", f32(2, 3), 0, True),
     call("sum", f32(4).constant(), dtype="int32"),

@@ -31,6 +31,7 @@ ROWS = [
     call("histogram", tensor([1.0, 1.0]).constant(), 3),
     call("histogram", f32(9).constant(), 3, -1, 1, positive(9).constant(), True),
     call("histogram_bin_edges", f32(5).constant(), 3),
+    call("histogram_bin_edges", f32(5).constant(), 2, 1, 1),
     call("histogramdd", f32(8, 2).constant(), [2, 3], [-2.0, 2.0, -1.0, 2.0]),
     call("histogramdd", f32(8, 2).constant(), 2, density=True, weights=positive(8).constant()),
     call("linalg.cov", f32(2, 4)),
