@@ -21,6 +21,18 @@ del TYPE_CHECKING
 _ELSEWHERE = {
     "install": ("_dropin.redirect", "install"),
     "DataParallel": ("distributed.parallel", "DataParallel"),
+    "core": ("base", "core"),
+    **{
+        name: ("nn.functional", name)
+        for name in (
+            "conv1d",
+            "conv2d",
+            "conv3d",
+            "layer_norm",
+            "group_norm",
+            "adaptive_avg_pool1d",
+        )
+    },
     "__version__": ("version", "full_version"),
     "__git_commit__": ("version", "commit"),
 }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import linecache
 import os
+import re
 import sys
 import warnings
 from collections.abc import Collection
@@ -82,3 +83,21 @@ def translate(error: Exception, call: str) -> Exception:
     if bad_index and not text.startswith("Dimension"):
         return OutOfRangeError(f"(OutOfRange) {call}: {text}")
     return ValueError(f"(InvalidArgument) {call}: {text}")
+
+
+class _ReversePass:
+    """Puts torch's complaint about an overwritten tensor in Paddle's words."""
+
+    def __enter__(self) -> None:
+        return None
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        found = error and re.search(r"is at version (\d+); expected version (\d+)", str(error))
+        if found:
+            raise RuntimeError(
+                "(PermissionDenied) a tensor that the gradient needs was changed in place: "
+                f"received tensor_version:{found[1]} != wrapper_version_snapshot:{found[2]}"
+            ) from error
+
+
+reverse_pass = _ReversePass()

@@ -24,10 +24,19 @@ def without_zero_dim(result: Any, given: Any = ()) -> Any:
     """Give 0-D results the shape [1], as Paddle did before 2.5, unless a `given` tensor is 0-D."""
     if any(tensor.ndim == 0 for tensor in leaves(given, TensorBase)):
         return result
-    reshape = KERNELS["reshape"].dispatch
     if not any(tensor.ndim == 0 for tensor in leaves(result, TensorBase)):
         return result
-    return map_tree(lambda t: t if t.ndim else reshape((t, [1])), result, TensorBase)
+    return map_tree(_at_least_1d, result, TensorBase)
+
+
+def _at_least_1d(tensor: TensorBase) -> TensorBase:
+    if tensor.ndim:
+        return tensor
+    vector = KERNELS["reshape"].dispatch((tensor, [1]))
+    if not isinstance(tensor, Tensor):  # it takes over the name, which scripts fetch by
+        name, tensor.name = tensor.name, f"{tensor.name}.scalar"
+        vector.name = name
+    return vector
 
 
 def _deliver(result: Any, out: Any) -> Any:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import torch
 
-from paddleshim._core import convert, printing, unique_name, versions
+from paddleshim._core import convert, errors, printing, unique_name, versions
 from paddleshim._core.dtype import (
     DataType,
     VarType,
@@ -244,7 +244,8 @@ class Tensor(TensorBase):
         root = gradient_root(self._t)
         if root.requires_grad:
             seed = torch.ones_like(root) if grad_tensor is None else grad_tensor._t.to(root.dtype)
-            torch.autograd.backward(root, seed, retain_graph)
+            with errors.reverse_pass:
+                torch.autograd.backward(root, seed, retain_graph)
 
     def gradient(self) -> np.ndarray | None:
         """The gradient as an array."""
@@ -301,17 +302,17 @@ class Tensor(TensorBase):
                 "its stop_gradient is False; use paddle.no_grad() or set_value()"
             )
         result = compute(self)._t
+        if not rebind and result.shape != self._t.shape:
+            raise ValueError(
+                f"(InvalidArgument) an in-place result of shape {list(result.shape)} "
+                f"does not fit a tensor of shape {list(self._t.shape)}"
+            )
         if rebind or result.dtype is not self._t.dtype:
             if not tracked and self._t.is_leaf and differentiable(result.dtype):
                 self._t.data = result  # a parameter stays the leaf that it was
             else:
                 self._rebind(result)
             return
-        if result.shape != self._t.shape:
-            raise ValueError(
-                f"(InvalidArgument) an in-place result of shape {list(result.shape)} "
-                f"does not fit a tensor of shape {list(self._t.shape)}"
-            )
         if tracked and result.requires_grad:
             # The gradient may need the elements that are about to be overwritten.
             result = compute(wrap(self._t.clone()))._t
@@ -349,8 +350,8 @@ class Tensor(TensorBase):
 
     # Reading
 
-    def numpy(self) -> np.ndarray:
-        """A copy as an array. bfloat16 gives its bits as uint16."""
+    def numpy(self, force: bool = False, /) -> np.ndarray:
+        """A copy as an array, whatever `force` says. bfloat16 gives its bits as uint16."""
         return convert.to_numpy(self._t)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:

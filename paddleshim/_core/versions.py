@@ -39,6 +39,10 @@ class Release:
     int64_shapes: bool = True
     #: `assign` keeps float64 arrays and Python floats. Otherwise they become float32.
     assigns_float64: bool = True
+    #: `nonzero(as_tuple=True)` and `where(condition)` give vectors. Otherwise columns, `[n, 1]`.
+    flat_coordinates: bool = True
+    #: `x[1:]` shares memory with `x`. Otherwise it is a copy.
+    slices_share: bool = True
 
 
 _3_3 = Release("3.3.1")
@@ -55,8 +59,16 @@ _2_6 = replace(
     matrix_norms=False,
     int64_shapes=False,
     assigns_float64=False,
+    flat_coordinates=False,
 )
-_2_4 = replace(_2_6, version="2.4.2", zero_dim=False, widens_floats=False, floors_quotients=False)
+_2_4 = replace(
+    _2_6,
+    version="2.4.2",
+    zero_dim=False,
+    widens_floats=False,
+    floors_quotients=False,
+    slices_share=False,
+)
 RELEASES = {"2.4": _2_4, "2.6": _2_6, "3.3": _3_3}
 
 #: The release in force. It is updated in place, so it may be imported by name.

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from paddleshim._core.errors import reverse_pass
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import Tensor, TensorBase, describe, gradient_root, wrap
 from paddleshim._graph.variable import Variable
@@ -49,7 +50,8 @@ def backward(tensors: Any, grad_tensors: Any = None, retain_graph: bool = False)
     """Add the gradient of the sum of `tensors` to `grad` of every leaf."""
     ys, seeds = _roots(_listed("tensors", tensors), grad_tensors)
     if ys:
-        torch.autograd.backward(ys, seeds, retain_graph)
+        with reverse_pass:
+            torch.autograd.backward(ys, seeds, retain_graph)
 
 
 def grad(
@@ -74,7 +76,7 @@ def grad(
     xs = [x._t for x in inputs if x._t.requires_grad]
     found: Any = [None] * len(xs)
     if xs and ys:
-        with ExitStack() as hooks:
+        with reverse_pass, ExitStack() as hooks:
             for tensor in blocked:
                 if tensor._t.grad_fn is not None:
                     hooks.enter_context(_block(tensor._t))

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from paddleshim._core.arguments import NUMBERS, unwrap_tree
-from paddleshim._core.kernel import KERNELS
+from paddleshim._core.kernel import KERNELS, assign
 from paddleshim._core.mode import mode as _mode
 from paddleshim._core.namespace import export
 from paddleshim._core.public import method, public, without_zero_dim
@@ -62,6 +62,8 @@ def __getitem__(x: TensorBase, index: Any) -> Any:
     if type(index) is int and x.ndim == 0:
         raise _ZeroDimIndexError("a 0-D tensor cannot be indexed by an integer")
     result = indexing.getitem(x, _canonical(index))
+    if not release.slices_share and isinstance(result, Tensor):
+        result = assign(result)
     return result if release.zero_dim else without_zero_dim(result, x)
 
 

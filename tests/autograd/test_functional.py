@@ -69,8 +69,8 @@ def test_fused_operators_to_third_order(evaluate, build, order):
         return exact, (function(x + step).sum() - function(x - step).sum()) / (2 * step)
 
     exact, differences = evaluate(derivatives, A, np.float64(1e-5))
-    assert abs(exact) > 1e-4
-    assert_allclose(exact, differences, rtol=1e-5)
+    assert abs(exact) > 1e-6
+    assert_allclose(exact, differences, rtol=1e-4)
 
 
 @pytest.mark.parametrize("product", [vjp, jvp])

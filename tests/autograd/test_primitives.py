@@ -67,7 +67,7 @@ def test_third_derivatives_against_autograd(static, prim, x, name):
     ours, theirs = FUNCTIONS[name]
     y = grad(forward_grad(grad(ours(x), x), x), x)
     first = autograd.elementwise_grad(theirs)
-    want = autograd.elementwise_grad(lambda x: autograd.make_jvp(first)(x)(np.ones_like(X))[1])
+    want = autograd.elementwise_grad(lambda x: autograd.jacobian(first)(x).sum((2, 3)))
     assert_allclose(static(y, x=X), want(X), rtol=1e-6)
 
 

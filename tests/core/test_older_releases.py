@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+
+import paddleshim as paddle
+
+
+def test_scalars_had_one_dimension_in_2_4(paddle_version):
+    x = paddle.ones([2, 3])
+    with pytest.raises(IndexError, match=r"--paddle-version 2\.4"):
+        x.sum()[0]
+    paddle_version("2.4")
+    assert [y.shape for y in (x.sum(), x[0, 0], paddle.to_tensor(1.0))] == [[1]] * 3
+    assert paddle.__version__ == "2.4.2"
+
+
+def test_a_recorded_scalar_keeps_its_operators_name_in_2_4(static, paddle_version):
+    paddle_version("2.4")
+    y = paddle.mean(paddle.static.data("x", [2]))
+    assert y.name == "mean_0.tmp_0"
+    assert static(y.name, x=np.ones(2, "float32")).tolist() == [1]
+
+
+@pytest.mark.parametrize(("version", "want"), [("2.4", 0), ("2.6", 5), ("3.3", 5)])
+def test_slices_were_copies_in_2_4(paddle_version, version, want):
+    paddle_version(version)
+    x = paddle.zeros([2])
+    first = x[:1]
+    x[0] = 5
+    assert float(first) == want
+
+
+def test_float_with_int_took_the_left_dtype_before_3(paddle_version):
+    x, n = paddle.to_tensor([1.5]), paddle.to_tensor([2])
+    with pytest.raises(TypeError, match=r"--paddle-version 2\.6"):
+        x * n
+    paddle_version("2.6")
+    assert ((x * n).tolist(), (n * x).tolist()) == ([3.0], [2])
+
+
+@pytest.mark.parametrize(("version", "low"), [("2.6", -1), ("3.3", 0)])
+def test_the_default_range_of_uniform(paddle_version, version, low):
+    paddle_version(version)
+    assert float(paddle.uniform([1000]).min()) == pytest.approx(low, abs=0.05)
+
+
+def test_an_unknown_release_is_refused(paddle_version):
+    with pytest.raises(ValueError, match=r"2\.4, 2\.6, 3\.3"):
+        paddle_version("2.5")

@@ -1,0 +1,37 @@
+"""The programs in docs/examples, run as a user would run them."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parent.parent / "docs" / "examples"
+
+
+def last_number(script, *arguments):
+    command = [sys.executable, "-m", "paddleshim", EXAMPLES / script, *arguments]
+    environment = {**os.environ, "OMP_NUM_THREADS": "1", "MPLBACKEND": "Agg"}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return float(re.findall(r"[\d.]+(?:e[-+]\d+)?", done.stdout)[-1])
+
+
+@pytest.mark.parametrize("mode", ["eager", "static"])
+def test_digits(mode):
+    assert last_number("digits.py", "--mode", mode) >= 95
+
+
+def test_fluid_convnet():
+    assert last_number("fluid_convnet.py") >= 95
+
+
+def test_beam(tmp_path):
+    assert last_number("beam_pinn.py", "--steps", "400", "--plot", tmp_path / "beam.png") < 0.01
+    assert (tmp_path / "beam.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_per_sample_gradients():
+    assert last_number("per_sample_gradients.py") < 1e-5
