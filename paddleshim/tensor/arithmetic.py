@@ -119,13 +119,13 @@ def positive(x: TensorBase, name: str | None = None) -> Any:
     return x
 
 
-@public
+@public(method=True)
 def broadcast_shape(x_shape: Sequence[int], y_shape: Sequence[int]) -> list[int]:
     """The shape that two shapes broadcast to."""
     return list(spec.broadcast(x_shape, y_shape))
 
 
-@public
+@public(method=True)
 def broadcast_shapes(*shapes: Sequence[int]) -> list[int]:
     """The shape that all of `shapes` broadcast to."""
     return list(spec.broadcast(*shapes))
@@ -168,7 +168,7 @@ heaviside = public(special.heaviside, method=True)
 logaddexp = public(special.logaddexp, method=True)
 nextafter = public(special.nextafter, method=True)
 complex = public(special.complex, out=True)
-polar = public(special.polar, out=True)
+polar = public(special.polar, method=True, out=True)
 
 sub = synonym(subtract, "sub")
 sub_ = synonym(subtract_, "sub_")

@@ -8,7 +8,9 @@ from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._core.tensor import TensorBase
+from paddleshim._core.versions import release
 from paddleshim._kernels import search as kernels
+from paddleshim._kernels import shape as shapes
 from paddleshim.tensor._synonyms import NO_TORCH_KEYWORDS
 
 argmax = public(kernels.argmax, method=True)
@@ -40,7 +42,12 @@ def where_(condition: TensorBase, x: Any = None, y: Any = None, name: str | None
 @public(method=True, out=True)
 def nonzero(x: TensorBase, as_tuple: bool = False) -> Any:
     """The coordinates of the nonzero elements: a row for each, or a tensor for each axis."""
-    return kernels.nonzero_by_axis(x) if as_tuple else kernels.nonzero(x)
+    if not as_tuple:
+        return kernels.nonzero(x)
+    by_axis = kernels.nonzero_by_axis(x)
+    if release.flat_coordinates:
+        return by_axis
+    return tuple(shapes.reshape(coordinates, [-1, 1]) for coordinates in by_axis)
 
 
 @public(method=True)
