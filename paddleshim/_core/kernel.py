@@ -70,9 +70,12 @@ class Kernel:
             return mode.recorder.record(self, values)
         unwrapped = [self._unwrap(p, v) for p, v in zip(self.parameters, values, strict=True)]
         try:
-            return arguments.wrap_tree(self.function(*unwrapped))
+            results = arguments.wrap_tree(self.function(*unwrapped))
         except Exception as error:
             raise self.explain(error, values) from None
+        for result in arguments.leaves(results, Tensor) if mode.retain_grads else ():
+            result.retain_grads()
+        return results
 
     def explain(self, error: Exception, values: Sequence[Any]) -> Exception:
         """The exception to show for a failed call with these arguments."""

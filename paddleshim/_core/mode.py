@@ -35,13 +35,15 @@ class Mode(threading.local):
     autocast: Callable[[Kernel, list[Any]], list[Any]] | None = None
     #: Overrides the process's current device, for shape inference and `Executor(place)`.
     device: torch.device | None = None
+    #: Every intermediate result keeps its gradient.
+    retain_grads = False
     #: The one flag that an eager call has to read.
     intercepted = False
 
     def set(self, **changes: Any) -> None:
         for name, value in changes.items():
             setattr(self, name, value)
-        self.intercepted = self.recorder is not None or self.autocast is not None
+        self.intercepted = bool(self.recorder or self.autocast or self.retain_grads)
 
     @contextmanager
     def using(self, **changes: Any) -> Iterator[None]:

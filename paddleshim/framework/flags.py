@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import torch
 
 from paddleshim._core import errors
+from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.place import as_device, set_current_device
 from paddleshim._core.versions import release
@@ -56,6 +57,9 @@ HONOURED = {
     ),
     "enable_pir_api": _Switch(
         lambda: release.pir if defaults.legacy is None else not defaults.legacy, _use_pir
+    ),
+    "retain_grad_for_all_tensor": _Switch(
+        lambda: mode.retain_grads, lambda retain: mode.set(retain_grads=retain)
     ),
     "selected_gpus": _Switch(lambda: os.environ.get(f"{_PREFIX}selected_gpus", ""), _select_gpus),
 }

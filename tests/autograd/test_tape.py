@@ -128,3 +128,13 @@ def test_batched_matrices():
     assert_allclose(paddle.autograd.hessian((x**3).sum(1), x, 0)[2], [[30, 0], [0, 36]])
     with pytest.raises(ValueError, match=r"float32\[2, 2\].*float32\[3, 2\]"):
         paddle.autograd.jacobian(x[:2], x, 0)
+
+
+def test_a_flag_keeps_every_intermediate_gradient():
+    paddle.set_flags({"FLAGS_retain_grad_for_all_tensor": True})
+    try:
+        hidden = leaf(1.0) * 2
+    finally:
+        paddle.set_flags({"FLAGS_retain_grad_for_all_tensor": False})
+    (hidden * 3).backward()
+    assert float(hidden.grad) == 3
