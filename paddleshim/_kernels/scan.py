@@ -8,7 +8,7 @@ from paddleshim._core.arguments import DType, Int, Operand
 from paddleshim._core.kernel import kernel
 from paddleshim._kernels.elementwise import check_floats
 from paddleshim._kernels.reduction import converted
-from paddleshim._kernels.search import check_index_dtype
+from paddleshim._kernels.search import INT64, check_index_dtype
 
 
 def _along(x: torch.Tensor, axis: int | None) -> tuple[torch.Tensor, int]:
@@ -52,7 +52,7 @@ def logcumsumexp(
 
 @kernel
 def cummax(
-    x: torch.Tensor, axis: int | None = None, dtype: DType = torch.int64
+    x: torch.Tensor, axis: int | None = None, dtype: DType = INT64
 ) -> tuple[torch.Tensor, torch.Tensor]:
     """The running maximum, and the latest index that has it, in `dtype`."""
     check_index_dtype(dtype)
@@ -62,7 +62,7 @@ def cummax(
 
 @kernel
 def cummin(
-    x: torch.Tensor, axis: int | None = None, dtype: DType = torch.int64
+    x: torch.Tensor, axis: int | None = None, dtype: DType = INT64
 ) -> tuple[torch.Tensor, torch.Tensor]:
     """The running minimum, and the latest index that has it, in `dtype`."""
     check_index_dtype(dtype)

@@ -13,6 +13,9 @@ from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import UNKNOWN, Spec, broadcast
 from paddleshim._kernels.axes import positive_axis, unknown
 
+#: The default dtype of indices, spelt as in Paddle's signatures.
+INT64: Any = "int64"
+
 
 def check_index_dtype(dtype: torch.dtype) -> None:
     """Refuse a dtype that indices cannot have."""
@@ -90,7 +93,7 @@ def multiplex(inputs: Tensors, index: torch.Tensor) -> torch.Tensor:
 
 @kernel
 def argmax(
-    x: torch.Tensor, axis: Int | None = None, keepdim: bool = False, dtype: DType = torch.int64
+    x: torch.Tensor, axis: Int | None = None, keepdim: bool = False, dtype: DType = INT64
 ) -> torch.Tensor:
     """The index of the first largest element, along `axis` or in the flattened tensor."""
     check_index_dtype(dtype)
@@ -99,7 +102,7 @@ def argmax(
 
 @kernel
 def argmin(
-    x: torch.Tensor, axis: Int | None = None, keepdim: bool = False, dtype: DType = torch.int64
+    x: torch.Tensor, axis: Int | None = None, keepdim: bool = False, dtype: DType = INT64
 ) -> torch.Tensor:
     """The index of the first smallest element, along `axis` or in the flattened tensor."""
     check_index_dtype(dtype)

@@ -102,7 +102,7 @@ def cumsum_(x: TensorBase, axis: Any = None, dtype: Any = None, name: str | None
 
 @public(method=True)
 def cumprod_(
-    x: TensorBase, dim: int | None = None, *, dtype: Any = None, name: str | None = None
+    x: TensorBase, dim: int | None = None, dtype: Any = None, name: str | None = None
 ) -> Any:
     """`cumprod`, in place."""
     return _scan_in_place(scan.cumprod, x, dim, dtype)
