@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 
 class Unsupported:
-    """Lets an import succeed. Calling it, or deriving a class from it, is refused."""
+    """Lets an import succeed. Calling it or a member, or deriving a class from it, is refused."""
 
     def __init__(self, name: str, advice: str) -> None:
         self._message = f"paddleshim does not implement {name}: {advice}"
@@ -15,6 +15,11 @@ class Unsupported:
         raise NotImplementedError(self._message)
 
     __mro_entries__ = __call__
+
+    def __getattr__(self, name: str) -> Unsupported:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return self
 
     def __repr__(self) -> str:
         return f"<{self._message}>"

@@ -3,7 +3,16 @@
 from paddleshim._core import unique_name
 from paddleshim._core.namespace import alias_module as _alias_module
 from paddleshim._core.namespace import reexport
-from paddleshim.base import core, data_feeder, dygraph, executor, framework, wrapped_decorator
+from paddleshim._lazy import defer as _defer
+from paddleshim.base import (
+    backward,
+    core,
+    data_feeder,
+    dygraph,
+    executor,
+    framework,
+    wrapped_decorator,
+)
 from paddleshim.base.core import (
     CPUPlace,
     CUDAPinnedPlace,
@@ -38,14 +47,14 @@ from paddleshim.base.framework import (
 from paddleshim.framework import param_attr
 from paddleshim.framework.param_attr import ParamAttr
 from paddleshim.nn import initializer
-from paddleshim.static import backward
 from paddleshim.static import compiled as compiler
 from paddleshim.static.backward import append_backward, gradients
 from paddleshim.static.compiled import BuildStrategy, CompiledProgram, ExecutionStrategy
 
 libpaddle = core
 
-for _name in ("backward", "compiler", "initializer", "libpaddle", "param_attr", "unique_name"):
+for _name in ("compiler", "initializer", "libpaddle", "param_attr", "unique_name"):
     _alias_module(f"{__name__}.{_name}", globals()[_name])
 
 reexport(globals())
+_defer(globals(), {"require_version": "utils", "DataLoader": "io"})

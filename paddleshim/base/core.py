@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 
+from paddleshim import pir
 from paddleshim._core.dtype import DataType, VarType
 from paddleshim._core.errors import EOFException
 from paddleshim._core.namespace import reexport
@@ -17,6 +18,7 @@ from paddleshim._core.tensor import Tensor as _Tensor
 from paddleshim._graph.ir import Role
 from paddleshim._graph.scope import DenseTensor, Scope
 from paddleshim._kernels.generators import get_random_seed_generator, set_random_seed_generator
+from paddleshim.base.op import Operator, _get_all_register_op_kernels, get_all_op_protos
 from paddleshim.device.selection import (
     is_compiled_with_cinn,
     is_compiled_with_cuda,
@@ -26,6 +28,8 @@ from paddleshim.device.selection import (
     is_compiled_with_xpu,
 )
 from paddleshim.device.selection import is_compiled_with_distribute as is_compiled_with_dist
+from paddleshim.framework.flags import Flags as _Flags
+from paddleshim.tensor.generator import Generator
 
 LoDTensor = Tensor = DenseTensor
 VarBase = _Tensor
@@ -69,4 +73,15 @@ def supports_bfloat16() -> bool:
     return torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
+def default_cpu_generator() -> Generator:
+    """The CPU's global generator."""
+    return Generator("cpu")
+
+
+def default_cuda_generator(device_id: int) -> Generator:
+    """The global generator of a GPU."""
+    return Generator(f"gpu:{device_id}")
+
+
 reexport(globals())
+globals = _Flags  # Paddle's name for it, so it comes after the last use of the builtin

@@ -28,12 +28,14 @@ from paddleshim._graph.program import (
 )
 from paddleshim._graph.recorder import disable_static, enable_static, in_dynamic_mode
 from paddleshim._graph.views import Operation as Operator
+from paddleshim.base.op import OpProtoHolder, canonicalize_attrs
 from paddleshim.device.selection import (
     is_compiled_with_cuda,
     is_compiled_with_rocm,
     is_compiled_with_xpu,
 )
 from paddleshim.framework.flags import get_flags, set_flags
+from paddleshim.pir.core import datatype_to_vartype as paddle_type_to_proto_type
 from paddleshim.static.places import cpu_places, cuda_places
 from paddleshim.static.variables import Variable, device_guard, name_scope
 

@@ -17,6 +17,7 @@ _defer(
     globals(),
     {
         "core": "base",
+        "LayerHelper": "base.layer_helper",
         "seed": "tensor.generator",
         **dict.fromkeys(["grad", "no_grad"], "autograd"),
         **dict.fromkeys(

@@ -177,12 +177,32 @@ def set_flags(flags: Mapping[str, Any]) -> None:
         _write(flag, value)
 
 
+class Flags:
+    """The flags, read and written by subscript."""
+
+    __getitem__ = staticmethod(_read)
+    __setitem__ = staticmethod(_write)
+
+    def keys(self) -> list[str]:
+        """The name of every flag."""
+        return [_PREFIX + name for name in (*HONOURED, *HINTS, *FIXED)]
+
+    def __contains__(self, flag: str) -> bool:
+        return flag in self.keys()
+
+    is_public = __contains__
+
+    def get(self, flag: str, default: Any = None) -> Any:
+        """The value of a flag, or `default` if there is no such flag."""
+        return self[flag] if flag in self else default  # noqa: SIM401
+
+
 def disable_signal_handler() -> None:
     """Leave signals to Python and to other libraries, as paddleshim always does."""
 
 
 def _read_environment() -> None:
-    for flag in (_PREFIX + name for name in (*HONOURED, *HINTS, *FIXED)):
+    for flag in Flags().keys():  # noqa: SIM118
         if os.environ.get(flag):
             try:
                 _write(flag, os.environ[flag])

@@ -6,5 +6,6 @@ from paddleshim._graph.program import Program
 from paddleshim._graph.variable import Variable as Value
 from paddleshim._graph.views import Operation, OpOperand
 from paddleshim.pir import core
+from paddleshim.pir.core import clone_program
 
 reexport(globals())

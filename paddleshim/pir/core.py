@@ -19,6 +19,7 @@ from paddleshim._graph.program import (
 __all__ = [
     "DataType",
     "Program",
+    "clone_program",
     "convert_np_dtype_to_dtype_",
     "create_parameter",
     "create_persistable_value",
@@ -36,6 +37,12 @@ datatype_to_vartype = {new: old for old, new in vartype_to_datatype.items()}
 def convert_np_dtype_to_dtype_(np_dtype: Any) -> DataType:
     """The `DataType` for any spelling of a dtype."""
     return as_paddle(as_torch(np_dtype))
+
+
+def clone_program(program: Program) -> tuple[Program, tuple[list[Any], list[Any]]]:
+    """A copy of a program, with the variables of the original and their counterparts."""
+    copy, originals = program.clone(), list(program.list_vars())
+    return copy, (originals, [copy.resolve(variable) for variable in originals])
 
 
 def _state(name: str, shape: Sequence[int], dtype: Any, initializer: Any, parameter: bool) -> Any:

@@ -32,7 +32,8 @@ def _kernel(name: str) -> Kernel:
     return KERNELS[name]
 
 
-def _run(kernel: str, /, *args: Any, **kwargs: Any) -> Any:
+def run(kernel: str, /, *args: Any, **kwargs: Any) -> Any:
+    """Call a kernel by its name."""
     bound = _kernel(kernel).signature.bind(*args, **kwargs)
     bound.apply_defaults()
     return _kernel(kernel).dispatch(bound.args)
@@ -46,7 +47,7 @@ def build(schema: Schema, arguments: Mapping[str, Any]) -> Any:
     for name in arguments.keys() - parameters.keys():
         if arguments[name] is not None and arguments[name] != defaults[name]:
             raise NoSchemaError(f"{schema.name} is not supported with {name}={arguments[name]!r}")
-    return _run(schema.name, **{name: arguments[name] for name in arguments if name in parameters})
+    return run(schema.name, **{name: arguments[name] for name in arguments if name in parameters})
 
 
 def build_legacy(
@@ -89,7 +90,7 @@ def _builder(names: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
 def _full(shape: Any, value: Any, dtype: torch.dtype, str_value: str) -> Any:
     if str_value and not isinstance(value, TensorBase):
         value = int(str_value) if str_value.lstrip("-").isdigit() else float(str_value)
-    return _run("full", shape, value, dtype)
+    return run("full", shape, value, dtype)
 
 
 @_builder("full_batch_size_like")
@@ -97,13 +98,13 @@ def _full_for_batch(
     input: TensorBase, shape: list[Any], input_dim_idx: int, output_dim_idx: int, **filling: Any
 ) -> Any:
     sizes = list(shape)
-    sizes[output_dim_idx] = _run("getitem", _run("shape", input), (input_dim_idx,))
+    sizes[output_dim_idx] = run("getitem", run("shape", input), (input_dim_idx,))
     return _full(sizes, **filling)
 
 
 @_builder("full_with_tensor")
 def _full_with_tensor(value: TensorBase, shape: Any, dtype: torch.dtype) -> Any:
-    return _run("full", shape, value, dtype)
+    return run("full", shape, value, dtype)
 
 
 @_builder("full_int_array")
@@ -113,12 +114,12 @@ def _full_int_array(value: list[int], dtype: torch.dtype) -> Any:
 
 @_builder("assign_value")
 def _assign_value(shape: list[int], dtype: torch.dtype, values: Any) -> Any:
-    return _run("assign_value", np.reshape(values, shape), dtype)
+    return run("assign_value", np.reshape(values, shape), dtype)
 
 
 @_builder("arange")
 def _arange(start: TensorBase, end: TensorBase, step: TensorBase, dtype: Any) -> Any:
-    return _run("arange", start, end, step, dtype or start.dtype)
+    return run("arange", start, end, step, dtype or start.dtype)
 
 
 # Element by element
@@ -126,15 +127,15 @@ def _arange(start: TensorBase, end: TensorBase, step: TensorBase, dtype: Any) ->
 
 @_builder("cast")
 def _cast(x: TensorBase, dtype: torch.dtype, in_dtype: Any) -> Any:
-    return _run("cast", x, dtype)
+    return run("cast", x, dtype)
 
 
 def _aligned(short: TensorBase, ndim: int, axis: int) -> TensorBase:
     """Legacy broadcasting: the axes of the operand of lower rank start at `axis`."""
     spare = ndim - axis - short.ndim
     if spare > 0:
-        return _run("unsqueeze", short, [-1] * spare)
-    return _run("squeeze", short, list(range(spare, 0))) if spare else short
+        return run("unsqueeze", short, [-1] * spare)
+    return run("squeeze", short, list(range(spare, 0))) if spare else short
 
 
 @_builder(
@@ -150,26 +151,26 @@ def _binary(name: str, x: TensorBase, y: TensorBase, axis: int) -> Any:
         raise NoSchemaError(
             "divide is not supported for integers, which releases round differently"
         )
-    return _run(name, x, y)
+    return run(name, x, y)
 
 
 @_builder("swish")
 def _swish(x: TensorBase, beta: float) -> Any:
     if beta == 1:
-        return _run("silu", x)
-    return _run("multiply", x, _run("sigmoid", _run("scale", x, beta)))
+        return run("silu", x)
+    return run("multiply", x, run("sigmoid", run("scale", x, beta)))
 
 
 @_builder("hardtanh")
 def _hardtanh(x: TensorBase, t_min: float, t_max: float) -> Any:
-    return _run("hardtanh", x, t_min, t_max)
+    return run("hardtanh", x, t_min, t_max)
 
 
 @_builder("prelu")
 def _prelu(x: TensorBase, alpha: TensorBase, data_format: str, mode: str) -> Any:
     if mode == "element":
-        return _run("where", _run("greater_than", x, 0), x, _run("multiply", x, alpha))
-    return _run("prelu", x, alpha if alpha.ndim == 1 else _run("flatten", alpha), data_format)
+        return run("where", run("greater_than", x, 0), x, run("multiply", x, alpha))
+    return run("prelu", x, alpha if alpha.ndim == 1 else run("flatten", alpha), data_format)
 
 
 # Reductions
@@ -181,23 +182,23 @@ def _reduce(
 ) -> Any:
     dtype = types.get("dtype") or types.get("out_dtype")
     if dtype is not None and dtype is not x._spec.dtype:
-        x = _run("cast", x, dtype)
-    return _run(name, x, axis=None if reduce_all or axis == [] else axis, keepdim=keepdim)
+        x = run("cast", x, dtype)
+    return run(name, x, axis=None if reduce_all or axis == [] else axis, keepdim=keepdim)
 
 
 @_builder("mean_all")
 def _mean_all(x: TensorBase) -> Any:
-    return _run("mean", x)
+    return run("mean", x)
 
 
 @_builder("argmax argmin")
 def _arg(name: str, x: TensorBase, axis: int, keepdims: bool, flatten: bool, dtype: Any) -> Any:
-    return _run(name, x, None if flatten else axis, keepdims, dtype or torch.int64)
+    return run(name, x, None if flatten else axis, keepdims, dtype or torch.int64)
 
 
 @_builder("legacy_top_k")
 def _top_k(x: TensorBase, k: Any) -> Any:
-    return tuple(_run("topk", x, k))
+    return tuple(run("topk", x, k))
 
 
 # Shapes
@@ -205,13 +206,13 @@ def _top_k(x: TensorBase, k: Any) -> Any:
 
 @_builder("shape shape64")
 def _shape(name: str, input: TensorBase) -> Any:
-    sizes = _run("shape", input)
-    return sizes if name == "shape64" else _run("cast", sizes, torch.int32)
+    sizes = run("shape", input)
+    return sizes if name == "shape64" else run("cast", sizes, torch.int32)
 
 
 @_builder("split")
 def _split(x: TensorBase, sections: Any, axis: Any, num: int) -> Any:
-    return list(_run("split", x, num or sections, axis))
+    return list(run("split", x, num or sections, axis))
 
 
 @_builder("split_with_num")
@@ -221,19 +222,19 @@ def _split_with_num(x: TensorBase, num: int, axis: Any) -> Any:
 
 def _decreased(x: TensorBase, axes: list[int]) -> Any:
     index = tuple(0 if axis in axes else slice(None) for axis in range(x.ndim))
-    return _run("getitem", x, index) if axes else x
+    return run("getitem", x, index) if axes else x
 
 
 @_builder("slice")
 def _slice(
     input: TensorBase, axes: Any, starts: Any, ends: Any, infer_flags: Any, decrease_axis: Any
 ) -> Any:
-    return _decreased(_run("slice", input, axes, starts, ends), decrease_axis)
+    return _decreased(run("slice", input, axes, starts, ends), decrease_axis)
 
 
 @_builder("strided_slice")
 def _strided_slice(infer_flags: list[int], **arguments: Any) -> Any:
-    return _run("strided_slice", **arguments)
+    return run("strided_slice", **arguments)
 
 
 @_builder("legacy_strided_slice")
@@ -243,15 +244,15 @@ def _legacy_strided_slice(x: TensorBase, decrease_axis: list[int], **bounds: Any
         raise NoSchemaError("strided_slice is not supported with tensors for ends or strides")
     pairs = zip(bounds.pop("ends"), bounds["strides"], strict=True)
     ends = [-(2**31) if end == -1 and stride < 0 else end for end, stride in pairs]
-    return _decreased(_run("strided_slice", x, ends=ends, **bounds), decrease_axis)
+    return _decreased(run("strided_slice", x, ends=ends, **bounds), decrease_axis)
 
 
 def _as_matrix(x: TensorBase, axis: int) -> Any:
     """The axes before `axis` become rows, and the others columns."""
     if axis in (0, x.ndim):
-        return _run("reshape", x, [1, -1] if axis == 0 else [-1, 1])
-    x = x if axis == x.ndim - 1 else _run("flatten", x, axis, -1)
-    return x if axis == 1 else _run("flatten", x, 0, axis - 1)
+        return run("reshape", x, [1, -1] if axis == 0 else [-1, 1])
+    x = x if axis == x.ndim - 1 else run("flatten", x, axis, -1)
+    return x if axis == 1 else run("flatten", x, 0, axis - 1)
 
 
 _builder("legacy_flatten")(_as_matrix)
@@ -261,28 +262,28 @@ _builder("legacy_flatten")(_as_matrix)
 
 @_builder("legacy_mul")
 def _mul(x: TensorBase, y: TensorBase, x_num_col_dims: int, y_num_col_dims: int) -> Any:
-    rows = x if x_num_col_dims == x.ndim - 1 else _run("flatten", x, x_num_col_dims, -1)
-    product = _run("linear", rows, _as_matrix(y, y_num_col_dims))
+    rows = x if x_num_col_dims == x.ndim - 1 else run("flatten", x, x_num_col_dims, -1)
+    product = run("linear", rows, _as_matrix(y, y_num_col_dims))
     columns = list(y.shape[y_num_col_dims:])
     if len(columns) == 1:
         return product
     if UNKNOWN in columns or not math.prod(columns):
         raise NoSchemaError("mul needs to know the sizes of y")
-    return _run("unflatten", product, -1, columns)
+    return run("unflatten", product, -1, columns)
 
 
 @_builder("legacy_matmul")
 def _matmul(alpha: float, head_number: int, **operands: Any) -> Any:
     if head_number != 1:
         raise NoSchemaError("matmul is not supported with several heads")
-    product = _run("matmul", **operands)
-    return product if alpha == 1 else _run("scale", product, alpha)
+    product = run("matmul", **operands)
+    return product if alpha == 1 else run("scale", product, alpha)
 
 
 @_builder("embedding legacy_embedding")
 def _embedding(name: str, x: TensorBase, weight: TensorBase, padding_idx: int, sparse: bool) -> Any:
-    ids = x if name == "embedding" else _run("squeeze", x, -1)
-    return _run("embedding", ids, weight, padding_idx)
+    ids = x if name == "embedding" else run("squeeze", x, -1)
+    return run("embedding", ids, weight, padding_idx)
 
 
 def _layout(data_format: str) -> str:
@@ -292,12 +293,12 @@ def _layout(data_format: str) -> str:
 @_builder("conv2d depthwise_conv2d conv2d_transpose depthwise_conv2d_transpose")
 def _convolution(name: str, data_format: str, **arguments: Any) -> Any:
     kernel = name.removeprefix("depthwise_")
-    return _run(kernel, bias=None, data_format=_layout(data_format), **arguments)
+    return run(kernel, bias=None, data_format=_layout(data_format), **arguments)
 
 
 @_builder("pool2d batch_norm group_norm")
 def _with_layout(name: str, data_format: str, **arguments: Any) -> Any:
-    return _run(name, data_format=_layout(data_format), **arguments)
+    return run(name, data_format=_layout(data_format), **arguments)
 
 
 @_builder(
@@ -315,18 +316,18 @@ def _interpolate(name: str, x: TensorBase, scale: Any, data_format: str, **optio
     elif not np.size(scale) or np.min(scale) <= 0:
         scale, size = None, [out_h, out_w] if size is None else size
     kernel, layout = name.removeprefix("legacy_"), _layout(data_format)
-    return _run(kernel, x, size, scale, layout, recompute_scale=kernel != name, **options)
+    return run(kernel, x, size, scale, layout, recompute_scale=kernel != name, **options)
 
 
 @_builder("lrn")
 def _lrn(x: TensorBase, n: int, k: float, alpha: float, beta: float, data_format: str) -> Any:
     if n % 2 == 0:
         raise NoSchemaError("lrn is supported for windows of odd size only")
-    return _run("local_response_norm", x, n, alpha * n, beta, k, _layout(data_format))
+    return run("local_response_norm", x, n, alpha * n, beta, k, _layout(data_format))
 
 
 @_builder("dropout")
 def _dropout(x: TensorBase, seed_tensor: Any, seed: int, fix_seed: bool, **options: Any) -> Any:
     if seed_tensor is not None:
         raise NoSchemaError("dropout is not supported with a tensor as its seed")
-    return _run("dropout", x, seed=seed if fix_seed else 0, **options)
+    return run("dropout", x, seed=seed if fix_seed else 0, **options)

@@ -1,0 +1,5 @@
+"""`paddle.jit.dy2static`."""
+
+from paddleshim._core.namespace import reexport
+
+reexport(globals())
