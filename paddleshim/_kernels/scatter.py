@@ -21,6 +21,7 @@ from paddleshim._kernels.gather import (
     from_front,
 )
 from paddleshim._kernels.indexing import write
+from paddleshim._kernels.torch_private import forward_mode_active
 
 _REDUCTIONS = {
     "assign": None,
@@ -128,6 +129,10 @@ def put_along_axis(
     if reduce == "add" and include_self:
         return arr.scatter_add(axis, indices, values)
     if reduction := _REDUCTIONS[reduce]:
+        if reduction == "prod" and forward_mode_active():  # torch would give zeros
+            raise NotImplementedError(
+                "a scatter that multiplies has no forward derivative here; use func.jacrev"
+            )
         return arr.scatter_reduce(axis, indices, values, reduction, include_self=include_self)
     if values.requires_grad:
         values = _only_last(arr, indices, values, axis)

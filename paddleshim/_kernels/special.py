@@ -8,6 +8,7 @@ from paddleshim._core.arguments import Operand, Scalar
 from paddleshim._core.dtype import default_dtype, differentiable
 from paddleshim._core.kernel import kernel
 from paddleshim._kernels.elementwise import as_tensors, binary, on_tensors, unary
+from paddleshim._kernels.higher_order import transformed
 
 
 def _floats(x: Operand, y: Operand, dtype: torch.dtype = torch.float32) -> list[torch.Tensor]:
@@ -95,7 +96,7 @@ def frexp(x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
 def polygamma(x: torch.Tensor, n: int) -> torch.Tensor:
     """The `n`th derivative of `digamma`."""
     # For n = 1 torch gives only nine digits, and finite values at the poles.
-    return torch.special.zeta(2, x) if n == 1 else torch.polygamma(n, x)
+    return torch.special.zeta(2, x) if n == 1 and not transformed() else torch.polygamma(n, x)
 
 
 @kernel(elementwise=True)
@@ -107,7 +108,7 @@ def multigammaln(x: torch.Tensor, p: int) -> torch.Tensor:
 @kernel(elementwise=True)
 def logit(x: torch.Tensor, eps: float | None = None) -> torch.Tensor:
     """`log(x / (1 - x))`, with `x` first limited to [`eps`, 1 - `eps`]."""
-    return torch.logit(x, eps or None)
+    return torch.logit(x.clamp(eps, 1 - eps) if eps else x)
 
 
 @kernel(elementwise=True)

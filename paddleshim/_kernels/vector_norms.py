@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 
 import torch
@@ -10,6 +11,7 @@ from paddleshim._core.arguments import Ints
 from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import Spec
+from paddleshim._kernels.higher_order import any_order
 from paddleshim._kernels.reduction import reduced_axes
 
 _MATRIX_ORDERS = ("fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf)
@@ -91,11 +93,14 @@ def cdist(
     check_choice("compute_mode", compute_mode, (_ALWAYS_MM, _LARGE_MM, _NEVER_MM))
     if min(x.ndim, y.ndim) < 2 or x.shape[-1] != y.shape[-1] or p < 0:
         raise ValueError("(InvalidArgument) cdist needs rows of one length, and p of 0 or more")
+
+    def direct(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+        return torch.linalg.vector_norm(x.unsqueeze(-2) - y.unsqueeze(-3), p, -1)
+
     large = max(x.shape[-2], y.shape[-2]) > 25
     if p == 2 and (compute_mode == _ALWAYS_MM or (compute_mode == _LARGE_MM and large)):
-        return torch.cdist(x, y, compute_mode=_ALWAYS_MM)
-    # Torch's own kernel for this has no second derivative.
-    return torch.linalg.vector_norm(x.unsqueeze(-2) - y.unsqueeze(-3), p, -1)
+        return any_order(functools.partial(torch.cdist, compute_mode=_ALWAYS_MM), direct, x, y)
+    return direct(x, y)  # torch's own kernel for this has no second derivative
 
 
 @kernel

@@ -52,7 +52,7 @@ def push(ys: Sequence[Any], xs: Sequence[Any], tangents: Sequence[Any] | None = 
     A reverse pass is linear in its seeds, so its own gradient for them is the forward derivative.
     """
     floats = [y._spec.dtype if differentiable(y._spec.dtype) else torch.float64 for y in ys]
-    seeds = [independent(full_like(y, 0, dtype)) for y, dtype in zip(ys, floats, strict=True)]
+    seeds = [independent(full_like(y, 1, dtype)) for y, dtype in zip(ys, floats, strict=True)]
     grads = pull_or_none(ys, xs, seeds)
     pairs = zip(grads, tangents or [None] * len(xs), strict=True)
     live = [(g, tangent) for g, tangent in pairs if g is not None]

@@ -15,7 +15,19 @@ from pathlib import Path
 import numpy as np
 
 HERE = Path(__file__).parent
-CHECKS = {"gradient", "second", "method", "inplace", "sharing", "static", "unknown", "device"}
+CHECKS = {
+    "gradient",
+    "second",
+    "forward",
+    "dual",
+    "vmap",
+    "method",
+    "inplace",
+    "sharing",
+    "static",
+    "unknown",
+    "device",
+}
 
 
 @dataclass(frozen=True)

@@ -87,14 +87,16 @@ class Case:
             xs = [x.numpy() for x in inputs if not x.stop_gradient]
             self.match_gradients([None if grad is None else grad.numpy() for grad in got], xs)
 
+    def on_kinks(self):
+        """Fixed floats are chosen to sit on kinks, where only the gradient is pinned down."""
+        fixed = [item for item in self.row.inputs() if item.values is not None]
+        return any(item.dtype.startswith("float") and item.differentiable for item in fixed)
+
     def check_second(self):
         """The gradient's own derivative along one direction, against central differences."""
         row, random = self.row, self.row.random("direction")
-        if "gradient" in row.excused or any(
-            item.values is not None and item.dtype.startswith("float") and item.differentiable
-            for item in row.inputs()
-        ):
-            return  # fixed values sit on kinks on purpose
+        if "gradient" in row.excused or self.on_kinks():
+            return
         if any(item.dtype.startswith(("complex", "float16")) for item in row.inputs()):
             return
         arrays = [a.astype("float64") if a.dtype.kind == "f" else a for a in row.arrays()]
@@ -128,6 +130,45 @@ class Case:
             exact = torch.autograd.grad(total, xs, materialize_grads=True)
         for got, high, low in zip(exact, first(1e-6)[1], first(-1e-6)[1], strict=True):
             torch.testing.assert_close(got, (high - low) / 2e-6, rtol=1e-4, atol=1e-5)
+
+    def as_function(self):
+        """The row as a function of its differentiable inputs, and those inputs."""
+        inputs = table.eager_inputs(paddle, self.row)
+        pairs = enumerate(zip(self.row.inputs(), inputs, strict=True))
+        free = [at for at, (item, x) in pairs if item.differentiable and x._t.is_floating_point()]
+
+        def function(*xs):
+            given = dict(zip(free, xs, strict=True))
+            results = self.row.run(paddle, [given.get(at, x) for at, x in enumerate(inputs)])
+            return [y for y in results if table.is_float(y)]
+
+        usable = free and "gradients" in self.record and "filled(" not in self.row.target
+        real = all(dtype.startswith("float") for dtype, _ in self.want)
+        return function, [inputs[at] for at in free] if usable and real else []
+
+    def check_forward(self, jvp=paddle.incubate.autograd.jvp):
+        """Forward mode by two reverse passes, against Paddle's gradient."""
+        function, xs = self.as_function()
+        if not xs or self.on_kinks() or "second" in self.row.excused:
+            return
+        grads = [table.decode(grad)[1] for grad in self.record["gradients"] if grad is not None]
+        want, size = (sum(np.sum(f(g), dtype="float64") for g in grads) for f in (np.real, np.abs))
+        weights = self.row.cotangents([(array.shape, dtype) for dtype, array in self.want])
+        pairs = zip(jvp(function, xs)[1], weights, strict=True)
+        got = sum(np.sum(d.numpy() * w, dtype="float64") for d, w in pairs)
+        tolerance = 10 * (self.row.tolerance or TOLERANCES[table.dtype_name(xs[0])])
+        np.testing.assert_allclose(got, want, atol=max(tolerance, 1e-4) * (1 + size))
+
+    def check_dual(self):
+        """Forward mode by torch's dual numbers."""
+        if "forward" not in self.row.excused:
+            self.check_forward(paddle.func.jvp)
+
+    def check_vmap(self):
+        function, xs = self.as_function()
+        if xs and "> 0" not in self.row.target:  # a mask of its own gives each sample a shape
+            stacked = paddle.func.vmap(function)(*(paddle.stack([x, x]) for x in xs))
+            self.match([y[1] for y in stacked])
 
     def check_method(self):
         if method := self.as_method(""):

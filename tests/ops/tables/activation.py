@@ -32,7 +32,9 @@ ROWS = [
     call("F.prelu", f32(2, 3), f32()),
     call("F.prelu", f32(2, 3, 2), f32(3)),
     call("F.prelu", f32(2, 2, 3), f32(3), "NLC"),
-    expr("nn.PReLU(3, 0.1)(x)", x=f32(2, 3)),
+    expr("nn.PReLU(3, 0.1)(x)", x=f32(2, 3)).without(
+        "dual", "vmap", because="it makes a parameter"
+    ),
     call("F.rrelu", KINKS, training=False),
     call("F.rrelu", f32(5), 0.25, 0.25),
     call("F.maxout", f32(1, 4, 2, 1), 2),

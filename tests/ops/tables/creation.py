@@ -61,7 +61,9 @@ ROWS = [
     call("assign", f32(2)),
     call("assign", [1.0, 2]),
     call("assign", 3),
-    expr("paddle.assign(x * 2, paddle.zeros([2]))", x=f32(2)),
+    expr("paddle.assign(x * 2, paddle.zeros([2]))", x=f32(2)).without(
+        "vmap", because="the output is not batched"
+    ),
     expr("x.new_zeros(2, 3), x.new_ones([1]), x.new_full([2], 3, dtype='int32')", x=f64(1)),
     expr("paddle.shape(x)", x=f32(2, 3)),
     call("tensor.fill_constant", [2], "int32", 3),

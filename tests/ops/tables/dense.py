@@ -17,7 +17,9 @@ ROWS = [
     expr("filled(nn.Bilinear(3, 2, 4))(x, y)", x=f32(2, 3), y=f32(2, 2)),
     call("F.embedding", IDS, f32(4, 2)),
     call("F.embedding", tensor([0, 3, 3, 1], "int32"), f32(4, 2), padding_idx=-1),
-    call("F.embedding", tensor([0, 3, 3, 1]), f32(4, 2), scale_grad_by_freq=True),
+    call("F.embedding", tensor([0, 3, 3, 1]), f32(4, 2), scale_grad_by_freq=True).without(
+        "forward", because="this gradient is not the derivative"
+    ),
     call("F.embedding", tensor(2), f32(4, 2)),
     expr("filled(nn.Embedding(4, 2, 1))(x)", x=IDS),
     expr("filled(nn.Embedding(4, 2, max_norm=0.5, norm_type=1.0))(x)", x=IDS),

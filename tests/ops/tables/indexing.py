@@ -104,13 +104,21 @@ ROWS = [
     call("scatter_nd_add", f32(2, 3), tensor([1, 2]), f32()),
     call("scatter_nd", tensor([[1, 0], [1, 0]]), f32(2), [2, 2]),
     call("scatter_add", f32(2, 3), 0, tensor([[1, 0], [1, 1]]), f32(2, 2)),
-    call("scatter_reduce", f32(3), 0, tensor([0, 0]), f32(2), "prod", include_self=False),
+    call("scatter_reduce", f32(3), 0, tensor([0, 0]), f32(2), "prod", include_self=False).without(
+        "dual", because="a product is refused"
+    ),
     call("put_along_axis", f32(2, 3), tensor([[0]]), 9.0, 0),
     call("put_along_axis", f32(2, 3), tensor([[0, 2]], "int32"), f32(2, 1), 1),
     call("put_along_axis", f32(2, 3), tensor([[1]]), f32(1, 1), 0, broadcast=False),
     *(
         call("put_along_axis", f32(3), tensor([2, 0, 2]), f32(3), 0, reduce, include_self)
-        for reduce in ("assign", "add", "mul", "mean", "amax", "amin")
+        for reduce in ("assign", "add", "mean", "amax", "amin")
+        for include_self in (True, False)
+    ),
+    *(
+        call("put_along_axis", f32(3), tensor([2, 0, 2]), f32(3), 0, "mul", include_self).without(
+            "dual", because="a product is refused"
+        )
         for include_self in (True, False)
     ),
     call("index_add", f32(3, 2), tensor([2, 2]), 0, f32(2, 2)),

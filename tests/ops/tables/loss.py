@@ -70,7 +70,9 @@ ROWS = [
     call("F.smooth_l1_loss", X, X, delta=2.0, is_huber=False),
     *each_reduction("binary_cross_entropy", unit(4, 3), TARGET, WEIGHT),
     call("F.binary_cross_entropy", tensor([0.0, 1, 1]), tensor([1.0, 0, 1])),
-    call("F.binary_cross_entropy", unit(3), tensor([-1.0, 2, 0.5]).constant()),
+    call("F.binary_cross_entropy", unit(3), tensor([-1.0, 2, 0.5]).constant()).without(
+        "dual", "vmap", because="torch refuses such labels"
+    ),
     *each_reduction("binary_cross_entropy_with_logits", X, TARGET, WEIGHT, pos_weight=WEIGHT),
     call(
         "F.binary_cross_entropy_with_logits", tensor([0.5, 80, -80, 1]), tensor([1.0, 0, 1, -100])
