@@ -1,7 +1,43 @@
 """`paddle.fluid`: the API of Paddle 1.x and early 2.x, as adapters over the current one."""
 
+from paddleshim._core.namespace import alias_module as _alias_module
 from paddleshim._core.namespace import reexport
+from paddleshim._unsupported import Unsupported as _Unsupported
 from paddleshim.base import *
-from paddleshim.fluid import core, framework
+from paddleshim.base import backward, compiler, executor, unique_name, wrapped_decorator
+from paddleshim.fluid import (
+    core,
+    dygraph,
+    framework,
+    initializer,
+    io,
+    layers,
+    nets,
+    optimizer,
+    param_attr,
+    regularizer,
+)
+from paddleshim.fluid.data_feeder import DataFeeder
+from paddleshim.fluid.dygraph import Layer, load_dygraph, save_dygraph
+from paddleshim.fluid.framework import program_guard, require_version
+from paddleshim.fluid.input import data, embedding, one_hot
+from paddleshim.fluid.io import load, load_program_state, save, set_program_state
+from paddleshim.fluid.parallel_executor import ParallelExecutor
+from paddleshim.fluid.param_attr import WeightNormParamAttr
+from paddleshim.nn import clip
+from paddleshim.static.nn import sequence_lod as _refusals
+
+create_lod_tensor = _Unsupported("fluid.create_lod_tensor", _refusals.LOD_ADVICE)
+create_random_int_lodtensor = _Unsupported(
+    "fluid.create_random_int_lodtensor", _refusals.LOD_ADVICE
+)
+DatasetFactory = _Unsupported("fluid.DatasetFactory", _refusals.SERVER_ADVICE)
+DistributeTranspiler = _Unsupported("fluid.DistributeTranspiler", _refusals.SERVER_ADVICE)
+DistributeTranspilerConfig = _Unsupported(
+    "fluid.DistributeTranspilerConfig", _refusals.SERVER_ADVICE
+)
+
+for _name in ("backward", "clip", "compiler", "executor", "unique_name", "wrapped_decorator"):
+    _alias_module(f"{__name__}.{_name}", globals()[_name])
 
 reexport(globals())

@@ -11,6 +11,7 @@ from typing import Any
 from paddleshim._core import unique_name
 from paddleshim._core.namespace import reexport
 from paddleshim._core.parameter import EagerParamBase as ParamBase
+from paddleshim._graph import program as _programs
 from paddleshim.base.framework import *
 from paddleshim.base.framework import (
     _current_expected_place,
@@ -21,6 +22,16 @@ from paddleshim.base.framework import (
     _non_static_mode,
 )
 from paddleshim.fluid import core
+from paddleshim.fluid._mode import assume_static as _assume_static
+from paddleshim.utils.deprecation import require_version
+
+
+@contextmanager  # type: ignore[no-redef]
+def program_guard(main_program: Any, startup_program: Any = None) -> Iterator[None]:
+    """Record into these programs within the block. It switches to static mode."""
+    with _programs.program_guard(main_program, startup_program):
+        _assume_static()
+        yield
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from paddleshim._graph.program import (
     program_guard,
 )
 from paddleshim._graph.scope import Scope, global_scope, scope_guard
+from paddleshim._lazy import defer as _defer
 from paddleshim.framework.parameter import create_parameter
 from paddleshim.static.backward import *
 from paddleshim.static.compiled import *
@@ -16,9 +17,11 @@ from paddleshim.static.ema import *
 from paddleshim.static.executor import *
 from paddleshim.static.input import *
 from paddleshim.static.io import *
+from paddleshim.static.metrics import *
 from paddleshim.static.places import *
 from paddleshim.static.python_ops import *
 from paddleshim.static.variables import *
 from paddleshim.tensor.indexing import setitem
 
 reexport(globals())
+_defer(globals(), {"accuracy": "metric", "WeightNormParamAttr": "static.nn.weight_norm"})

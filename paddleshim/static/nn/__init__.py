@@ -1,7 +1,18 @@
 """`paddle.static.nn`: control flow, and layers as functions that make their own parameters."""
 
+import sys
+
+from paddleshim._core.namespace import alias_module as _alias_module
 from paddleshim._core.namespace import reexport
+from paddleshim.framework.parameter import create_parameter
 from paddleshim.static.nn.control_flow import *
+from paddleshim.static.nn.conv import *
+from paddleshim.static.nn.dense import *
+from paddleshim.static.nn.norm import *
+from paddleshim.static.nn.pylayer import *
+from paddleshim.static.nn.sequence_lod import *
 from paddleshim.static.python_ops import py_func
+
+_alias_module(f"{__name__}.common", sys.modules[__name__])
 
 reexport(globals())

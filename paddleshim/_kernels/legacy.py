@@ -1,0 +1,84 @@
+"""Operators that only the static layer functions and `paddle.fluid` offer."""
+
+from __future__ import annotations
+
+import torch
+import torch.nn.functional as F
+
+from paddleshim._core.kernel import kernel
+from paddleshim._core.spec import Spec
+
+#: What Paddle gives in place of an infinite loss.
+_HUGE = 1e20
+
+
+@kernel
+def row_conv(x: torch.Tensor, filter: torch.Tensor) -> torch.Tensor:
+    """`y[:, t] = sum(filter[k] * x[:, t + k])`, with zeros after the end."""
+    if x.ndim != 3:
+        raise ValueError(f"row_conv takes [batch, time, features], not the shape {list(x.shape)}")
+    padded = F.pad(x.mT, (0, len(filter) - 1))
+    return F.conv1d(padded, filter.T.unsqueeze(1), groups=x.shape[2]).mT
+
+
+def _loss_spec(x: Spec, label: Spec, soft_label: bool, ignore_index: int) -> Spec:
+    rows = x.with_shape(x.shape[:-1])
+    column = x.with_shape((*rows.shape, 1))
+    for shape, result in [(x, column)] if soft_label else [(column, column), (rows, rows)]:
+        if shape.admits(label.shape):
+            return result
+    raise ValueError(f"labels of the shape {list(label.shape)} do not suit {list(x.shape)}")
+
+
+@kernel(infer=_loss_spec)
+def cross_entropy2(
+    x: torch.Tensor, label: torch.Tensor, soft_label: bool, ignore_index: int
+) -> torch.Tensor:
+    """The cross entropy of the probabilities along the last axis."""
+    _loss_spec(Spec(tuple(x.shape), x.dtype), Spec(tuple(label.shape), x.dtype), soft_label, 0)
+    huge = min(_HUGE, torch.finfo(x.dtype).max)
+    if soft_label:
+        return -(label * x.log().clamp(min=-huge)).sum(-1, keepdim=True)
+    if label.is_floating_point():
+        raise ValueError("labels must be integers, unless soft_label is set")
+    index = label.reshape(*x.shape[:-1], 1).long()
+    ignored = index == ignore_index
+    chosen = x.gather(-1, index.masked_fill(ignored, 0)).masked_fill(ignored, 1)
+    return (-chosen.log()).clamp(max=huge).reshape(label.shape)
+
+
+def _slide(state: torch.Tensor, counts: torch.Tensor, steps: int) -> torch.Tensor:
+    """Add a batch's counts to the state, and return the totals.
+
+    With a window, the state holds each of the last `steps` batches, their sum, and a counter.
+    """
+    if not steps:
+        return state.add_(counts).reshape(-1)
+    rows = state[:-1].view(steps + 1, -1)
+    rows[state[-1] % steps] = counts
+    rows[-1] = rows[:-1].sum(0)
+    state[-1] += 1
+    return rows[-1]
+
+
+@kernel(infer=lambda *_: Spec((), torch.float64), writes=("stat_pos", "stat_neg"))
+def auc(
+    x: torch.Tensor,
+    label: torch.Tensor,
+    stat_pos: torch.Tensor,
+    stat_neg: torch.Tensor,
+    num_thresholds: int,
+    slide_steps: int,
+) -> torch.Tensor:
+    """The area under the ROC curve of the last `slide_steps` batches, or of all for 0."""
+    scores, label = x.detach()[:, -1], label.reshape(-1)
+    if not ((scores >= 0) & (scores <= 1)).all():
+        raise ValueError("(InvalidArgument) the predictions for auc must be between 0 and 1")
+    bins = (scores * num_thresholds).long()
+    positive, negative = (
+        _slide(state.data, bins[chosen].bincount(minlength=num_thresholds + 1), slide_steps)
+        for state, chosen in ((stat_pos, label > 0), (stat_neg, label == 0))
+    )
+    positive, negative = positive.double(), negative.double()
+    area = (positive * (negative.cumsum(0) - negative / 2)).sum()
+    return area / (positive.sum() * negative.sum()).clamp(min=1)

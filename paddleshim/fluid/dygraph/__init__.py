@@ -1,0 +1,37 @@
+"""`paddle.fluid.dygraph`: eager mode, as it first was."""
+
+import sys
+
+from paddleshim._core.namespace import alias_module as _alias_module
+from paddleshim._core.namespace import reexport
+from paddleshim._lazy import defer as _defer
+from paddleshim.base.dygraph.base import *
+from paddleshim.fluid import schedules as _schedules
+from paddleshim.fluid._mode import guard
+from paddleshim.fluid.dygraph.checkpoint import *
+from paddleshim.fluid.dygraph.nn import *
+from paddleshim.fluid.schedules import *
+from paddleshim.jit import to_static as declarative
+from paddleshim.nn import (
+    BatchNorm,
+    Flatten,
+    Layer,
+    LayerList,
+    ParameterList,
+    Sequential,
+    SpectralNorm,
+)
+from paddleshim.nn.layer import container as _container
+from paddleshim.nn.layer import layers as _layers
+
+_alias_module(f"{__name__}.container", _container)
+_alias_module(f"{__name__}.layers", _layers)
+_alias_module(f"{__name__}.learning_rate_scheduler", _schedules)
+for _name in ("base", "jit"):
+    _alias_module(f"{__name__}.{_name}", sys.modules[__name__])
+
+reexport(globals())
+_defer(
+    globals(),
+    dict.fromkeys(["DataParallel", "ParallelEnv", "prepare_context"], "fluid.dygraph.parallel"),
+)

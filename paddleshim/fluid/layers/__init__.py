@@ -1,0 +1,137 @@
+"""`paddle.fluid.layers`. What has not changed since is the current function itself."""
+
+import sys
+
+from paddleshim._core.namespace import alias_module as _alias_module
+from paddleshim._core.namespace import reexport
+from paddleshim._unsupported import Unsupported as _Unsupported
+from paddleshim.fluid._counter import autoincreased_step_counter
+from paddleshim.fluid.layers.activation import *
+from paddleshim.fluid.layers.arithmetic import *
+from paddleshim.fluid.layers.blocks import *
+from paddleshim.fluid.layers.creation import *
+from paddleshim.fluid.layers.feeds import *
+from paddleshim.fluid.layers.image import *
+from paddleshim.fluid.layers.learning_rate_scheduler import *
+from paddleshim.fluid.layers.learnt import *
+from paddleshim.fluid.layers.losses import *
+from paddleshim.fluid.layers.recurrent import *
+from paddleshim.fluid.layers.shaping import *
+from paddleshim.nn.decode import BeamSearchDecoder, Decoder, dynamic_decode
+from paddleshim.nn.functional import (
+    affine_grid,
+    elu,
+    gather_tree,
+    gelu,
+    log_loss,
+    pixel_shuffle,
+    relu,
+    sequence_mask,
+    silu,
+    softmax_with_cross_entropy,
+    softplus,
+    softsign,
+    square_error_cost,
+    temporal_shift,
+    unfold,
+)
+from paddleshim.nn.functional import log_sigmoid as logsigmoid
+from paddleshim.nn.functional import tanhshrink as tanh_shrink
+from paddleshim.nn.layer.rnn import birnn
+from paddleshim.nn.layer.rnn import rnn as _rnn
+from paddleshim.static import Print, create_global_var, create_parameter, py_func
+from paddleshim.static.nn import (
+    batch_norm,
+    bilinear_tensor_product,
+    case,
+    cond,
+    conv2d,
+    conv2d_transpose,
+    conv3d,
+    conv3d_transpose,
+    group_norm,
+    layer_norm,
+    prelu,
+    row_conv,
+    spectral_norm,
+    switch_case,
+    while_loop,
+)
+from paddleshim.static.nn.sequence_lod import *
+from paddleshim.static.nn.sequence_lod import LOD_ADVICE as _LOD_ADVICE
+from paddleshim.tensor import (
+    abs,
+    acos,
+    acosh,
+    array_read,
+    array_write,
+    asin,
+    asinh,
+    atan,
+    atanh,
+    cast,
+    ceil,
+    clip,
+    cos,
+    cosh,
+    create_array,
+    erf,
+    exp,
+    expm1,
+    floor,
+    gather_nd,
+    lgamma,
+    linspace,
+    log,
+    logical_and,
+    logical_not,
+    logical_or,
+    logical_xor,
+    multiplex,
+    reciprocal,
+    reverse,
+    rsqrt,
+    scatter_nd,
+    shard_index,
+    sigmoid,
+    sign,
+    sin,
+    sinh,
+    slice,
+    sqrt,
+    square,
+    stack,
+    stanh,
+    tan,
+    tanh,
+    transpose,
+    triu,
+    unbind,
+    unstack,
+)
+from paddleshim.tensor import crop as crop_tensor
+from paddleshim.utils import layers_utils as _layers_utils
+
+_ON_LOD = """DynamicRNN IfElse beam_search beam_search_decode dynamic_gru dynamic_lstm dynamic_lstmp
+im2sequence lod_append lod_reset reorder_lod_tensor_by_rank"""
+globals().update(
+    {name: _Unsupported(f"fluid.layers.{name}", _LOD_ADVICE) for name in _ON_LOD.split()}
+)
+
+# Paddle spread these names over many modules, which scripts import by name.
+for _name in (
+    "control_flow",
+    "io",
+    "loss",
+    "metric_op",
+    "nn",
+    "ops",
+    "rnn",
+    "sequence_lod",
+    "tensor",
+):
+    _alias_module(f"{__name__}.{_name}", sys.modules[__name__])
+_alias_module(f"{__name__}.utils", _layers_utils)
+rnn = _rnn
+
+reexport(globals())

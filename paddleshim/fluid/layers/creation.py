@@ -1,0 +1,171 @@
+"""Constants and random numbers. `force_cpu` is a hint throughout."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from paddleshim._core import unique_name
+from paddleshim._core.kernel import cast
+from paddleshim._core.namespace import export
+from paddleshim._core.public import public
+from paddleshim._core.tensor import Tensor, TensorBase
+from paddleshim._graph.program import default_main_program
+from paddleshim._graph.recorder import in_dynamic_mode
+from paddleshim._kernels import random
+from paddleshim._kernels import shape as shapes
+from paddleshim.fluid.layers.arithmetic import _into
+from paddleshim.tensor import creation, diagonals, reduction
+from paddleshim.tensor.conversion import to_tensor
+
+
+def create_tensor(dtype: Any, name: str | None = None, persistable: bool = False) -> Any:
+    """An empty tensor, to be the output of `assign` or of another operator."""
+    name = name or unique_name.generate("create_tensor")
+    if in_dynamic_mode():
+        return cast(Tensor(name=name, persistable=persistable), dtype)
+    block = default_main_program().current_block()
+    return block.create_var(name=name, dtype=dtype, persistable=persistable)
+
+
+@public
+def fill_constant(
+    shape: Any,
+    dtype: Any,
+    value: Any,
+    force_cpu: bool = False,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """A tensor filled with `value`, left in `out` if that is given."""
+    return _into(out, creation.full(shape, value, dtype))
+
+
+def ones(shape: Any, dtype: Any, force_cpu: bool = False) -> Any:
+    """A tensor of ones."""
+    return fill_constant(shape, dtype, 1)
+
+
+@public
+def zeros(shape: Any, dtype: Any, force_cpu: bool = False, name: str | None = None) -> Any:
+    """A tensor of zeros."""
+    return fill_constant(shape, dtype, 0)
+
+
+def ones_like(x: Any, out: Any = None) -> Any:
+    """Ones in the shape and dtype of `x`."""
+    return _into(out, creation.ones_like(x))
+
+
+def zeros_like(x: Any, out: Any = None) -> Any:
+    """Zeros in the shape and dtype of `x`."""
+    return _into(out, creation.zeros_like(x))
+
+
+@public
+def range(start: Any, end: Any, step: Any, dtype: Any, name: str | None = None) -> Any:
+    """The numbers from `start` up to `end`, `step` apart."""
+    return creation.arange(start, end, step, dtype)
+
+
+@public
+def eye(
+    num_rows: Any,
+    num_columns: Any = None,
+    batch_shape: Any = None,
+    dtype: Any = "float32",
+    name: str | None = None,
+) -> Any:
+    """An identity matrix, or a batch of them."""
+    matrix = creation.eye(num_rows, num_columns, dtype)
+    return matrix if batch_shape is None else shapes.tile(matrix, [*batch_shape, 1, 1])
+
+
+def diag(diagonal: Any) -> Any:
+    """The square matrix with this diagonal."""
+    return diagonals.diagflat(diagonal if isinstance(diagonal, TensorBase) else to_tensor(diagonal))
+
+
+@public
+def uniform_random(
+    shape: Any,
+    dtype: Any = "float32",
+    min: Any = -1.0,
+    max: Any = 1.0,
+    seed: int = 0,
+    name: str | None = None,
+) -> Any:
+    """Numbers drawn evenly from `min` to `max`."""
+    return random.uniform(shape, dtype, min, max, seed)
+
+
+@public
+def gaussian_random(
+    shape: Any,
+    mean: float = 0.0,
+    std: float = 1.0,
+    seed: int = 0,
+    dtype: Any = "float32",
+    name: str | None = None,
+) -> Any:
+    """Numbers drawn from a normal distribution."""
+    return random.gaussian(shape, mean, std, seed, dtype)
+
+
+def _with_batch(shape: Any, axis: int, like: Any, like_axis: int) -> list[Any]:
+    sizes, batch = list(shape), like.shape[like_axis]
+    sizes[axis] = shapes.shape(like)[like_axis] if batch == -1 else batch
+    return sizes
+
+
+def fill_constant_batch_size_like(
+    input: Any,
+    shape: Any,
+    dtype: Any,
+    value: float,
+    input_dim_idx: int = 0,
+    output_dim_idx: int = 0,
+    force_cpu: bool = False,
+) -> Any:
+    """`fill_constant`, with one size taken from `input`."""
+    return fill_constant(_with_batch(shape, output_dim_idx, input, input_dim_idx), dtype, value)
+
+
+def uniform_random_batch_size_like(
+    input: Any,
+    shape: Any,
+    dtype: Any = "float32",
+    input_dim_idx: int = 0,
+    output_dim_idx: int = 0,
+    min: float = -1.0,
+    max: float = 1.0,
+    seed: int = 0,
+) -> Any:
+    """`uniform_random`, with one size taken from `input`."""
+    sizes = _with_batch(shape, output_dim_idx, input, input_dim_idx)
+    return uniform_random(sizes, dtype, min, max, seed)
+
+
+def gaussian_random_batch_size_like(
+    input: Any,
+    shape: Any,
+    input_dim_idx: int = 0,
+    output_dim_idx: int = 0,
+    mean: float = 0.0,
+    std: float = 1.0,
+    seed: int = 0,
+    dtype: Any = "float32",
+) -> Any:
+    """`gaussian_random`, with one size taken from `input`."""
+    sizes = _with_batch(shape, output_dim_idx, input, input_dim_idx)
+    return gaussian_random(sizes, mean, std, seed, dtype)
+
+
+def sampling_id(
+    x: Any, min: float = 0.0, max: float = 1.0, seed: int = 0, dtype: Any = "float32"
+) -> Any:
+    """A column drawn from each row of probabilities. As in Paddle, it is int64 for any `dtype`."""
+    draws = uniform_random_batch_size_like(x, [-1, 1], x.dtype, min=min, max=max, seed=seed)
+    return reduction.sum(reduction.cumsum(x, 1)[:, :-1] <= draws, 1)
+
+
+export(globals())

@@ -1,0 +1,91 @@
+"""The layers with parameters whose arguments differ from those in `paddle.static.nn`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from paddleshim._core.namespace import export
+from paddleshim._graph.program import default_main_program
+from paddleshim._kernels import crf, shape
+from paddleshim.fluid import input as whole_ids
+from paddleshim.framework.param_attr import ParamAttr
+from paddleshim.static.nn import dense, norm
+from paddleshim.static.nn._building import Owner
+from paddleshim.static.nn.sequence_lod import LOD_ADVICE
+
+
+def fc(
+    input: Any,
+    size: int,
+    num_flatten_dims: int = 1,
+    param_attr: Any = None,
+    bias_attr: Any = None,
+    act: str | None = None,
+    name: str | None = None,
+) -> Any:
+    """A linear map of the axes from `num_flatten_dims` on. For a list, the sum of a map of each."""
+    return dense.fc(input, size, num_flatten_dims, param_attr, bias_attr, act, name=name)
+
+
+def _without_last_axis(ids: Any, caller: str) -> Any:
+    if ids.ndim == 0 or ids.shape[-1] not in (1, -1):
+        raise ValueError(
+            f"fluid.layers.{caller} takes ids whose last size is 1, but their shape is "
+            f"{list(ids.shape)}; fluid.{caller} takes any shape"
+        )
+    return shape.flatten(ids, -2, -1) if ids.ndim > 1 else shape.reshape(ids, [])
+
+
+def embedding(
+    input: Any,
+    size: Sequence[int],
+    is_sparse: bool = False,
+    is_distributed: bool = False,
+    padding_idx: int | None = None,
+    param_attr: Any = None,
+    dtype: Any = "float32",
+) -> Any:
+    """The rows of a new table at the ids `input`, in place of their last axis, of size 1."""
+    ids = _without_last_axis(input, "embedding")
+    return dense.embedding(ids, size, is_sparse, is_distributed, padding_idx, param_attr, dtype)
+
+
+def one_hot(input: Any, depth: Any, allow_out_of_range: bool = False) -> Any:
+    """Vectors that are 1 at each label, in place of the labels' last axis, of size 1."""
+    return whole_ids.one_hot(_without_last_axis(input, "one_hot"), depth, allow_out_of_range)
+
+
+def instance_norm(
+    input: Any,
+    epsilon: float = 1e-05,
+    param_attr: Any = None,
+    bias_attr: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Normalise each channel of each sample, with a scale and a bias unless either is False."""
+    attrs = [ParamAttr._to_attr(attr) for attr in (param_attr, bias_attr)]
+    return norm.instance_norm(input, epsilon, *attrs, name=name)
+
+
+def _require_length(length: Any) -> None:
+    if length is None:
+        raise NotImplementedError(f"a CRF needs length=: {LOD_ADVICE}")
+
+
+def linear_chain_crf(input: Any, label: Any, param_attr: Any = None, length: Any = None) -> Any:
+    """The negative log-likelihood of padded sequences of tags, under learnt transitions."""
+    _require_length(length)
+    tags = input.shape[-1]
+    transition = Owner("linear_chain_crf", None, input).weight([tags + 2, tags], param_attr)
+    return crf.linear_chain_crf(input, transition, label, length)
+
+
+def crf_decoding(input: Any, param_attr: Any, label: Any = None, length: Any = None) -> Any:
+    """The most likely tags under the transitions that `param_attr` names, or which are right."""
+    _require_length(length)
+    transition = default_main_program().global_block().var(ParamAttr._to_attr(param_attr).name)
+    return crf.crf_decoding(input, transition, label, length)
+
+
+export(globals())

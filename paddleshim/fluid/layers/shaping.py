@@ -1,0 +1,197 @@
+"""Reshaping, joining, indexing and sorting."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from paddleshim._core import nest
+from paddleshim._core.kernel import cast
+from paddleshim._core.namespace import export
+from paddleshim._core.public import public, without_zero_dim
+from paddleshim._core.tensor import TensorBase
+from paddleshim._kernels import pixels
+from paddleshim._kernels import shape as shapes
+from paddleshim.static.nn._building import activate
+from paddleshim.tensor import array as arrays
+from paddleshim.tensor import attribute, conversion, gathering, indexing, manipulation, search
+
+
+def assign(input: Any, output: Any = None) -> Any:
+    """A copy of a tensor or an array, left in `output` if that is given."""
+    return conversion.assign(input, output)
+
+
+def shape(input: Any) -> Any:
+    """The sizes, as an int32 tensor."""
+    return cast(attribute.shape(input), "int32")
+
+
+def size(input: Any) -> Any:
+    """The number of elements."""
+    return without_zero_dim(attribute.numel(input))
+
+
+def rank(input: Any) -> Any:
+    """The number of axes."""
+    return without_zero_dim(attribute.rank(input))
+
+
+def array_length(array: Any) -> Any:
+    """The number of tensors in an array."""
+    return without_zero_dim(arrays.array_length(array))
+
+
+@public
+def reshape(
+    x: Any,
+    shape: Any,
+    actual_shape: Any = None,
+    act: str | None = None,
+    inplace: bool = False,
+    name: str | None = None,
+) -> Any:
+    """`x` in another shape, where 0 keeps a size. `actual_shape` wins; `inplace` is a hint."""
+    if not isinstance(actual_shape, (TensorBase, type(None))):
+        raise TypeError(f"actual_shape must be a Tensor, but received {actual_shape!r}")
+    return activate(manipulation.reshape(x, shape if actual_shape is None else actual_shape), act)
+
+
+@public
+def flatten(x: Any, axis: int = 1, name: str | None = None) -> Any:
+    """A matrix, whose rows are the axes before `axis`."""
+    if not isinstance(x, TensorBase) or not isinstance(axis, int) or not 0 <= axis <= x.ndim:
+        raise ValueError(f"flatten() needs a Tensor and an axis from 0 to its rank, not {axis!r}")
+    if axis in (0, x.ndim):
+        return shapes.reshape(x, [-1, 1] if axis else [1, -1])
+    columns = shapes.flatten(x, axis, -1)
+    return columns if axis == 1 else shapes.flatten(columns, 0, axis - 1)
+
+
+@public
+def squeeze(input: Any, axes: Any, name: str | None = None) -> Any:
+    """Drop these axes of size 1, or all such axes for an empty list."""
+    every = isinstance(axes, (list, tuple)) and not axes
+    return without_zero_dim(manipulation.squeeze(input, None if every else axes))
+
+
+@public
+def unsqueeze(input: Any, axes: Any, name: str | None = None) -> Any:
+    """Insert axes of size 1."""
+    return manipulation.unsqueeze(input, axes)
+
+
+@public
+def concat(input: Any, axis: Any = 0, name: str | None = None) -> Any:
+    """Join a list or an array of tensors along `axis`."""
+    if isinstance(input, TensorBase) and input._spec.array:
+        return arrays.tensor_array_to_tensor(input, axis)[0]
+    return manipulation.concat(nest.listed(input), axis)
+
+
+def tensor_array_to_tensor(
+    input: Any, axis: int = 1, name: str | None = None, use_stack: bool = False
+) -> Any:
+    """An array's tensors concatenated or stacked, and how much of `axis` each takes."""
+    return arrays.tensor_array_to_tensor(input, axis, use_stack)
+
+
+@public
+def split(input: Any, num_or_sections: Any, dim: Any = -1, name: str | None = None) -> Any:
+    """Cut along `dim`, by default the last axis."""
+    return manipulation.split(input, num_or_sections, dim)
+
+
+@public
+def expand(x: Any, expand_times: Any, name: str | None = None) -> Any:
+    """Repeat `x` so many times along each axis."""
+    if isinstance(expand_times, (list, tuple)) and len(expand_times) != x.ndim:
+        raise ValueError(f"expand_times must have an item for each of the {x.ndim} axes")
+    return manipulation.tile(x, expand_times)
+
+
+@public
+def expand_as(x: Any, target_tensor: Any, name: str | None = None) -> Any:
+    """Repeat `x` to fill the shape of `target_tensor`."""
+    pairs = list(zip(target_tensor.shape, x.shape, strict=True))
+    if any(-1 in pair for pair in pairs):
+        return manipulation.tile(x, shapes.shape(target_tensor) // shapes.shape(x))
+    if any(wanted % have for wanted, have in pairs):
+        raise ValueError(f"copies of {list(x.shape)} do not fill {list(target_tensor.shape)}")
+    return manipulation.tile(x, [wanted // have for wanted, have in pairs])
+
+
+def strided_slice(input: Any, axes: Any, starts: Any, ends: Any, strides: Any) -> Any:
+    """`input[start:end:stride]` along each of `axes`."""
+    return indexing.strided_slice(input, axes, starts, ends, strides)
+
+
+@public
+def pad(x: Any, paddings: Sequence[int], pad_value: Any = 0.0, name: str | None = None) -> Any:
+    """Add `paddings[2 * axis]` elements before each axis, and `paddings[2 * axis + 1]` after."""
+    return pixels.pad(x, paddings, pad_value)
+
+
+@public
+def pad_constant_like(x: Any, y: Any, pad_value: float = 0.0, name: str | None = None) -> Any:
+    """`y`, padded at the end of each axis to the shape of `x`."""
+    sizes = [shapes.shape(t) if -1 in t.shape else t.shape for t in (x, y)]
+    gaps = [gap for axis in range(x.ndim) for gap in (0, sizes[0][axis] - sizes[1][axis])]
+    return pad(y, gaps, pad_value)
+
+
+@public
+def crop(x: Any, shape: Any = None, offsets: Any = None, name: str | None = None) -> Any:
+    """The part of `x` from `offsets` on, in `shape` or in that of a tensor."""
+    return indexing.crop(
+        x, shapes.shape(shape) if isinstance(shape, TensorBase) else shape, offsets
+    )
+
+
+def gather(input: Any, index: Any, overwrite: bool = True) -> Any:
+    """The rows at `index`. The gradients of a repeated row add up, whatever `overwrite` is."""
+    return gathering.gather(input, index)
+
+
+@public
+def scatter(
+    input: Any, index: Any, updates: Any, name: str | None = None, overwrite: bool = True
+) -> Any:
+    """`input`, with `updates` in the rows at `index`."""
+    return gathering.scatter(input, index, updates, overwrite)
+
+
+@public
+def scatter_nd_add(ref: Any, index: Any, updates: Any, name: str | None = None) -> Any:
+    """`ref`, with `updates` added at the coordinates `index`."""
+    return gathering.scatter_nd_add(ref, index, updates)
+
+
+def where(condition: Any) -> Any:
+    """The coordinates of the true elements, one a row."""
+    return search.nonzero(condition)
+
+
+def argmax(x: Any, axis: int = 0) -> Any:
+    """The position of the largest element along `axis`."""
+    return without_zero_dim(search.argmax(x, axis))
+
+
+def argmin(x: Any, axis: int = 0) -> Any:
+    """The position of the smallest element along `axis`."""
+    return without_zero_dim(search.argmin(x, axis))
+
+
+def argsort(input: Any, axis: int = -1, descending: bool = False, name: str | None = None) -> Any:
+    """The sorted elements, and where each came from."""
+    order = search.argsort(input, axis, descending)
+    return gathering.take_along_axis(input, order, axis, broadcast=False), order
+
+
+@public
+def topk(input: Any, k: Any, name: str | None = None) -> Any:
+    """The `k` largest elements along the last axis, and their positions."""
+    return search.topk(input, k)
+
+
+export(globals())

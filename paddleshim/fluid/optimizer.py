@@ -1,0 +1,245 @@
+"""`paddle.fluid.optimizer`: the current optimisers, with their arguments as they were."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from paddleshim import optimizer as current
+from paddleshim._core.namespace import export
+from paddleshim._graph.recorder import in_dynamic_mode
+from paddleshim.fluid._mode import assume_static
+from paddleshim.fluid.schedules import LearningRateDecay
+from paddleshim.optimizer import Optimizer
+from paddleshim.static.ema import ExponentialMovingAverage  # noqa: F401
+
+
+class _Legacy(Optimizer):
+    """Adds the old keywords, and schedules that advance with each step."""
+
+    _schedule: LearningRateDecay | None = None
+
+    def _adapt(
+        self, rate: Any, parameters: Any, regularization: Any, grad_clip: Any, name: str | None
+    ) -> dict[str, Any]:
+        """The arguments that every current optimiser takes."""
+        if parameters is None:
+            assume_static()
+        if isinstance(rate, LearningRateDecay):
+            self._schedule = rate if in_dynamic_mode() else None
+            rate = float(rate.step()) if in_dynamic_mode() else rate._record()
+        shared = {"parameters": parameters, "weight_decay": regularization, "grad_clip": grad_clip}
+        return {"learning_rate": rate, "name": name, **shared}
+
+    def minimize(
+        self,
+        loss: Any,
+        startup_program: Any = None,
+        parameter_list: Any = None,
+        no_grad_set: Any = None,
+    ) -> Any:
+        return super().minimize(loss, startup_program, parameter_list, no_grad_set)
+
+    def backward(
+        self,
+        loss: Any,
+        startup_program: Any = None,
+        parameter_list: Any = None,
+        no_grad_set: Any = None,
+        callbacks: Any = None,
+    ) -> Any:
+        return super().backward(loss, startup_program, parameter_list, no_grad_set, callbacks)
+
+    def _apply_optimize(self, *args: Any, **kwargs: Any) -> Any:
+        if self._schedule is not None:
+            self._learning_rate = float(self._schedule())
+        return super()._apply_optimize(*args, **kwargs)
+
+    def current_step_lr(self) -> float:
+        """The learning rate of the last step, or of the first before there has been one."""
+        return self.get_lr()
+
+    def set_lr(self, value: Any) -> None:
+        if self._schedule is not None:
+            raise RuntimeError("set_lr conflicts with the schedule that this optimizer follows")
+        super().set_lr(float(value))
+
+    def state_dict(self) -> dict[str, Any]:
+        own = {} if self._schedule is None else {"LR_Scheduler": self._schedule.state_dict()}
+        return super().state_dict() | own
+
+    def set_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        if self._schedule is not None:
+            self._schedule.set_state_dict(state_dict["LR_Scheduler"])
+        super().set_state_dict({k: v for k, v in state_dict.items() if k != "global_step"})
+
+    set_dict = set_state_dict
+
+
+class SGDOptimizer(_Legacy, current.SGD):
+    """Stochastic gradient descent."""
+
+    def __init__(
+        self,
+        learning_rate: Any,
+        parameter_list: Any = None,
+        regularization: Any = None,
+        grad_clip: Any = None,
+        multi_precision: bool = False,
+        name: str | None = None,
+    ) -> None:
+        shared = self._adapt(learning_rate, parameter_list, regularization, grad_clip, name)
+        super().__init__(multi_precision=multi_precision, **shared)
+
+
+class MomentumOptimizer(_Legacy, current.Momentum):
+    """Descent with momentum."""
+
+    def __init__(
+        self,
+        learning_rate: Any,
+        momentum: float,
+        parameter_list: Any = None,
+        use_nesterov: bool = False,
+        regularization: Any = None,
+        grad_clip: Any = None,
+        name: str | None = None,
+    ) -> None:
+        shared = self._adapt(learning_rate, parameter_list, regularization, grad_clip, name)
+        super().__init__(momentum=momentum, use_nesterov=use_nesterov, **shared)
+
+
+class AdagradOptimizer(_Legacy, current.Adagrad):
+    """Adagrad."""
+
+    def __init__(
+        self,
+        learning_rate: Any,
+        epsilon: float = 1e-06,
+        parameter_list: Any = None,
+        regularization: Any = None,
+        grad_clip: Any = None,
+        name: str | None = None,
+        initial_accumulator_value: float = 0.0,
+    ) -> None:
+        shared = self._adapt(learning_rate, parameter_list, regularization, grad_clip, name)
+        super().__init__(
+            epsilon=epsilon, initial_accumulator_value=initial_accumulator_value, **shared
+        )
+
+
+class AdamOptimizer(_Legacy, current.Adam):
+    """Adam. The last three arguments are hints."""
+
+    def __init__(
+        self,
+        learning_rate: Any = 0.001,
+        beta1: Any = 0.9,
+        beta2: Any = 0.999,
+        epsilon: Any = 1e-08,
+        parameter_list: Any = None,
+        regularization: Any = None,
+        grad_clip: Any = None,
+        name: str | None = None,
+        lazy_mode: bool = False,
+        use_global_beta_pow: bool = False,
+        flatten_param_grads: bool = False,
+        align_size: int = -1,
+    ) -> None:
+        shared = self._adapt(learning_rate, parameter_list, regularization, grad_clip, name)
+        super().__init__(beta1=beta1, beta2=beta2, epsilon=epsilon, lazy_mode=lazy_mode, **shared)
+
+
+class AdamaxOptimizer(_Legacy, current.Adamax):
+    """Adam under the infinity norm."""
+
+    def __init__(
+        self,
+        learning_rate: Any = 0.001,
+        beta1: Any = 0.9,
+        beta2: Any = 0.999,
+        epsilon: float = 1e-08,
+        parameter_list: Any = None,
+        regularization: Any = None,
+        grad_clip: Any = None,
+        name: str | None = None,
+    ) -> None:
+        shared = self._adapt(learning_rate, parameter_list, regularization, grad_clip, name)
+        super().__init__(beta1=beta1, beta2=beta2, epsilon=epsilon, **shared)
+
+
+class AdadeltaOptimizer(_Legacy, current.Adadelta):
+    """Adadelta, which in `fluid` has no learning rate: it always steps at 1."""
+
+    def __init__(
+        self,
+        learning_rate: Any,
+        epsilon: float = 1e-06,
+        rho: float = 0.95,
+        parameter_list: Any = None,
+        regularization: Any = None,
+        grad_clip: Any = None,
+        name: str | None = None,
+    ) -> None:
+        shared = self._adapt(1.0, parameter_list, regularization, grad_clip, name)
+        super().__init__(epsilon=epsilon, rho=rho, **shared)
+
+
+class RMSPropOptimizer(_Legacy, current.RMSProp):
+    """RMSProp."""
+
+    def __init__(
+        self,
+        learning_rate: Any,
+        rho: float = 0.95,
+        epsilon: float = 1e-06,
+        momentum: float = 0.0,
+        centered: bool = False,
+        parameter_list: Any = None,
+        regularization: Any = None,
+        grad_clip: Any = None,
+        name: str | None = None,
+    ) -> None:
+        shared = self._adapt(learning_rate, parameter_list, regularization, grad_clip, name)
+        super().__init__(rho=rho, epsilon=epsilon, momentum=momentum, centered=centered, **shared)
+
+
+class LambOptimizer(_Legacy, current.Lamb):
+    """Adam, with a step for each parameter in proportion to its norm."""
+
+    def __init__(
+        self,
+        learning_rate: Any = 0.001,
+        lamb_weight_decay: float = 0.01,
+        beta1: Any = 0.9,
+        beta2: Any = 0.999,
+        epsilon: float = 1e-06,
+        parameter_list: Any = None,
+        regularization: Any = None,
+        grad_clip: Any = None,
+        exclude_from_weight_decay_fn: Any = None,
+        name: str | None = None,
+    ) -> None:
+        shared = self._adapt(learning_rate, parameter_list, regularization, grad_clip, name)
+        del shared["weight_decay"]
+        super().__init__(
+            lamb_weight_decay=lamb_weight_decay,
+            beta1=beta1,
+            beta2=beta2,
+            epsilon=epsilon,
+            exclude_from_weight_decay_fn=exclude_from_weight_decay_fn,
+            **shared,
+        )
+        self.regularization = regularization
+
+
+SGD = SGDOptimizer
+Momentum = MomentumOptimizer
+Adagrad = AdagradOptimizer
+Adam = AdamOptimizer
+Adamax = AdamaxOptimizer
+Adadelta = AdadeltaOptimizer
+RMSProp = RMSPropOptimizer
+Lamb = LambOptimizer
+
+export(globals())

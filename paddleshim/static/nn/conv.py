@@ -1,0 +1,186 @@
+"""Convolutions, as functions that make their own filters."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from paddleshim._core.namespace import export
+from paddleshim._core.public import public
+from paddleshim.nn.functional import _spatial
+from paddleshim.nn.functional import conv as functions
+from paddleshim.nn.initializer import Normal
+from paddleshim.static.nn._building import Owner, activate, channels
+
+
+class _Convolution:
+    """One call, in either rank and direction."""
+
+    def __init__(
+        self,
+        dims: int,
+        suffix: str,
+        x: Any,
+        filters: int,
+        groups: int | None,
+        use_cudnn: bool,
+        name: str | None,
+        data_format: str,
+    ) -> None:
+        _spatial.check_image(x, dims, data_format)
+        self.dims, self.x, self.filters, self.data_format = dims, x, filters, data_format
+        self.channels, self.groups = channels(x, data_format), 1 if groups is None else groups
+        if not isinstance(use_cudnn, bool):
+            raise ValueError(f"use_cudnn must be a bool, but received {use_cudnn!r}")
+        if min(self.channels, self.groups, filters) < 1 or self.channels % self.groups:
+            raise ValueError(
+                f"cannot make {filters} filters in {self.groups} group(s) "
+                f"for an input of the shape {list(x.shape)} in {data_format}"
+            )
+        kind = f"conv{dims}d{suffix}"
+        self.function = getattr(functions, kind)
+        depthwise = dims == 2 and groups == self.channels and not use_cudnn
+        depthwise &= filters == groups if suffix else filters % self.channels == 0
+        self.owner = Owner(f"depthwise_{kind}" if depthwise else kind, name, x)
+
+    def _apply(self, weight: Any, bias_attr: Any, **options: Any) -> Any:
+        if weight is None:
+            raise AssertionError("param_attr cannot be False: a convolution needs its filters")
+        bias = self.owner.bias([self.filters], bias_attr)
+        options.update(groups=self.groups, data_format=self.data_format)
+        return self.function(self.x, weight, bias, **options)
+
+    def forward(
+        self, size: Any, stride: Any, padding: Any, dilation: Any, attr: Any, bias_attr: Any
+    ) -> Any:
+        window = _spatial.per_axis(size, self.dims, "filter_size")
+        start = Normal(0.0, math.sqrt(2 / (self.channels * math.prod(window))))
+        shape = [self.filters, self.channels // self.groups, *window]
+        weight = self.owner.weight(shape, attr, start)
+        return self._apply(weight, bias_attr, stride=stride, padding=padding, dilation=dilation)
+
+    def _window_for(self, output_size: Any, stride: Any, padding: Any, dilation: Any) -> list[int]:
+        if output_size is None:
+            raise ValueError("one of output_size and filter_size must be given")
+        pads = _spatial.padding(padding, self.dims, self.data_format)[0]
+        pads = pads if len(pads) > self.dims else [pad for pad in pads for _ in range(2)]
+        sizes = self.x.shape[2:] if self.data_format[1] == "C" else self.x.shape[1:-1]
+        if -1 in sizes:
+            raise ValueError("filter_size is needed where the input's sizes are not known")
+        given = {"output_size": output_size, "stride": stride, "dilation": dilation}
+        axes = (_spatial.per_axis(value, self.dims, name) for name, value in given.items())
+        return [
+            (wanted - (size - 1) * step + before + after - 1) // gap + 1
+            for wanted, step, gap, size, before, after in zip(
+                *axes, sizes, pads[::2], pads[1::2], strict=True
+            )
+        ]
+
+    def transposed(
+        self,
+        output_size: Any,
+        size: Any,
+        stride: Any,
+        padding: Any,
+        dilation: Any,
+        attr: Any,
+        bias_attr: Any,
+    ) -> Any:
+        size = self._window_for(output_size, stride, padding, dilation) if size is None else size
+        window = _spatial.per_axis(size, self.dims, "filter_size")
+        weight = self.owner.weight([self.channels, self.filters // self.groups, *window], attr)
+        options = {"stride": stride, "padding": padding, "dilation": dilation}
+        return self._apply(weight, bias_attr, output_size=output_size, **options)
+
+
+@public
+def conv2d(
+    input: Any,
+    num_filters: int,
+    filter_size: Any,
+    stride: Any = 1,
+    padding: Any = 0,
+    dilation: Any = 1,
+    groups: int | None = None,
+    param_attr: Any = None,
+    bias_attr: Any = None,
+    use_cudnn: bool = True,
+    act: str | None = None,
+    name: str | None = None,
+    data_format: str = "NCHW",
+) -> Any:
+    """A 2-D convolution with new filters. `use_cudnn` is a hint."""
+    layer = _Convolution(2, "", input, num_filters, groups, use_cudnn, name, data_format)
+    y = layer.forward(filter_size, stride, padding, dilation, param_attr, bias_attr)
+    return activate(y, act)
+
+
+@public
+def conv2d_transpose(
+    input: Any,
+    num_filters: int,
+    output_size: Any = None,
+    filter_size: Any = None,
+    padding: Any = 0,
+    stride: Any = 1,
+    dilation: Any = 1,
+    groups: int | None = None,
+    param_attr: Any = None,
+    bias_attr: Any = None,
+    use_cudnn: bool = True,
+    act: str | None = None,
+    name: str | None = None,
+    data_format: str = "NCHW",
+) -> Any:
+    """A transposed 2-D convolution. `output_size` may stand in for `filter_size`."""
+    layer = _Convolution(2, "_transpose", input, num_filters, groups, use_cudnn, name, data_format)
+    y = layer.transposed(output_size, filter_size, stride, padding, dilation, param_attr, bias_attr)
+    return activate(y, act)
+
+
+@public
+def conv3d(
+    input: Any,
+    num_filters: int,
+    filter_size: Any,
+    stride: Any = 1,
+    padding: Any = 0,
+    dilation: Any = 1,
+    groups: int | None = None,
+    param_attr: Any = None,
+    bias_attr: Any = None,
+    use_cudnn: bool = True,
+    act: str | None = None,
+    name: str | None = None,
+    data_format: str = "NCDHW",
+) -> Any:
+    """A 3-D convolution with new filters. `use_cudnn` is a hint."""
+    layer = _Convolution(3, "", input, num_filters, groups, use_cudnn, name, data_format)
+    y = layer.forward(filter_size, stride, padding, dilation, param_attr, bias_attr)
+    return activate(y, act)
+
+
+@public
+def conv3d_transpose(
+    input: Any,
+    num_filters: int,
+    output_size: Any = None,
+    filter_size: Any = None,
+    padding: Any = 0,
+    stride: Any = 1,
+    dilation: Any = 1,
+    groups: int | None = None,
+    param_attr: Any = None,
+    bias_attr: Any = None,
+    use_cudnn: bool = True,
+    act: str | None = None,
+    name: str | None = None,
+    data_format: str = "NCDHW",
+) -> Any:
+    """A transposed 3-D convolution. `output_size` may stand in for `filter_size`."""
+    layer = _Convolution(3, "_transpose", input, num_filters, groups, use_cudnn, name, data_format)
+    y = layer.transposed(output_size, filter_size, stride, padding, dilation, param_attr, bias_attr)
+    return activate(y, act)
+
+
+export(globals())
