@@ -24,6 +24,12 @@ class UnsupportedDtypeError(RuntimeError, TypeError):
     """Paddle raises RuntimeError for this in eager mode and TypeError in static mode."""
 
 
+class MissingFeedError(KeyError, ValueError):
+    """Paddle 3 raises KeyError for this, and Paddle 2 ValueError."""
+
+    __str__ = ValueError.__str__  # KeyError's would quote the message
+
+
 class EOFException(Exception):
     """A started data loader has no more batches."""
 

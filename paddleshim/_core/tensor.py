@@ -121,9 +121,9 @@ class Tensor(TensorBase):
     __slots__ = ("__dict__", "__weakref__", "_t")
 
     _t: torch.Tensor
-    #: While `stop_gradient` is set on an intermediate result: the tensor still in the graph.
+    #: While `stop_gradient` is set: the tensor that is still in the graph, on the same memory.
     _attached: torch.Tensor | None = None
-    #: `stop_gradient` was cleared on a dtype that torch cannot differentiate.
+    #: `stop_gradient` shows as cleared, though torch tracks nothing: on integers, and on gradients.
     _wants_gradient = False
     _name: str | None = None
     persistable = False
@@ -210,14 +210,20 @@ class Tensor(TensorBase):
 
     @stop_gradient.setter
     def stop_gradient(self, stop: bool) -> None:
-        if not differentiable(self._t.dtype):
-            self._wants_gradient = not stop
-        elif stop and not self._t.is_leaf:
+        self._wants_gradient = not stop and not differentiable(self._t.dtype)
+        if self._wants_gradient or self._t.requires_grad != bool(stop):
+            return
+        if stop:  # what was computed from it so far keeps its gradient, as in Paddle
             self._attached, self._t = self._t, self._t.detach()
-        elif not stop and self._attached is not None:
+        elif self._attached is not None:
             self._t, self._attached = self._attached, None
-        elif self._t.requires_grad == bool(stop):
-            self._t.requires_grad_(not stop)
+        else:
+            self._t.requires_grad_()
+
+    @property
+    def _in_graph(self) -> torch.Tensor:
+        """The torch tensor that gradients arrive at."""
+        return self._t if self._attached is None or self._t.requires_grad else self._attached
 
     @property
     def is_leaf(self) -> bool:
@@ -225,14 +231,18 @@ class Tensor(TensorBase):
 
     @property
     def grad(self) -> Tensor | None:
-        grad = self._t.grad if self._t.is_leaf or self._t.retains_grad else None
-        return None if grad is None else wrap(grad)
+        tensor = self._in_graph
+        if not (tensor.is_leaf or tensor.retains_grad) or tensor.grad is None:
+            return None
+        grad = wrap(tensor.grad)
+        grad._wants_gradient = True  # Paddle shows gradients with the flag cleared
+        return grad
 
     @grad.setter
     def grad(self, grad: Tensor | None) -> None:
         if grad is not None and grad._spec != self._spec:
             raise ValueError(f"the gradient of {describe(self)} cannot be {describe(grad)}")
-        self._t.grad = None if grad is None else grad._t.detach()
+        self._in_graph.grad = None if grad is None else grad._t.detach()
 
     def backward(self, grad_tensor: Tensor | None = None, retain_graph: bool = False) -> None:
         """Add this tensor's gradient to `grad` of every leaf. `grad_tensor` defaults to ones."""
@@ -255,12 +265,8 @@ class Tensor(TensorBase):
     def clear_gradient(self, set_to_zero: bool = True) -> None:
         """Zero the gradient, or free it."""
         grad = self.grad
-        if grad is None:
-            return
-        if set_to_zero:
-            self._t.grad = grad._t.detach().zero_()
-        else:
-            self._t.grad = None
+        if grad is not None:
+            self._in_graph.grad = grad._t.detach().zero_() if set_to_zero else None
 
     clear_grad = clear_gradient
 
@@ -294,6 +300,14 @@ class Tensor(TensorBase):
     def _rebind(self, tensor: torch.Tensor) -> None:
         self._t, self._attached, self._wants_gradient = tensor, None, False
 
+    def _swap_memory(self, tensor: torch.Tensor) -> None:
+        """Hold other memory, of any shape, dtype and device, and stay the same node of the graph."""
+        self._t.data = tensor
+        if self._attached is not None and differentiable(tensor.dtype):
+            self._attached.data = tensor
+        else:
+            self._attached = None
+
     def _update(self, compute: Callable[[Any], Any], rebind: bool = False) -> None:
         tracked = torch.is_grad_enabled()
         if tracked and self._t.requires_grad and self._t.is_leaf:
@@ -309,7 +323,7 @@ class Tensor(TensorBase):
             )
         if rebind or result.dtype is not self._t.dtype:
             if not tracked and self._t.is_leaf and differentiable(result.dtype):
-                self._t.data = result  # a parameter stays the leaf that it was
+                self._swap_memory(result)  # a parameter stays the leaf that it was
             else:
                 self._rebind(result)
             return
@@ -346,7 +360,7 @@ class Tensor(TensorBase):
 
     @data.setter
     def data(self, value: Tensor) -> None:
-        self._t.data = value._t.detach()
+        self._swap_memory(value._t.detach())
 
     # Reading
 
@@ -398,7 +412,7 @@ class Tensor(TensorBase):
 
     def __len__(self) -> int:
         if self._t.ndim == 0:
-            raise ZeroDimError("a 0-D tensor has no len()")
+            raise ZeroDimError(f"a 0-D tensor has no len(). {versions.ZERO_DIM_HINT}")
         return self._t.shape[0]
 
     def __iter__(self) -> Iterator[Tensor]:
@@ -429,9 +443,6 @@ class Tensor(TensorBase):
 
 class ZeroDimError(AssertionError, TypeError):
     """A 0-D tensor was used as a sequence. Paddle asserts; Python's protocols expect TypeError."""
-
-    def __init__(self, message: str) -> None:
-        super().__init__(f"{message}. {versions.hint('2.4', 'gave scalars the shape [1]')}")
 
 
 class HookHandle:

@@ -90,6 +90,8 @@ def hint(version: str, behaviour: str) -> str:
     return f"Paddle {version} {behaviour}; run with --paddle-version {version} for that behaviour."
 
 
+ZERO_DIM_HINT = hint("2.4", "gave scalars the shape [1]")
+
 try:
     select(os.environ.get(ENVIRONMENT_VARIABLE) or "3.3")
 except ValueError as error:

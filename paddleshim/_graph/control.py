@@ -83,7 +83,7 @@ def _joined(what: str, specs: Sequence[Spec]) -> Spec:
         if joined.array and spec.array and joined.ndim != spec.ndim:
             joined = max(joined, spec, key=lambda s: s.ndim)  # the other is still empty
         elif (joined.dtype, joined.ndim, joined.array) != (spec.dtype, spec.ndim, spec.array):
-            raise ValueError(
+            raise (ValueError if joined.dtype is spec.dtype else TypeError)(
                 f"{what} must keep one dtype and rank, but is {describe(joined)} on one path "
                 f"and {describe(spec)} on another"
             )

@@ -117,7 +117,7 @@ class Run:
         if lacking:
             wanted = ", ".join(f"{v.name!r} ({describe(v.versions[0].spec)})" for v in lacking)
             extra = f"; it has {unknown}, which the program does not declare" if unknown else ""
-            raise ValueError(f"(InvalidArgument) the feed lacks {wanted}{extra}")
+            raise errors.MissingFeedError(f"the feed lacks {wanted}{extra}")
         for name in feeds:
             if name in unknown:
                 errors.warn(f"The variable {name} is not found in program, so its feed is not used")

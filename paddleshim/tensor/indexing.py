@@ -14,8 +14,8 @@ from paddleshim._core.kernel import KERNELS, assign
 from paddleshim._core.mode import mode as _mode
 from paddleshim._core.namespace import export
 from paddleshim._core.public import method, public, without_zero_dim
-from paddleshim._core.tensor import Tensor, TensorBase, ZeroDimError, wrap
-from paddleshim._core.versions import release
+from paddleshim._core.tensor import Tensor, TensorBase, wrap
+from paddleshim._core.versions import ZERO_DIM_HINT, release
 from paddleshim._kernels import indexing
 from paddleshim._kernels.axes import positive_axis, viewable
 from paddleshim.tensor.conversion import _from_any
@@ -60,7 +60,7 @@ def __getitem__(x: TensorBase, index: Any) -> Any:
     if not isinstance(x, Tensor) and x._spec.array:
         return KERNELS["array_read"].dispatch((x, index))
     if type(index) is int and x.ndim == 0:
-        raise _ZeroDimIndexError("a 0-D tensor cannot be indexed by an integer")
+        raise IndexError(f"a 0-D tensor cannot be indexed by an integer. {ZERO_DIM_HINT}")
     result = indexing.getitem(x, _canonical(index))
     if not release.slices_share and isinstance(result, Tensor):
         result = assign(result)
@@ -78,10 +78,6 @@ def __setitem__(x: TensorBase, index: Any, value: Any) -> None:
         x._receive(KERNELS["array_write"].dispatch((x, value, index)))
     else:
         x._update(lambda current: setitem(current, index, value))
-
-
-class _ZeroDimIndexError(ZeroDimError, IndexError):
-    pass
 
 
 def _for_torch(index: Any) -> Any:

@@ -35,7 +35,7 @@ def _adopt(x: Tensor, memory: torch.Tensor) -> Tensor:
     if x._t.requires_grad and x._t.is_leaf and differentiable(memory.dtype):
         if x._t.shape != memory.shape or x._t.dtype is not memory.dtype:
             x._t.grad = None
-        x._t.data = memory.detach()
+        x._swap_memory(memory.detach())
     else:
         x._rebind(memory.detach())
     return x

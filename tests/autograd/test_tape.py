@@ -138,3 +138,15 @@ def test_a_flag_keeps_every_intermediate_gradient():
         paddle.set_flags({"FLAGS_retain_grad_for_all_tensor": False})
     (hidden * 3).backward()
     assert float(hidden.grad) == 3
+
+
+def test_freezing_a_leaf_affects_only_what_is_computed_afterwards():
+    x = leaf(1.0)
+    before = x * 3
+    x.stop_gradient = True
+    (before + x * 100).backward()
+    assert float(x.grad) == 3
+    x.data = paddle.to_tensor([5.0])
+    x.stop_gradient = False
+    (x * x).backward()
+    assert float(x.grad) == 13

@@ -47,7 +47,7 @@ def test_branches_must_agree(static):
     x = scalar("x")
     with pytest.raises(ValueError, match="same structure"):
         cond(x > 0, lambda: (x, x), lambda: x)
-    with pytest.raises(ValueError, match=r"float32\[\].*int64\[\]"):
+    with pytest.raises(TypeError, match=r"float32\[\].*int64\[\]"):
         cond(x > 0, lambda: x, lambda: x.astype("int64"))
     assert cond(x > 0, lambda: paddle.ones([2, 3]), lambda: paddle.ones([4, 3])).shape == [-1, 3]
 

@@ -26,7 +26,7 @@ def test_unknown_sizes_vary_between_runs(static):
 @pytest.mark.parametrize(
     ("feed", "error", "message"),
     [
-        ({}, ValueError, r"lacks 'x' \(float32\[-1, 3\]\)"),
+        ({}, KeyError, r"lacks 'x' \(float32\[-1, 3\]\)"),
         ({"X": ONES}, ValueError, r"lacks 'x'.*\['X'\]"),
         ({"x": ONES.T}, ValueError, r"'x'.*\[-1, 3\].*\[3, 2\]"),
         ({"x": ONES[0]}, ValueError, r"'x'.*dimensions = 2"),

@@ -64,9 +64,12 @@ def move(tensor: Any, device: torch.device | None, dtype: torch.dtype | None) ->
     old = tensor._t
     new = old.detach().to(device, dtype)
     if (new.device, new.dtype) != (old.device, old.dtype):
-        if old.is_leaf and differentiable(new.dtype):  # the same leaf, so its hooks stay
-            grad, old.grad = old.grad, None
-            old.data = new
-            old.grad = None if grad is None else grad.to(device, dtype)
+        if tensor._in_graph.is_leaf and differentiable(
+            new.dtype
+        ):  # the same leaf, so its hooks stay
+            leaf = tensor._in_graph
+            grad, leaf.grad = leaf.grad, None
+            tensor._swap_memory(new)
+            leaf.grad = None if grad is None else grad.to(device, dtype)
         else:
             tensor._rebind(old.to(device, dtype))
