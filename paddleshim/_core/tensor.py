@@ -301,7 +301,7 @@ class Tensor(TensorBase):
         self._t, self._attached, self._wants_gradient = tensor, None, False
 
     def _swap_memory(self, tensor: torch.Tensor) -> None:
-        """Hold other memory, of any shape, dtype and device, and stay the same node of the graph."""
+        """Hold other memory, of any shape, dtype and device, and stay the same in the graph."""
         self._t.data = tensor
         if self._attached is not None and differentiable(tensor.dtype):
             self._attached.data = tensor
