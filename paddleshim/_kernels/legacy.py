@@ -67,6 +67,7 @@ def auc(
     label: torch.Tensor,
     stat_pos: torch.Tensor,
     stat_neg: torch.Tensor,
+    ins_tag_weight: torch.Tensor | None,
     num_thresholds: int,
     slide_steps: int,
 ) -> torch.Tensor:
@@ -74,6 +75,8 @@ def auc(
     scores, label = x.detach()[:, -1], label.reshape(-1)
     if not ((scores >= 0) & (scores <= 1)).all():
         raise ValueError("(InvalidArgument) the predictions for auc must be between 0 and 1")
+    if ins_tag_weight is not None and not slide_steps and ins_tag_weight.flatten()[0] == 0:
+        scores, label = scores[:0], label[:0]
     bins = (scores * num_thresholds).long()
     positive, negative = (
         _slide(state.data, bins[chosen].bincount(minlength=num_thresholds + 1), slide_steps)

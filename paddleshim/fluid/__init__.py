@@ -4,7 +4,15 @@ from paddleshim._core.namespace import alias_module as _alias_module
 from paddleshim._core.namespace import reexport
 from paddleshim._unsupported import Unsupported as _Unsupported
 from paddleshim.base import *
-from paddleshim.base import backward, compiler, executor, unique_name, wrapped_decorator
+from paddleshim.base import (
+    backward,
+    compiler,
+    executor,
+    layer_helper,
+    op,
+    unique_name,
+    wrapped_decorator,
+)
 from paddleshim.fluid import (
     core,
     dygraph,
@@ -37,7 +45,8 @@ DistributeTranspilerConfig = _Unsupported(
     "fluid.DistributeTranspilerConfig", _refusals.SERVER_ADVICE
 )
 
-for _name in ("backward", "clip", "compiler", "executor", "unique_name", "wrapped_decorator"):
-    _alias_module(f"{__name__}.{_name}", globals()[_name])
+for _module in (backward, clip, executor, layer_helper, op, unique_name, wrapped_decorator):
+    _alias_module(f"{__name__}.{_module.__name__.rpartition('.')[2]}", _module)
+_alias_module(f"{__name__}.compiler", compiler)
 
 reexport(globals())

@@ -40,6 +40,14 @@ def _test_eager_guard(place: Any = None) -> Iterator[None]:
     yield
 
 
+def _enable_legacy_dygraph() -> None:
+    """A hint to use the older engine, which gave the same numbers."""
+
+
+def _disable_legacy_dygraph() -> None:
+    """Takes back `_enable_legacy_dygraph`."""
+
+
 def _in_legacy_dygraph() -> bool:
     return False
 

@@ -18,6 +18,7 @@ class _Legacy(Optimizer):
     """Adds the old keywords, and schedules that advance with each step."""
 
     _schedule: LearningRateDecay | None = None
+    _stepped = False
 
     def _adapt(
         self, rate: Any, parameters: Any, regularization: Any, grad_clip: Any, name: str | None
@@ -52,12 +53,14 @@ class _Legacy(Optimizer):
 
     def _apply_optimize(self, *args: Any, **kwargs: Any) -> Any:
         if self._schedule is not None:
-            self._learning_rate = float(self._schedule())
+            self._learning_rate, self._stepped = float(self._schedule()), True
         return super()._apply_optimize(*args, **kwargs)
 
     def current_step_lr(self) -> float:
-        """The learning rate of the last step, or of the first before there has been one."""
-        return self.get_lr()
+        """The learning rate of the last step, or before the first, the present one."""
+        if self._schedule is None or self._stepped:
+            return self.get_lr()
+        return float(self._schedule.step())
 
     def set_lr(self, value: Any) -> None:
         if self._schedule is not None:

@@ -24,20 +24,19 @@ def auc(
 ) -> tuple[Any, Any, list[Any]]:
     """The area under the ROC curve of all runs so far, and of the last `slide_steps`.
 
-    The third result lists the counts, which start again when they are set to zero.
+    The third result lists the counts, which start again when they are set to zero. A run whose
+    `ins_tag_weight` is 0 is left out of the first.
     """
     check_choice("curve", curve, ["ROC"])
     check_choice("topk", topk, [1])
-    if ins_tag_weight is not None:
-        raise NotImplementedError("ins_tag_weight is for the parameter server")
     bins = num_thresholds + 1
     window = [(1 + slide_steps) * bins + 1] if slide_steps else [1, bins]
     counts = [
         create_global_var(shape, 0, "int64", True, name=unique_name.generate("_generated_var"))
         for shape in (window, window, [1, bins], [1, bins])
     ]
-    recent = legacy.auc(input, label, *counts[:2], num_thresholds, slide_steps)
-    return legacy.auc(input, label, *counts[2:], num_thresholds, 0), recent, counts
+    recent = legacy.auc(input, label, *counts[:2], ins_tag_weight, num_thresholds, slide_steps)
+    return legacy.auc(input, label, *counts[2:], ins_tag_weight, num_thresholds, 0), recent, counts
 
 
 export(globals())

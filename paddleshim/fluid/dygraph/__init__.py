@@ -11,7 +11,9 @@ from paddleshim.fluid._mode import guard
 from paddleshim.fluid.dygraph.checkpoint import *
 from paddleshim.fluid.dygraph.nn import *
 from paddleshim.fluid.schedules import *
+from paddleshim.jit import dy2static as _dy2static
 from paddleshim.jit import to_static as declarative
+from paddleshim.jit.dy2static import utils as _dy2static_utils
 from paddleshim.nn import (
     BatchNorm,
     Flatten,
@@ -25,6 +27,8 @@ from paddleshim.nn.layer import container as _container
 from paddleshim.nn.layer import layers as _layers
 
 _alias_module(f"{__name__}.container", _container)
+_alias_module(f"{__name__}.dygraph_to_static", _dy2static)
+_alias_module(f"{__name__}.dygraph_to_static.utils", _dy2static_utils)
 _alias_module(f"{__name__}.layers", _layers)
 _alias_module(f"{__name__}.learning_rate_scheduler", _schedules)
 for _name in ("base", "jit"):

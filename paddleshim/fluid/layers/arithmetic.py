@@ -173,7 +173,9 @@ def matmul(
     alpha: float = 1.0,
     name: str | None = None,
 ) -> Any:
-    """`alpha` times the matrix product."""
+    """`alpha` times the matrix product. Transposed, a vector `x` is a column and `y` a row."""
+    x = shape.unsqueeze(x, [0]) if transpose_x and x.ndim == 1 else x
+    y = shape.unsqueeze(y, [1]) if transpose_y and y.ndim == 1 else y
     product = without_zero_dim(products.matmul(x, y, transpose_x, transpose_y))
     return product if alpha == 1 else arithmetic.scale(product, alpha)
 

@@ -15,8 +15,9 @@ from paddleshim._core.public import public
 from paddleshim._kernels import dense, elementwise, legacy, shape
 from paddleshim.nn.functional import activation
 from paddleshim.nn.functional import input as ids
+from paddleshim.nn.functional._spatial import ALL_FORMATS
 from paddleshim.nn.initializer import Constant
-from paddleshim.static.nn._building import Owner, activate, channels
+from paddleshim.static.nn._building import Owner, activate
 
 
 @public
@@ -87,13 +88,18 @@ def bilinear_tensor_product(
 
 def _slope_shape(mode: str, sizes: Sequence[int], data_format: str) -> list[int]:
     check_choice("mode", mode, ("all", "channel", "element"))
+    if mode != "all" and len(sizes) < 2:
+        raise ValueError(f"the mode {mode!r} needs two axes or more, not the shape {list(sizes)}")
     if mode == "channel":
+        check_choice("data_format", data_format, ("NC", *ALL_FORMATS))
         return [1, sizes[1], 1, 1] if data_format[1] == "C" else [1, 1, 1, sizes[-1]]
     return [1] if mode == "all" else [1, *sizes[1:]]
 
 
 def _rectify(x: Any, slope: Any, mode: str, data_format: str) -> Any:
-    if mode != "element":
+    if mode == "all":
+        return activation.prelu(x, slope)
+    if mode == "channel":
         return activation.prelu(x, shape.reshape(slope, [-1]), data_format)
     rows = activation.prelu(shape.flatten(x, 1, -1), shape.reshape(slope, [-1]))
     return shape.reshape(rows, [0, *slope.shape[1:]])
@@ -105,8 +111,6 @@ def prelu(
 ) -> Any:
     """A leaky ReLU that learns one slope for "all", or one for each "channel" or "element"."""
     owner = Owner("prelu", name, x)
-    if mode != "all":
-        channels(x, data_format)
     slope = owner.weight(_slope_shape(mode, x.shape, data_format), param_attr, Constant(0.25))
     return _rectify(x, slope, mode, data_format)
 
