@@ -239,7 +239,7 @@ def cast(x: torch.Tensor, dtype: DType) -> torch.Tensor:
         x = x.real
     result = x.to(dtype, copy=True)
     if x.requires_grad and not result.requires_grad and torch.is_grad_enabled():
-        result.cast_from = x  # type: ignore[attr-defined]  # see `gradient_root`
+        result.cast_from = x  # type: ignore[attr-defined]  # see `gradient_start`
     return result
 
 

@@ -246,14 +246,8 @@ class Tensor(TensorBase):
 
     def backward(self, grad_tensor: Tensor | None = None, retain_graph: bool = False) -> None:
         """Add this tensor's gradient to `grad` of every leaf. `grad_tensor` defaults to ones."""
-        if grad_tensor is not None and grad_tensor._t.shape != self._t.shape:
-            raise ValueError(
-                f"grad_tensor has shape {list(grad_tensor.shape)}, "
-                f"but the tensor has shape {list(self.shape)}"
-            )
-        root = gradient_root(self._t)
+        root, seed = gradient_start(self, grad_tensor)
         if root.requires_grad:
-            seed = torch.ones_like(root) if grad_tensor is None else grad_tensor._t.to(root.dtype)
             with errors.reverse_pass:
                 torch.autograd.backward(root, seed, retain_graph)
 
@@ -466,9 +460,14 @@ def wrap(tensor: torch.Tensor) -> Tensor:
     return result
 
 
-def gradient_root(output: torch.Tensor) -> torch.Tensor:
-    """Where a reverse pass from `output` starts. In Paddle it passes a final cast to integers."""
-    return getattr(output, "cast_from", output)
+def gradient_start(output: Tensor, seed: Tensor | None) -> tuple[torch.Tensor, torch.Tensor]:
+    """Where a reverse pass from `output` starts, and with what gradient, by default ones."""
+    root = getattr(output._t, "cast_from", output._t)  # Paddle passes a final cast to integers
+    if seed is None:
+        return root, torch.ones_like(root)
+    if seed._t.shape != root.shape and not seed._t.numel() == root.numel() == 1:
+        raise ValueError(f"an output is {describe(output)}, but its gradient is {describe(seed)}")
+    return root, seed._t.to(root.dtype).reshape(root.shape)
 
 
 def describe(tensor: TensorBase | torch.Tensor | Spec) -> str:

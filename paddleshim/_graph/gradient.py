@@ -7,10 +7,11 @@ computed. So nothing is replayed, dropout keeps its mask, and gradients nest and
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import torch
 
-from paddleshim._core.arguments import Tensors, Tree
+from paddleshim._core.arguments import Tensors, Tree, leaves
 from paddleshim._core.dtype import differentiable
 from paddleshim._core.kernel import KERNELS, kernel
 from paddleshim._core.tensor import TensorBase, describe
@@ -28,24 +29,27 @@ def _grad(
     seeds: Tree,
     retain_graph: bool = True,
     create_graph: bool = True,
-) -> list[torch.Tensor]:
+) -> list[Any]:
     """The gradient for each input: a list of the successive values of one variable.
 
     The executor sets the last two arguments from what follows in the program.
     """
     live = [(y, seed) for y, seed in zip(outputs, seeds, strict=True) if y.requires_grad]
-    flat = [version for versions in inputs for version in versions]
+    flat = list(leaves(inputs, torch.Tensor))
     found: Iterable[torch.Tensor | None] = [None] * len(flat)
-    if live:
+    if live and flat:
         ys = [y for y, _ in live]
         seeds = [torch.ones_like(y) if seed is None else seed.to(y.dtype) for y, seed in live]
         found = torch.autograd.grad(ys, flat, seeds, retain_graph, create_graph, allow_unused=True)
     remaining = iter(found)
-    results = []
-    for versions in inputs:
+
+    def total(versions: list[Any]) -> Any:
+        if isinstance(versions[0], list):  # a tensor array
+            return [total([item]) for item in versions[0]]
         terms = [term for _ in versions if (term := next(remaining)) is not None]
-        results.append(sum(terms[1:], terms[0]) if terms else torch.zeros_like(versions[0]))
-    return results
+        return sum(terms[1:], terms[0]) if terms else torch.zeros_like(versions[0])
+
+    return list(map(total, inputs))
 
 
 GRAD = KERNELS["grad"]
@@ -79,9 +83,12 @@ def _root(output: Value) -> Value:
 
 
 def _versions(variable: Variable, reached: set[Value]) -> list[Value]:
-    """The values to differentiate by: all those of a parameter, otherwise the latest."""
+    """The values to differentiate by: the latest, and any that an optimiser replaced by it."""
     versions = [value for value in variable.versions if value in reached]
-    return versions if variable.is_state else versions[-1:]
+    first = len(versions) - 1
+    while first > 0 and (node := versions[first].node) is not None and node.written:
+        first -= 1  # no gradient flows through an overwrite, so none is counted twice
+    return versions[max(first, 0) :]
 
 
 def _add_input(node: Node, home: Block, variable: Variable, versions: list[Value]) -> Variable:

@@ -9,7 +9,7 @@ import torch
 
 from paddleshim._core.errors import reverse_pass
 from paddleshim._core.namespace import export
-from paddleshim._core.tensor import Tensor, TensorBase, describe, gradient_root, wrap
+from paddleshim._core.tensor import Tensor, TensorBase, gradient_start, wrap
 from paddleshim._graph.variable import Variable
 from paddleshim.static.backward import gradients
 
@@ -37,12 +37,10 @@ def _roots(outputs: list[Tensor], seeds: Any) -> tuple[list[torch.Tensor], list[
         )
     ys, starts = [], []
     for y, seed in zip(outputs, seeds, strict=True):
-        if seed is not None and seed._t.shape != y._t.shape:
-            raise ValueError(f"an output is {describe(y)}, but its gradient is {describe(seed)}")
-        root = gradient_root(y._t)
+        root, start = gradient_start(y, seed)
         if root.requires_grad:
             ys.append(root)
-            starts.append(torch.ones_like(root) if seed is None else seed._t.to(root.dtype))
+            starts.append(start)
     return ys, starts
 
 

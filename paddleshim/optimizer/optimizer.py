@@ -11,6 +11,7 @@ import torch
 
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
+from paddleshim._core.parameter import ParameterBase
 from paddleshim._core.place import current_device
 from paddleshim._core.tensor import Tensor, TensorBase, wrap
 from paddleshim._graph.program import Program, default_main_program
@@ -157,7 +158,8 @@ class Optimizer(OptimizerSettings):
                 "reduce it first, as with paddle.mean"
             )
         with mode.using(autocast=None):
-            return append_backward(loss, list(parameters) or None, no_grad_set, callbacks)
+            pairs = append_backward(loss, list(parameters) or None, no_grad_set, callbacks)
+        return [pair for pair in pairs if parameters or isinstance(pair[0], ParameterBase)]
 
     def apply_gradients(self, params_grads: _Pairs) -> list[Any]:
         """The second half of `minimize`: clip, regularise and update."""

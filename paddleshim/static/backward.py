@@ -30,6 +30,10 @@ def _named(what: str, program: Program, items: Iterable[Any] | None) -> list[Var
     return [program.resolve(item) for item in _listed(what, named)]
 
 
+def _is_parameter(variable: Variable) -> bool:
+    return isinstance(variable, ParameterBase) or isinstance(variable.captured, ParameterBase)
+
+
 def gradients(
     targets: Any, inputs: Any, target_gradients: Any = None, no_grad_set: Any = None
 ) -> list[Variable | None]:
@@ -70,12 +74,8 @@ def append_backward(
     with recording(program.current_block()):
         no_grad = _named("no_grad_set", program, no_grad_set)
         found = record_gradient([loss], [*chosen, *leaves], no_grad=no_grad)
-    if parameter_list is None:
-        chosen = [
-            v
-            for v in leaves
-            if isinstance(v, ParameterBase) or isinstance(v.captured, ParameterBase)
-        ]
+    if parameter_list is None:  # PIR counts every persistable variable as a parameter here
+        chosen = [v for v in leaves if _is_parameter(v) or (v.persistable and not program.legacy)]
     return [(v if v.captured is None else v.captured, found[v]) for v in chosen if v in found]
 
 

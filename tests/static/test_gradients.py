@@ -73,3 +73,23 @@ def test_a_test_clone_keeps_the_gradients_that_the_model_uses(static, x):
     executor = paddle.static.Executor()
     executor.run(paddle.static.default_startup_program())
     assert [executor.run(test, {"x": X}, [loss]) for _ in range(2)] == [[5], [5]]
+
+
+def test_a_parameter_assigned_before_use_is_counted_once(static):
+    w = paddle.create_parameter([1], "float32", is_bias=True)
+    paddle.assign(w.clip(1, 2) + w, w)
+    assert static(gradients(w * 3, w)) == [3]
+
+
+def test_persistable_variables_have_gradients_but_are_not_trained(static, x):
+    w = paddle.create_parameter([2], "float64", is_bias=True)
+    x.persistable = True
+    loss = (x * w).sum()
+    assert [v.name for v, _ in paddle.static.append_backward(loss)] == ["x", w.name]
+    assert [v.name for v, _ in paddle.optimizer.SGD().minimize(loss)[1]] == [w.name]
+
+
+def test_the_gradient_of_a_tensor_array_is_an_array(static, x):
+    array = paddle.tensor.create_array("float64", [x, x])
+    (grads,) = gradients(array[1] * 3, array)
+    assert_array_equal(static(grads, x=X), [[0, 0], [3, 3]])
