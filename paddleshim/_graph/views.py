@@ -293,7 +293,7 @@ def node_operations(block: Block, node: Node) -> list[Operation]:
 
 def _source(value: Value) -> Operation:
     """PIR's operator for a feed, or for state as a run finds it."""
-    if value.variable.is_state:
+    if value.variable.is_state and not value.variable.is_data:
         call = improvise("parameter", {"parameter_name": value.name}, [value])
     else:
         arguments = {"name": value.name, "shape": list(value.spec.shape), "dtype": value.spec.dtype}

@@ -8,13 +8,24 @@ from typing import Any
 import torch
 
 from paddleshim._core.arguments import Operand
-from paddleshim._core.errors import check_choice
+from paddleshim._core.errors import UnsupportedDtypeError, check_choice
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import UNKNOWN, Spec, common_shape
-from paddleshim._kernels.elementwise import check_floats
+from paddleshim._core.tensor import describe
 
 Pair = tuple[torch.Tensor, torch.Tensor]
 Triple = tuple[torch.Tensor, torch.Tensor, torch.Tensor]
+
+
+def _check_matrices(*tensors: torch.Tensor) -> None:
+    """Refuse, in both modes alike, what LAPACK cannot take."""
+    for x in tensors:
+        if x.dtype not in (torch.float32, torch.float64, torch.complex64, torch.complex128):
+            raise UnsupportedDtypeError(
+                f"(NotFound) 32- or 64-bit floats are needed: {describe(x)}"
+            )
+        if x.ndim < 2:
+            raise ValueError(f"(InvalidArgument) matrices are needed, but received {describe(x)}")
 
 
 def _sized_by_shorter_side(function: Callable[..., Any]) -> Any:
@@ -40,7 +51,7 @@ def _sized_by_shorter_side(function: Callable[..., Any]) -> Any:
 @kernel
 def inverse(x: torch.Tensor) -> torch.Tensor:
     """The inverse."""
-    check_floats(x)
+    _check_matrices(x)
     return torch.linalg.inv(x)
 
 
@@ -65,7 +76,7 @@ def slogdet(x: torch.Tensor) -> torch.Tensor:
 @kernel
 def matrix_power(x: torch.Tensor, n: int) -> torch.Tensor:
     """The `n`th power; for negative `n`, that of the inverse."""
-    check_floats(x)
+    _check_matrices(x)
     return torch.linalg.matrix_power(x, n)
 
 
@@ -104,7 +115,7 @@ def cholesky(x: torch.Tensor, upper: bool = False) -> torch.Tensor:
 @kernel
 def cholesky_solve(x: torch.Tensor, y: torch.Tensor, upper: bool = False) -> torch.Tensor:
     """Solve for the right-hand sides `x`, given the Cholesky factor `y`."""
-    check_floats(x, y)
+    _check_matrices(x, y)
     return torch.cholesky_solve(x, y.triu() if upper else y.tril(), upper)
 
 
@@ -163,6 +174,7 @@ def eigvals(x: torch.Tensor) -> torch.Tensor:
 def eigh(x: torch.Tensor, UPLO: str = "L") -> Pair:
     """The ascending eigenvalues and the eigenvectors of a Hermitian matrix, from one triangle."""
     check_choice("UPLO", UPLO, ("L", "U"))
+    _check_matrices(x)
     return torch.linalg.eigh(x, UPLO)
 
 
@@ -170,6 +182,7 @@ def eigh(x: torch.Tensor, UPLO: str = "L") -> Pair:
 def eigvalsh(x: torch.Tensor, UPLO: str = "L") -> torch.Tensor:
     """The ascending eigenvalues of a Hermitian matrix, from one triangle."""
     check_choice("UPLO", UPLO, ("L", "U"))
+    _check_matrices(x)
     return torch.linalg.eigvalsh(x, UPLO)
 
 
@@ -212,7 +225,7 @@ def triangular_solve(
     unitriangular: bool = False,
 ) -> torch.Tensor:
     """The solution of `x @ result = y`, from one triangle of `x`, which may be transposed first."""
-    check_floats(x, y)
+    _check_matrices(x, y)
     if transpose:
         x, upper = x.mT, not upper
     return torch.linalg.solve_triangular(x, y, upper=upper, unitriangular=unitriangular)

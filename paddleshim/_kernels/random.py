@@ -180,8 +180,8 @@ def bernoulli(x: torch.Tensor) -> torch.Tensor:
 
 @kernel(infer=_like)
 def poisson(x: torch.Tensor) -> torch.Tensor:
-    """Poisson, with rate `x`."""
-    return torch.poisson(x)
+    """Poisson, with rate `x`. A negative rate gives zero."""
+    return torch.poisson(x.clamp(min=0))
 
 
 @kernel(infer=_like)

@@ -47,7 +47,7 @@ def logcumsumexp(
 ) -> torch.Tensor:
     """`log(cumsum(exp(x)))`, without overflow."""
     x, axis = _along(converted(x, dtype), axis)
-    return torch.logcumsumexp(x, axis)
+    return torch.logcumsumexp(x if x.is_floating_point() or x.is_complex() else x.float(), axis)
 
 
 @kernel

@@ -52,9 +52,18 @@ from paddleshim.static.backward import append_backward, gradients
 from paddleshim.static.compiled import BuildStrategy, CompiledProgram, ExecutionStrategy
 
 libpaddle = core
+enable_imperative, disable_imperative = enable_dygraph, disable_dygraph
 
 for _name in ("compiler", "initializer", "libpaddle", "param_attr", "unique_name"):
     _alias_module(f"{__name__}.{_name}", globals()[_name])
 
 reexport(globals())
-_defer(globals(), {"require_version": "utils", "DataLoader": "io"})
+_defer(
+    globals(),
+    {
+        "DataFeeder": "fluid.data_feeder",
+        "DataLoader": "io",
+        "PyReader": "base.reader",
+        "require_version": "utils",
+    },
+)

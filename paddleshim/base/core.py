@@ -18,7 +18,20 @@ from paddleshim._core.tensor import Tensor as _Tensor
 from paddleshim._graph.ir import Role
 from paddleshim._graph.scope import DenseTensor, Scope
 from paddleshim._kernels.generators import get_random_seed_generator, set_random_seed_generator
-from paddleshim.base.op import Operator, _get_all_register_op_kernels, get_all_op_protos
+from paddleshim.base.op import (
+    Operator,
+    _clear_prim_vjp_skip_default_ops,
+    _get_all_register_op_kernels,
+    get_all_op_protos,
+)
+from paddleshim.base.prim_flags import (
+    _is_all_prim_enabled,
+    _is_bwd_prim_enabled,
+    _is_fwd_prim_enabled,
+    _set_prim_all_enabled,
+    _set_prim_backward_enabled,
+    _set_prim_forward_enabled,
+)
 from paddleshim.device.selection import (
     is_compiled_with_cinn,
     is_compiled_with_cuda,

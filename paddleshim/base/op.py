@@ -16,6 +16,7 @@ Operator = _harness("Operator")
 OpProtoHolder = _harness("OpProtoHolder")
 canonicalize_attrs = _harness("canonicalize_attrs")
 _get_all_register_op_kernels = _harness("_get_all_register_op_kernels")
+_clear_prim_vjp_skip_default_ops = _harness("_clear_prim_vjp_skip_default_ops")
 framework_pb2 = _harness("framework_pb2")
 
 

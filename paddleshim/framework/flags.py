@@ -84,6 +84,7 @@ HINTS: dict[str, Any] = {
     "use_pinned_memory": True,
     "use_shm_cache": False,
     "use_stream_safe_cuda_allocator": True,
+    "dataloader_use_file_descriptor": False,
     "use_system_allocator": False,
     # The choice of kernels
     "conv2d_disable_cudnn": False,

@@ -1,5 +1,6 @@
 """`paddle.framework.random`: seeds, generator states and named generators."""
 
+from paddleshim._graph.program import defaults
 from paddleshim._kernels.generators import get_random_seed_generator, set_random_seed_generator
 from paddleshim.tensor.generator import (
     get_cuda_rng_state,
@@ -18,3 +19,8 @@ __all__ = [
     "set_random_seed_generator",
     "set_rng_state",
 ]
+
+
+def _manual_program_seed(seed: int) -> None:
+    """Seed the initializers of the default programs."""
+    defaults.main.random_seed = defaults.startup.random_seed = seed

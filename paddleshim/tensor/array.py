@@ -10,6 +10,7 @@ from paddleshim._core.public import without_zero_dim
 from paddleshim._core.tensor import TensorBase
 from paddleshim._core.versions import release
 from paddleshim._graph.recorder import in_dynamic_mode
+from paddleshim._graph.variable import Variable
 from paddleshim._kernels import array as arrays
 
 
@@ -63,5 +64,12 @@ def tensor_array_to_tensor(
     _is_list(input)
     return arrays.array_to_tensor(input, axis, use_stack)
 
+
+def _append(array: Variable, x: TensorBase) -> None:
+    """Put `x` at the end of a tensor array."""
+    array_write(x, array_length(array), array)
+
+
+Variable.append = _append  # type: ignore[attr-defined]
 
 export(globals())

@@ -33,7 +33,8 @@ def diagonal_scatter(
     return diagonals.fill_diagonal_tensor(x, y, offset, axis1, axis2)
 
 
-inplace(public(diagonals.fill_diagonal_tensor, method=True))
+fill_diagonal_tensor = public(diagonals.fill_diagonal_tensor, method=True)
+fill_diagonal_tensor_ = inplace(fill_diagonal_tensor)
 
 
 @method

@@ -14,6 +14,7 @@ from paddleshim._core.spec import UNKNOWN
 from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels import joining
 from paddleshim._kernels import shape as shapes
+from paddleshim._kernels.array import array_to_tensor
 from paddleshim._kernels.axes import positive_axis
 from paddleshim.tensor._forms import Arguments, is_size, overloaded, spread
 from paddleshim.tensor.conversion import to_tensor
@@ -183,9 +184,27 @@ def meshgrid(*args: Any, name: str | None = None, indexing: str | None = None) -
 # Joining
 
 _PARTS = {"tensors": "x"}
-concat = public(joining.concat, method=True, out=True, aliases=_PARTS)
+
+
+def _is_array(x: Any) -> bool:
+    return isinstance(x, TensorBase) and x._spec.array
+
+
+@public(method=True, out=True, aliases=_PARTS)
+def concat(x: Any, axis: Any = 0, name: str | None = None) -> Any:
+    """Join a list of tensors, or a tensor array, along an axis that they have."""
+    return array_to_tensor(x, axis, False)[0] if _is_array(x) else joining.concat(x, axis)
+
+
 cat = concatenate = concat
-stack = public(joining.stack, method=True, out=True, aliases=_PARTS)
+
+
+@public(method=True, out=True, aliases=_PARTS)
+def stack(x: Any, axis: int = 0, name: str | None = None) -> Any:
+    """Join a list of tensors, or a tensor array, along a new axis."""
+    return array_to_tensor(x, axis, True)[0] if _is_array(x) else joining.stack(x, axis)
+
+
 block_diag = public(joining.block_diag, method=True)
 
 

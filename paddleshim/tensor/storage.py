@@ -218,6 +218,7 @@ def block(x: Tensor) -> Any:
     return defaults.main.global_block()
 
 
+Tensor._zero_grads = Tensor.clear_gradient  # type: ignore[attr-defined]
 Tensor.grad_ = Tensor.grad  # type: ignore[attr-defined]
 Tensor._grad_ivar = Tensor.grad.fget  # type: ignore[attr-defined]
 Tensor._set_grad_ivar = Tensor.grad.fset  # type: ignore[attr-defined]

@@ -86,3 +86,28 @@ def test_flags_by_subscript():
 
 def test_parse_arg_and_kwargs():
     assert parse_arg_and_kwargs(lambda self, x, y=1, *z, w=2: 0) == (["x", "y"], {"y": 1})
+
+
+def test_a_feed_marked_persistable_still_shows_as_a_feed(static):
+    x = paddle.static.data("x", [2])
+    x.persistable = True
+    assert x.get_defining_op().attrs()["name"] == "x"
+
+
+def test_the_program_seed_fixes_initializers(static):
+    def weights():
+        with paddle.static.program_guard(paddle.static.Program(), paddle.static.Program()):
+            paddle.framework.random._manual_program_seed(7)
+            weight = paddle.nn.Linear(2, 2).weight
+            run([])
+            return np.array(paddle.framework.io_utils.get_value(weight)).tolist()
+
+    assert weights() == weights()
+
+
+def test_the_prim_switches_are_the_flags():
+    base.core._set_prim_all_enabled(True)
+    base.core._set_prim_forward_enabled(False)
+    assert paddle.get_flags("FLAGS_prim_backward") == {"FLAGS_prim_backward": True}
+    assert not base.core._is_all_prim_enabled()
+    base.core._set_prim_all_enabled(False)

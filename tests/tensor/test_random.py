@@ -117,3 +117,7 @@ def test_bad_arguments(recorded):
 def test_impossible_categories_are_never_drawn():
     with pytest.raises(ValueError, match="without replacement"):
         paddle.multinomial(paddle.to_tensor([1.0, 0.0, 0.0]), 2)
+
+
+def test_a_negative_poisson_rate_gives_zero():
+    assert paddle.poisson(paddle.to_tensor([-1.0, -20.0])).tolist() == [0, 0]

@@ -14,15 +14,18 @@ from paddleshim._graph.recorder import in_dynamic_mode
 from paddleshim._kernels import torch_private
 
 
-def _unwrapped(parameters: Any) -> list[torch.Tensor]:
+def _tensors(parameters: Any) -> list[Any]:
     if not in_dynamic_mode():
         raise RuntimeError("the parameters have values and gradients only in eager mode")
-    return [x._t for x in ([parameters] if isinstance(parameters, TensorBase) else parameters)]
+    return [parameters] if isinstance(parameters, TensorBase) else list(parameters)
+
+
+def _unwrapped(parameters: Any) -> list[torch.Tensor]:
+    return [x._t for x in _tensors(parameters)]
 
 
 def _gradients(parameters: Any) -> list[torch.Tensor]:
-    kept = (x.grad for x in _unwrapped(parameters) if x.is_leaf or x.retains_grad)
-    return [grad.detach() for grad in kept if grad is not None]
+    return [grad._t.detach() for x in _tensors(parameters) if (grad := x.grad) is not None]
 
 
 def clip_grad_norm_(

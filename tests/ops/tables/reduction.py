@@ -36,6 +36,7 @@ ROWS = [
     # Along an axis
     *(call(name, positive(2, 3)) for name in ["cumsum", "cumprod", "logcumsumexp"]),
     *(call(name, f32(2, 3), 1) for name in ["cumsum", "cumprod", "logcumsumexp"]),
+    call("logcumsumexp", i32(2, 3), 1),
     *(call(name, f32(2, 3), 0, dtype="float64") for name in ["cumsum", "cumprod"]),
     call("cumsum", i32(4)).without("inplace", because="in place, integers keep their dtype"),
     call("cumprod", i32(4), 0),

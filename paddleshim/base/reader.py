@@ -1,0 +1,5 @@
+"""`paddle.base.reader`: the loaders of data."""
+
+from paddleshim.fluid.reader import DataLoader, PyReader
+
+__all__ = ["DataLoader", "PyReader"]
