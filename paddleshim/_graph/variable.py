@@ -21,13 +21,32 @@ if TYPE_CHECKING:
     from paddleshim._graph.block import Block
 
 
-class StaticShape(Size):
-    """A variable's shape. It equals both a list, as in Paddle 3, and a tuple, as before."""
+class _ListShape(Size):
+    """A variable's shape under PIR. Like the next, it equals and adds to lists and tuples alike."""
 
     __slots__ = ()
 
     def __repr__(self) -> str:
         return repr(list(self))
+
+
+class _TupleShape(tuple[int, ...]):
+    """A variable's shape before PIR."""
+
+    __slots__ = ()
+    __hash__ = tuple.__hash__
+    __eq__ = Size.__eq__
+    __ne__ = Size.__ne__
+
+    def __getitem__(self, index: Any) -> Any:
+        item = tuple.__getitem__(self, index)
+        return _TupleShape(item) if type(index) is slice else item
+
+    def __add__(self, other: Any) -> Any:
+        return _TupleShape((*self, *other))
+
+    def __radd__(self, other: Any) -> Any:
+        return _TupleShape((*other, *self))
 
 
 class Variable(TensorBase):
@@ -54,7 +73,7 @@ class Variable(TensorBase):
 
     @property
     def shape(self) -> Any:
-        return self._spec.shape if self.block.program.legacy else StaticShape(self._spec.shape)
+        return (_TupleShape if self.block.program.legacy else _ListShape)(self._spec.shape)
 
     @property
     def ndim(self) -> int:

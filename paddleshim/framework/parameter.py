@@ -48,6 +48,8 @@ def make_parameter(
     if not isinstance(attr, ParamAttr):
         raise TypeError("one parameter takes one ParamAttr, not a list")
     dtype = default_dtype() if dtype is None else as_torch(dtype)
+    if hasattr(attr, "_compose"):  # a WeightNormParamAttr stands for a function of two parameters
+        return attr._compose(owner, shape, dtype, default_initializer)
     initializer = _initializer(attr, dtype, is_bias, default_initializer)
     name = attr.name or unique_name.generate(f"{owner}.{'b' if is_bias else 'w'}")
 

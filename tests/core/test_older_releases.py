@@ -46,3 +46,11 @@ def test_the_default_range_of_uniform(paddle_version, version, low):
 def test_an_unknown_release_is_refused(paddle_version):
     with pytest.raises(ValueError, match=r"2\.4, 2\.6, 3\.3"):
         paddle_version("2.5")
+
+
+@pytest.mark.parametrize(("version", "kind"), [("2.6", tuple), ("3.3", list)])
+def test_a_variables_shape_serves_scripts_of_either_era(static, paddle_version, version, kind):
+    paddle_version(version)
+    shape = paddle.static.data("x", [None, 2]).shape
+    assert isinstance(shape, kind) and shape == [-1, 2] and shape == (-1, 2)
+    assert [3] + shape[1:] + (4,) == [3, 2, 4]

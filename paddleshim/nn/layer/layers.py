@@ -52,6 +52,8 @@ class Layer(LayerTree):
     """A part of a model. Subclasses make their parameters in `__init__` and define `forward`."""
 
     _helper = _Helper()
+    #: What the last call of any layer's `train` or `eval` chose. `fluid.layers.dropout` follows it.
+    _last_training = True
 
     def __init__(self, name_scope: str | None = None, dtype: Any = "float32") -> None:
         super().__init__()
@@ -163,6 +165,7 @@ class Layer(LayerTree):
             raise ValueError(f"mode must be a bool, but received {mode!r}")
         for layer in self.sublayers(include_self=True):
             layer.training = mode
+        Layer._last_training = mode
         return self
 
     def eval(self) -> Any:
