@@ -1,5 +1,7 @@
 """`paddle.fluid`: the API of Paddle 1.x and early 2.x, as adapters over the current one."""
 
+# mypy: disable-error-code="no-redef"
+
 from paddleshim._core.namespace import alias_module as _alias_module
 from paddleshim._core.namespace import reexport
 from paddleshim._unsupported import Unsupported as _Unsupported
@@ -33,6 +35,7 @@ from paddleshim.fluid.io import load, load_program_state, save, set_program_stat
 from paddleshim.fluid.parallel_executor import ParallelExecutor
 from paddleshim.fluid.param_attr import WeightNormParamAttr
 from paddleshim.nn import clip
+from paddleshim.nn.initializer import set_global_initializer
 from paddleshim.static.nn import sequence_lod as _refusals
 
 create_lod_tensor = _Unsupported("fluid.create_lod_tensor", _refusals.LOD_ADVICE)

@@ -255,10 +255,18 @@ class LambdaDecay(LearningRateDecay):
         return {"epoch_num": self.epoch_num}
 
 
+def _check_decay(decay_rate: float) -> None:
+    if decay_rate >= 1:
+        raise ValueError(f"decay_rate must be below 1, but is {decay_rate}")
+
+
 class StepDecay(LambdaDecay):
     """Multiplies the rate by `decay_rate` every `step_size` epochs."""
 
     def __init__(self, learning_rate: float, step_size: int, decay_rate: float = 0.1) -> None:
+        if not isinstance(step_size, int):
+            raise TypeError(f"step_size must be an int, but received {step_size!r}")
+        _check_decay(decay_rate)
         super().__init__(learning_rate, lambda epoch: decay_rate ** (epoch // step_size))
 
 
@@ -268,6 +276,9 @@ class MultiStepDecay(LambdaDecay):
     def __init__(
         self, learning_rate: float, milestones: Sequence[int], decay_rate: float = 0.1
     ) -> None:
+        if list(milestones) != sorted(set(milestones)):
+            raise ValueError(f"milestones must increase, but are {milestones}")
+        _check_decay(decay_rate)
         super().__init__(learning_rate, lambda at: decay_rate ** sum(at >= m for m in milestones))
 
 

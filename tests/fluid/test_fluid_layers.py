@@ -18,10 +18,22 @@ HALVES = np.float32([-2.5, -0.5, 0.4, 1.5, 2.5])
 DELTA = np.abs(M - N) * 4
 
 CASES = {
-    "add at an axis": (lambda x, m: L.elementwise_add(x, m, 0, "relu"), [X, M], (X + M[..., None, None]).clip(0)),
-    "shorter on the left": (lambda v, x: L.elementwise_sub(v, x, 1), [M[0], X], M[0][:, None, None] - X),
+    "add at an axis": (
+        lambda x, m: L.elementwise_add(x, m, 0, "relu"),
+        [X, M],
+        (X + M[..., None, None]).clip(0),
+    ),
+    "shorter on the left": (
+        lambda v, x: L.elementwise_sub(v, x, 1),
+        [M[0], X],
+        M[0][:, None, None] - X,
+    ),
     "trailing ones": (lambda m, c: L.elementwise_mul(m, c, 1), [M, N[:1].T], M * N[0]),
-    "integers truncate": (L.elementwise_div, [np.array([-7, 7]), np.array([2, 2])], np.array([-3, 3])),
+    "integers truncate": (
+        L.elementwise_div,
+        [np.array([-7, 7]), np.array([2, 2])],
+        np.array([-3, 3]),
+    ),
     "mean": (L.mean, [X], X.mean().reshape(1)),
     "sum keeps int32": (L.reduce_sum, [IDS.astype("int32")], np.int32([2])),
     "max along axes": (lambda x: L.reduce_max(x, [1, -1], True), [X], X.max((1, 3), keepdims=True)),
@@ -29,7 +41,12 @@ CASES = {
     "cumsum": (lambda m: L.cumsum(m, exclusive=True), [M], M.cumsum(1) - M),
     "matmul": (lambda m, n: L.matmul(m, n, False, True, 2), [M, N], 2 * M @ N.T),
     "mul": (lambda x, m: L.mul(x, m, 3), [X, X[0, 0]], X @ X[0, 0]),
-    "cos_sim": (L.cos_sim, [M, N[:1]], M @ N[:1].T / np.linalg.norm(M, axis=1)[:, None] / np.linalg.norm(N[0])),
+    "outer product": (lambda m, n: L.matmul(m, n, True, True), [M[0], N[0]], np.outer(M[0], N[0])),
+    "cos_sim": (
+        L.cos_sim,
+        [M, N[:1]],
+        M @ N[:1].T / np.linalg.norm(M, axis=1)[:, None] / np.linalg.norm(N[0]),
+    ),
     "clip_by_norm": (lambda m: L.clip_by_norm(m, 0.1), [M], M * 0.1 / np.linalg.norm(M)),
     "isfinite": (L.isfinite, [X], np.array([True])),
     "leaky_relu": (L.leaky_relu, [X], np.maximum(X, 0.02 * X)),
@@ -46,23 +63,59 @@ CASES = {
     "where": (L.where, [M > 0.5], np.argwhere(M > 0.5)),
     "one_hot": (lambda i: L.one_hot(i, 3), [IDS], np.eye(3, dtype="float32")[[2, 0]]),
     "out of range": (lambda i: fluid.one_hot(i, 2, True), [IDS], np.float32([[[0, 0]], [[1, 0]]])),
-    "batch size": (lambda x: L.fill_constant_batch_size_like(x, [3, -1], "int64", 7, 0, 1), [X], np.full((3, 2), 7)),
+    "batch size": (
+        lambda x: L.fill_constant_batch_size_like(x, [3, -1], "int64", 7, 0, 1),
+        [X],
+        np.full((3, 2), 7),
+    ),
     "sampling_id": (L.sampling_id, [np.eye(3, dtype="float32")[::-1].copy()], np.array([2, 1, 0])),
     "pool": (lambda x: L.pool2d(x, 4, "avg"), [X], X.mean((2, 3), keepdims=True)),
     "global pool": (lambda x: L.pool2d(x, global_pooling=True), [X], X.max((2, 3), keepdims=True)),
     "corners": (lambda x: L.resize_bilinear(x, [2, 2]), [X], X[..., ::3, ::3]),
     "nearest": (lambda x: L.resize_nearest(x, scale=0.75), [X], X[:, :, [0, 2, 3]][..., [0, 2, 3]]),
-    "pad2d": (lambda x: L.pad2d(x, [1, 0, 0, 2], "edge"), [X], np.pad(X, [(0, 0), (0, 0), (1, 0), (0, 2)], "edge")),
-    "lrn": (lambda x: L.lrn(x, alpha=0.5), [X], X / (1 + 0.5 * (X**2).sum(1, keepdims=True)) ** 0.75),
+    "pad2d": (
+        lambda x: L.pad2d(x, [1, 0, 0, 2], "edge"),
+        [X],
+        np.pad(X, [(0, 0), (0, 0), (1, 0), (0, 2)], "edge"),
+    ),
+    "lrn": (
+        lambda x: L.lrn(x, alpha=0.5),
+        [X],
+        X / (1 + 0.5 * (X**2).sum(1, keepdims=True)) ** 0.75,
+    ),
     "fsp_matrix": (L.fsp_matrix, [X, X], np.einsum("nahw,nbhw->nab", X, X) / 16),
-    "cross_entropy": (lambda m, i: L.cross_entropy(m, i, ignore_index=0), [M, IDS], -np.log(np.float32([[M[0, 2]], [1]]))),
-    "soft labels": (lambda m, n: L.cross_entropy(m, n, True), [M, N], -(N * np.log(M)).sum(1, keepdims=True)),
-    "sigmoid loss": (lambda m, y: L.sigmoid_cross_entropy_with_logits(m, y, -1, normalize=True), [M[0], np.float32([0, -1, 0])], np.log1p(np.exp(M[0])) * np.float32([0.5, 0, 0.5])),
-    "smooth_l1": (lambda m, n: L.smooth_l1(m, n, sigma=2.0), [M, N], np.where(DELTA < 1, DELTA**2 / 8, DELTA / 4 - 1 / 8).sum(1, keepdims=True)),
-    "bpr_loss": (L.bpr_loss, [M[:1], IDS[:1]], np.log1p(np.exp(M[:1, :2] - M[0, 2])).mean(1, keepdims=True)),
+    "cross_entropy": (
+        lambda m, i: L.cross_entropy(m, i, ignore_index=0),
+        [M, IDS],
+        -np.log(np.float32([[M[0, 2]], [1]])),
+    ),
+    "soft labels": (
+        lambda m, n: L.cross_entropy(m, n, True),
+        [M, N],
+        -(N * np.log(M)).sum(1, keepdims=True),
+    ),
+    "sigmoid loss": (
+        lambda m, y: L.sigmoid_cross_entropy_with_logits(m, y, -1, normalize=True),
+        [M[0], np.float32([0, -1, 0])],
+        np.log1p(np.exp(M[0])) * np.float32([0.5, 0, 0.5]),
+    ),
+    "smooth_l1": (
+        lambda m, n: L.smooth_l1(m, n, sigma=2.0),
+        [M, N],
+        np.where(DELTA < 1, DELTA**2 / 8, DELTA / 4 - 1 / 8).sum(1, keepdims=True),
+    ),
+    "bpr_loss": (
+        L.bpr_loss,
+        [M[:1], IDS[:1]],
+        np.log1p(np.exp(M[:1, :2] - M[0, 2])).mean(1, keepdims=True),
+    ),
     "accuracy": (L.accuracy, [np.eye(3, dtype="float32")[1:][::-1].copy(), IDS], np.float32([0.5])),
-    "attention": (lambda v: fluid.nets.scaled_dot_product_attention(v * 0, v, v), [X[0]], X[0].mean(1, keepdims=True).repeat(4, 1)),
-}  # fmt: skip
+    "attention": (
+        lambda v: fluid.nets.scaled_dot_product_attention(v * 0, v, v),
+        [X[0]],
+        X[0].mean(1, keepdims=True).repeat(4, 1),
+    ),
+}
 
 
 @pytest.mark.parametrize("recorded", [False, True], ids=["eager", "static"])

@@ -112,6 +112,14 @@ def test_a_schedule_advances_with_each_step_in_both_modes(static, name):
             assert float(weight) == pytest.approx(value, rel=1e-5)
 
 
+def test_an_epoch_schedule_changes_only_when_told():
+    schedule = fluid.dygraph.MultiStepDecay(1.0, [1, 3], 0.5)
+    optimizer = fluid.optimizer.SGD(schedule, fluid.dygraph.Linear(1, 1).parameters())
+    assert [float(schedule()), float(schedule())] == [1, 1]
+    schedule.epoch(3)
+    assert optimizer.current_step_lr() == 0.25
+
+
 def test_schedules_share_a_counter_that_test_clones_leave_alone(static):
     x = L.ones([1], "float32")
     rate = L.linear_lr_warmup(L.piecewise_decay([3], [5, 4]), 2, 0, 1)

@@ -109,6 +109,12 @@ def test_auc_is_kept_for_all_batches_and_for_the_last(static):
     assert static([total, recent], p=np.float32([[0.8], [0.6]]), y=labels) == [0.5, 0]
 
 
+def test_auc_leaves_out_a_batch_of_no_weight(static):
+    scores, labels = data("p", [None, 1]), data("y", [None, 1], "int64")
+    total, recent, _ = paddle.static.auc(scores, labels, ins_tag_weight=paddle.zeros([1, 1]))
+    assert static([total, recent], p=np.float32([[0.1], [0.4]]), y=np.array([[0], [1]])) == [0, 1]
+
+
 @pytest.mark.parametrize("name", ["sequence_pool", "sparse_embedding"])
 def test_lod_and_server_operators_are_refused_by_name(name):
     with pytest.raises(NotImplementedError, match=name):

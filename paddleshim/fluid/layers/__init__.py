@@ -1,5 +1,7 @@
 """`paddle.fluid.layers`. What has not changed since is the current function itself."""
 
+# mypy: disable-error-code="no-redef, assignment"
+
 import sys
 
 from paddleshim._core.namespace import alias_module as _alias_module
@@ -31,7 +33,6 @@ from paddleshim.nn.functional import (
     softmax_with_cross_entropy,
     softplus,
     softsign,
-    square_error_cost,
     temporal_shift,
     unfold,
 )

@@ -23,8 +23,12 @@ from paddleshim.tensor.array import array_write, create_array, tensor_array_to_t
 
 def _check_condition(condition: Any) -> None:
     _check_single("a condition", condition)
-    if not isinstance(condition, Variable) or condition._spec.dtype is not torch.bool:
-        raise TypeError(f"a condition must be a static bool Variable, not {describe(condition)}")
+    if not isinstance(condition, Variable):
+        raise TypeError(
+            "the condition was computed in eager mode; call paddle.enable_static() first"
+        )
+    if condition._spec.dtype is not torch.bool:
+        raise TypeError(f"a condition must be bool, but is {describe(condition)}")
 
 
 class While:

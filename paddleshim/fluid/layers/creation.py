@@ -11,11 +11,15 @@ from paddleshim._core.public import public
 from paddleshim._core.tensor import Tensor, TensorBase
 from paddleshim._graph.program import default_main_program
 from paddleshim._graph.recorder import in_dynamic_mode
+from paddleshim._kernels import creation as constants
 from paddleshim._kernels import random
 from paddleshim._kernels import shape as shapes
 from paddleshim.fluid.layers.arithmetic import _into
-from paddleshim.tensor import creation, diagonals, reduction
 from paddleshim.tensor.conversion import to_tensor
+from paddleshim.tensor.creation import arange, full
+from paddleshim.tensor.creation import eye as identity
+from paddleshim.tensor.diagonals import diagflat
+from paddleshim.tensor.reduction import count_nonzero, cumsum
 
 
 def create_tensor(dtype: Any, name: str | None = None, persistable: bool = False) -> Any:
@@ -37,7 +41,7 @@ def fill_constant(
     name: str | None = None,
 ) -> Any:
     """A tensor filled with `value`, left in `out` if that is given."""
-    return _into(out, creation.full(shape, value, dtype))
+    return _into(out, full(shape, value, dtype))
 
 
 def ones(shape: Any, dtype: Any, force_cpu: bool = False) -> Any:
@@ -53,18 +57,18 @@ def zeros(shape: Any, dtype: Any, force_cpu: bool = False, name: str | None = No
 
 def ones_like(x: Any, out: Any = None) -> Any:
     """Ones in the shape and dtype of `x`."""
-    return _into(out, creation.ones_like(x))
+    return _into(out, constants.full_like(x, 1))
 
 
 def zeros_like(x: Any, out: Any = None) -> Any:
     """Zeros in the shape and dtype of `x`."""
-    return _into(out, creation.zeros_like(x))
+    return _into(out, constants.full_like(x, 0))
 
 
 @public
 def range(start: Any, end: Any, step: Any, dtype: Any, name: str | None = None) -> Any:
     """The numbers from `start` up to `end`, `step` apart."""
-    return creation.arange(start, end, step, dtype)
+    return arange(start, end, step, dtype)
 
 
 @public
@@ -76,13 +80,13 @@ def eye(
     name: str | None = None,
 ) -> Any:
     """An identity matrix, or a batch of them."""
-    matrix = creation.eye(num_rows, num_columns, dtype)
+    matrix = identity(num_rows, num_columns, dtype)
     return matrix if batch_shape is None else shapes.tile(matrix, [*batch_shape, 1, 1])
 
 
 def diag(diagonal: Any) -> Any:
     """The square matrix with this diagonal."""
-    return diagonals.diagflat(diagonal if isinstance(diagonal, TensorBase) else to_tensor(diagonal))
+    return diagflat(diagonal if isinstance(diagonal, TensorBase) else to_tensor(diagonal))
 
 
 @public
@@ -165,7 +169,7 @@ def sampling_id(
 ) -> Any:
     """A column drawn from each row of probabilities. As in Paddle, it is int64 for any `dtype`."""
     draws = uniform_random_batch_size_like(x, [-1, 1], x.dtype, min=min, max=max, seed=seed)
-    return reduction.sum(reduction.cumsum(x, 1)[:, :-1] <= draws, 1)
+    return count_nonzero(cumsum(x, 1)[:, :-1] <= draws, 1)
 
 
 export(globals())

@@ -10,7 +10,7 @@ from paddleshim._graph.program import default_main_program
 from paddleshim._kernels import crf, shape
 from paddleshim.fluid import input as whole_ids
 from paddleshim.framework.param_attr import ParamAttr
-from paddleshim.static.nn import dense, norm
+from paddleshim.static import nn as current
 from paddleshim.static.nn._building import Owner
 from paddleshim.static.nn.sequence_lod import LOD_ADVICE
 
@@ -25,7 +25,7 @@ def fc(
     name: str | None = None,
 ) -> Any:
     """A linear map of the axes from `num_flatten_dims` on. For a list, the sum of a map of each."""
-    return dense.fc(input, size, num_flatten_dims, param_attr, bias_attr, act, name=name)
+    return current.fc(input, size, num_flatten_dims, param_attr, bias_attr, act, name=name)
 
 
 def _without_last_axis(ids: Any, caller: str) -> Any:
@@ -48,7 +48,7 @@ def embedding(
 ) -> Any:
     """The rows of a new table at the ids `input`, in place of their last axis, of size 1."""
     ids = _without_last_axis(input, "embedding")
-    return dense.embedding(ids, size, is_sparse, is_distributed, padding_idx, param_attr, dtype)
+    return current.embedding(ids, size, is_sparse, is_distributed, padding_idx, param_attr, dtype)
 
 
 def one_hot(input: Any, depth: Any, allow_out_of_range: bool = False) -> Any:
@@ -64,8 +64,8 @@ def instance_norm(
     name: str | None = None,
 ) -> Any:
     """Normalise each channel of each sample, with a scale and a bias unless either is False."""
-    attrs = [ParamAttr._to_attr(attr) for attr in (param_attr, bias_attr)]
-    return norm.instance_norm(input, epsilon, *attrs, name=name)
+    scale, bias = [ParamAttr._to_attr(attr) for attr in (param_attr, bias_attr)]
+    return current.instance_norm(input, epsilon, scale, bias, name=name)
 
 
 def _require_length(length: Any) -> None:

@@ -11,10 +11,11 @@ from paddleshim._core.public import public, without_zero_dim
 from paddleshim._kernels import legacy, shape
 from paddleshim.fluid.layers.arithmetic import mean, reduce_sum
 from paddleshim.metric import metrics
-from paddleshim.nn.functional import activation, common, loss
+from paddleshim.nn import functional as F
 from paddleshim.static import metrics as recorded
 from paddleshim.tensor.arithmetic import clip
 from paddleshim.tensor.gathering import take_along_axis
+from paddleshim.tensor.math import square
 
 
 def cross_entropy(
@@ -30,18 +31,23 @@ def sigmoid_cross_entropy_with_logits(
 ) -> Any:
     """The cross entropy of each logit. `normalize` divides by the number that are not ignored."""
     counted = cast(label != ignore_index, x.dtype)
-    losses = loss.binary_cross_entropy_with_logits(x, label * counted, reduction="none") * counted
+    losses = F.binary_cross_entropy_with_logits(x, label * counted, reduction="none") * counted
     return losses / clip(reduce_sum(counted), min=1e-5) if normalize else losses
+
+
+def square_error_cost(input: Any, label: Any) -> Any:
+    """The square of each error."""
+    return square(input - label)
 
 
 def mse_loss(input: Any, label: Any) -> Any:
     """The mean of all the squared errors."""
-    return mean(loss.square_error_cost(input, label))
+    return mean(square_error_cost(input, label))
 
 
 def huber_loss(input: Any, label: Any, delta: float) -> Any:
     """Half the squared error up to `delta`, and linear beyond."""
-    return loss.smooth_l1_loss(input, label, "none", delta)
+    return F.smooth_l1_loss(input, label, "none", delta)
 
 
 def smooth_l1(
@@ -63,24 +69,24 @@ def smooth_l1(
 @public
 def kldiv_loss(x: Any, target: Any, reduction: str = "mean", name: str | None = None) -> Any:
     """The divergence of `target` from the log-probabilities `x`, reduced as asked."""
-    return without_zero_dim(loss.kl_div(x, target, reduction))
+    return without_zero_dim(F.kl_div(x, target, reduction))
 
 
 @public
 def dice_loss(input: Any, label: Any, epsilon: float = 1e-05, name: str | None = None) -> Any:
     """One less the Dice coefficient, averaged over the batch."""
-    return without_zero_dim(loss.dice_loss(input, label, epsilon))
+    return without_zero_dim(F.dice_loss(input, label, epsilon))
 
 
 def npair_loss(anchor: Any, positive: Any, labels: Any, l2_reg: float = 0.002) -> Any:
     """The N-pair loss of the whole batch."""
-    return without_zero_dim(loss.npair_loss(anchor, positive, labels, l2_reg))
+    return without_zero_dim(F.npair_loss(anchor, positive, labels, l2_reg))
 
 
 @public
 def rank_loss(label: Any, left: Any, right: Any, name: str | None = None) -> Any:
     """RankNet's loss, where `label` is the probability that `left` ranks higher."""
-    return activation.softplus(left - right) - label * (left - right)
+    return F.softplus(left - right) - label * (left - right)
 
 
 @public
@@ -88,14 +94,14 @@ def margin_rank_loss(
     label: Any, left: Any, right: Any, margin: float = 0.1, name: str | None = None
 ) -> Any:
     """`max(0, margin - label * (left - right))`."""
-    return loss.margin_ranking_loss(left, right, label, margin, "none")
+    return F.margin_ranking_loss(left, right, label, margin, "none")
 
 
 @public
 def bpr_loss(input: Any, label: Any, name: str | None = None) -> Any:
     """The mean over the other classes of `-log(sigmoid(the label's score - theirs))`."""
     gaps = input - take_along_axis(input, label, -1, broadcast=False)
-    others = reduce_sum(activation.softplus(gaps), -1, keep_dim=True) - math.log(2)
+    others = reduce_sum(F.softplus(gaps), -1, keep_dim=True) - math.log(2)
     return others / (input.shape[-1] - 1)
 
 
@@ -108,7 +114,7 @@ def label_smooth(
     name: str | None = None,
 ) -> Any:
     """Mix labels with a prior, by default the uniform one. They keep their dtype, as in Paddle."""
-    return common.label_smooth(label, prior_dist, epsilon)
+    return F.label_smooth(label, prior_dist, epsilon)
 
 
 def accuracy(input: Any, label: Any, k: Any = 1, correct: Any = None, total: Any = None) -> Any:

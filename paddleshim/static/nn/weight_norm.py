@@ -37,17 +37,17 @@ class WeightNormParamAttr(ParamAttr):
         """Declare both parameters, and record the weight that they stand for."""
         if in_dynamic_mode():
             raise NotImplementedError("in eager mode, use paddle.nn.utils.weight_norm")
-        options = dict(vars(self))
+        options: dict[str, Any] = dict(vars(self))
         dim = options.pop("dim")
         dim = None if dim is None else range(len(shape))[dim]
-        name = self.name or unique_name.generate(f"{owner}.w")
+        name = options.pop("name") or unique_name.generate(f"{owner}.w")
         sizes = [size if axis == dim else 1 for axis, size in enumerate(shape)]
 
         def as_long_as_v(g: Any, block: Any) -> None:
-            g._overwrite(reshape(norm_except(block.var(v.name), dim), sizes))
+            g._overwrite(reshape(norm_except(block.var(f"{name}_v"), dim), sizes))
 
-        direction = ParamAttr(**options | {"name": f"{name}_v"})
-        length = ParamAttr(**options | {"name": f"{name}_g", "initializer": as_long_as_v})
+        direction = ParamAttr(f"{name}_v", options.pop("initializer"), **options)
+        length = ParamAttr(f"{name}_g", as_long_as_v, **options)
         v = make_parameter(owner, shape, dtype, direction, False, initializer)
         g = make_parameter(owner, sizes, dtype, length)
         return weight_norm(v, reshape(g, [] if dim is None else [-1]), dim)
