@@ -14,7 +14,6 @@ from paddleshim._core.errors import check_choice
 from paddleshim._core.tensor import TensorBase
 from paddleshim.framework.parameter import make_parameter
 from paddleshim.nn import functional
-from paddleshim.static.nn.weight_norm import WeightNormParamAttr
 from paddleshim.tensor import math
 
 _PLAIN = "celu elu gelu mish relu relu6 selu sigmoid silu softmax softplus softshrink softsign"
@@ -65,8 +64,6 @@ class Owner:
 
     def weight(self, shape: Sequence[int], attr: Any, initializer: Any = None) -> Any:
         """A parameter, or None if `attr` is False."""
-        if isinstance(attr, WeightNormParamAttr):
-            return attr._compose(self.name, shape, self.dtype, initializer)
         return make_parameter(self.name, shape, self.dtype, attr, False, initializer)
 
     def bias(self, shape: Sequence[int], attr: Any) -> Any:
