@@ -2,6 +2,7 @@
 
 import importlib
 import math
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -199,5 +200,6 @@ def test_the_example_convnet_learns():
     pytest.importorskip("sklearn")
     script = Path(__file__).parents[2] / "docs/examples/fluid_convnet.py"
     command = [sys.executable, "-m", "paddleshim", "run", script, "--epochs", "3"]
-    last = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()[-1]
+    options = {"capture_output": True, "text": True, "env": os.environ | {"OMP_NUM_THREADS": "1"}}
+    last = subprocess.run(command, check=True, **options).stdout.split()[-1]
     assert float(last.rstrip("%")) > 93
