@@ -25,14 +25,16 @@ def is_url(path: str) -> bool:
     return path.startswith(("http://", "https://"))
 
 
-def _md5check(fullname: str, md5sum: str | None = None) -> bool:
-    if md5sum is None:
-        return True
+def _md5(fullname: str) -> str:
     digest = hashlib.md5(usedforsecurity=False)
     with open(fullname, "rb") as file:
         while chunk := file.read(_CHUNK_BYTES):
             digest.update(chunk)
-    return digest.hexdigest() == md5sum.lower()
+    return digest.hexdigest()
+
+
+def _md5check(fullname: str, md5sum: str | None = None) -> bool:
+    return md5sum is None or _md5(fullname) == md5sum.lower()
 
 
 def _fetch(url: str, path: str, md5sum: str | None) -> None:

@@ -1,0 +1,5 @@
+"""`paddle.incubate.nn`."""
+
+from paddleshim._core.namespace import reexport
+
+reexport(globals())

@@ -1,0 +1,7 @@
+"""`paddle.incubate.nn.functional`."""
+
+from paddleshim._core.namespace import reexport
+from paddleshim.incubate.nn.functional.fused import *
+from paddleshim.nn.functional import swiglu  # noqa: F401
+
+reexport(globals())
