@@ -10,22 +10,28 @@ import torch
 
 from paddleshim._core import unique_name
 from paddleshim._core.arguments import leaves
-from paddleshim._core.dtype import VarType
+from paddleshim._core.dtype import VarType, differentiable
 from paddleshim._core.kernel import KERNELS
 from paddleshim._core.mode import mode
+from paddleshim._core.parameter import ParameterBase
 from paddleshim._core.spec import Spec
 from paddleshim._formats import program_desc
 from paddleshim._formats.program_desc import OpDesc, VarDesc
 from paddleshim._graph.ir import Node, Value
 from paddleshim._graph.operators.builders import build_legacy
 from paddleshim._graph.operators.call import VALUE_LISTS, Call, holds_values
-from paddleshim._graph.operators.lowering import Implied
+from paddleshim._graph.operators.lowering import Implied, Lowering
 from paddleshim._graph.operators.lowerings import lower
 from paddleshim._graph.operators.schema import NoSchemaError
 from paddleshim._graph.operators.table import LEGACY_SCHEMAS, SCHEMAS
 from paddleshim._graph.program import Program
 from paddleshim._graph.recorder import recording
-from paddleshim._graph.variable import Parameter, Variable
+from paddleshim._graph.variable import Variable
+
+
+def is_parameter(variable: Variable) -> bool:
+    """Whether it is a parameter, of the program or of an eager layer."""
+    return isinstance(variable, ParameterBase) or isinstance(variable.captured, ParameterBase)
 
 
 def stored_variables(program: Program) -> list[Variable]:
@@ -82,7 +88,7 @@ class _Writer:
             if not (variable.is_state or (is_latest and not variable.is_data)):
                 name = name if variable.is_data and value.node is None else self.unused(name)
             self.names[value] = name
-            flags = {"persistable": variable.is_state, "parameter": isinstance(variable, Parameter)}
+            flags = {"persistable": variable.is_state, "parameter": is_parameter(variable)}
             self.variables[name] = VarDesc(name, value.spec, stop_gradient=value.stopped, **flags)
         return self.names[value]
 
@@ -154,15 +160,27 @@ def _typed_attributes(call: Call) -> dict[str, tuple[str, Any]]:
     return attributes
 
 
-def encode_program(program: Program) -> bytes:
-    """The ProgramDesc of a program that `for_inference` made."""
-    program.legacy = True
-    writer, block = _Writer(program), program.global_block()
+def lower_all(program: Program) -> list[Lowering]:
+    """Every node as Paddle's operators, or an error that names each one that has none."""
+    block = program.global_block()
     lowerings = [lower(block, node) for node in block.nodes]
     refused = {found.node.kernel.name: found for found in lowerings if found.obstacle is not None}
     if refused:
         reasons = [f"{name}: {low.obstacle}\n{low.node.origin}" for name, low in refused.items()]
         raise NoSchemaError("these operators cannot be saved as Paddle's:\n" + "\n".join(reasons))
+    for call in (call for lowering in lowerings for call in lowering.calls):
+        follows = not all(v.stopped for v in leaves(list(call.arguments.values()), Value))
+        for value in leaves(call.results, Value):
+            if isinstance(value.variable, Implied):
+                value.follows_gradient = follows and differentiable(value.spec.dtype)
+    return lowerings
+
+
+def encode_program(program: Program) -> bytes:
+    """The ProgramDesc of a program that `for_inference` made."""
+    program.legacy = True
+    writer, block = _Writer(program), program.global_block()
+    lowerings = lower_all(program)
     writer.boundary(VarType.FEED_MINIBATCH, [block.vars[n].versions[0] for n in program.feed_names])
     for lowering in lowerings:
         writer.names.update({after: writer.name(before) for before, after in lowering.node.written})
@@ -188,6 +206,12 @@ def refuse_unknown(operators: set[str]) -> None:
         raise NoSchemaError(
             f"the model uses operators that cannot be loaded: {', '.join(sorted(operators))}"
         )
+
+
+def keep_stopped(result: Any, stopped: bool) -> None:
+    """Stop the gradient where a file does, as after `detach`, if there is one to stop."""
+    if stopped and isinstance(result, Variable) and not result.stop_gradient:
+        result.stop_gradient = True
 
 
 def _declare(program: Program, declared: VarDesc) -> Variable:
@@ -233,6 +257,7 @@ def decode_program(data: bytes) -> Program:
                 if name in state:
                     current[name]._overwrite(result)
                     continue
+                keep_stopped(result, declared[name].stop_gradient)
                 if not (name in block.vars and block.vars[name].is_data):
                     result.name = name
                 current[name] = result

@@ -9,7 +9,7 @@ from paddleshim._core.arguments import leaves
 from paddleshim._core.dtype import as_torch
 from paddleshim._core.spec import Spec
 from paddleshim._core.tensor import TensorBase
-from paddleshim._formats.model import new_program, refuse_unknown
+from paddleshim._formats.model import keep_stopped, new_program, refuse_unknown
 from paddleshim._graph.operators.builders import build
 from paddleshim._graph.operators.call import attribute_value, check_unused
 from paddleshim._graph.operators.schema import NoSchemaError, Schema
@@ -17,7 +17,7 @@ from paddleshim._graph.operators.table import SCHEMAS
 from paddleshim._graph.program import Program
 
 _STRUCTURAL = {"p", "1.data", "1.fetch", "0.combine", "0.split", "0.slice", "0.shadow_output"}
-_DTYPES = {
+DTYPES = {
     "f16": "float16",
     "bf16": "bfloat16",
     "f32": "float32",
@@ -28,7 +28,7 @@ _DTYPES = {
     "ui8": "uint8",
     **{f"i{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
 }
-_SPECIAL_FLOATS = {"INF": "inf", "-INF": "-inf", "NaN": "nan"}
+SPECIAL_FLOATS = {"INF": "inf", "-INF": "-inf", "NaN": "nan"}
 
 
 class _Constant:
@@ -48,7 +48,7 @@ class _Constant:
 
 def _attribute(encoded: dict[str, Any]) -> Any:
     if "VD" in encoded:
-        return float(_SPECIAL_FLOATS[encoded["VD"]])
+        return float(SPECIAL_FLOATS[encoded["VD"]])
     kind, data = encoded["#"].partition(".")[2], encoded.get("D", "")
     if kind == "a_array":
         return [_attribute(item) for item in data]
@@ -61,7 +61,7 @@ def _spec(output: dict[str, Any]) -> Spec:
     if output["TT"]["#"] != "0.t_dtensor":
         raise NotImplementedError(f"an input of the type {output['TT']['#']} is not supported")
     element, shape, *_ = output["TT"]["D"]
-    return Spec(tuple(shape), as_torch(_DTYPES[element["#"].removeprefix("0.t_")]))
+    return Spec(tuple(shape), as_torch(DTYPES[element["#"].removeprefix("0.t_")]))
 
 
 def _schema(op: dict[str, Any]) -> Schema | None:
@@ -110,8 +110,9 @@ def _read(program: Program, op: dict[str, Any], values: dict[int, Any]) -> list[
     """Record an operator, and return its results."""
     block = program.global_block()
     if op["#"] == "p":
-        persistable, stop_gradient, trainable = map(bool, op["OA"])
-        variable = block.add_input(op["A"][3], _spec(op["O"]), persistable, trainable)
+        persistable, stop_gradient, _ = map(bool, op["OA"])
+        parameter = persistable and bool(op["A"][1])
+        variable = block.add_input(op["A"][3], _spec(op["O"]), persistable, parameter)
         variable.stop_gradient = stop_gradient
         return [variable]
     attributes = {item["N"]: _attribute(item["AT"]) for item in op.get("A", ())}
@@ -142,6 +143,9 @@ def _read(program: Program, op: dict[str, Any], values: dict[int, Any]) -> list[
     results = _call(
         schema, operands[1:] if in_place and not schema.inputs else operands, attributes
     )
+    flags = {item["N"]: _attribute(item["AT"]) for item in op.get("OA", ())}
+    for result, stopped in zip(results, flags.get("stop_gradient", ()), strict=False):
+        keep_stopped(result, stopped)
     if in_place:  # later operators may still use the operand's number
         target = operands[0]
         values.update({key: results[0] for key, item in values.items() if item is target})

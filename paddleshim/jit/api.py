@@ -5,12 +5,18 @@ from __future__ import annotations
 import functools
 import inspect
 import textwrap
+import weakref
 from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import Any
 
+from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
+from paddleshim.jit._example import Example
 from paddleshim.nn.layer.layers import Layer
+
+#: By layer or plain function, and then by name. A method is bound anew whenever it is looked up.
+_LAST_CALLS: weakref.WeakKeyDictionary[Any, dict[str, Example]] = weakref.WeakKeyDictionary()
 
 
 class StaticFunction:
@@ -22,7 +28,22 @@ class StaticFunction:
         self._input_spec = input_spec
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        return self.dygraph_function(*args, **kwargs)
+        outputs = self.dygraph_function(*args, **kwargs)
+        if mode.recorder is None:
+            self._calls()[self._name] = Example.of(args, kwargs, outputs)
+        return outputs
+
+    @property
+    def _name(self) -> str:
+        return getattr(self, "__name__", "")
+
+    def _calls(self) -> dict[str, Example]:
+        owner = self.class_instance
+        return _LAST_CALLS.setdefault(owner if isinstance(owner, Layer) else self, {})
+
+    @property
+    def _last_call(self) -> Example | None:
+        return self._calls().get(self._name)
 
     def __get__(self, instance: Any, owner: type | None = None) -> StaticFunction:
         if instance is None or not inspect.isfunction(self.dygraph_function):
@@ -60,7 +81,8 @@ def to_static(
 ) -> Any:
     """Mark a function, a method or a Layer as one to compile. It may be used as a decorator.
 
-    Results and gradients are those of eager mode, so the other arguments are hints.
+    Results and gradients are those of eager mode, so the other arguments are hints, except that
+    `jit.save` reads `input_spec`.
     """
     if input_spec is not None and not isinstance(input_spec, (list, tuple)):
         raise TypeError(f"input_spec must be a list or a tuple, not {type(input_spec).__name__}")

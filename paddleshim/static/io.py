@@ -11,10 +11,9 @@ import torch
 
 from paddleshim._core import convert, errors
 from paddleshim._core.namespace import export
-from paddleshim._core.parameter import ParameterBase
 from paddleshim._core.place import as_device
 from paddleshim._core.tensor import Tensor
-from paddleshim._formats import checkpoint, model, pir_json
+from paddleshim._formats import checkpoint, model, pir_json, pir_writer
 from paddleshim._formats.atomic import replacing
 from paddleshim._formats.state import read_state, write_state
 from paddleshim._formats.tensors import decode_tensors, encode_tensors, read_tensors, write_tensors
@@ -49,7 +48,7 @@ def is_persistable(var: Variable) -> bool:
 
 def is_parameter(var: Variable) -> bool:
     """Whether a variable is a parameter."""
-    return isinstance(var, ParameterBase) or isinstance(var.captured, ParameterBase)
+    return model.is_parameter(var)
 
 
 # Files of tensor records
@@ -276,21 +275,33 @@ def _check_prefix(path_prefix: Any) -> str:
     return os.fspath(path_prefix)
 
 
+def _model_contents(prefix: str, program: Program) -> dict[str, bytes]:
+    """The files of a program that `normalize_program` made, by path."""
+    suffix, writer = (".pdmodel", model) if program.legacy else (".json", pir_writer)
+    if not os.path.basename(prefix) or os.path.isdir(prefix + suffix):
+        raise ValueError(f"the path must end in the start of a file name, but is {prefix!r}")
+    files = {prefix + suffix: writer.encode_program(program)}
+    if state := model.stored_variables(program):
+        return {prefix + ".pdiparams": encode_tensors(map(read_state, state)), **files}
+    return files
+
+
+def _write_files(files: Mapping[str, bytes]) -> None:
+    for path, content in files.items():
+        save_to_file(path, content)
+
+
 def save_inference_model(
     path_prefix: Any, feed_vars: Any, fetch_vars: Any, executor: Any, **kwargs: Any
 ) -> None:
-    """Write `path_prefix.pdmodel` and `.pdiparams` for `program=`, by default the main program.
+    """Write `path_prefix.json` and `.pdiparams` for `program=`, by default the main program.
 
-    An operator that Paddle has no counterpart of is refused before any file is touched.
+    Before Paddle 3 the first is `.pdmodel`. An operator that Paddle has no counterpart of is
+    refused before any file is touched.
     """
     prefix = _check_prefix(path_prefix)
-    if not os.path.basename(prefix) or os.path.isdir(prefix + ".pdmodel"):
-        raise ValueError(f"path_prefix must end in the start of a file name, but is {prefix!r}")
     program = normalize_program(kwargs.pop("program", None), feed_vars, fetch_vars, **kwargs)
-    encoded = model.encode_program(program)
-    if model.stored_variables(program):
-        save_vars(executor, None, program, filename=prefix + ".pdiparams")
-    save_to_file(prefix + ".pdmodel", encoded)
+    _write_files(_model_contents(prefix, program))
 
 
 def _model_files(prefix: str, names: Mapping[str, Any]) -> tuple[str, str | None]:

@@ -35,12 +35,15 @@ def trained(run):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_round_trip(static, tmp_path, name):
+@pytest.mark.parametrize("suffix", ["pdmodel", "json"])
+def test_round_trip(static, tmp_path, name, suffix):
+    paddle.static.default_main_program().legacy = suffix == "pdmodel"
     x = paddle.static.data("x", [-1, 4, 6, 6])
     outputs = MODELS[name](x)
     static(outputs, x=IMAGES)  # moves the running statistics
     executor, program = paddle.static.Executor(), paddle.static.default_main_program()
     io.save_inference_model(tmp_path / "model", x, outputs, executor)
+    assert (tmp_path / f"model.{suffix}").is_file()
     expected = executor.run(program.clone(for_test=True), {"x": IMAGES[:2]}, outputs)
     for got, wanted in zip(load_and_run(tmp_path / "model", IMAGES[:2]), expected, strict=True):
         np.testing.assert_allclose(got, wanted, rtol=1e-5, atol=1e-6, strict=True)
@@ -68,6 +71,7 @@ def test_protobuf_numbers_packed_or_not():
 
 def test_only_the_forward_part_is_saved_and_it_may_start_midway(static, tmp_path):
     _, hidden, y = trained(static)
+    paddle.static.default_main_program().legacy = True
     io.save_inference_model(tmp_path / "tail", hidden, y, paddle.static.Executor())
     _, operators = program_desc.decode((tmp_path / "tail.pdmodel").read_bytes())
     assert [op.type for op in operators] == [
@@ -104,8 +108,8 @@ def test_an_eager_layer_and_a_rebound_feed_are_saved(static, tmp_path):
 
 def test_refusals_touch_no_file(static, tmp_path):
     x, _, y = trained(static)
-    with pytest.raises(NotImplementedError, match="glu"):
-        io.save_inference_model(tmp_path / "new/model", x, paddle.nn.functional.glu(y), None)
+    with pytest.raises(NotImplementedError, match="lgamma"):
+        io.save_inference_model(tmp_path / "new/model", x, paddle.lgamma(y), None)
     with pytest.raises(ValueError, match="not among feed_vars"):
         io.save_inference_model(tmp_path / "new/model", [], y, None)
     assert not list(tmp_path.iterdir())

@@ -1,0 +1,7 @@
+"""`paddle.inference`: running exported models."""
+
+from paddleshim._core.namespace import reexport
+from paddleshim.inference.config import *
+from paddleshim.inference.predictor import *
+
+reexport(globals())

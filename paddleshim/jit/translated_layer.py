@@ -1,0 +1,175 @@
+"""`jit.load`: an inference model as a layer."""
+
+from __future__ import annotations
+
+import functools
+import glob
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from paddleshim._core import unique_name
+from paddleshim._core.arguments import leaves, map_tree
+from paddleshim._core.namespace import export
+from paddleshim._core.parameter import EagerParamBase
+from paddleshim._core.tensor import Tensor, TensorBase, describe, wrap
+from paddleshim._formats import model
+from paddleshim._formats.state import read_state
+from paddleshim._graph.ir import Value
+from paddleshim._graph.plan import Plan
+from paddleshim._graph.program import Program
+from paddleshim._graph.scope import Scope, scope_guard
+from paddleshim._graph.variable import Variable
+from paddleshim.nn.layer.layers import Layer
+from paddleshim.static import io
+from paddleshim.static.input import InputSpec
+from paddleshim.tensor.conversion import to_tensor
+
+
+class _Method:
+    """A program, replayed kernel by kernel so that it works in every mode as a layer's code does."""
+
+    def __init__(self, program: Program) -> None:
+        block = program.global_block()
+        self.program = program
+        self.feeds = [block.vars[name].versions[0] for name in program.feed_names]
+        self.fetches = [block.vars[name].value for name in program.fetch_names]
+        self.state = model.stored_variables(program)
+        results = [*self.fetches, *(variable.value for variable in self.state)]
+        self.nodes = Plan(block, results).steps[block]
+        self.last_use: dict[Value, Any] = {v: node for node in self.nodes for v in node.operands}
+        self.last_use.update(dict.fromkeys(results))
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> _Method:
+        return self
+
+    def _fed(self, inputs: tuple[Any, ...]) -> dict[Value, Any]:
+        if len(inputs) != len(self.feeds):
+            names = self.program.feed_names
+            raise ValueError(f"the model takes the inputs {names}, but received {len(inputs)}")
+        tensors = {}
+        for feed, given in zip(self.feeds, inputs, strict=True):
+            tensor = tensors[feed] = to_tensor(given) if isinstance(given, np.ndarray) else given
+            if not isinstance(tensor, TensorBase):
+                raise TypeError(f"{feed.name} must be a Tensor, not {type(given).__name__}")
+            if (tensor.ndim, tensor._spec.dtype) != (feed.spec.ndim, feed.spec.dtype):
+                raise ValueError(
+                    f"(InvalidArgument) {feed.name} was saved as {describe(feed.spec)}, "
+                    f"but received {describe(tensor)}"
+                )
+        return tensors
+
+    def __call__(self, inputs: tuple[Any, ...], state: Mapping[str, Any], training: bool) -> Any:
+        tensors = self._fed(inputs) | {v.versions[0]: state[v.name] for v in self.state}
+        for node in self.nodes:
+            arguments = map_tree(tensors.__getitem__, node.arguments, Value)
+            names = list(node.kernel.signature.parameters)
+            if training and self.program.legacy and "is_test" in names:
+                arguments[names.index("is_test")] = False
+            results = leaves(node.kernel.dispatch(arguments), TensorBase)
+            for value, result in zip(leaves(node.returns, Value), results, strict=True):
+                tensors[value] = result.detach() if value.stop_gradient else result
+            tensors.update({after: tensors[before] for before, after in node.written})
+            for value in node.operands:
+                if self.last_use[value] is node:
+                    tensors.pop(value, None)
+        for variable in self.state:
+            if tensors[variable.value] is not state[variable.name]:
+                state[variable.name]._overwrite(tensors[variable.value])
+        outputs = [tensors[value] for value in self.fetches]
+        return outputs[0] if len(outputs) == 1 else outputs
+
+
+class TranslatedLayer(Layer):
+    """What `jit.load` returns. It can be called, fine-tuned, nested in a layer and saved again.
+
+    As in Paddle, `train()` turns dropout back on for a `.pdmodel`, and not for a `.json`.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._methods: dict[str, _Method] = {}
+        #: The attribute that holds each piece of state, by its name in the files.
+        self._keys: dict[str, str] = {}
+        self.eval()
+
+    def _add_method(self, name: str, program: Program) -> None:
+        """Take a program whose state is in the current scope."""
+        method = self._methods[name] = _Method(program)
+        for variable in method.state:
+            if variable.name not in self._keys:
+                self._keys[variable.name] = self._add_state(variable)
+        if name != "forward":
+            setattr(self, name, functools.partial(self._run, name))
+
+    def _add_state(self, variable: Variable) -> str:
+        held, first = read_state(variable), variable.versions[0]
+        name = unique_name.generate(variable.name)
+        if model.is_parameter(variable) or not first.stopped:
+            trainable = not first.stopped and held.is_floating_point()
+            tensor: Tensor = EagerParamBase(held.shape, held.dtype, name=name, trainable=trainable)
+            tensor._overwrite(wrap(held))
+            self.add_parameter(key := f"param_{len(self._parameters)}", tensor)
+        else:
+            tensor = wrap(held)
+            tensor.name = name
+            self.register_buffer(key := f"buffer_{len(self._buffers)}", tensor)
+        return key
+
+    def _method(self, name: str) -> _Method:
+        if name not in self._methods:
+            raise ValueError(f"the model has no method {name!r}, only {list(self._methods)}")
+        return self._methods[name]
+
+    def _run(self, name: str, *inputs: Any) -> Any:
+        state = {saved: getattr(self, key) for saved, key in self._keys.items()}
+        return self._method(name)(inputs, state, self.training)
+
+    def forward(self, *inputs: Any) -> Any:
+        """The model's one output, or a flat list of them."""
+        return self._run("forward", *inputs)
+
+    def program(self, method_name: str = "forward") -> Program:
+        """A copy of the program that a method runs."""
+        return self._method(method_name).program.clone()
+
+    def _input_spec(self, method_name: str = "forward") -> list[InputSpec]:
+        return _specs(self._method(method_name).feeds)
+
+    def _output_spec(self, method_name: str = "forward") -> list[InputSpec]:
+        return _specs(self._method(method_name).fetches)
+
+
+def _specs(values: list[Value]) -> list[InputSpec]:
+    return [InputSpec(value.spec.shape, value.spec.dtype, value.name) for value in values]
+
+
+def _other_methods(prefix: str) -> list[str]:
+    """The NAME of each program `prefix.NAME.json` or `.pdmodel`."""
+    names = set()
+    for path in glob.glob(glob.escape(prefix) + ".*.*"):
+        name, suffix = os.path.splitext(path[len(prefix) + 1 :])
+        if name.isidentifier() and not hasattr(TranslatedLayer, name):
+            is_pir = suffix == ".json" and b'"base_code"' in io.load_from_file(path)
+            names |= {name} if is_pir or suffix == ".pdmodel" else set()
+    return sorted(names)
+
+
+def load(path: Any, **configs: Any) -> TranslatedLayer:
+    """Read what `jit.save` or `save_inference_model` wrote, as a layer in evaluation mode.
+
+    `path` is the files' prefix, or a folder with `model_filename=` and `params_filename=` in it.
+    """
+    prefix, layer = io._check_prefix(path), TranslatedLayer()
+    stems = {name: f"{prefix}.{name}" for name in _other_methods(prefix)}
+    if not stems or any(os.path.isfile(prefix + suffix) for suffix in (".json", ".pdmodel")):
+        stems = {"forward": prefix, **stems}
+    for name, stem in stems.items():
+        with scope_guard(Scope()):
+            layer._add_method(name, io.load_inference_model(stem, None, **configs)[0])
+    return layer
+
+
+export(globals())

@@ -1,0 +1,63 @@
+"""`paddle.inference`, on a model that Paddle wrote."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import paddleshim as paddle
+from paddleshim import inference
+
+FILES = Path(__file__).parents[1] / "static/files"
+ARRAYS = np.load(FILES / "cnn.npz")
+
+
+def config(suffix="json"):
+    return inference.Config(FILES / f"cnn.{suffix}", FILES / "cnn.pdiparams")
+
+
+def from_memory():
+    program, parameters = ((FILES / name).read_bytes() for name in ("cnn.json", "cnn.pdiparams"))
+    made = inference.Config()
+    made.set_model_buffer(program, len(program), parameters, len(parameters))
+    return made
+
+
+@pytest.mark.parametrize(
+    "make", [config, lambda: config("pdmodel"), lambda: inference.Config(FILES, "cnn"), from_memory]
+)
+def test_handles(make):
+    options = make()
+    options.enable_mkldnn(), options.enable_memory_optim(), options.switch_ir_optim(False)
+    predictor = inference.create_predictor(options)
+    feed = predictor.get_input_handle(predictor.get_input_names()[0])
+    scores, labels = map(predictor.get_output_handle, predictor.get_output_names())
+    images = ARRAYS["run0_in0"].copy()
+    feed.copy_from_cpu(images)
+    images[:] = 0
+    predictor.run()
+    np.testing.assert_allclose(scores.copy_to_cpu(), ARRAYS["run0_out0"], atol=1e-6)
+    assert (labels.type(), labels.shape()) == (inference.DataType.INT64, [len(images)])
+
+
+def test_a_clone_has_its_own_handles_and_takes_tensors():
+    pool = inference.PredictorPool(config(), 2)
+    scores, _ = pool.retrieve(1).run([paddle.to_tensor(ARRAYS["run0_in0"])])
+    np.testing.assert_allclose(scores, ARRAYS["run0_out0"], atol=1e-6)
+    with pytest.raises(RuntimeError, match="holds no data"):
+        pool.retrieve(0).run()
+
+
+def test_other_sizes_than_were_saved_and_no_parameters(tmp_path):
+    paddle.jit.save(lambda x: x.sum(1), tmp_path / "m", [paddle.ones([1, 2])])
+    predictor = inference.create_predictor(inference.Config(tmp_path, "m"))
+    assert predictor.run([paddle.ones([2, 3])])[0].tolist() == [3, 3]
+
+
+def test_what_would_change_numbers_is_refused():
+    with pytest.raises(NotImplementedError, match="Half"):
+        config().enable_tensorrt_engine(precision_mode=inference.Config.Precision.Half)
+    with pytest.raises(NotImplementedError, match="bfloat16"):
+        config().enable_mkldnn_bfloat16()
+    with pytest.raises(RuntimeError, match="Cannot open"):
+        inference.create_predictor(config("missing"))

@@ -1,0 +1,144 @@
+"""`jit.save` and `jit.load`."""
+
+import copy
+
+import numpy as np
+import pytest
+
+import paddleshim as paddle
+from paddleshim import jit, nn
+from paddleshim.static import InputSpec
+
+ROWS = np.random.default_rng(0).normal(size=[5, 4]).astype("float32")
+SPEC = [InputSpec([None, 4])]
+
+
+class Net(nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.body = nn.Sequential(nn.Linear(4, 3), nn.BatchNorm1D(3), nn.Dropout(0.5))
+        self.frozen = nn.Linear(3, 3)
+        self.offset, self.seen = paddle.ones([3]), []
+
+    def forward(self, x, factor=2):
+        self.hidden = self.body(x)
+        self.seen.append(self.hidden)
+        return self.hidden * factor + self.frozen(self.hidden).detach() + self.offset
+
+
+def names(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("version", "files"),
+    [("3.3", ["m.json", "m.pdiparams"]), ("2.6", ["m.pdiparams", "m.pdiparams.info", "m.pdmodel"])],
+)
+def test_results_and_gradients_survive(tmp_path, paddle_version, version, files):
+    paddle_version(version)
+    net, x = Net(), paddle.to_tensor(ROWS)
+    net(x)  # moves the running statistics
+    jit.save(net, tmp_path / "m", [*SPEC, 3])
+    assert names(tmp_path) == files
+    loaded = jit.load(tmp_path / "m")
+    expected, got = net.eval()(x, 3), loaded(x)
+    np.testing.assert_allclose(got, expected, atol=1e-6)
+    (expected.sum() + got.sum()).backward()
+    twins = {twin.name.rpartition("_")[0]: twin for twin in loaded.parameters()}
+    for parameter in net.parameters():
+        twin = twins[parameter.name]
+        assert twin.trainable == parameter.trainable
+        assert (twin.grad is None) == (parameter.grad is None)
+        if twin.grad is not None:
+            np.testing.assert_allclose(twin.grad, parameter.grad, atol=1e-5)
+    paddle.optimizer.SGD(0.1, loaded.parameters()).step()
+    assert loaded(x).sum() < got.sum()
+
+
+def test_the_layer_is_left_as_it_was(tmp_path):
+    net = Net()
+    net.frozen.eval()
+    before = copy.deepcopy(net.state_dict())
+    jit.save(net, tmp_path / "m", SPEC)
+    assert net.training and net.body[2].training and not net.frozen.training
+    assert not net.seen and not hasattr(net, "hidden") and paddle.in_dynamic_mode()
+    assert all(before[key].equal_all(value) for key, value in net.state_dict().items())
+
+
+def test_inputs_come_from_to_static_or_the_last_call(tmp_path):
+    def function(pair, *, shift):
+        return {"b": pair[0] + shift, "a": [pair[1] * 2, None]}
+
+    x, marked = paddle.to_tensor(ROWS), jit.to_static(function)
+    with pytest.raises(ValueError, match="input_spec"):
+        jit.save(marked, tmp_path / "f")
+    marked([x, x[0]], shift=1.5)
+    jit.save(marked, tmp_path / "f")
+    loaded = jit.load(tmp_path / "f")
+    assert [spec.name for spec in loaded._input_spec()] == ["pair_0", "pair_1"]
+    doubled, shifted = loaded(x, x[1])
+    assert doubled.equal_all(x[1] * 2) and shifted.equal_all(x + 1.5)
+    jit.save(jit.to_static(Net(), [InputSpec([None, 4], name="rows")]), tmp_path / "n")
+    assert jit.load(tmp_path / "n")._input_spec()[0].name == "rows"
+
+
+def test_output_spec_prunes_the_label(tmp_path):
+    @jit.to_static
+    def step(x, label):
+        return (x - label).mean(), x.tanh()
+
+    x = paddle.to_tensor(ROWS)
+    _, prediction = step(x, x)
+    jit.save(step, tmp_path / "m", [x], output_spec=[prediction])
+    assert jit.load(tmp_path / "m")(x).equal_all(prediction)
+
+
+def test_other_methods_share_parameters(tmp_path):
+    class Twice(nn.Linear):
+        @jit.to_static(input_spec=SPEC)
+        def twice(self, x):
+            return self(self(x))
+
+    net, x = jit.to_static(Twice(4, 4), SPEC), paddle.to_tensor(ROWS)
+    jit.save(net, tmp_path / "m")
+    loaded = copy.deepcopy(jit.load(tmp_path / "m"))
+    assert len(loaded.parameters()) == 2
+    np.testing.assert_allclose(loaded.twice(x), net.twice(x), atol=1e-6)
+
+
+def test_a_loaded_layer_can_be_nested_and_saved_again(tmp_path):
+    net, x = Net().eval(), paddle.to_tensor(ROWS)
+    jit.save(net, tmp_path / "a", SPEC)
+    jit.save(jit.load(tmp_path / "a"), tmp_path / "b")
+    jit.save(nn.Sequential(jit.load(tmp_path / "b"), nn.Tanh()), tmp_path / "c", SPEC)
+    loaded = jit.load(tmp_path / "c")
+    np.testing.assert_allclose(loaded(x), net(x).tanh(), atol=1e-6)
+    with pytest.raises(ValueError, match="float64"):
+        loaded(x.astype("float64"))
+
+
+class Counting(nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("total", paddle.zeros([]))
+
+    def forward(self, x):
+        self.total = self.total + x.sum()
+        return x + self.total
+
+
+def test_state_that_a_call_changes_is_refused(tmp_path):
+    net = Counting()
+    with pytest.raises(NotImplementedError, match="buffer"):
+        jit.save(net, tmp_path / "m", SPEC)
+    assert net.total.item() == 0 and not names(tmp_path)
+
+
+def test_refusals_touch_no_file(tmp_path):
+    with pytest.raises(TypeError, match=r"(?s)bool\(\).*test_save_load\.py"):
+        jit.save(lambda x: x if x.sum() > 0 else -x, tmp_path / "new/m", SPEC)
+    with pytest.raises(NotImplementedError, match="lgamma"):
+        jit.save(lambda x: x.lgamma(), tmp_path / "new/m", SPEC)
+    with pytest.raises(ValueError, match="combine_params"):
+        jit.save(Net(), tmp_path / "new/m", SPEC, combine_params=True)
+    assert not names(tmp_path)
