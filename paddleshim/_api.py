@@ -18,6 +18,8 @@ from paddleshim.device.selection import (
     is_compiled_with_custom_device,
     is_compiled_with_distribute,
     is_compiled_with_ipu,
+    is_compiled_with_mlu,
+    is_compiled_with_npu,
     is_compiled_with_rocm,
     is_compiled_with_xpu,
     set_device,

@@ -114,6 +114,18 @@ def recording(block: Block) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def static_for_now() -> Iterator[None]:
+    """Static mode within the block. A mode that is chosen inside it outlasts it."""
+    outer, own = mode.recorder, _Recorder()
+    mode.set(recorder=own)
+    try:
+        yield
+    finally:
+        if mode.recorder is own:
+            mode.set(recorder=outer)
+
+
 def enable_static() -> None:
     """Record operators into programs from now on, in this thread."""
     mode.set(recorder=_RECORDER)

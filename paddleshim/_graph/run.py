@@ -40,7 +40,7 @@ def _fed(variable: Variable, data: Any, device: torch.device) -> torch.Tensor:
             f"The data type of fed Variable {variable.name!r} must be {dtype_name(spec.dtype)!r}, "
             f"but received {dtype_name(tensor.dtype)!r}"
         )
-    if not spec.admits(tensor.shape):
+    if variable.need_check_feed and not spec.admits(tensor.shape):
         raise ValueError(
             f"The fed Variable {variable.name!r} should have dimensions = {spec.ndim}, "
             f"shape = {list(spec.shape)}, but received fed shape {list(tensor.shape)}"

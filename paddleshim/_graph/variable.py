@@ -55,6 +55,8 @@ class Variable(TensorBase):
     #: The eager tensor that this stands for, if a program made use of one.
     captured: Tensor | None = None
     is_data = False
+    #: Whether a feed must have the declared shape.
+    need_check_feed = True
     lod_level = 0
 
     def __init__(self, value: Value, name: str, persistable: bool = False) -> None:

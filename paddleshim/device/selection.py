@@ -113,6 +113,14 @@ def is_compiled_with_custom_device(device_type: str) -> bool:
     return device_type in get_all_custom_device_type()
 
 
+def is_compiled_with_npu() -> bool:
+    """False. Paddle had this, and the next, until 2.4."""
+    return False
+
+
+is_compiled_with_mlu = is_compiled_with_npu
+
+
 def is_compiled_with_xpu() -> bool:
     """False: torch does not drive Kunlun devices."""
     return False

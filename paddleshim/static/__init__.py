@@ -6,7 +6,6 @@ from paddleshim._graph.program import (
     Program,
     default_main_program,
     default_startup_program,
-    program_guard,
 )
 from paddleshim._graph.scope import Scope, global_scope, scope_guard
 from paddleshim._lazy import defer as _defer

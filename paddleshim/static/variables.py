@@ -1,9 +1,9 @@
-"""Variables that hold state, and the scopes of operators' names."""
+"""Variables that hold state, and the guards that say where operators are recorded."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from paddleshim._core import unique_name
@@ -11,7 +11,10 @@ from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._core.parameter import persistent
 from paddleshim._core.tensor import TensorBase
-from paddleshim._graph.program import default_main_program
+from paddleshim._core.versions import release
+from paddleshim._graph import program as programs
+from paddleshim._graph.program import Program, default_main_program
+from paddleshim._graph.recorder import static_for_now
 from paddleshim._kernels.creation import full
 
 
@@ -40,6 +43,14 @@ def create_global_var(
         raise TypeError(f"shape must be a list of ints, but received {shape!r}")
     name = name or unique_name.generate("global_var")
     return persistent(name, shape, dtype, lambda x: x._overwrite(full(x.shape, value, dtype)))
+
+
+@contextmanager
+def program_guard(main_program: Program, startup_program: Program | None = None) -> Iterator[None]:
+    """Record into these programs within the block."""
+    mode = nullcontext() if release.guard_keeps_mode else static_for_now()
+    with programs.program_guard(main_program, startup_program), mode:
+        yield
 
 
 @contextmanager

@@ -54,3 +54,16 @@ def test_a_variables_shape_serves_scripts_of_either_era(static, paddle_version, 
     shape = paddle.static.data("x", [None, 2]).shape
     assert isinstance(shape, kind) and shape == [-1, 2] and shape == (-1, 2)
     assert [3] + shape[1:] + (4,) == [3, 2, 4]
+
+
+@pytest.mark.parametrize(("version", "eager"), [("2.4", False), ("3.3", True)])
+def test_program_guard_records_in_2_4(paddle_version, version, eager):
+    paddle_version(version)
+    with paddle.static.program_guard(paddle.static.Program()):
+        assert isinstance(paddle.ones([1]), paddle.Tensor) == eager
+    assert paddle.in_dynamic_mode()
+
+
+def test_fluids_oldest_feeds_take_any_shape(static):
+    y = paddle.fluid.layers.data("x", [1]) * 2
+    assert static(y, x=np.ones(3, "float32")).tolist() == [2, 2, 2]

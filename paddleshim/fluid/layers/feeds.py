@@ -29,6 +29,7 @@ def data(
     batched = append_batch_size and all(size is not None and size >= 0 for size in shape)
     variable = exact.data(name, [-1, *shape] if batched else shape, dtype, lod_level)
     variable.stop_gradient = stop_gradient
+    variable.need_check_feed = False  # as in Paddle, whose scripts rely on it
     return variable
 
 
