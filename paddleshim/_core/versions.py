@@ -45,8 +45,6 @@ class Release:
     slices_share: bool = True
     #: `static.program_guard` leaves eager mode on. Otherwise it records, as 1.x code expects.
     guard_keeps_mode: bool = True
-    #: `empty_like` takes an array in eager mode. Otherwise only tensors.
-    like_takes_arrays: bool = True
 
 
 _3_3 = Release("3.3.1")
@@ -73,7 +71,6 @@ _2_4 = replace(
     floors_quotients=False,
     slices_share=False,
     guard_keeps_mode=False,
-    like_takes_arrays=False,
 )
 RELEASES = {"2.4": _2_4, "2.6": _2_6, "3.3": _3_3}
 

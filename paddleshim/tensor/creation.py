@@ -11,7 +11,6 @@ from paddleshim._core.mode import mode as _mode
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._core.tensor import TensorBase, describe
-from paddleshim._core.versions import release
 from paddleshim._kernels import creation
 from paddleshim.tensor._forms import placed, spread
 from paddleshim.tensor.conversion import assign, to_tensor  # noqa: F401 (Paddle has them here)
@@ -110,7 +109,7 @@ def ones_like(x: Any, dtype: Any = None, name: str | None = None) -> Any:
 @placed
 def empty_like(x: Any, dtype: Any = None, name: str | None = None) -> Any:
     """A tensor of the shape of `x`, whose elements are unspecified. Eagerly, an array will do."""
-    if isinstance(x, np.ndarray) and _mode.recorder is None and release.like_takes_arrays:
+    if isinstance(x, np.ndarray) and _mode.recorder is None:
         return creation.empty(x.shape, x.dtype if dtype is None else dtype)
     return creation.full_like(x, 0, dtype)
 
