@@ -43,6 +43,10 @@ def positive_axis(axis: int, ndim: int) -> int:
     return axis % ndim
 
 
+class AssertedError(ValueError, AssertionError):
+    """A bad argument that Paddle refuses with an `assert`."""
+
+
 def viewable(x: torch.Tensor) -> torch.Tensor:
     """The tensor to take a view of. Under `no_grad`, torch's view would still want gradients."""
     return x.detach() if x.requires_grad and not torch.is_grad_enabled() else x

@@ -12,6 +12,7 @@ from paddleshim._core.errors import UnsupportedDtypeError, check_choice
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import UNKNOWN, Spec, common_shape
 from paddleshim._core.tensor import describe
+from paddleshim._kernels.axes import AssertedError
 
 Pair = tuple[torch.Tensor, torch.Tensor]
 Triple = tuple[torch.Tensor, torch.Tensor, torch.Tensor]
@@ -258,10 +259,20 @@ def lstsq(
     return solution, residuals, rank, singular if driver in ("gelsd", "gelss") else x.new_empty(0)
 
 
+def _reflect(x: torch.Tensor, tau: torch.Tensor) -> torch.Tensor:
+    batched_alike = x.ndim == tau.ndim + 1 >= 2 and x.shape[:-2] == tau.shape[:-1]
+    if not (batched_alike and x.dtype is tau.dtype and x.shape[-2] >= x.shape[-1] >= tau.shape[-1]):
+        raise AssertedError(
+            "x must be [..., m, n] and tau [..., k] of one dtype, with m >= n >= k, "
+            f"but received {describe(x)} and {describe(tau)}"
+        )
+    return torch.linalg.householder_product(x, tau)
+
+
 @kernel
 def householder_product(x: torch.Tensor, tau: torch.Tensor) -> torch.Tensor:
     """The leading columns of the product of the Householder reflections in `x` and `tau`."""
-    return torch.linalg.householder_product(x, tau)
+    return _reflect(x, tau)
 
 
 @kernel
@@ -269,6 +280,6 @@ def ormqr(
     x: torch.Tensor, tau: torch.Tensor, y: torch.Tensor, left: bool = True, transpose: bool = False
 ) -> torch.Tensor:
     """`y` multiplied by `householder_product(x, tau)`, or by its adjoint, on either side."""
-    q = torch.linalg.householder_product(x, tau)
+    q = _reflect(x, tau)
     q = q.mH if transpose else q
     return q @ y if left else y @ q

@@ -12,6 +12,7 @@ from paddleshim._core.dtype import default_dtype, dtype_name
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import UNKNOWN, Spec, broadcast
 from paddleshim._kernels.axes import positive_axis, unknown
+from paddleshim._kernels.joining import MixedDtypeError
 
 #: The default dtype of indices, spelt as in Paddle's signatures.
 INT64: Any = "int64"
@@ -20,12 +21,12 @@ INT64: Any = "int64"
 def check_index_dtype(dtype: torch.dtype) -> None:
     """Refuse a dtype that indices cannot have."""
     if dtype not in (torch.int32, torch.int64):
-        raise TypeError(f"indices are int32 or int64, but the dtype is {dtype_name(dtype)}")
+        raise MixedDtypeError(f"indices are int32 or int64, but the dtype is {dtype_name(dtype)}")
 
 
 def _check_mask(mask: torch.Tensor | Spec) -> None:
     if mask.dtype is not torch.bool:
-        raise ValueError(
+        raise MixedDtypeError(
             f"(InvalidArgument) a condition must be bool, not {dtype_name(mask.dtype)}"
         )
 

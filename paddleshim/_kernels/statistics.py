@@ -166,6 +166,7 @@ def histogram_bin_edges(
 
 
 def _histogramdd_spec(x: Spec, bins: Any, *_: Any) -> tuple[Spec, list[Spec]]:
+    check_floats(x)
     bins = [bins] * x.shape[-1] if isinstance(bins, int) else bins
     counts = [one if isinstance(one, int) else one.shape[0] - 1 for one in bins]
     return x.with_shape(counts), [x.with_shape([n + 1 if n >= 0 else None]) for n in counts]

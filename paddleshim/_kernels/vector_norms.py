@@ -11,6 +11,7 @@ from paddleshim._core.arguments import Ints
 from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import Spec
+from paddleshim._kernels.axes import AssertedError
 from paddleshim._kernels.higher_order import any_order
 from paddleshim._kernels.reduction import reduced_axes
 
@@ -107,7 +108,7 @@ def cdist(
 def pdist(x: torch.Tensor, p: float = 2.0) -> torch.Tensor:
     """The distance between each pair of rows: the upper triangle of `cdist(x, x)`, flattened."""
     if x.ndim != 2:
-        raise ValueError(f"(InvalidArgument) pdist needs a matrix, not the shape {list(x.shape)}")
+        raise AssertedError(f"pdist needs a matrix, not the shape {list(x.shape)}")
     first, second = torch.triu_indices(len(x), len(x), 1, device=x.device)
     return torch.linalg.vector_norm(x[first] - x[second], p, -1)
 

@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import enum
 from types import SimpleNamespace
 from typing import Any
 
@@ -45,6 +46,7 @@ from paddleshim.framework.flags import Flags as _Flags
 from paddleshim.tensor.generator import Generator
 
 LoDTensor = Tensor = DenseTensor
+AmpLevel = enum.Enum("AmpLevel", ["O0", "O1", "O2", "O3", "OD"], start=0)
 VarBase = _Tensor
 _Scope = Scope
 eager = SimpleNamespace(Tensor=_Tensor)

@@ -28,6 +28,7 @@ from paddleshim._graph.program import (
 )
 from paddleshim._graph.recorder import disable_static, enable_static, in_dynamic_mode
 from paddleshim._graph.views import Operation as Operator
+from paddleshim.base.core import AmpLevel
 from paddleshim.base.op import OpProtoHolder, canonicalize_attrs
 from paddleshim.device.selection import (
     is_compiled_with_cuda,
@@ -82,6 +83,13 @@ class _Tracer:
     """The part of eager mode's state that libraries reach for."""
 
     __slots__ = ()
+
+    @property
+    def _amp_level(self) -> AmpLevel:
+        return AmpLevel[getattr(mode.autocast, "level", "O0")]
+
+    def _generate_unique_name(self, key: str = "dygraph_tmp") -> str:
+        return unique_name.temporary(key)
 
     @property
     def _has_grad(self) -> bool:

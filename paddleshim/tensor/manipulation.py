@@ -15,7 +15,7 @@ from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels import joining
 from paddleshim._kernels import shape as shapes
 from paddleshim._kernels.array import array_to_tensor
-from paddleshim._kernels.axes import positive_axis
+from paddleshim._kernels.axes import AssertedError, positive_axis
 from paddleshim.tensor._forms import Arguments, is_size, overloaded, spread
 from paddleshim.tensor.conversion import to_tensor
 
@@ -134,7 +134,7 @@ def moveaxis(x: Any, source: Any, destination: Any, name: str | None = None) -> 
         for axes in (source, destination)
     )
     if not len(set(sources)) == len(set(places)) == len(sources) == len(places):
-        raise ValueError(f"{source} and {destination} must list equally many distinct axes")
+        raise AssertedError(f"{source} and {destination} must list equally many distinct axes")
     perm = [axis for axis in range(x.ndim) if axis not in sources]
     for place, axis in sorted(zip(places, sources, strict=True)):
         perm.insert(place, axis)

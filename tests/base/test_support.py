@@ -111,3 +111,11 @@ def test_the_prim_switches_are_the_flags():
     assert paddle.get_flags("FLAGS_prim_backward") == {"FLAGS_prim_backward": True}
     assert not base.core._is_all_prim_enabled()
     base.core._set_prim_all_enabled(False)
+
+
+def test_the_tracer_reports_the_amp_level(monkeypatch):
+    monkeypatch.setattr("paddleshim.amp._policy.accelerated", lambda: True)
+    tracer = base.framework._dygraph_tracer()
+    with paddle.amp.auto_cast(level="O2", dtype="bfloat16"):
+        assert tracer._amp_level is base.core.AmpLevel.O2
+    assert tracer._amp_level is base.core.AmpLevel.O0

@@ -15,3 +15,9 @@ def test_low_precision_and_vectors_are_refused(name, recorded, request):
         function(paddle.ones([2, 2], "float16"))
     with pytest.raises(ValueError, match="matrices are needed"):
         function(paddle.ones([2]))
+
+
+@pytest.mark.parametrize("shapes", [([3, 4], [3]), ([2, 4, 3], [3, 3]), ([3], [])])
+def test_reflections_that_do_not_fit_fail_as_paddles_assertions_do(shapes):
+    with pytest.raises(AssertionError, match="m >= n >= k"):
+        paddle.linalg.householder_product(*map(paddle.ones, shapes))
