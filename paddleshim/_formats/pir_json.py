@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from paddleshim._core.arguments import leaves
 from paddleshim._core.dtype import as_torch
 from paddleshim._core.spec import Spec
 from paddleshim._core.tensor import TensorBase
+from paddleshim._formats import control_flow
 from paddleshim._formats.model import keep_stopped, new_program, refuse_unknown
 from paddleshim._graph.operators.builders import build
 from paddleshim._graph.operators.call import attribute_value, check_unused
@@ -17,6 +20,7 @@ from paddleshim._graph.operators.table import SCHEMAS
 from paddleshim._graph.program import Program
 
 _STRUCTURAL = {"p", "1.data", "1.fetch", "0.combine", "0.split", "0.slice", "0.shadow_output"}
+_STRUCTURAL |= {"1.if", "1.while", "2.yield"}
 DTYPES = {
     "f16": "float16",
     "bf16": "bfloat16",
@@ -130,6 +134,17 @@ def _read(program: Program, op: dict[str, Any], values: dict[int, Any]) -> list[
             variable.name = attributes["name"]
             program.fetch_names.insert(attributes["col"], variable.name)
             return [variable]
+        case "1.if":
+            branches = [partial(_read_block, program, b, values) for b in _blocks(op)[::-1]]
+            return control_flow.choose(_tensor(operands[0]), branches)
+        case "1.while":
+            (body,) = _blocks(op)
+
+            def step(carried: list[Any]) -> list[Any]:
+                arguments = zip((item["#"] for item in body["args"]), carried[1:], strict=True)
+                return _read_block(program, body, values | dict(arguments))
+
+            return control_flow.repeat(_tensor(operands), step)[1:]
         case "0.combine":
             return [operands]
         case "0.split":
@@ -148,8 +163,32 @@ def _read(program: Program, op: dict[str, Any], values: dict[int, Any]) -> list[
         keep_stopped(result, stopped)
     if in_place:  # later operators may still use the operand's number
         target = operands[0]
+        if program.current_block() is not getattr(target, "block", program.current_block()):
+            raise NoSchemaError(f"{op['#']} changes a tensor from outside its branch or loop")
         values.update({key: results[0] for key, item in values.items() if item is target})
     return results
+
+
+def _blocks(op: dict[str, Any]) -> list[dict[str, Any]]:
+    return [block for region in op.get("regions", ()) for block in region["blocks"]]
+
+
+def _walk(owner: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    for op in (op for block in _blocks(owner) for op in block["ops"]):
+        yield op
+        yield from _walk(op)
+
+
+def _read_block(program: Program, block: dict[str, Any], outer: dict[int, Any]) -> list[Any]:
+    """Record a block, and return what it yields."""
+    values = dict(outer)
+    for op in block["ops"]:
+        if op["#"] == "2.yield":
+            return _tensor([values[item["%"]] for item in op["I"]])
+        outputs = [op["O"]] if op["#"] == "p" else op["O"]
+        results = _read(program, op, values)
+        values.update(zip((item["%"] for item in outputs), results, strict=False))
+    return []
 
 
 def decode_program(data: bytes) -> Program:
@@ -157,15 +196,10 @@ def decode_program(data: bytes) -> Program:
     document = json.loads(data)
     if document.get("base_code", {}).get("magic") != "pir":
         raise ValueError("this JSON is not a PIR program")
-    ops = document["program"]["regions"][0]["blocks"][0]["ops"]
+    ops = _walk(document["program"])
     refuse_unknown(
         {op["#"].partition(".")[2] for op in ops if not (op["#"] in _STRUCTURAL or _schema(op))}
     )
-    values: dict[int, Any] = {0: None}
     with new_program(legacy=False) as program:
-        for op in ops:
-            outputs = [op["O"]] if op["#"] == "p" else op["O"]
-            values.update(
-                zip((item["%"] for item in outputs), _read(program, op, values), strict=False)
-            )
+        _read_block(program, _blocks(document["program"])[0], {0: None})
     return program

@@ -184,7 +184,7 @@ class _Writer:
         self, schema: Schema, arguments: Mapping[str, Any], dtype: torch.dtype
     ) -> dict[str, tuple[str, Any]]:
         """Those that are not operands. A dtype that is left out is `dtype`, the result's."""
-        typed = {"place": ("place", _ANYWHERE)} if schema.name in _PLACED else {}
+        typed: dict[str, Any] = {"place": ("place", _ANYWHERE)} if schema.name in _PLACED else {}
         for name, attribute in schema.attributes.items():
             if attribute.only == "legacy" or attribute.operand:
                 continue

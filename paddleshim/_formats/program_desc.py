@@ -137,10 +137,10 @@ def encode(variables: list[VarDesc], operators: list[OpDesc]) -> bytes:
     return field(1, "bytes", block) + field(4, "bytes", field(1, "int", _VERSION))
 
 
-def decode(data: bytes) -> tuple[list[VarDesc], list[OpDesc]]:
-    """The variables and operators of a program's top level."""
+def decode(data: bytes) -> tuple[list[VarDesc], list[list[OpDesc]]]:
+    """The variables of a program, and the operators of each of its blocks."""
     blocks = Message(data).all(1, "message")
     if not blocks:
         raise ValueError("this is not a ProgramDesc: it has no blocks")
-    variables, operators = (blocks[0].all(number, "message") for number in (3, 4))
-    return list(map(_decode_var, variables)), list(map(_decode_op, operators))
+    variables = [_decode_var(item) for block in blocks for item in block.all(3, "message")]
+    return variables, [list(map(_decode_op, block.all(4, "message"))) for block in blocks]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import pickle
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain
@@ -13,11 +14,13 @@ import torch
 
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
+from paddleshim._core.spec import UNKNOWN
 from paddleshim._core.tensor import Tensor
 from paddleshim._formats import model
 from paddleshim._graph.program import Program, program_guard
 from paddleshim._graph.recorder import recording, value_of
 from paddleshim._graph.variable import Variable
+from paddleshim._kernels.shape import shape
 from paddleshim.jit._example import Example, tensors_in
 from paddleshim.jit.api import StaticFunction
 from paddleshim.jit.translated_layer import TranslatedLayer
@@ -53,14 +56,26 @@ def _borrowed(layer: Layer | None) -> Iterator[None]:
         if isinstance(item, (dict, list, set))
     ]
     contents = list(map(_contents, containers))
+    last_training = Layer._last_training
     try:
         if layer is not None:
             layer.eval()
         yield
     finally:
+        Layer._last_training = last_training
         for container, content in zip(containers, contents, strict=True):
             if list(map(id, _contents(container))) != list(map(id, content)):
                 _refill(container, content)
+
+
+def _sizes_for_users(variable: Variable) -> list[Any] | None:
+    """As under Paddle's `to_static`, users' code gets a tensor for each unknown size."""
+    reader = sys._getframe(2).f_globals.get("__name__", "")
+    known = variable._spec.shape
+    if UNKNOWN not in known or reader.partition(".")[0] == "paddleshim" or mode.recorder is None:
+        return None
+    sizes = shape(variable)
+    return [sizes[axis] if size == UNKNOWN else size for axis, size in enumerate(known)]
 
 
 def _buffers(layer: Layer | None) -> dict[str, Tensor]:
@@ -110,6 +125,7 @@ def _record(
             )
         example = Example((), {})
     program, buffers = Program(), _buffers(layer)
+    program.shape_reader = _sizes_for_users
     with (
         _borrowed(layer),
         program_guard(program, Program()),

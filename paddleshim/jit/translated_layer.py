@@ -17,7 +17,7 @@ from paddleshim._core.parameter import EagerParamBase
 from paddleshim._core.tensor import Tensor, TensorBase, describe, wrap
 from paddleshim._formats import model
 from paddleshim._formats.state import read_state
-from paddleshim._graph.ir import Value
+from paddleshim._graph.ir import Node, Region, Value
 from paddleshim._graph.plan import Plan
 from paddleshim._graph.program import Program
 from paddleshim._graph.scope import Scope, scope_guard
@@ -28,8 +28,17 @@ from paddleshim.static.input import InputSpec
 from paddleshim.tensor.conversion import to_tensor
 
 
+def _with_last_uses(nodes: list[Node], kept: list[Value]) -> list[tuple[Node, set[Value]]]:
+    """Each node, and the operands that nothing after it needs."""
+    steps, needed = [], set(kept)
+    for node in reversed(nodes):
+        steps.append((node, set(node.operands) - needed))
+        needed.update(node.operands)
+    return steps[::-1]
+
+
 class _Method:
-    """A program, replayed kernel by kernel so that it works in every mode as a layer's code does."""
+    """A program, replayed kernel by kernel so that it works in every mode as a layer does."""
 
     def __init__(self, program: Program) -> None:
         block = program.global_block()
@@ -38,9 +47,10 @@ class _Method:
         self.fetches = [block.vars[name].value for name in program.fetch_names]
         self.state = model.stored_variables(program)
         results = [*self.fetches, *(variable.value for variable in self.state)]
-        self.nodes = Plan(block, results).steps[block]
-        self.last_use: dict[Value, Any] = {v: node for node in self.nodes for v in node.operands}
-        self.last_use.update(dict.fromkeys(results))
+        self.steps = {
+            region: _with_last_uses(nodes, [*results, *region.yields])
+            for region, nodes in Plan(block, results).steps.items()
+        }
 
     def __deepcopy__(self, memo: dict[int, Any]) -> _Method:
         return self
@@ -61,20 +71,36 @@ class _Method:
                 )
         return tensors
 
-    def __call__(self, inputs: tuple[Any, ...], state: Mapping[str, Any], training: bool) -> Any:
-        tensors = self._fed(inputs) | {v.versions[0]: state[v.name] for v in self.state}
-        for node in self.nodes:
+    def _apply(self, node: Node, arguments: list[Any], training: bool) -> Any:
+        def block(region: Region, given: list[Any]) -> list[Any]:
+            tensors = dict(zip([*region.arguments, *region.captured], given, strict=True))
+            self._replay(region, tensors, training)
+            return [tensors[value] for value in region.yields]
+
+        match node.kernel.name, arguments:
+            case "switch", [index, branches, captured]:
+                return block(branches[int(index)], captured)
+            case "while_loop", [body, carried, captured]:
+                while carried[0]:
+                    carried = block(body, [*carried, *captured])
+                return carried
+        if training and self.program.legacy and "is_test" in node.kernel.signature.parameters:
+            arguments[node._position("is_test")] = False
+        return node.kernel.dispatch(arguments)
+
+    def _replay(self, region: Region, tensors: dict[Value, Any], training: bool) -> None:
+        for node, dead in self.steps[region]:
             arguments = map_tree(tensors.__getitem__, node.arguments, Value)
-            names = list(node.kernel.signature.parameters)
-            if training and self.program.legacy and "is_test" in names:
-                arguments[names.index("is_test")] = False
-            results = leaves(node.kernel.dispatch(arguments), TensorBase)
+            results = leaves(self._apply(node, arguments, training), TensorBase)
             for value, result in zip(leaves(node.returns, Value), results, strict=True):
                 tensors[value] = result.detach() if value.stop_gradient else result
             tensors.update({after: tensors[before] for before, after in node.written})
-            for value in node.operands:
-                if self.last_use[value] is node:
-                    tensors.pop(value, None)
+            for value in dead:
+                del tensors[value]
+
+    def __call__(self, inputs: tuple[Any, ...], state: Mapping[str, Any], training: bool) -> Any:
+        tensors = self._fed(inputs) | {v.versions[0]: state[v.name] for v in self.state}
+        self._replay(self.program.global_block(), tensors, training)
         for variable in self.state:
             if tensors[variable.value] is not state[variable.name]:
                 state[variable.name]._overwrite(tensors[variable.value])

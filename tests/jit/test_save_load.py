@@ -1,6 +1,8 @@
 """`jit.save` and `jit.load`."""
 
 import copy
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ import paddleshim as paddle
 from paddleshim import jit, nn
 from paddleshim.static import InputSpec
 
+FILES = Path(__file__).parents[1] / "static/files"
 ROWS = np.random.default_rng(0).normal(size=[5, 4]).astype("float32")
 SPEC = [InputSpec([None, 4])]
 
@@ -142,3 +145,18 @@ def test_refusals_touch_no_file(tmp_path):
     with pytest.raises(ValueError, match="combine_params"):
         jit.save(Net(), tmp_path / "new/m", SPEC, combine_params=True)
     assert not names(tmp_path)
+
+
+@pytest.mark.parametrize("suffix", ["json", "pdmodel"])
+def test_paddles_branches_and_loops(tmp_path, suffix):
+    for name in (f"flow.{suffix}", "flow.pdiparams"):
+        shutil.copy(FILES / name, tmp_path)
+    arrays, loaded = np.load(FILES / "flow.npz"), jit.load(tmp_path / "flow")
+    predictor = paddle.inference.create_predictor(paddle.inference.Config(tmp_path, "flow"))
+    for run in sorted({key.partition("_")[0] for key in arrays}):
+        inputs = [paddle.to_tensor(arrays[f"{run}_in{at}"]) for at in range(2)]
+        for y, count in (loaded(*inputs), predictor.run(inputs)):
+            np.testing.assert_allclose(y, arrays[f"{run}_out0"], atol=1e-5)
+            np.testing.assert_array_equal(count, arrays[f"{run}_out1"])
+        loaded(*inputs)[0].sum().backward()
+    assert all(parameter.grad is not None for parameter in loaded.parameters())

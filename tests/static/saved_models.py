@@ -69,5 +69,62 @@ def models(paddle):
         words = nn.Embedding(6, 4, padding_idx=0)(x.argmax(-1).flatten(1))
         return [nn.LayerNorm(4)(paddle.matmul(words, words, transpose_y=True) @ words)]
 
-    found = (convnet, layouts, resizing, activations, arithmetic, reductions, shapes, attention)
+    def transformer(x):
+        rows = x.flatten(2).transpose([0, 2, 1])[:, :5]
+        keep = (rows[:, :, 0] > -1).unsqueeze([1, 2])
+        return [
+            nn.TransformerEncoderLayer(4, 2, 8)(rows, keep),
+            *nn.MultiHeadAttention(4, 2, need_weights=True)(rows),
+            F.scaled_dot_product_attention(x, x, x, is_causal=True),
+            F.scaled_dot_product_attention(x, x, x, attn_mask=paddle.ones([4, 4]).tril() > 0),
+        ]
+
+    def recurrent(x):
+        rows, lengths = x[:, 0], x[:, 1, 0].argmax(-1) + 1
+        y, state = nn.LSTM(6, 3, 2, "bidirect")(rows, sequence_length=lengths)
+        return [y, *state, *nn.GRU(6, 3, time_major=True)(rows), *nn.SimpleRNN(6, 3)(rows)]
+
+    def selections(x):
+        at, sizes = paddle.assign([2, -1]).astype("int64"), paddle.shape(x)
+        return [
+            *(x[:, at], x[:, :, ::-1, 1:], x[0][paddle.stack([at, at])], x[sizes[0] - 1]),
+            *(
+                x.index_select(at[:1], 1),
+                x.roll(1, 2),
+                x.roll(5),
+                x.tril(1),
+                x.triu(),
+                *x.unbind(1),
+            ),
+            x.masked_fill(x[0] > 0, -float("inf")),
+            paddle.where(x[:, :1] > 0, x, x[0]),
+            *(x[:, :1].expand_as(x), F.pixel_shuffle(x, 2), F.one_hot(x.argmax(1), 4)),
+            F.interpolate(x, [sizes[0] * 2, 3]),
+            paddle.full([sizes[0], 2], 2**62 + 1, "int64"),
+            x.argmax(1).astype("int64") + paddle.assign([2**62 + 1]),
+        ]
+
+    def scans(x):
+        names = "expm1 log2 log10 log1p tan asin acos atan sinh cosh isnan isinf isfinite"
+        return [
+            *(getattr(paddle, name)(F.sigmoid(x)) for name in names.split()),
+            *(
+                x.cumsum(1),
+                x[0].cumsum(),
+                x.prod(1),
+                (x > 0).any(1),
+                (x > 0).all(),
+                x.argmax(1) // 2,
+            ),
+            *(
+                F.mish(x),
+                F.tanhshrink(x),
+                F.normalize(x),
+                paddle.bmm(x[0], x[0]),
+                ~(x > 0) & (x > -1),
+            ),
+        ]
+
+    found = [convnet, layouts, resizing, activations, arithmetic, reductions, shapes, attention]
+    found += [transformer, recurrent, selections, scans]
     return {model.__name__: model for model in found}

@@ -73,7 +73,7 @@ def test_only_the_forward_part_is_saved_and_it_may_start_midway(static, tmp_path
     _, hidden, y = trained(static)
     paddle.static.default_main_program().legacy = True
     io.save_inference_model(tmp_path / "tail", hidden, y, paddle.static.Executor())
-    _, operators = program_desc.decode((tmp_path / "tail.pdmodel").read_bytes())
+    _, (operators,) = program_desc.decode((tmp_path / "tail.pdmodel").read_bytes())
     assert [op.type for op in operators] == [
         "feed",
         "tanh",

@@ -139,7 +139,7 @@ def _aligned(short: TensorBase, ndim: int, axis: int) -> TensorBase:
 
 
 @_builder(
-    "add subtract multiply divide maximum minimum remainder elementwise_pow "
+    "add subtract multiply divide maximum minimum remainder floor_divide elementwise_pow "
     "equal not_equal less_than less_equal greater_than greater_equal"
 )
 def _binary(name: str, x: TensorBase, y: TensorBase, axis: int) -> Any:
@@ -176,7 +176,7 @@ def _prelu(x: TensorBase, alpha: TensorBase, data_format: str, mode: str) -> Any
 # Reductions
 
 
-@_builder("mean max min sum")
+@_builder("mean max min sum prod all any")
 def _reduce(
     name: str, x: TensorBase, axis: Any, keepdim: bool, reduce_all: bool, **types: Any
 ) -> Any:
@@ -184,6 +184,17 @@ def _reduce(
     if dtype is not None and dtype is not x._spec.dtype:
         x = run("cast", x, dtype)
     return run(name, x, axis=None if reduce_all or axis == [] else axis, keepdim=keepdim)
+
+
+@_builder("cumsum")
+def _cumsum(x: TensorBase, axis: Any, flatten: bool, **options: Any) -> Any:
+    return run("cumsum", x, None if flatten else axis, x._spec.dtype, **options)
+
+
+@_builder("p_norm")
+def _p_norm(axis: int, epsilon: float, asvector: bool, **arguments: Any) -> Any:
+    """Only Paddle's gradient uses `epsilon`."""
+    return run("p_norm", axis=None if asvector else axis, **arguments)
 
 
 @_builder("mean_all")
@@ -218,6 +229,21 @@ def _split(x: TensorBase, sections: Any, axis: Any, num: int) -> Any:
 @_builder("split_with_num")
 def _split_with_num(x: TensorBase, num: int, axis: Any) -> Any:
     return _split(x, [], axis, num)
+
+
+@_builder("unstack")
+def _unstack(x: TensorBase, axis: int, num: int) -> Any:
+    return list(run("unstack", x, axis, num or None))
+
+
+@_builder("roll")
+def _roll(x: TensorBase, shifts: Any, axis: list[int]) -> Any:
+    return run("roll", x, shifts, axis or None)
+
+
+@_builder("tril triu")
+def _triangle(_: str, x: TensorBase, diagonal: int, lower: bool) -> Any:
+    return run("tril" if lower else "triu", x, diagonal)
 
 
 def _decreased(x: TensorBase, axes: list[int]) -> Any:
@@ -284,6 +310,19 @@ def _matmul(alpha: float, head_number: int, **operands: Any) -> Any:
 def _embedding(name: str, x: TensorBase, weight: TensorBase, padding_idx: int, sparse: bool) -> Any:
     ids = x if name == "embedding" else run("squeeze", x, -1)
     return run("embedding", ids, weight, padding_idx)
+
+
+@_builder("rnn")
+def _rnn(x: TensorBase, pre_state: Any, weight_list: Any, is_bidirec: bool, **given: Any) -> Any:
+    """The weights of all cells come first, and then the biases. No state of dropout is kept."""
+    directions, half = 1 + is_bidirec, len(weight_list) // 2
+    if half != 2 * directions * given["num_layers"] or (given["seed"] and not given["is_test"]):
+        raise NoSchemaError("rnn is supported with both biases, no projection and no seed")
+    weights = [w for at in range(0, half, 2) for n in (at, at + half) for w in weight_list[n:][:2]]
+    options = ("sequence_length", "mode", "num_layers", "dropout_prob", "is_test")
+    kept = {name: given[name] for name in options}
+    y, *state = run("rnn", x, pre_state, weights, directions=directions, time_major=True, **kept)
+    return y, run("full", [], 0, torch.uint8), state
 
 
 def _layout(data_format: str) -> str:

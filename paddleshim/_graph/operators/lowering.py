@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NoReturn
+
+import torch
 
 from paddleshim._core import unique_name
 from paddleshim._core.arguments import Kind, leaves, map_tree
@@ -24,6 +26,19 @@ from paddleshim._graph.variable import Variable
 
 if TYPE_CHECKING:
     from paddleshim._graph.views import Operation
+
+#: By kernel: a function of a `Lowering` and the kernel's arguments, which emits the calls.
+LOWERINGS: dict[str, Callable[..., Any]] = {}
+
+
+def lowers(*kernels: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Register the lowering of these kernels."""
+
+    def register(function: Callable[..., Any]) -> Callable[..., Any]:
+        LOWERINGS.update(dict.fromkeys(kernels, function))
+        return function
+
+    return register
 
 
 class Implied(Variable):
@@ -127,6 +142,14 @@ class Lowering:
         self.calls.append(Call(schema, arguments, list(results) if several else [results]))
         return results
 
+    def tensor(self, operand: Any, dtype: torch.dtype, shape: tuple[int, ...] = ()) -> Value:
+        """A number or a tensor, as a tensor of this dtype."""
+        if not isinstance(operand, Value):
+            return self.emit("full", shape=list(shape), value=operand, dtype=dtype)
+        if operand.spec.dtype is dtype:
+            return operand
+        return self.emit("cast", x=operand, dtype=dtype, in_dtype=operand.spec.dtype)
+
     def finish(self, results: Any) -> None:
         """Make the last calls compute the node's own values in place of `results`."""
         pairs = list(zip(leaves(results, Value), leaves(self.node.returns, Value), strict=True))
@@ -134,8 +157,13 @@ class Lowering:
             if result.spec.dtype is not own.spec.dtype or not result.spec.admits(own.spec.shape):
                 raise NoSchemaError("Paddle's operator gives another shape or dtype")
         renamed = dict(pairs)
+
+        def rename(tree: Any) -> Any:
+            return map_tree(lambda value: renamed.get(value, value), tree, Value)
+
         for call in self.calls:
-            call.results = map_tree(lambda v: renamed.get(v, v), call.results, Value)
+            call.results = rename(call.results)
+            call.arguments = {name: rename(item) for name, item in call.arguments.items()}
         self.calls[-1].results += [after for _, after in self.node.written]
 
     def improvise(self, obstacle: Exception) -> None:

@@ -70,6 +70,9 @@ define(
 
 define("assign abs exp log sqrt rsqrt square reciprocal sin cos erf floor ceil sign", "x")
 define("relu sigmoid tanh silu softsign logsigmoid logical_not", "x")
+define("expm1 log2 log10 log1p tan asin acos atan sinh cosh tanh_shrink bitwise_not", "x")
+define("isnan:isnan_v2 isinf:isinf_v2 isfinite:isfinite_v2", "x")
+define("mish", "x", **{"lambda": A(20.0, "threshold")})
 define("cast", "x", dtype=A(None, "out_dtype", "dtype"), in_dtype=_legacy(None, type="dtype"))
 define("scale", "x", scale=_operand(1.0, tensor="ScaleTensor"), bias=0.0, bias_after_scale=True)
 define("pow", "x", y=A(1.0, "factor", tensor="FactorTensor"))
@@ -88,11 +91,12 @@ define("prelu", "x alpha", data_format="NCHW", mode="all")
 define(
     """add:elementwise_add subtract:elementwise_sub multiply:elementwise_mul divide:elementwise_div
     maximum:elementwise_max minimum:elementwise_min remainder:elementwise_mod elementwise_pow
+    floor_divide:elementwise_floordiv
     equal not_equal less_than less_equal greater_than greater_equal""",
     "x y",
     axis=_legacy(-1),
 )
-define("logical_and logical_or logical_xor", "x y")
+define("logical_and logical_or logical_xor bitwise_and bitwise_or bitwise_xor", "x y")
 define("where", "condition x y")
 define("add_n:sum", "inputs:X*")
 
@@ -117,6 +121,10 @@ define(
     **_REDUCE,
     in_dtype=_UNSET_DTYPE,
 )
+define("all:reduce_all any:reduce_any", "x", axis=A([0], "dim"), **_REDUCE)
+define("prod:reduce_prod", "x", axis=_AXES, keepdim=_REDUCE["keepdim"], reduce_all=False)
+define("cumsum", "x", axis=_operand(-1), flatten=False, exclusive=False, reverse=False)
+define("p_norm", "x", porder=2.0, axis=-1, epsilon=1e-12, keepdim=False, asvector=False)
 define("mean_all:mean", "x")
 define(
     "argmax:arg_max argmin:arg_min",
@@ -158,6 +166,15 @@ define(
 )
 define("tile", "x", repeat_times=_operand([], tensor="RepeatTimes", tensors="repeat_times_tensor"))
 define("flip", "x", axis=[])
+define(
+    "roll", "x", shifts=_operand([], type="longs", tensor="ShiftsTensor"), axis=A([], type="longs")
+)
+define("unstack", "x -> out:Y*", axis=0, num=0)
+define("unbind", "input:X -> out*", axis=0)
+define("tril:tril_triu", "x", diagonal=0, lower=_legacy(True))
+define("triu:tril_triu", "x", diagonal=0, lower=_legacy(False))
+define("gather_nd", "x index")
+define("index_select", "x index", axis=A(0, "dim"))
 define("gather", "x index", axis=_operand(0, tensor="Axis"))
 define(
     "slice",
@@ -177,6 +194,27 @@ define("strided_slice", "x:Input", axes=[], **_BOUNDS, infer_flags=_legacy([]))
 _WINDOW = {"strides": [1, 1], "paddings": [0, 0]}
 _CONV = {"padding_algorithm": "EXPLICIT", "dilations": [1, 1], "groups": 1, "data_format": "NCHW"}
 define("matmul:matmul_v2", "x y", transpose_x=A(False, "trans_x"), transpose_y=A(False, "trans_y"))
+define("bmm", "x y")
+define(
+    "one_hot:one_hot_v2",
+    "x",
+    num_classes=_operand(-1, "depth", tensor="depth_tensor"),
+    dtype=_legacy(torch.float32, type="dtype"),
+)
+define("pixel_shuffle", "x", upscale_factor=1, data_format="NCHW")
+define(
+    "rnn",
+    "x:Input pre_state* weight_list* sequence_length? dropout_state_in? "
+    "-> out dropout_state state* reserve?",
+    dropout_prob=0.0,
+    is_bidirec=False,
+    input_size=10,
+    hidden_size=100,
+    num_layers=1,
+    mode="LSTM",
+    seed=0,
+    is_test=False,
+)
 define("softmax log_softmax", "x", axis=-1)
 define(
     "embedding:lookup_table_v2",
@@ -289,16 +327,10 @@ define(
 
 #: For kernels that have no schema: the legacy type, where it is not the kernel's name.
 LEGACY_TYPES = {
-    "all": "reduce_all",
-    "any": "reduce_any",
-    "prod": "reduce_prod",
     "cross_entropy_with_softmax": "softmax_with_cross_entropy",
     "diag": "diag_v2",
     "expand_as": "expand_as_v2",
-    "floor_divide": "elementwise_floordiv",
     "hardshrink": "hard_shrink",
     "nonzero": "where_index",
     "numel": "size",
-    "one_hot": "one_hot_v2",
-    **{test: f"{test}_v2" for test in ("isfinite", "isinf", "isnan")},
 }

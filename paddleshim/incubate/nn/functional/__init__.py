@@ -2,6 +2,6 @@
 
 from paddleshim._core.namespace import reexport
 from paddleshim.incubate.nn.functional.fused import *
-from paddleshim.nn.functional import swiglu  # noqa: F401
+from paddleshim.nn.functional import swiglu
 
 reexport(globals())
