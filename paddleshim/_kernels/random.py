@@ -153,8 +153,8 @@ def geometric_inplace(x: torch.Tensor, probs: Operand) -> torch.Tensor:
 
 @kernel(infer=_like)
 def bernoulli_inplace(x: torch.Tensor, p: Operand) -> torch.Tensor:
-    """1 with probability `p`, and otherwise 0."""
-    return _fresh(x).bernoulli_(p.detach() if isinstance(p, torch.Tensor) else p)
+    """1 with probability `p`, and otherwise 0. Elements of `p` beyond 0 or 1 count as those."""
+    return _fresh(x).bernoulli_(p.detach().clamp(0, 1) if isinstance(p, torch.Tensor) else p)
 
 
 def _randint_like_spec(x: Spec, low: int | None, high: int | None) -> Spec:

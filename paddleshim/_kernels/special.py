@@ -53,10 +53,14 @@ heaviside = binary("heaviside", on_tensors(_heaviside), "0 below zero, `y` at ze
 copysign = binary("copysign", _copysign, "The magnitude of `x` with the sign of `y`.")
 hypot = binary("hypot", lambda x, y: torch.hypot(*_floats(x, y)), "`sqrt(x * x + y * y)`.")
 gammainc = binary(
-    "gammainc", on_tensors(torch.special.gammainc), "The regularised lower incomplete gamma."
+    "gammainc",
+    on_tensors(lambda x, y: torch.special.gammainc(x.detach(), y)),
+    "The regularised lower incomplete gamma. Only `y` has a gradient.",
 )
 gammaincc = binary(
-    "gammaincc", on_tensors(torch.special.gammaincc), "The regularised upper incomplete gamma."
+    "gammaincc",
+    on_tensors(lambda x, y: torch.special.gammaincc(x.detach(), y)),
+    "The regularised upper incomplete gamma. Only `y` has a gradient.",
 )
 
 

@@ -62,7 +62,7 @@ def _paired(preds: np.ndarray, labels: Any) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _ratio(part: float, whole: float) -> float:
-    return float(part / whole) if whole else 0.0
+    return part / whole if whole else 0.0
 
 
 class Metric(abc.ABC):
@@ -129,7 +129,7 @@ class Accuracy(_Named):
         """Count a batch, and return its own accuracy."""
         correct = _array("correct", correct)
         samples = math.prod(correct.shape[:-1])
-        hits = [float(correct[..., :k].sum()) for k in self.topk]
+        hits = [correct[..., :k].sum(dtype=np.float64) for k in self.topk]
         self.total = [total + new for total, new in zip(self.total, hits, strict=True)]
         self.count = [count + samples for count in self.count]
         return self._each([_ratio(new, samples) for new in hits])

@@ -80,7 +80,10 @@ def _names_dtype(value: Any) -> bool:
 
 @method
 def to(x: Any, *args: Any, copy: bool = False, non_blocking: bool = False, **kwargs: Any) -> Any:
-    """The tensor on a `device`, in a `dtype`, or with both as an `other` tensor has them."""
+    """The tensor on a `device`, in a `dtype`, or with both as an `other` tensor has them.
+
+    As in Paddle, a dtype that is given by name or as numpy's always makes a copy.
+    """
     names = ["device", "dtype", "blocking"]
     if args and (isinstance(args[0], TensorBase) or _names_dtype(args[0])):
         names = ["other" if isinstance(args[0], TensorBase) else "dtype", "blocking"]
@@ -94,6 +97,7 @@ def to(x: Any, *args: Any, copy: bool = False, non_blocking: bool = False, **kwa
     if device is not None:
         blocking = not non_blocking and given.get("blocking") is not False
         result = _moved(result, as_device(device), blocking)
+    copy = copy or isinstance(dtype, (str, np.dtype))
     return kernel.assign(x) if copy and result is x else result
 
 
@@ -195,6 +199,12 @@ def is_sparse(x: Tensor) -> bool:
 
 
 @_method
+def is_dist(x: Tensor) -> bool:
+    """Whether it is spread over several processes, which no tensor is."""
+    return False
+
+
+@_method
 def is_selected_rows(x: Tensor) -> bool:
     """Whether only some rows are stored. Sparse gradients are held densely, so none is."""
     return False
@@ -252,8 +262,8 @@ def copy_(x: Tensor, other: Tensor, blocking: bool = True, *, non_blocking: bool
 
 @_method
 def reconstruct_from_(x: Tensor, other: Tensor) -> None:
-    """Become another name for the memory of `other`."""
-    _adopt(x, other._t)
+    """Become another name for the memory of `other`, with its `stop_gradient`."""
+    _adopt(x, other._t).stop_gradient = other.stop_gradient
 
 
 @_method

@@ -49,3 +49,10 @@ def test_binary_metrics(kind, figure):
         counter.update(scores, labels[:1])
     counter.reset()
     assert counter.accumulate() == 0
+
+
+def test_accuracy_and_auc_are_numpy_scalars():
+    accuracy, auc = metric.Accuracy(), metric.Auc()
+    batch = accuracy.update(np.array([[1], [0]], "float32"))
+    auc.update(np.array([[0.2, 0.8], [0.6, 0.4]]), np.array([1, 0]))
+    assert [x.item() for x in (batch, accuracy.accumulate(), auc.accumulate())] == [0.5, 0.5, 1]

@@ -127,3 +127,19 @@ def test_requires_grad(w):
 def test_the_size_of_a_variable_is_known_when_it_runs(static):
     x = paddle.static.data("x", [None, 3])
     assert static(x.size, x=np.zeros((2, 3), "float32")) == 6
+
+
+@pytest.mark.parametrize(
+    ("dtype", "left"), [("float32", 1), (np.dtype("float32"), 1), (paddle.float32, 0)]
+)
+def test_to_copies_unless_the_dtype_is_paddles_own(dtype, left):
+    x = paddle.ones([])
+    x.to(dtype).zero_()
+    assert float(x) == left
+
+
+@pytest.mark.parametrize("frozen", [True, False])
+def test_reconstruct_from_takes_stop_gradient(frozen):
+    x = paddle.to_tensor([1.0], stop_gradient=not frozen)
+    x.reconstruct_from_(paddle.to_tensor([2.0], stop_gradient=frozen))
+    assert (x.tolist(), x.stop_gradient, x.is_dist()) == ([2], frozen, False)

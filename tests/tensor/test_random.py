@@ -121,3 +121,8 @@ def test_impossible_categories_are_never_drawn():
 
 def test_a_negative_poisson_rate_gives_zero():
     assert paddle.poisson(paddle.to_tensor([-1.0, -20.0])).tolist() == [0, 0]
+
+
+def test_bernoulli_in_place_saturates():
+    p = paddle.to_tensor([[-0.5], [1.5]])
+    assert paddle.empty([2, 2]).bernoulli_(p).tolist() == [[0, 0], [1, 1]]

@@ -65,6 +65,12 @@ ROWS = [
     call("ldexp", f32(3), i32(3)),
     call("gammainc", positive(3).constant(), positive(3)).without("dual", because="torch refuses"),
     call("gammaincc", positive(3).constant(), positive(3)).without("dual", because="torch refuses"),
+    *(
+        call(name, positive(3), positive(3)).without(
+            "second", "forward", "dual", because="Paddle gives `x` no gradient"
+        )
+        for name in ["gammainc", "gammaincc"]
+    ),
     call("complex", f32(2, 1), f32(3)),
     call("polar", positive(3), f32(3)),
     call("lerp", f32(2, 3), f32(3), 0.3),
