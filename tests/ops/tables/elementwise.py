@@ -66,7 +66,7 @@ ROWS = [
     call("gammainc", positive(3).constant(), positive(3)).without("dual", because="torch refuses"),
     call("gammaincc", positive(3).constant(), positive(3)).without("dual", because="torch refuses"),
     *(
-        call(name, positive(3), positive(3)).without(
+        call(name, positive(2), positive(2)).without(
             "second", "forward", "dual", because="Paddle gives `x` no gradient"
         )
         for name in ["gammainc", "gammaincc"]
