@@ -1,4 +1,4 @@
-"""`paddle.distributed`: data-parallel training on `torch.distributed`."""
+"""`paddle.distributed`: data- and model-parallel training on `torch.distributed`."""
 
 from paddleshim._core.namespace import reexport
 from paddleshim._lazy import defer as _defer

@@ -1,7 +1,7 @@
 """Operations that the processes of a group do together.
 
 Each has finished when it returns, so `sync_op=False` is a hint. A process that is not in the
-group does nothing. No gradient flows through them.
+group does nothing. No gradient flows through the public ones.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ from paddleshim._core import errors
 from paddleshim._core.kernel import kernel
 from paddleshim._core.namespace import export
 from paddleshim._core.spec import Spec
+from paddleshim.distributed._exchange import Step, add, copy, exchange, join, split
 from paddleshim.distributed.group import Group, _or_world
 
 
@@ -36,13 +37,9 @@ class _Finished:
 _TORCH_OPS = ("SUM", "MAX", "MIN", "PRODUCT", "SUM")
 
 
-def _copy(x: torch.Tensor) -> torch.Tensor:
-    return x.detach().clone(memory_format=torch.contiguous_format)
-
-
 @kernel(name="all_reduce", infer=lambda x, *_: x.bare(), effect=True)
 def _all_reduce(x: torch.Tensor, op: int, group: Group) -> torch.Tensor:
-    result = _copy(x)
+    result = copy(x)
     if group.nranks > 1:
         dist.all_reduce(result, getattr(dist.ReduceOp, _TORCH_OPS[op]), group._connected())
     if op == ReduceOp.AVG:
@@ -52,7 +49,7 @@ def _all_reduce(x: torch.Tensor, op: int, group: Group) -> torch.Tensor:
 
 @kernel(name="broadcast", infer=lambda x, *_: x.bare(), effect=True)
 def _broadcast(x: torch.Tensor, src: int, group: Group) -> torch.Tensor:
-    result = _copy(x)
+    result = copy(x)
     if group.nranks > 1:
         dist.broadcast(result, src, group._connected())
     return result
@@ -64,7 +61,7 @@ def _one_each(x: Spec, group: Group) -> list[Spec]:
 
 @kernel(name="all_gather", infer=_one_each, effect=True)
 def _all_gather(x: torch.Tensor, group: Group) -> list[torch.Tensor]:
-    results = [_copy(x) for _ in group.ranks]
+    results = [copy(x) for _ in group.ranks]
     if group.nranks > 1:
         dist.all_gather(results, x.detach().contiguous(), group._connected())
     return results
@@ -136,6 +133,42 @@ def broadcast_object_list(object_list: list[Any], src: int, group: Group | None 
         box = [object_list]
         dist.broadcast_object_list(box, src, group._connected())
         object_list[:] = box[0]
+
+
+def _along_last_axis(tensor: Any, there: Step, back: Step, group: Group | None) -> Any:
+    group = _or_world(group)
+    return exchange(tensor, there, back, -1, group) if group.is_member() else None
+
+
+def _c_identity(
+    tensor: Any, group: Group | None = None, skip_c_identity_dynamic: bool = False
+) -> Any:
+    """A replicated tensor, for work that the processes share out: their gradients add up."""
+    return _along_last_axis(tensor, copy, add, group)
+
+
+def _c_concat(tensor: Any, group: Group | None = None) -> Any:
+    """Every process's tensor, joined along the last axis."""
+    return _along_last_axis(tensor, join, split, group)
+
+
+def _c_split(tensor: Any, group: Group | None = None) -> Any:
+    """This process's part of the last axis of a replicated tensor."""
+    return _along_last_axis(tensor, split, join, group)
+
+
+def _mp_allreduce(
+    tensor: Any,
+    op: int = ReduceOp.SUM,
+    group: Group | None = None,
+    use_calc_stream: bool = True,
+    use_model_parallel: bool = True,
+    skip_c_identity_dynamic: bool = False,
+) -> Any:
+    """The sum of every process's tensor, as a new one. The three flags are hints."""
+    if op != ReduceOp.SUM:
+        raise AssertionError(f"op must be ReduceOp.SUM, but received {op}")
+    return _along_last_axis(tensor, add, copy, group)
 
 
 export(globals())

@@ -30,6 +30,24 @@ def _buckets(tensors: Sequence[torch.Tensor], limit: float) -> Iterator[list[tor
         yield bucket
 
 
+@torch.no_grad()
+def _average_gradients(leaves: Sequence[torch.Tensor], group: Group, bucket_bytes: float) -> None:
+    peers = group._connected()
+    users = leaves[0].new_tensor([leaf.grad is not None for leaf in leaves], dtype=torch.int32)
+    dist.all_reduce(users, group=peers)
+    gradients = []
+    for leaf, count in zip(leaves, users.tolist(), strict=True):
+        if count:  # a parameter that no process used keeps having no gradient
+            if leaf.grad is None:
+                leaf.grad = torch.zeros_like(leaf)
+            gradients.append(leaf.grad)
+    for bucket in _buckets(gradients, bucket_bytes):
+        flat = torch.cat([gradient.flatten() for gradient in bucket]).div_(group.nranks)
+        dist.all_reduce(flat, group=peers)
+        for gradient, mean in zip(bucket, flat.split([g.numel() for g in bucket]), strict=True):
+            gradient.copy_(mean.view(gradient.shape))
+
+
 class _Averager:
     """Averages the gradients of some leaves at the end of each backward pass that reaches one."""
 
@@ -54,23 +72,9 @@ class _Averager:
             self._queued = True
             after_backward(self._average)
 
-    @torch.no_grad()
     def _average(self) -> None:
         self._queued = False
-        leaves, peers = list(self._hooks), self._group._connected()
-        users = leaves[0].new_tensor([leaf.grad is not None for leaf in leaves], dtype=torch.int32)
-        dist.all_reduce(users, group=peers)
-        gradients = []
-        for leaf, count in zip(leaves, users.tolist(), strict=True):
-            if count:  # a parameter that no process used keeps having no gradient
-                if leaf.grad is None:
-                    leaf.grad = torch.zeros_like(leaf)
-                gradients.append(leaf.grad)
-        for bucket in _buckets(gradients, self._bucket_bytes):
-            flat = torch.cat([gradient.flatten() for gradient in bucket]).div_(self._group.nranks)
-            dist.all_reduce(flat, group=peers)
-            for gradient, mean in zip(bucket, flat.split([g.numel() for g in bucket]), strict=True):
-                gradient.copy_(mean.view(gradient.shape))
+        _average_gradients(list(self._hooks), self._group, self._bucket_bytes)
 
 
 class DataParallel(Layer):

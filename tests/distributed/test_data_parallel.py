@@ -13,8 +13,9 @@ from paddleshim.distributed import fleet
 from paddleshim.distributed.fleet.meta_parallel.parallel_layers.random import dropout
 
 
-def test_two_processes_agree_with_one():
-    command = [sys.executable, Path(__file__).with_name("two_processes.py")]
+@pytest.mark.parametrize("script", ["two_processes.py", "split_model.py"])
+def test_two_processes_agree_with_one(script):
+    command = [sys.executable, Path(__file__).with_name(script)]
     job = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert job.returncode == 0, job.stderr
     assert "rank 0 of 2 agrees" in job.stdout and "rank 1 of 2 agrees" in job.stdout
@@ -52,7 +53,8 @@ def test_fleet_with_a_moving_average(static):
     ("name", "value", "error"),
     [
         ("pipeline", True, NotImplementedError),
-        ("hybrid_configs", {"mp_degree": 2}, NotImplementedError),
+        ("hybrid_configs", {"pp_degree": 2}, NotImplementedError),
+        ("hybrid_configs", {"sharding_degree": 2}, NotImplementedError),
         ("misspelt", True, TypeError),
     ],
 )

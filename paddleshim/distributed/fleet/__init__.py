@@ -1,4 +1,4 @@
-"""`paddle.distributed.fleet`, for data parallelism."""
+"""`paddle.distributed.fleet`, for data and model parallelism."""
 
 from paddleshim._core.namespace import reexport
 from paddleshim.distributed.fleet.base.distributed_strategy import *

@@ -24,7 +24,8 @@ HINTS = {
     "without_graph_optimization": True,
 }
 
-#: Strategies that must stay off. The `NAME_configs` of each may be set, as they then do nothing.
+#: Strategies that must stay off. The `NAME_configs` of each may be set, as they then do nothing,
+#: except that `tensor_init_seed` seeds a model-parallel job.
 UNIMPLEMENTED = (
     "a_sync",
     "adaptive_localsgd",
@@ -47,11 +48,12 @@ UNIMPLEMENTED = (
     "tensor_parallel",
 )
 
+_FREE_DEGREES = ("dp_degree", "mp_degree")
 _OTHER_DEGREES = ("mp_degree", "pp_degree", "sharding_degree", "sep_degree", "cp_degree")
 
 
 def _refuse(setting: str) -> NotImplementedError:
-    return NotImplementedError(f"paddleshim implements plain data parallelism only, not {setting}")
+    return NotImplementedError(f"paddleshim has data and model parallelism only, not {setting}")
 
 
 class DistributedStrategy:
@@ -59,6 +61,7 @@ class DistributedStrategy:
 
     fuse_grad_size_in_MB: int
     hybrid_configs: dict[str, Any]
+    tensor_parallel_configs: dict[str, Any]
 
     def __init__(self) -> None:
         vars(self).update(HINTS)
@@ -75,7 +78,7 @@ class DistributedStrategy:
             value = {**getattr(self, name), **value}
         if name == "hybrid_configs":
             for key, degree in value.items():
-                if key.endswith("_degree") and key != "dp_degree" and degree not in (1, -1):
+                if key.endswith("_degree") and key not in _FREE_DEGREES and degree not in (1, -1):
                     raise _refuse(f"{key}={degree}")
         vars(self)[name] = value
 

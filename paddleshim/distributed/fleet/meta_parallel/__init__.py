@@ -1,5 +1,7 @@
-"""Of model parallelism, only the dropout with named generators."""
+"""Model parallelism, and pipelines of one stage."""
 
 from paddleshim._core.namespace import reexport
+from paddleshim.distributed.fleet.meta_parallel.parallel_layers import *
+from paddleshim.distributed.fleet.meta_parallel.tensor_parallel import *
 
 reexport(globals())

@@ -1,4 +1,4 @@
-"""Dropout from a named generator."""
+"""Dropout from a named generator, and the model-parallel streams at their older path."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._graph.recorder import in_dynamic_mode
 from paddleshim._kernels import dropout as kernels
+from paddleshim.distributed.fleet.layers.mpu.random import *  # noqa: F403
 from paddleshim.nn.functional import dropout as _plain_dropout
 
 

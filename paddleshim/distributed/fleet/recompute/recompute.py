@@ -1,8 +1,9 @@
-"""`fleet.utils`: trading time for memory."""
+"""`recompute`: running a function again instead of keeping what its gradient needs."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any
 
 import torch
@@ -13,6 +14,9 @@ from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import Tensor, wrap
 from paddleshim._graph.recorder import in_dynamic_mode
+from paddleshim.distributed.fleet.layers.mpu.random import get_rng_state_tracker
+
+_RandomState = tuple[torch.Tensor, list[torch.Tensor], dict[str, Any]]
 
 
 class _Replay:
@@ -28,8 +32,16 @@ class _Replay:
         self._shapes: list[torch.Size] = []
         self._saved: dict[int, torch.Tensor] = {}
 
-    def _random_state(self) -> list[torch.Tensor]:
-        return [torch.get_rng_state(), *map(torch.cuda.get_rng_state, self._gpus)]
+    def _random_state(self) -> _RandomState:
+        on_gpus = [torch.cuda.get_rng_state(gpu) for gpu in self._gpus]
+        return torch.get_rng_state(), on_gpus, get_rng_state_tracker()._snapshot()
+
+    def _set_random_state(self, state: _RandomState) -> None:
+        on_cpu, on_gpus, streams = state
+        torch.set_rng_state(on_cpu)
+        for gpu, on_gpu in zip(self._gpus, on_gpus, strict=True):
+            torch.cuda.set_rng_state(on_gpu, gpu)
+        get_rng_state_tracker()._restore(streams)
 
     def pack(self, tensor: torch.Tensor) -> int:
         self._shapes.append(tensor.shape)
@@ -47,11 +59,10 @@ class _Replay:
             saved.append(tensor.detach())
             return saved[-1]
 
-        with torch.random.fork_rng(self._gpus, enabled=self._random is not None):
+        with ExitStack() as undo:
             if self._random is not None:
-                torch.set_rng_state(self._random[0])
-                for gpu, state in zip(self._gpus, self._random[1:], strict=True):
-                    torch.cuda.set_rng_state(state, gpu)
+                undo.callback(self._set_random_state, self._random_state())
+                self._set_random_state(self._random)
             with torch.enable_grad(), saved_tensors_hooks(keep, lambda tensor: tensor):
                 self._run()
         if [tensor.shape for tensor in saved] != self._shapes:

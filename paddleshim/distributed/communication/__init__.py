@@ -1,0 +1,7 @@
+"""Groups and collective operations, at their longer paths."""
+
+from paddleshim._core.namespace import reexport
+from paddleshim.distributed.collective import *
+from paddleshim.distributed.group import *
+
+reexport(globals())

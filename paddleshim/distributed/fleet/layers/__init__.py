@@ -1,0 +1,5 @@
+"""Layers that span processes."""
+
+from paddleshim._core.namespace import reexport
+
+reexport(globals())

@@ -1,0 +1,91 @@
+"""Training a model whose parameters are split: its wrapper, and its gradient clip."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+
+from paddleshim._core.arguments import leaves
+from paddleshim._core.namespace import export
+from paddleshim._core.tensor import Tensor, wrap
+from paddleshim._kernels.gradient_lists import _norms
+from paddleshim.distributed import _exchange
+from paddleshim.distributed.collective import broadcast, broadcast_object_list
+from paddleshim.distributed.fleet.base.distributed_strategy import DistributedStrategy
+from paddleshim.distributed.fleet.base.topology import HybridCommunicateGroup
+from paddleshim.distributed.group import Group
+from paddleshim.distributed.parallel import DataParallel
+from paddleshim.nn.clip import ClipGradByGlobalNorm
+from paddleshim.nn.layer.layers import Layer
+
+
+def _is_split(tensor: Any) -> bool:
+    return getattr(tensor, "is_distributed", False)
+
+
+class TensorParallel(DataParallel):
+    """A `DataParallel` over the data group, whose model group shares all that is not split.
+
+    The group's first process gives the others its replicated state at the start and, unless
+    `mp_configs` turns `need_broadcast_data` off, its inputs at each call.
+    """
+
+    def __init__(
+        self,
+        layers: Layer,
+        hcg: HybridCommunicateGroup,
+        strategy: DistributedStrategy | None = None,
+    ) -> None:
+        strategy, peers = strategy or DistributedStrategy(), hcg.get_model_parallel_group()
+        for tensor in layers.state_dict().values():
+            if not (_is_split(tensor) or getattr(tensor, "no_sync", False)):
+                broadcast(tensor, peers.ranks[0], peers)
+        bucket = strategy.fuse_grad_size_in_MB
+        super().__init__(layers, comm_buffer_size=bucket, group=hcg.get_data_parallel_group())
+        options = strategy.hybrid_configs.get("mp_configs", {})
+        self._peers, self._shares_inputs = peers, options.get("need_broadcast_data", True)
+
+    def _share(self, tensors: list[Tensor]) -> None:
+        source, shapes = self._peers.ranks[0], [tensor.shape for tensor in tensors]
+        broadcast_object_list(shapes, source, self._peers)
+        for tensor, shape in zip(tensors, shapes, strict=True):
+            # Other memory, because an input may be a view of this process's data set.
+            shared = wrap(tensor._t.new_empty(shape)) if self._peers.rank else tensor
+            broadcast(shared, source, self._peers)
+            if shared is not tensor:
+                tensor._swap_memory(shared._t)
+
+    def forward(self, *inputs: Any, **kwargs: Any) -> Any:
+        if self._shares_inputs:
+            self._share(list(_tensors_in([inputs, kwargs])))
+        return super().forward(*inputs, **kwargs)
+
+
+def _tensors_in(item: Any) -> Iterable[Tensor]:
+    for leaf in leaves(item, (Tensor, dict)):
+        yield from _tensors_in(list(leaf.values())) if isinstance(leaf, dict) else [leaf]
+
+
+class _SplitGlobalNormClip(ClipGradByGlobalNorm):
+    """Its norm takes in every process's part of a split gradient, and a replicated one once."""
+
+    def __init__(self, clip: ClipGradByGlobalNorm, group: Group) -> None:
+        super().__init__(clip.clip_norm, clip.group_name)
+        self._group = group
+
+    def _dygraph_clip(self, params_grads: Iterable[tuple[Any, Any]]) -> list[tuple[Any, Any]]:
+        pairs = [(param, grad) for param, grad in params_grads if grad is not None]
+        chosen = [(_is_split(p), g._t.data) for p, g in pairs if getattr(p, "need_clip", True)]
+        if chosen:
+            squares = torch.cat([_norms([grad]) for _, grad in chosen]).square()
+            split = squares.new_tensor([is_split for is_split, _ in chosen])
+            total = _exchange.add(squares @ split, 0, self._group) + squares @ (1 - split)
+            factor = self.clip_norm / total.sqrt().clamp(min=self.clip_norm)
+            for _, grad in chosen:
+                grad.mul_(factor)
+        return pairs
+
+
+export(globals())

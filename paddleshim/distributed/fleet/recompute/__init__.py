@@ -1,0 +1,6 @@
+"""Trading time for memory."""
+
+from paddleshim._core.namespace import reexport
+from paddleshim.distributed.fleet.recompute.recompute import *
+
+reexport(globals())
