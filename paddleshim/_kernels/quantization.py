@@ -1,0 +1,70 @@
+"""Weights as 8-bit or 4-bit integers, in the byte order that Paddle uses from SM75 on."""
+
+from __future__ import annotations
+
+import torch
+
+from paddleshim._core.kernel import kernel
+
+_TILE = 64
+
+#: From the axes of `_factors` to the order in memory. Neighbouring columns alternate tile by tile,
+#: and the rows of a tile are shuffled to suit a tensor core's registers.
+_STORED_ORDER = (5, 0, 6, 1, 3, 4, 2)
+
+
+def _factors(rows: int, columns: int, bits: int) -> tuple[int, ...]:
+    """A matrix's rows as five axes, and its columns as two."""
+    if rows % _TILE or columns % 16:
+        raise ValueError(
+            f"the weight's sizes must be multiples of {_TILE} and 16, but are {rows} and {columns}"
+        )
+    run = 16 // bits
+    return rows // _TILE, 8 // run, run, 4, 2, columns // run, run
+
+
+def _group_count(rows: int, group_size: int) -> int:
+    if group_size > 0 and rows % group_size:
+        raise ValueError(f"{rows} rows do not make whole groups of {group_size}")
+    return rows // group_size if group_size > 0 else 1
+
+
+@kernel
+def weight_quantize(
+    x: torch.Tensor, bits: int, group_size: int
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """The packed integers of an `[in, out]` matrix, and the scale of each group in each column."""
+    if x.ndim != 2 or x.dtype not in (torch.float16, torch.bfloat16):
+        raise ValueError("x must be a matrix of float16 or bfloat16")
+    (rows, columns), bound = x.shape, 2 ** (bits - 1) - 1
+    factors = _factors(rows, columns, bits)
+    groups = x.detach().float().unflatten(0, (_group_count(rows, group_size), -1))
+    scale = (groups.abs().amax(1, keepdim=True) / bound).to(x.dtype)
+    unscaled = bound if bits == 8 else -bound  # what Paddle stores for 0 / 0
+    ratio = (groups / scale).nan_to_num(unscaled).clamp(-bound, bound)
+    levels = ratio.trunc() + (2 * ratio.frac()).trunc()  # halves round away from zero
+    codes = (levels + bound + 1).to(torch.uint8).reshape(factors).permute(_STORED_ORDER).flatten()
+    if bits == 4:
+        codes = codes[0::2] | codes[1::2] << 4
+    scale = scale.squeeze(1) if group_size > 0 else scale.flatten()
+    return codes.view(torch.int8).reshape(-1, rows), scale
+
+
+@kernel
+def weight_dequantize(
+    x: torch.Tensor, scale: torch.Tensor, bits: int, group_size: int
+) -> torch.Tensor:
+    """The `[in, out]` matrix that `weight_quantize`'s results stand for, in the scale's dtype."""
+    if x.ndim != 2 or x.dtype is not torch.int8 or not scale.is_floating_point():
+        raise ValueError("the weight must be a matrix of int8, and the scale of floats")
+    rows, columns = x.shape[1], x.shape[0] * 8 // bits
+    factors, count = _factors(rows, columns, bits), _group_count(rows, group_size)
+    expected = [count, columns] if group_size > 0 else [columns]
+    if list(scale.shape) != expected:
+        raise ValueError(f"the scale of this {bits}-bit weight must have the shape {expected}")
+    codes = x.view(torch.uint8)
+    if bits == 4:
+        codes = torch.stack([codes & 15, codes >> 4], -1)
+    stored = codes.reshape([factors[axis] for axis in _STORED_ORDER])
+    levels = stored.movedim(tuple(range(len(factors))), _STORED_ORDER).reshape(count, -1, columns)
+    return ((levels.to(scale.dtype) - 2 ** (bits - 1)) * scale.unsqueeze(-2)).flatten(0, 1)

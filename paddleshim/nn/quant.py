@@ -1,0 +1,76 @@
+"""`paddle.nn.quant`: weight-only quantisation. It saves memory, but not time."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from paddleshim._core import errors
+from paddleshim._core.dtype import as_torch
+from paddleshim._core.kernel import cast
+from paddleshim._core.namespace import export
+from paddleshim._core.public import public
+from paddleshim._core.tensor import TensorBase
+from paddleshim._kernels import quantization as kernels
+from paddleshim.nn.functional import linear as _linear
+
+_BITS = {"weight_only_int8": 8, "weight_only_int4": 4}
+
+#: The GPU generations for which Paddle orders the bytes alike.
+_ARCHS = (None, 75, 80, 86, 89, 90, 100)
+
+
+def _bits(algo: str, group_size: int, arch: int | None = None) -> int:
+    if algo in ("llm.int8", "w4a8", "w4afp8") or arch == 70:
+        raise NotImplementedError(f"paddleshim implements only {' and '.join(_BITS)}, from SM75 on")
+    errors.check_choice("algo", algo, _BITS)
+    errors.check_choice("arch", arch, _ARCHS)
+    if group_size not in (-1, 64, 128):
+        raise AssertionError(f"group_size must be -1, 64 or 128, but received {group_size}")
+    return _BITS[algo]
+
+
+@public
+def weight_quantize(
+    x: TensorBase, algo: str = "weight_only_int8", arch: int | None = None, group_size: int = -1
+) -> Any:
+    """An `[in, out]` weight as packed integers, and a scale for each column or group of rows."""
+    return kernels.weight_quantize(x, _bits(algo, group_size, arch), group_size)
+
+
+@public
+def weight_dequantize(
+    x: TensorBase,
+    scale: TensorBase,
+    algo: str = "weight_only_int8",
+    out_dtype: Any = "float16",
+    group_size: int = -1,
+) -> Any:
+    """The weight back from `weight_quantize`'s results.
+
+    As in Paddle, it has the dtype of `scale`, whatever `out_dtype` says.
+    """
+    if as_torch(out_dtype) not in (as_torch("float16"), scale._spec.dtype):
+        errors.warn(f"weight_dequantize returns the dtype of scale, and not {out_dtype}")
+    return kernels.weight_dequantize(x, scale, _bits(algo, group_size), group_size)
+
+
+@public
+def weight_only_linear(
+    x: TensorBase,
+    weight: TensorBase,
+    bias: TensorBase | None = None,
+    weight_scale: TensorBase | None = None,
+    weight_dtype: str = "int8",
+    arch: int | None = None,
+    group_size: int = -1,
+) -> Any:
+    """`linear`, with a weight and scale from `weight_quantize`."""
+    errors.check_choice("weight_dtype", weight_dtype, ("int8", "int4"))
+    if weight_scale is None:
+        raise ValueError("weight_only_linear needs weight_scale")
+    bits = _bits(f"weight_only_{weight_dtype}", group_size, arch)
+    scale = cast(weight_scale, x.dtype)
+    return _linear(x, kernels.weight_dequantize(weight, scale, bits, group_size), bias)
+
+
+export(globals())
