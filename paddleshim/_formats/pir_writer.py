@@ -244,6 +244,8 @@ def encode_program(program: Program) -> bytes:
     for lowering in lowerings:
         for call in lowering.calls:
             writer.call(call)
+        for before, after in lowering.node.written:  # Paddle writes those in place
+            writer.results[after] = writer.results[before]
     for column, name in enumerate(program.fetch_names):
         writer.fetch(column, block.vars[name].value)
     top = {"#": "region_0", "blocks": [{"#": "block_0", "args": [], "ops": writer.ops}]}

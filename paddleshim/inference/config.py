@@ -205,7 +205,7 @@ class Config:
         return self._threads
 
     def switch_ir_optim(self, x: bool = True) -> None:
-        """A hint."""
+        """Whether batch normalisation is folded into convolutions, as it is by default."""
         self._ir_optim = bool(x)
 
     def ir_optim(self) -> bool:

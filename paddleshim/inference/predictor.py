@@ -19,6 +19,7 @@ from paddleshim._core.namespace import export
 from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._graph.run import Run
 from paddleshim._graph.scope import DenseTensor, Scope, scope_guard
+from paddleshim.inference._folding import fold_convolutions
 from paddleshim.inference.config import Config
 
 
@@ -102,6 +103,8 @@ class Predictor:
         self._scope, self._device = Scope(), config._device()
         with scope_guard(self._scope):
             program = config._load()
+            if config.ir_optim():
+                fold_convolutions(program)
         variables = program.global_block().vars
         feeds = [variables[name].versions[0] for name in program.feed_names]
         fetches = [variables[name] for name in program.fetch_names]
@@ -141,7 +144,9 @@ class Predictor:
             results = self._run(feed, self._scope, self._device)
         for name, result in zip(self._output_names, results, strict=True):
             self._outputs[name]._hold(result)
-        return None if inputs is None else [eager.wrap(result.clone()) for result in results]
+        if inputs is None:
+            return None
+        return [eager.wrap(item.clone(memory_format=torch.contiguous_format)) for item in results]
 
     def clone(self) -> Predictor:
         """A predictor with the same parameters and its own handles, for another thread."""

@@ -53,3 +53,11 @@ def test_rms_norm_with_a_residual_over_two_axes():
 def test_swiglu_halves_one_operand():
     expected = X[..., :2] / (1 + np.exp(-X[..., :2])) * X[..., 2:]
     np.testing.assert_allclose(fused.swiglu(paddle.to_tensor(X)), expected)
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_fused_linear(transposed):
+    bias = paddle.nn.initializer.Constant(2.0)
+    layer = paddle.incubate.nn.FusedLinear(4, 5, None, bias, transposed).double()
+    weight = layer.weight.numpy().T if transposed else layer.weight.numpy()
+    np.testing.assert_allclose(layer(paddle.to_tensor(X)), X @ weight + 2)

@@ -61,3 +61,22 @@ def test_what_would_change_numbers_is_refused():
         config().enable_mkldnn_bfloat16()
     with pytest.raises(RuntimeError, match="Cannot open"):
         inference.create_predictor(config("missing"))
+
+
+@pytest.mark.parametrize("folded", [True, False])
+def test_folding_keeps_results_that_are_shared(tmp_path, folded):
+    nn, x = paddle.nn, paddle.randn([2, 3, 5, 5])
+    conv, plain, shared = nn.Conv2D(3, 3, 3, padding=1), nn.BatchNorm2D(3), nn.BatchNorm2D(3)
+    for norm in (plain, shared):
+        norm(x * 9 + 5), norm.eval()
+
+    def model(x):
+        fetched = conv(x)
+        y = plain(conv(shared(conv(shared(fetched)))))
+        return fetched, y, nn.functional.max_pool2d(y, 2).flatten(1)
+
+    paddle.jit.save(model, tmp_path / "m", [x])
+    options = inference.Config(tmp_path, "m")
+    options.switch_ir_optim(folded)
+    for got, expected in zip(inference.create_predictor(options).run([x]), model(x), strict=True):
+        np.testing.assert_allclose(got, expected, atol=1e-5)

@@ -6,7 +6,15 @@ from typing import Any
 
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
-from paddleshim._kernels import elementwise, norm, rotary, shape
+from paddleshim._kernels import elementwise, norm, products, rotary, shape
+
+
+def fused_linear(
+    x: Any, weight: Any, bias: Any = None, transpose_weight: bool = False, name: Any = None
+) -> Any:
+    """`x @ weight + bias`. With `transpose_weight` the weight is `[out, in]`."""
+    y = products.matmul(x, weight, False, transpose_weight)
+    return y if bias is None else elementwise.add(y, bias)
 
 
 def fused_rotary_position_embedding(
