@@ -282,7 +282,7 @@ def jvp(f: _Function, primals: Sequence[Any], tangents: Any = None) -> tuple[Any
 def functional_call(layer: Any, state: Mapping[str, Any], *args: Any, **kwargs: Any) -> Any:
     """`layer(*args, **kwargs)`, with `state` in place of the layer's tensors that it names."""
     own = layer.to_static_state_dict(use_hook=False)
-    swaps = []
+    swaps: list[tuple[Any, str, Any, Any]] = []
     for name, given in state.items():
         if name not in own:
             raise KeyError(f"{type(layer).__name__} has no parameter or buffer {name!r}")

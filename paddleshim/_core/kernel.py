@@ -70,7 +70,8 @@ class Kernel:
             return mode.recorder.record(self, values)
         unwrapped = [self._unwrap(p, v) for p, v in zip(self.parameters, values, strict=True)]
         try:
-            results = arguments.wrap_tree(self.function(*unwrapped))
+            raw = arguments.map_tree(_laid_out, self.function(*unwrapped), torch.Tensor)
+            results = arguments.wrap_tree(raw)
         except Exception as error:
             raise self.explain(error, values) from None
         for result in arguments.leaves(results, Tensor) if mode.retain_grads else ():
@@ -110,6 +111,11 @@ class Kernel:
         value = arguments.unwrap_tree(value)
         read = arguments.READERS.get(parameter.kind)
         return read(value) if read else value
+
+
+def _laid_out(result: torch.Tensor) -> torch.Tensor:
+    """Paddle's results are row-major unless they are views. Torch's follow their operands."""
+    return result.contiguous() if result._base is None else result
 
 
 def _parameter(parameter: inspect.Parameter) -> Parameter:
@@ -155,6 +161,8 @@ def {name}({names}name=None):
         raise _kernel.explain(_error, ({names})) from None
     if _type(_result) is not _TorchTensor:
         return _wrap_tree(_result)
+    if not _result.is_contiguous():
+        _result = _laid_out(_result)
     _wrapper = _new(_Tensor)
     _wrapper._t = _result
     return _wrapper
@@ -162,6 +170,7 @@ def {name}({names}name=None):
 
 _HELPERS = {
     "_mode": mode,
+    "_laid_out": _laid_out,
     "_type": type,
     "_int": int,
     "_new": object.__new__,

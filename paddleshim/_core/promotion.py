@@ -8,6 +8,21 @@ from paddleshim._core import versions
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.spec import Spec
 
+#: In these a 0-D float does not yield to the width of the other operand.
+_ALWAYS_WIDEN = frozenset(
+    {
+        "maximum",
+        "minimum",
+        "fmax",
+        "fmin",
+        "floor_divide",
+        "atan2",
+        "logaddexp",
+        "nextafter",
+        "where",
+    }
+)
+
 
 def _stand_in(spec: Spec) -> torch.Tensor:
     return torch.empty((1,) * min(spec.ndim, 1), dtype=spec.dtype, device="cpu")
@@ -20,7 +35,7 @@ def promoted(name: str, x: Spec, y: Spec) -> torch.dtype:
     if x.dtype.is_complex or y.dtype.is_complex or floats:
         if floats and not release.widens_floats:
             return x.dtype
-        if not release.strict_promotion:
+        if not release.strict_promotion or name in _ALWAYS_WIDEN:
             return torch.promote_types(x.dtype, y.dtype)
     elif not release.strict_promotion:
         return x.dtype

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
+import weakref
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -125,6 +126,8 @@ class Tensor(TensorBase):
     _attached: torch.Tensor | None = None
     #: `stop_gradient` shows as cleared, though torch tracks nothing: on integers, and on gradients.
     _wants_gradient = False
+    #: The gradient of an intermediate result, from the latest pass. See `retain_grads`.
+    _retained: torch.Tensor | None = None
     _name: str | None = None
     persistable = False
     type = VarType.DENSE_TENSOR
@@ -139,7 +142,7 @@ class Tensor(TensorBase):
         persistable: bool = False,
         stop_gradient: bool = True,
     ) -> None:
-        """Copy an array or tensor, make floats from a list, or allocate the given sizes."""
+        """Copy an array, share a tensor, make floats from a list, or allocate the given sizes."""
         target = as_device(place or device)
         data = data if value is None else (value, *data)
         if all(isinstance(size, int) for size in data):
@@ -147,7 +150,7 @@ class Tensor(TensorBase):
         elif len(data) > 1:
             raise TypeError("Tensor() takes sizes, or one value with its options as keywords")
         elif isinstance(data[0], Tensor):
-            self._t = data[0]._t.detach().to(target, copy=True)
+            self._t = data[0]._t.detach().to(target)
         else:
             is_array = hasattr(data[0], "__array__")
             source = np.asarray(data[0]) if is_array else data[0]
@@ -232,9 +235,10 @@ class Tensor(TensorBase):
     @property
     def grad(self) -> Tensor | None:
         tensor = self._in_graph
-        if not (tensor.is_leaf or tensor.retains_grad) or tensor.grad is None:
+        held = tensor.grad if tensor.is_leaf and tensor.grad is not None else self._retained
+        if held is None:
             return None
-        grad = wrap(tensor.grad)
+        grad = wrap(held)
         grad._wants_gradient = True  # Paddle shows gradients with the flag cleared
         return grad
 
@@ -242,7 +246,11 @@ class Tensor(TensorBase):
     def grad(self, grad: Tensor | None) -> None:
         if grad is not None and grad._spec != self._spec:
             raise ValueError(f"the gradient of {describe(self)} cannot be {describe(grad)}")
-        self._in_graph.grad = None if grad is None else grad._t.detach()
+        held = None if grad is None else grad._t.detach()
+        if self._in_graph.is_leaf:
+            self._in_graph.grad, self._retained = held, None
+        else:
+            self._retained = held
 
     def backward(self, grad_tensor: Tensor | None = None, retain_graph: bool = False) -> None:
         """Add this tensor's gradient to `grad` of every leaf. `grad_tensor` defaults to ones."""
@@ -260,14 +268,27 @@ class Tensor(TensorBase):
         """Zero the gradient, or free it."""
         grad = self.grad
         if grad is not None:
-            self._in_graph.grad = grad._t.detach().zero_() if set_to_zero else None
+            self.grad = wrap(grad._t.detach().zero_()) if set_to_zero else None
 
     clear_grad = clear_gradient
 
     def retain_grads(self) -> None:
-        """Keep `grad` for this intermediate result too."""
-        if self._t.requires_grad:
-            self._t.retain_grad()
+        """Keep `grad` for this intermediate result too.
+
+        Unlike torch's, it is that of the latest pass alone, and of the tensor as it is now: before
+        any later in-place write, and before the hooks that are registered later.
+        """
+        if self._t.is_leaf:
+            return
+        owner, spec, device = weakref.ref(self), self._spec, self._t.device
+
+        def keep(grad: torch.Tensor | None) -> None:
+            if grad is None:  # another result of the same operator has one
+                grad = torch.zeros(spec.shape, dtype=spec.dtype, device=device)
+            if (tensor := owner()) is not None:
+                tensor._retained = grad.clone(memory_format=torch.contiguous_format)
+
+        self._t.register_hook(keep)
 
     def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> HookHandle:
         """Call `hook` with this tensor's gradient. A tensor that it returns takes its place."""
@@ -309,7 +330,7 @@ class Tensor(TensorBase):
                 f"(InvalidArgument) the leaf tensor {self.name} cannot be changed in place while "
                 "its stop_gradient is False; use paddle.no_grad() or set_value()"
             )
-        result = compute(self)._t
+        result = _elements(compute(self))
         if not rebind and result.shape != self._t.shape:
             raise ValueError(
                 f"(InvalidArgument) an in-place result of shape {list(result.shape)} "
@@ -333,11 +354,12 @@ class Tensor(TensorBase):
             self._rebind(self._t.detach().copy_(result))
 
     def _receive(self, result: TensorBase) -> None:
-        fits = result._spec == self._spec and result._t.device == self._t.device
-        self._rebind(self._t.detach().copy_(result._t) if fits else result._t)
+        source = _elements(result)
+        fits = result._spec == self._spec and source.device == self._t.device
+        self._rebind(self._t.detach().copy_(source) if fits else source)
 
     def _overwrite(self, result: TensorBase) -> None:
-        self._t.data.copy_(result._t.detach())
+        self._t.data.copy_(_elements(result).detach())
 
     def set_value(self, value: Any) -> None:
         """Copy in an array or tensor of the same shape and dtype, unseen by gradients."""
@@ -432,7 +454,7 @@ class Tensor(TensorBase):
         vars(self).update(attributes)
 
     def _attributes(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "_attached"}
+        return {k: v for k, v in vars(self).items() if k not in ("_attached", "_retained")}
 
 
 class ZeroDimError(AssertionError, TypeError):
@@ -458,6 +480,12 @@ def wrap(tensor: torch.Tensor) -> Tensor:
     result = object.__new__(Tensor)
     result._t = tensor
     return result
+
+
+def _elements(result: TensorBase) -> torch.Tensor:
+    if not isinstance(result, Tensor):
+        raise NotImplementedError("an eager tensor cannot be changed while a program is recorded")
+    return result._t
 
 
 def gradient_start(output: Tensor, seed: Tensor | None) -> tuple[torch.Tensor, torch.Tensor]:

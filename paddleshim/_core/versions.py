@@ -45,6 +45,16 @@ class Release:
     slices_share: bool = True
     #: `static.program_guard` leaves eager mode on. Otherwise it records, as 1.x code expects.
     guard_keeps_mode: bool = True
+    #: Tied extremes share the gradient, and `clip` passes it at a bound. Otherwise `max` gives each
+    #: all of it, `maximum` gives it to `y`, and `clip` stops it.
+    shares_ties: bool = True
+    #: `astype` to a tensor's own dtype gives the tensor. Otherwise a copy.
+    astype_shares: bool = True
+    #: `full` with True gives bool, and `clip` of integers by floats gives float32. Otherwise they
+    #: give float32 and integers.
+    scalars_choose_dtype: bool = True
+    #: An array beside an operator is promoted like a tensor. Otherwise it takes the tensor's dtype.
+    promotes_arrays: bool = True
 
 
 _3_3 = Release("3.3.1")
@@ -59,6 +69,10 @@ _2_6 = replace(
     rounds_to_even=False,
     widens_scans=False,
     matrix_norms=False,
+    shares_ties=False,
+    astype_shares=False,
+    scalars_choose_dtype=False,
+    promotes_arrays=False,
     int64_shapes=False,
     assigns_float64=False,
     flat_coordinates=False,

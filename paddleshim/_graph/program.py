@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -38,7 +38,9 @@ class Program:
         #: The inputs and outputs of an inference program, in order.
         self.feed_names: list[str] = []
         self.fetch_names: list[str] = []
-        self._seed = 0
+        #: Gives what `Variable.shape` is in its place, or None. `jit.save` sets it.
+        self.shape_reader: Callable[[Variable], Any] | None = None
+        self._seed = defaults.seed
         self._captured: dict[int, Variable] = {}
         self._current = Block(self)
 
@@ -65,6 +67,10 @@ class Program:
         if not isinstance(seed, int):
             raise ValueError(f"random_seed must be an int, but received {type(seed).__name__}")
         self._seed = seed
+
+    def global_seed(self, seed: int = 0) -> None:
+        """Set `random_seed` for this program and for all that are made later."""
+        self.random_seed = defaults.seed = seed
 
     # Blocks
 
@@ -240,6 +246,8 @@ class _Defaults:
     startup: Program
     #: Overrides the release's choice of view.
     legacy: bool | None = None
+    #: The `random_seed` of new programs.
+    seed = 0
 
 
 defaults = _Defaults()

@@ -49,6 +49,16 @@ class DenseTensor:
     def _is_initialized(self) -> bool:
         return self._held is not None
 
+    def _get_float_element(self, offset: int) -> Any:
+        return self._t.flatten()[offset].item()
+
+    def _set_float_element(self, offset: int, value: Any) -> None:
+        elements = self._t.clone(memory_format=torch.contiguous_format)
+        elements.view(-1)[offset] = np.asarray(value).item()
+        self._held = elements
+
+    _get_double_element, _set_double_element = _get_float_element, _set_float_element
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         array = convert.to_numpy(self._t)
         return array if dtype is None else array.astype(dtype, copy=False)

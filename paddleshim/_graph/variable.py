@@ -75,6 +75,8 @@ class Variable(TensorBase):
 
     @property
     def shape(self) -> Any:
+        if (read := self.block.program.shape_reader) and (sizes := read(self)) is not None:
+            return sizes
         return (_TupleShape if self.block.program.legacy else _ListShape)(self._spec.shape)
 
     @property

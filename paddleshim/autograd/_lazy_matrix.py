@@ -29,7 +29,7 @@ class LazyMatrix:
     """The Jacobian of all of `ys` for all of `xs`: `[rows, columns]`, after a batch axis if any."""
 
     def __init__(self, ys: Sequence[Any], xs: Sequence[Any], batched: bool) -> None:
-        batch = []
+        batch: list[Any] = []
         if batched:
             sizes = {x.shape[0] if x.ndim else None for x in (*ys, *xs)} - {UNKNOWN}
             if len(sizes) > 1 or None in sizes:

@@ -11,15 +11,12 @@ import numpy as np
 from paddleshim._core.namespace import export
 from paddleshim.dataset import common
 
-URL_PREFIX = "https://dataset.bj.bcebos.com/mnist/"
-TEST_IMAGE_URL = URL_PREFIX + "t10k-images-idx3-ubyte.gz"
-TEST_IMAGE_MD5 = "9fb629c4189551a2d022fa330f9573f3"
-TEST_LABEL_URL = URL_PREFIX + "t10k-labels-idx1-ubyte.gz"
-TEST_LABEL_MD5 = "ec29112dd5afa0611ce80d1b7f02629c"
-TRAIN_IMAGE_URL = URL_PREFIX + "train-images-idx3-ubyte.gz"
-TRAIN_IMAGE_MD5 = "f68b3c2dcbeaaa9fbdd348bbdeb94873"
-TRAIN_LABEL_URL = URL_PREFIX + "train-labels-idx1-ubyte.gz"
-TRAIN_LABEL_MD5 = "d53e105ee54ea40749a09fcbcd1e9432"
+_HOME = "https://dataset.bj.bcebos.com/mnist"
+#: For each part of the data: the checksums of its images and of its labels.
+_CHECKSUMS = {
+    "train": ("f68b3c2dcbeaaa9fbdd348bbdeb94873", "d53e105ee54ea40749a09fcbcd1e9432"),
+    "t10k": ("9fb629c4189551a2d022fa330f9573f3", "ec29112dd5afa0611ce80d1b7f02629c"),
+}
 
 _Reader = Callable[[], Iterator[tuple[np.ndarray, int]]]
 
@@ -34,8 +31,11 @@ def _read_idx(path: str, ndim: int) -> np.ndarray:
     return np.frombuffer(data, np.uint8, offset=4 + 4 * ndim).reshape(shape)
 
 
-def _reader(*sources: tuple[str, str]) -> _Reader:
-    images, labels = (common.download(url, "mnist", md5sum) for url, md5sum in sources)
+def _reader(part: str) -> _Reader:
+    files = zip(("images-idx3", "labels-idx1"), _CHECKSUMS[part], strict=True)
+    images, labels = (
+        common.download(f"{_HOME}/{part}-{kind}-ubyte.gz", "mnist", md5) for kind, md5 in files
+    )
 
     def read() -> Iterator[tuple[np.ndarray, int]]:
         for image, label in zip(_read_idx(images, 3), _read_idx(labels, 1), strict=True):
@@ -46,12 +46,12 @@ def _reader(*sources: tuple[str, str]) -> _Reader:
 
 def train() -> _Reader:
     """A reader of the training set: 784 pixels from -1 to 1, and the digit."""
-    return _reader((TRAIN_IMAGE_URL, TRAIN_IMAGE_MD5), (TRAIN_LABEL_URL, TRAIN_LABEL_MD5))
+    return _reader("train")
 
 
 def test() -> _Reader:
     """As `train`, of the test set."""
-    return _reader((TEST_IMAGE_URL, TEST_IMAGE_MD5), (TEST_LABEL_URL, TEST_LABEL_MD5))
+    return _reader("t10k")
 
 
 export(globals())

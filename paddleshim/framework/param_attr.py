@@ -32,13 +32,19 @@ class ParamAttr:
             raise TypeError(f"learning_rate must be a number, but received {learning_rate!r}")
         if not isinstance(trainable, bool):
             raise TypeError(f"trainable must be a bool, but received {trainable!r}")
-        self.name = name
-        self.initializer = initializer
-        self.learning_rate = learning_rate
-        self.regularizer = regularizer
-        self.trainable = trainable
-        self.do_model_average = do_model_average
-        self.need_clip = need_clip
+        self.name: str | None = name
+        self.initializer: Any = initializer
+        self.learning_rate: Any = learning_rate
+        self.regularizer: Any = regularizer
+        self.trainable: bool = trainable
+        self.do_model_average: bool = do_model_average
+        self.need_clip: bool = need_clip
+
+    def _to_kwargs(self, with_initializer: bool = False) -> dict[str, Any]:
+        """The keywords for `Block.create_parameter`."""
+        options = {**vars(self), "optimize_attr": {"learning_rate": self.learning_rate}}
+        left_out = ("learning_rate",) if with_initializer else ("learning_rate", "initializer")
+        return {name: value for name, value in options.items() if name not in left_out}
 
     @staticmethod
     def _to_attr(arg: Any) -> Any:

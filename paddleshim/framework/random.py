@@ -22,5 +22,6 @@ __all__ = [
 
 
 def _manual_program_seed(seed: int) -> None:
-    """Seed the initializers of the default programs."""
-    defaults.main.random_seed = defaults.startup.random_seed = seed
+    """Seed the initializers of the default programs, and of all that are made later."""
+    defaults.main.global_seed(seed)
+    defaults.startup.global_seed(seed)

@@ -19,7 +19,7 @@ from paddleshim.static.io import *
 from paddleshim.static.metrics import *
 from paddleshim.static.places import *
 from paddleshim.static.python_ops import *
-from paddleshim.static.variables import *
+from paddleshim.static.variables import *  # type: ignore[assignment]  # its Variable is the public one
 from paddleshim.tensor.indexing import setitem
 
 reexport(globals())

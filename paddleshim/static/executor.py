@@ -109,7 +109,8 @@ class Executor:
             raise RuntimeError("Attempted to use a closed Executor")
         places, average = None, True
         if isinstance(program, CompiledProgram):
-            program, places, average = program._program, program._places, program._averages
+            places, average = program._places, program._averages
+            program = program._program
         program = default_main_program() if program is None else program
         if not isinstance(program, Program):
             raise TypeError(f"Executor.run takes a Program, but received {type(program).__name__}")
@@ -127,7 +128,7 @@ class Executor:
             run = program.compiled[key] = kind(program, list(feeds[0]), fetches, use_prune, nodes)
         scope = scope or global_scope()
         with mode.using(device=self._device, recorder=None, autocast=None):
-            if kind is Run:
+            if not isinstance(run, ReplicatedRun):
                 results = run(feeds[0], scope, self._device)
             else:
                 results = run.run_parts(feeds, scope, self._device, average)

@@ -150,3 +150,14 @@ def test_freezing_a_leaf_affects_only_what_is_computed_afterwards():
     x.stop_gradient = False
     (x * x).backward()
     assert float(x.grad) == 13
+
+
+def test_a_retained_gradient_is_of_one_pass_and_precedes_later_writes_and_hooks():
+    y = paddle.to_tensor([1.0, 2.0], stop_gradient=False) * 2
+    y.retain_grads()
+    y.register_hook(lambda grad: grad * 10)
+    y[0] = 5
+    loss = (y * 3).sum()
+    loss.backward(retain_graph=True)
+    loss.backward()
+    assert y.grad.tolist() == [0, 3]

@@ -94,10 +94,12 @@ def test_a_feed_marked_persistable_still_shows_as_a_feed(static):
     assert x.get_defining_op().attrs()["name"] == "x"
 
 
-def test_the_program_seed_fixes_initializers(static):
+def test_the_program_seed_fixes_initializers(static, monkeypatch):
+    monkeypatch.setattr(base.framework.defaults, "seed", 0)
+    paddle.framework.random._manual_program_seed(7)
+
     def weights():
         with paddle.static.program_guard(paddle.static.Program(), paddle.static.Program()):
-            paddle.framework.random._manual_program_seed(7)
             weight = paddle.nn.Linear(2, 2).weight
             run([])
             return np.array(paddle.framework.io_utils.get_value(weight)).tolist()

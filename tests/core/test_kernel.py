@@ -76,3 +76,15 @@ def test_shapes_with_unknown_sizes(static, function, shapes, want):
 def test_a_shape_error_is_raised_when_recording(static):
     with pytest.raises(ValueError, match=r"matmul\(float32\[-1, 2\], float32\[3, 3\]\)"):
         paddle.matmul(data("x", [None, 2]), data("y", [3, 3]))
+
+
+def test_results_are_row_major_whatever_the_layout_of_the_operands():
+    y = paddle.arange(6.0).reshape([2, 3]).T + 1
+    assert y.view([6]).tolist() == [1, 4, 2, 5, 3, 6]
+    y.reshape([6])[0] = 0
+    assert y[0, 0].item() == 0
+
+
+def test_a_zero_dim_float_yields_its_width_only_in_arithmetic():
+    x, y = paddle.ones([2]), paddle.ones([], "float64")
+    assert ((x + y).dtype, paddle.maximum(x, y).dtype) == (paddle.float32, paddle.float64)

@@ -19,16 +19,20 @@ def fetched(tmp_path, monkeypatch):
     return calls
 
 
-@pytest.mark.parametrize("part", ["train", "test"])
-def test_mnist_reads_the_cache(tmp_path, monkeypatch, fetched, part):
+@pytest.mark.parametrize(("part", "stem"), [("train", "train"), ("test", "t10k")])
+def test_mnist_reads_the_cache(tmp_path, monkeypatch, fetched, part, stem):
     (tmp_path / "mnist").mkdir()
-    arrays = {"IMAGE": np.uint8([[[0, 255], [51, 0]]] * 3), "LABEL": np.uint8([7, 1, 9])}
+    arrays = {
+        "images-idx3": np.uint8([[[0, 255], [51, 0]]] * 3),
+        "labels-idx1": np.uint8([7, 1, 9]),
+    }
+    checksums = []
     for kind, array in arrays.items():
-        constant = f"{part.upper()}_{kind}"
-        path = tmp_path / "mnist" / getattr(mnist, f"{constant}_URL").rpartition("/")[2]
+        path = tmp_path / "mnist" / f"{stem}-{kind}-ubyte.gz"
         header = struct.pack(f">{array.ndim + 1}I", 0x800 + array.ndim, *array.shape)
         path.write_bytes(gzip.compress(header + array.tobytes()))
-        monkeypatch.setattr(mnist, f"{constant}_MD5", common.md5file(path))
+        checksums.append(common.md5file(path))
+    monkeypatch.setitem(mnist._CHECKSUMS, stem, checksums)
     images, labels = zip(*getattr(mnist, part)()(), strict=True)
     assert labels == (7, 1, 9) and not fetched
     np.testing.assert_allclose(images[2], np.float32([-1, 1, -0.6, -1]), 1e-6, strict=True)

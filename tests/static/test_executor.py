@@ -196,3 +196,10 @@ def test_name_scopes_nest_and_number(static):
             x = x + 1
     nodes = paddle.static.default_main_program().global_block().nodes
     assert [node.name_scope for node in nodes] == ["/a/b/", "/a_1/b/"]
+
+
+def test_single_elements_of_a_dense_tensor():
+    tensor = paddle.base.DenseTensor()
+    tensor.set(np.zeros((2, 2), "float32"))
+    tensor._set_float_element(2, np.float32(5))
+    assert (tensor._get_float_element(2), np.array(tensor).tolist()) == (5, [[0, 0], [5, 0]])
