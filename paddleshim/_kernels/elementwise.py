@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 import torch
@@ -11,6 +12,7 @@ from paddleshim._core.dtype import differentiable, dtype_name
 from paddleshim._core.errors import UnsupportedDtypeError
 from paddleshim._core.kernel import Function, define, kernel
 from paddleshim._core.spec import Spec
+from paddleshim._core.versions import release
 
 
 def _one(x: torch.Tensor) -> None: ...
@@ -147,6 +149,14 @@ def _trunc_divide(x: Operand, y: Operand) -> torch.Tensor:
     return torch.div(x, y, rounding_mode="trunc")
 
 
+def _maximum(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+    return torch.maximum(x, y) if release.shares_ties else torch.where((x > y) | x.isnan(), x, y)
+
+
+def _minimum(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+    return torch.minimum(x, y) if release.shares_ties else torch.where((x < y) | x.isnan(), x, y)
+
+
 add = binary("add", torch.add, "`x + y`.")
 subtract = binary("subtract", _subtract, "`x - y`.")
 multiply = binary("multiply", torch.mul, "`x * y`.")
@@ -155,8 +165,8 @@ floor_divide = binary("floor_divide", _floor_divide, "`x / y`, rounded down.")
 trunc_divide = binary("trunc_divide", _trunc_divide, "`x / y`, rounded towards zero.")
 remainder = binary("remainder", on_tensors(torch.remainder), "`x % y`, with the sign of `y`.")
 elementwise_pow = binary("elementwise_pow", _power, "`x ** y`.")
-maximum = binary("maximum", on_tensors(torch.maximum), "The larger of `x` and `y`.")
-minimum = binary("minimum", on_tensors(torch.minimum), "The smaller of `x` and `y`.")
+maximum = binary("maximum", on_tensors(_maximum), "The larger of `x` and `y`.")
+minimum = binary("minimum", on_tensors(_minimum), "The smaller of `x` and `y`.")
 
 
 @kernel(elementwise=True)
@@ -179,12 +189,18 @@ def scale(
 
 @kernel(elementwise=True)
 def clip(x: torch.Tensor, min: Scalar | None = None, max: Scalar | None = None) -> torch.Tensor:
-    """Limit `x` to [`min`, `max`]. The gradient passes on the bounds too."""
+    """Limit `x` to [`min`, `max`]. Since Paddle 3, the gradient passes on the bounds too."""
+    if not (release.scalars_choose_dtype or differentiable(x.dtype)):
+        min, max = (None if b is None or math.isinf(b) else int(b) for b in (min, max))
     if min is None and max is None:
         return x.clone()
     if min is not None and max is not None and min > max:
         raise ValueError(f"(InvalidArgument) clip: min {min} is greater than max {max}")
-    return torch.clamp(x, min, max)
+    result = torch.clamp(x, min, max)
+    if not release.shares_ties and result.requires_grad:
+        for bound in (b for b in (min, max) if b is not None):
+            result = torch.where(x == bound, result.detach(), result)
+    return result
 
 
 @kernel

@@ -9,6 +9,7 @@ import torch
 from paddleshim._core.arguments import DType, Ints, Scalar
 from paddleshim._core.dtype import differentiable
 from paddleshim._core.kernel import KERNELS, kernel
+from paddleshim._core.versions import release
 from paddleshim._kernels.axes import listed, positive_axis
 
 _cast = KERNELS["cast"].function
@@ -73,18 +74,38 @@ def prod(
     return torch.prod(rows, -1, dtype=rows.dtype).reshape(shape)
 
 
-def _largest(x: torch.Tensor, axis: Ints = None, keepdim: bool = False) -> torch.Tensor:
+@kernel
+def amax(x: torch.Tensor, axis: Ints = None, keepdim: bool = False) -> torch.Tensor:
     """The largest element. Ties share the gradient."""
     return torch.amax(x, () if axis is None else axis, keepdim)
 
 
-def _smallest(x: torch.Tensor, axis: Ints = None, keepdim: bool = False) -> torch.Tensor:
+@kernel
+def amin(x: torch.Tensor, axis: Ints = None, keepdim: bool = False) -> torch.Tensor:
     """The smallest element. Ties share the gradient."""
     return torch.amin(x, () if axis is None else axis, keepdim)
 
 
-max, amax = (kernel(name=name)(_largest) for name in ("max", "amax"))
-min, amin = (kernel(name=name)(_smallest) for name in ("min", "amin"))
+def _extreme(name: str, x: torch.Tensor, axis: Ints, keepdim: bool) -> torch.Tensor:
+    reduce = KERNELS[name].function
+    y: torch.Tensor = reduce(x, axis, keepdim)
+    if release.shares_ties or not y.requires_grad:
+        return y
+    ties = torch.sum(x == reduce(x.detach(), axis, True), axis, keepdim)
+    finite = torch.where(y.isfinite(), y, 0)
+    return y + (ties - 1).to(y.dtype) * (finite - finite.detach())
+
+
+@kernel
+def max(x: torch.Tensor, axis: Ints = None, keepdim: bool = False) -> torch.Tensor:
+    """The largest element. Ties share the gradient; before Paddle 3, each had all of it."""
+    return _extreme("amax", x, axis, keepdim)
+
+
+@kernel
+def min(x: torch.Tensor, axis: Ints = None, keepdim: bool = False) -> torch.Tensor:
+    """The smallest element. Ties share the gradient; before Paddle 3, each had all of it."""
+    return _extreme("amin", x, axis, keepdim)
 
 
 @kernel

@@ -11,6 +11,7 @@ from paddleshim._core.mode import mode as _mode
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._core.tensor import TensorBase, describe
+from paddleshim._core.versions import release
 from paddleshim._kernels import creation
 from paddleshim.tensor._forms import placed, spread
 from paddleshim.tensor.conversion import assign, to_tensor  # noqa: F401 (Paddle has them here)
@@ -33,7 +34,7 @@ def _number(value: Any) -> Any:
 @placed
 def full(shape: Any, fill_value: Any, dtype: Any = None, name: str | None = None) -> Any:
     """A tensor with every element `fill_value`. Even an integer gives the default float dtype."""
-    if dtype is None and isinstance(fill_value, (bool, complex)):
+    if dtype is None and release.scalars_choose_dtype and isinstance(fill_value, (bool, complex)):
         dtype = "bool" if isinstance(fill_value, bool) else "complex128"
     return creation.full(shape, _number(fill_value), _or_default(dtype))
 

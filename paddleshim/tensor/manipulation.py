@@ -12,6 +12,7 @@ from paddleshim._core.namespace import export
 from paddleshim._core.public import inplace, method, public
 from paddleshim._core.spec import UNKNOWN
 from paddleshim._core.tensor import TensorBase
+from paddleshim._core.versions import release
 from paddleshim._kernels import joining
 from paddleshim._kernels import shape as shapes
 from paddleshim._kernels.array import array_to_tensor
@@ -28,8 +29,9 @@ clone = public(kernel.assign, name="clone", method=True)
 
 @method
 def astype(x: Any, dtype: Any) -> Any:
-    """`x` in this dtype: itself, if it has that already."""
-    return x if as_torch(dtype) is x._spec.dtype else kernel.cast(x, dtype)
+    """`x` in this dtype: since Paddle 3, itself if it has that already."""
+    same = as_torch(dtype) is x._spec.dtype
+    return x if same and release.astype_shares else kernel.cast(x, dtype)
 
 
 # Shapes
