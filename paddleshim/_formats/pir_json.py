@@ -131,7 +131,8 @@ def _read(program: Program, op: dict[str, Any], values: dict[int, Any]) -> list[
             return [variable]
         case "1.fetch":
             variable = build(SCHEMAS["assign"], {"x": _tensor(operands[0])})
-            variable.name = attributes["name"]
+            if attributes["name"] not in block.vars:  # an input that is fetched keeps its name
+                variable.name = attributes["name"]
             program.fetch_names.insert(attributes["col"], variable.name)
             return [variable]
         case "1.if":

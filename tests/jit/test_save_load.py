@@ -85,6 +85,22 @@ def test_inputs_come_from_to_static_or_the_last_call(tmp_path):
     assert jit.load(tmp_path / "n")._input_spec()[0].name == "rows"
 
 
+def test_unknown_sizes_are_read_when_the_model_runs(tmp_path):
+    def function(x):
+        rows, columns = x.shape
+        assert columns == 4
+        return (
+            x.reshape([rows, -1, 2]).sum(0) / rows,
+            paddle.ones([rows // 2, columns]),
+            x[: rows - 1],
+        )
+
+    jit.save(function, tmp_path / "m", SPEC)
+    x = paddle.to_tensor(ROWS)
+    for got, expected in zip(jit.load(tmp_path / "m")(x), function(x), strict=True):
+        np.testing.assert_allclose(got, expected, atol=1e-6, strict=True)
+
+
 def test_output_spec_prunes_the_label(tmp_path):
     @jit.to_static
     def step(x, label):

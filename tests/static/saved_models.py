@@ -104,6 +104,14 @@ def models(paddle):
             x.argmax(1).astype("int64") + paddle.assign([2**62 + 1]),
         ]
 
+    def assignments(x):
+        y, z = x * 2, x + 1
+        y[:, 1:3, ::2] = 5
+        y[..., -1] = x[0, :, :, 0]
+        y[0, 1, 2, 3] = 7.5
+        z[:] = x[0, 0]
+        return [y, z]
+
     def scans(x):
         names = "expm1 log2 log10 log1p tan asin acos atan sinh cosh isnan isinf isfinite"
         return [
@@ -126,5 +134,5 @@ def models(paddle):
         ]
 
     found = [convnet, layouts, resizing, activations, arithmetic, reductions, shapes, attention]
-    found += [transformer, recurrent, selections, scans]
+    found += [transformer, recurrent, selections, assignments, scans]
     return {model.__name__: model for model in found}

@@ -231,6 +231,11 @@ def _split_with_num(x: TensorBase, num: int, axis: Any) -> Any:
     return _split(x, [], axis, num)
 
 
+@_builder("expand_as")
+def _expand_as(x: TensorBase, y: TensorBase | None, target_shape: list[int]) -> Any:
+    return run("expand", x, target_shape) if y is None else run("expand_as", x, y)
+
+
 @_builder("unstack")
 def _unstack(x: TensorBase, axis: int, num: int) -> Any:
     return list(run("unstack", x, axis, num or None))
@@ -256,6 +261,23 @@ def _slice(
     input: TensorBase, axes: Any, starts: Any, ends: Any, infer_flags: Any, decrease_axis: Any
 ) -> Any:
     return _decreased(run("slice", input, axes, starts, ends), decrease_axis)
+
+
+@_builder("set_value")
+def _set_value(x: TensorBase, shape: list[int], values: list[Any], **region: Any) -> Any:
+    return _set_tensor(x, _assign_value(shape, x._spec.dtype, values), None, **region)
+
+
+@_builder("set_value_with_tensor")
+def _set_tensor(x: TensorBase, values: TensorBase, dtype: Any, **region: Any) -> Any:
+    bounds = [region[name] for name in ("starts", "ends", "steps")]
+    listed = all(isinstance(bound, list) for bound in bounds)
+    if region["none_axes"] or not listed or not all(type(n) is int and n > 0 for n in bounds[2]):
+        raise NoSchemaError("set_value is supported with lists of bounds, forwards, without None")
+    index: list[Any] = [slice(None)] * x.ndim
+    for axis, start, end, step in zip(region["axes"], *bounds, strict=True):
+        index[axis] = start if axis in region["decrease_axes"] else slice(start, end, step)
+    return run("setitem", x, tuple(index), values)
 
 
 @_builder("strided_slice")

@@ -225,6 +225,45 @@ def _strided_slice(to: Lowering, strides: Any, **arguments: Any) -> Any:
     return _ranges(to, "strided_slice", strides=strides, **arguments)
 
 
+def _spelled_out(index: tuple[Any, ...], ndim: int) -> list[Any]:
+    """An index with slices in place of `...`."""
+    items, given = list(index), sum(item is not None and item is not ... for item in index)
+    if ... in items:
+        at = items.index(...)
+        items[at : at + 1] = [slice(None)] * (ndim - given)
+    return items
+
+
+def _bounds(items: list[Any]) -> tuple[dict[str, Any], list[Any]]:
+    """The axes, starts and ends that integers and slices select, and the strides."""
+    ranges = {
+        axis: slice(item, item + 1 or None) if isinstance(item, int) else item
+        for axis, item in enumerate(items)
+        if item != slice(None)
+    }
+    bounds = {
+        "axes": list(ranges),
+        "starts": [item.start or 0 for item in ranges.values()],
+        "ends": [_END if item.stop is None else item.stop for item in ranges.values()],
+    }
+    return bounds, [item.step or 1 for item in ranges.values()]
+
+
+@lowers("setitem")
+def _setitem(to: Lowering, x: Value, index: tuple[Any, ...], value: Any) -> Any:
+    if not all(type(item) in (int, slice, type(...)) for item in index):
+        raise NoSchemaError("only integers, slices and ... have a schema as indices to assign to")
+    if not isinstance(value, (Value, int, float)):
+        raise NoSchemaError("the value is neither a tensor nor a number")
+    items, dtype = _spelled_out(index, x.spec.ndim), x.spec.dtype
+    bounds, steps = _bounds(items)
+    if not steps:
+        bounds, steps = _bounds([slice(0, None)])
+    dropped = [axis for axis, item in enumerate(items) if isinstance(item, int)]
+    given = {"values": to.tensor(value, dtype), "steps": steps, "decrease_axes": dropped}
+    return to.emit("set_value_with_tensor", x=x, dtype=dtype, **bounds, **given)
+
+
 def _gathered(to: Lowering, x: Value, index: tuple[Any, ...]) -> Any:
     """Indexing of one axis by a tensor of integers."""
     axis, *others = [axis for axis, item in enumerate(index) if item != slice(None)]
@@ -246,34 +285,21 @@ def _gathered(to: Lowering, x: Value, index: tuple[Any, ...]) -> Any:
 def _getitem(to: Lowering, x: Value, index: tuple[Any, ...]) -> Any:
     if not all(item is None or type(item) in (int, slice, type(...)) for item in index):
         return _gathered(to, x, index)
-    items, given = list(index), sum(item is not None and item is not ... for item in index)
-    if ... in items:
-        at = items.index(...)
-        items[at : at + 1] = [slice(None)] * (x.spec.ndim - given)
+    items = _spelled_out(index, x.spec.ndim)
     taken = [item for item in items if item is not None]
     if flipped := [axis for axis, item in enumerate(taken) if item == slice(None, None, -1)]:
         x = to.emit("flip", x=x, axis=flipped)
     dropped = [axis for axis, item in enumerate(taken) if isinstance(item, int)]
-    ranges = {
-        axis: slice(item, item + 1 or None) if isinstance(item, int) else item
-        for axis, item in enumerate(taken)
-        if item != slice(None) and axis not in flipped
-    }
-    bounds = {
-        "axes": list(ranges),
-        "starts": [item.start or 0 for item in ranges.values()],
-        "ends": [_END if item.stop is None else item.stop for item in ranges.values()],
-    }
-    strides = [item.step or 1 for item in ranges.values()]
+    bounds, strides = _bounds([slice(None) if n in flipped else i for n, i in enumerate(taken)])
     if any(stride != 1 for stride in strides):
         x = _strided_slice(to, strides, x=x, **bounds)
         x = to.emit("squeeze", x=x, axis=dropped) if dropped else x
-    elif ranges:
+    elif strides:
         x = _slice(to, input=x, decrease_axis=dropped, **bounds)
     kept = [item for item in items if not isinstance(item, int)]
     if added := [axis for axis, item in enumerate(kept) if item is None]:
         return to.emit("unsqueeze", x=x, axis=added)
-    return x if ranges or flipped else to.emit("assign", x=x)
+    return x if strides or flipped else to.emit("assign", x=x)
 
 
 # Layers

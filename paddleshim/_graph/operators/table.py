@@ -164,6 +164,8 @@ define(
     "x",
     shape=_operand([], tensor="Shape", tensors="expand_shapes_tensor"),
 )
+define("expand_as:expand_as_v2", "x y?", target_shape=[])
+define("masked_fill:", "x mask value")
 define("tile", "x", repeat_times=_operand([], tensor="RepeatTimes", tensors="repeat_times_tensor"))
 define("flip", "x", axis=[])
 define(
@@ -184,6 +186,17 @@ define(
     ends=_BOUNDS["ends"],
     infer_flags=[],
     decrease_axis=[],
+)
+_REGION = {
+    **{
+        name: _operand([], type="longs", tensors=f"{name.title()}TensorList")
+        for name in ("starts", "ends", "steps")
+    },
+    **dict.fromkeys(["axes", "decrease_axes", "none_axes"], A([], type="longs")),
+}
+define("set_value:", "x", **_REGION, shape=[], values=A([], type="scalars"))
+define(
+    "set_value_with_tensor:set_value", "x:Input values:ValueTensor", **_REGION, dtype=_UNSET_DTYPE
 )
 # The first of these reads the legacy form, whose negative ends mean something else.
 define("legacy_strided_slice:strided_slice", "x:Input", axes=[], **_BOUNDS, decrease_axis=[])
@@ -329,7 +342,6 @@ define(
 LEGACY_TYPES = {
     "cross_entropy_with_softmax": "softmax_with_cross_entropy",
     "diag": "diag_v2",
-    "expand_as": "expand_as_v2",
     "hardshrink": "hard_shrink",
     "nonzero": "where_index",
     "numel": "size",
