@@ -8,12 +8,14 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from typing import NoReturn
 
 from paddleshim._dropin import environment, runner
 
 USAGE = """\
-usage: paddleshim [run] [--paddle-version X.Y] (SCRIPT | -m MODULE | -c CODE | -) [ARG ...]
+usage: paddleshim [run] [OPTION ...] (SCRIPT | -m MODULE | -c CODE | -) [ARG ...]
+       paddleshim (scan | doctor | compare | inspect | export) [--help] ...
        paddleshim enable | disable"""
 
 HELP = f"""{USAGE}
@@ -22,17 +24,28 @@ Run PaddlePaddle programs, unedited, on PyTorch.
 
 commands:
   run      run a program as `python` would, with `import paddle` giving paddleshim
+  scan     list the `paddle` names in some code that paddleshim lacks, without running it
+  doctor   check the installation
+  compare  run a script on real Paddle and on paddleshim, and find the first layer that differs
+  inspect  describe a checkpoint or a saved model
+  export   convert a saved model to another format
   enable   make `import paddle` give paddleshim throughout this Python environment
   disable  undo `enable`
 
-options:
+options of run:
   --paddle-version X.Y  behave as Paddle 2.4, 2.6 or 3.3
                         (default: $PADDLESHIM_PADDLE_VERSION, or else 3.3)
+  --device cpu          run on the CPU, even if the program asks for a GPU
+                        (default: $PADDLESHIM_DEVICE)
   -V, --version         show paddleshim's own version
   -h, --help            show this help
 
 Options for the interpreter go before ours: python -u -m paddleshim train.py"""
 
+#: The modules of `commands`. Each is imported only when it is run.
+_COMMANDS = ("scan", "doctor", "compare", "inspect", "export")
+#: The options of `run`, and the parameter of `install` that each sets.
+_SETTINGS = {"--paddle-version": "paddle_version", "--device": "device"}
 _SWITCHES = {"enable": environment.enable, "disable": environment.disable}
 _RUNNERS = {"-m": runner.run_module, "-c": runner.run_command}
 
@@ -43,7 +56,10 @@ def main(argv: Sequence[str] | None = None) -> None:
     if words and words[0] in _SWITCHES:
         _switch(*words)
         return
-    version, said_run = None, False
+    if words and words[0] in _COMMANDS:
+        sys.exit(import_module(f"paddleshim._dropin.commands.{words[0]}").main(words[1:]))
+    settings: dict[str, str] = {}
+    said_run = False
     while words:
         word = words.pop(0)
         option, equals, attached = word.partition("=")
@@ -53,18 +69,18 @@ def main(argv: Sequence[str] | None = None) -> None:
             _finish(HELP)
         elif word in ("-V", "--version"):
             _finish(_own_version())
-        elif option == "--paddle-version":
-            version = attached if equals else _value(option, words)
+        elif option in _SETTINGS:
+            settings[_SETTINGS[option]] = attached if equals else _value(option, words)
         elif word[:2] in _RUNNERS:
             program = word[2:] or _value(word, words)
-            _install(version)
+            _install(settings)
             return _RUNNERS[word[:2]](program, words)
         elif word == "-":
-            _install(version)
+            _install(settings)
             return runner.run_stdin(words)
         elif word == "--" or not word.startswith("-"):
             path = _value(word, words) if word == "--" else word
-            _install(version)
+            _install(settings)
             return runner.run_path(path, words)
         else:
             _fail(f"unknown option {word}; if it is Python's, use: python {word} -m paddleshim ...")
@@ -82,11 +98,11 @@ def _switch(command: str, *rest: str) -> None:
         sys.exit(f"paddleshim: cannot {command}: {error}. `paddleshim run` needs no write access.")
 
 
-def _install(version: str | None) -> None:
+def _install(settings: dict[str, str]) -> None:
     try:
         from paddleshim._dropin.redirect import install  # reads the environment's version
 
-        install(version)
+        install(**settings)
     except (ValueError, RuntimeError) as error:
         _fail(str(error))
 

@@ -10,18 +10,29 @@ from paddleshim._dropin import finder
 
 #: Holds the `sitecustomize` module that redirects a child process.
 _STARTUP = os.path.join(os.path.dirname(os.path.abspath(__file__)), "startup")
+_DEVICE_VARIABLE = "PADDLESHIM_DEVICE"
 
 
-def install(paddle_version: str | None = None) -> None:
+def install(paddle_version: str | None = None, device: str | None = None) -> None:
     """Make `import paddle` give paddleshim, here and in child processes of the same Python.
 
-    `paddle_version` ("2.4", "2.6" or "3.3") selects the release to behave as. Calling this again
-    is harmless; calling it after real Paddle was imported raises `RuntimeError`.
+    `paddle_version` ("2.4", "2.6" or "3.3") selects the release to behave as. `device="cpu"` runs
+    everything on the CPU, even what asks for a GPU. Calling this again is harmless; calling it
+    after real Paddle was imported raises `RuntimeError`.
     """
+    forced = (os.environ.get(_DEVICE_VARIABLE) or None) if device is None else device
+    if forced not in (None, "cpu"):
+        source = _DEVICE_VARIABLE if device is None else "the device"
+        raise ValueError(f"{source} can only be 'cpu', not {forced!r}")
     if paddle_version is not None:
         versions.select(paddle_version)
     finder.activate()
 
+    if device is not None:
+        os.environ[_DEVICE_VARIABLE] = device
+        # It reads the variable when it is imported, and importing it now would import torch.
+        if place := sys.modules.get("paddleshim._core.place"):
+            place.force_device(device)
     if paddle_version is not None:
         os.environ[versions.ENVIRONMENT_VARIABLE] = versions.release.version
     os.environ["PADDLESHIM_PARENT_PREFIX"] = os.path.realpath(sys.prefix)
