@@ -35,6 +35,7 @@ class DataType(_Enumeration):
     BOOL = 1
     UINT8 = 2
     INT8 = 3
+    UINT16 = 4
     INT16 = 5
     UINT32 = 6
     INT32 = 7
@@ -44,6 +45,7 @@ class DataType(_Enumeration):
     FLOAT64 = 11
     COMPLEX64 = 12
     COMPLEX128 = 13
+    PSTRING = 14
     FLOAT16 = 15
     BFLOAT16 = 16
     FLOAT8_E4M3FN = 17
@@ -82,7 +84,7 @@ class VarType(_Enumeration):
 _BY_NAME: dict[str, torch.dtype] = {
     member._meaning: getattr(torch, member._meaning)
     for member in DataType
-    if member is not DataType.UNDEFINED
+    if member not in (DataType.UNDEFINED, DataType.PSTRING)
 }
 _NAMES = {dtype: name for name, dtype in _BY_NAME.items()}
 _DATA_TYPES = {dtype: DataType[name.upper()] for dtype, name in _NAMES.items()}

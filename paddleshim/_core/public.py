@@ -78,8 +78,11 @@ def _derive(function: Function, aliases: Mapping[str, str], out: bool) -> Functi
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
-        if release.zero_dim and (not kwargs or special.isdisjoint(kwargs)):
-            return function(*args, **kwargs)
+        if release.zero_dim:
+            if not kwargs:
+                return function(*args)
+            if special.isdisjoint(kwargs):
+                return function(*args, **kwargs)
         return uncommon(args, kwargs)
 
     if out:

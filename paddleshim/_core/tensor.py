@@ -128,6 +128,10 @@ class Tensor(TensorBase):
     _wants_gradient = False
     #: The gradient of an intermediate result, from the latest pass. See `retain_grads`.
     _retained: torch.Tensor | None = None
+    #: The gradient is zeros until torch has one. `_zero_gradient` leaves them unwritten.
+    _zeroed = False
+    #: Another tensor may share the gradient's memory.
+    _gradient_shared = False
     _name: str | None = None
     persistable = False
     type = VarType.DENSE_TENSOR
@@ -234,10 +238,11 @@ class Tensor(TensorBase):
 
     @property
     def grad(self) -> Tensor | None:
-        tensor = self._in_graph
-        held = tensor.grad if tensor.is_leaf and tensor.grad is not None else self._retained
+        held = self._leaf_gradient() if self._in_graph.is_leaf else None
+        held = self._retained if held is None else held
         if held is None:
             return None
+        self._gradient_shared = True
         grad = wrap(held)
         grad._wants_gradient = True  # Paddle shows gradients with the flag cleared
         return grad
@@ -247,10 +252,31 @@ class Tensor(TensorBase):
         if grad is not None and grad._spec != self._spec:
             raise ValueError(f"the gradient of {describe(self)} cannot be {describe(grad)}")
         held = None if grad is None else grad._t.detach()
+        self._zeroed, self._gradient_shared = False, grad is not None
         if self._in_graph.is_leaf:
             self._in_graph.grad, self._retained = held, None
         else:
             self._retained = held
+
+    def _leaf_gradient(self) -> torch.Tensor | None:
+        leaf = self._in_graph
+        grad = leaf.grad
+        if grad is None and self._zeroed and leaf.requires_grad:
+            grad = leaf.grad = torch.zeros_like(leaf, dtype=leaf.grad_dtype)  # type: ignore[attr-defined]
+        return grad
+
+    def _zero_gradient(self) -> None:
+        """Zero a leaf's gradient, if it has one.
+
+        Where nothing could tell, it is dropped instead, which saves the next pass an addition.
+        """
+        leaf = self._in_graph
+        if leaf.grad is None:
+            return
+        if self._gradient_shared:
+            leaf.grad.detach().zero_()
+        else:
+            leaf.grad, self._zeroed = None, True
 
     def backward(self, grad_tensor: Tensor | None = None, retain_graph: bool = False) -> None:
         """Add this tensor's gradient to `grad` of every leaf. `grad_tensor` defaults to ones."""
@@ -266,9 +292,12 @@ class Tensor(TensorBase):
 
     def clear_gradient(self, set_to_zero: bool = True) -> None:
         """Zero the gradient, or free it."""
-        grad = self.grad
-        if grad is not None:
-            self.grad = wrap(grad._t.detach().zero_()) if set_to_zero else None
+        if not set_to_zero:
+            self.grad = None
+        elif self._retained is not None:
+            self.grad = wrap(self._retained.detach().zero_())
+        elif self._in_graph.is_leaf:
+            self._zero_gradient()
 
     clear_grad = clear_gradient
 
@@ -313,7 +342,7 @@ class Tensor(TensorBase):
     # Writing
 
     def _rebind(self, tensor: torch.Tensor) -> None:
-        self._t, self._attached, self._wants_gradient = tensor, None, False
+        self._t, self._attached, self._wants_gradient, self._zeroed = tensor, None, False, False
 
     def _swap_memory(self, tensor: torch.Tensor) -> None:
         """Hold other memory, of any shape, dtype and device, and stay the same in the graph."""
@@ -454,7 +483,10 @@ class Tensor(TensorBase):
         vars(self).update(attributes)
 
     def _attributes(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k not in ("_attached", "_retained")}
+        return {k: v for k, v in vars(self).items() if k not in _GRAPH_ATTRIBUTES}
+
+
+_GRAPH_ATTRIBUTES = ("_attached", "_retained", "_zeroed", "_gradient_shared")
 
 
 class ZeroDimError(AssertionError, TypeError):

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable
 
 import torch
+from torch.compiler import is_compiling
 
 from paddleshim._core.arguments import Operand, Scalar, Tensors
 from paddleshim._core.dtype import differentiable, dtype_name
@@ -13,6 +15,7 @@ from paddleshim._core.errors import UnsupportedDtypeError
 from paddleshim._core.kernel import Function, define, kernel
 from paddleshim._core.spec import Spec
 from paddleshim._core.versions import release
+from paddleshim._kernels import torch_private
 
 
 def _one(x: torch.Tensor) -> None: ...
@@ -56,6 +59,29 @@ def on_tensors(function: Callable[..., torch.Tensor]) -> Callable[..., torch.Ten
         if isinstance(x, torch.Tensor) and isinstance(y, torch.Tensor):
             return function(x, y)
         return function(*as_tensors(x, y))
+
+    return call
+
+
+@functools.lru_cache(maxsize=256)
+def _constant(number: float, dtype: torch.dtype) -> torch.Tensor:
+    with torch_private.plain_tensors():
+        return torch.scalar_tensor(number, dtype=torch.float64, device="cpu").to(dtype)
+
+
+def _arithmetic(function: Callable[..., torch.Tensor]) -> Callable[..., torch.Tensor]:
+    """Torch converts a number anew at each call, which more than doubles a small operator's time.
+
+    Narrower floats are left to it, since it computes with the number unrounded; so is 0, whose sign
+    the cache would lose.
+    """
+
+    def call(x: Operand, y: Operand) -> torch.Tensor:
+        if type(y) is float and y and type(x) is torch.Tensor and not is_compiling():
+            dtype = x.dtype
+            if dtype is torch.float32 or dtype is torch.float64:
+                y = _constant(y, dtype)
+        return function(x, y)
 
     return call
 
@@ -157,10 +183,10 @@ def _minimum(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
     return torch.minimum(x, y) if release.shares_ties else torch.where((x < y) | x.isnan(), x, y)
 
 
-add = binary("add", torch.add, "`x + y`.")
-subtract = binary("subtract", _subtract, "`x - y`.")
-multiply = binary("multiply", torch.mul, "`x * y`.")
-divide = binary("divide", torch.div, "`x / y`. Integers give float32.")
+add = binary("add", _arithmetic(torch.add), "`x + y`.")
+subtract = binary("subtract", _arithmetic(_subtract), "`x - y`.")
+multiply = binary("multiply", _arithmetic(torch.mul), "`x * y`.")
+divide = binary("divide", _arithmetic(torch.div), "`x / y`. Integers give float32.")
 floor_divide = binary("floor_divide", _floor_divide, "`x / y`, rounded down.")
 trunc_divide = binary("trunc_divide", _trunc_divide, "`x / y`, rounded towards zero.")
 remainder = binary("remainder", on_tensors(torch.remainder), "`x % y`, with the sign of `y`.")

@@ -4,10 +4,12 @@ The `foreach` functions take lists of tensors, and launch one kernel for a whole
 The `fused` ones read memory directly: their tensors must be contiguous, and of matching sizes.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
+from torch.utils._python_dispatch import _disable_current_modes
 
 _torch: Any = torch  # its stubs take only lists and tuples, where kernels have sequences
 
@@ -29,7 +31,6 @@ foreach_norm = _torch._foreach_norm
 foreach_sign = _torch._foreach_sign
 foreach_sqrt = _torch._foreach_sqrt
 foreach_sqrt_ = _torch._foreach_sqrt_
-foreach_zero_ = _torch._foreach_zero_
 
 fused_adamw_ = _torch._fused_adamw_
 fused_sgd_ = _torch._fused_sgd_
@@ -40,6 +41,13 @@ unscale_and_check_ = _torch._amp_foreach_non_finite_check_and_unscale_
 outside_transforms = _torch._C._DisableFuncTorch
 
 transforms_active = _torch._C._are_functorch_transforms_active
+
+
+@contextmanager
+def plain_tensors() -> Iterator[None]:
+    """Within it, new tensors are fit to keep, whatever is being traced or transformed."""
+    with outside_transforms(), _disable_current_modes(), torch.inference_mode(False):
+        yield
 
 
 def forward_mode_active() -> bool:

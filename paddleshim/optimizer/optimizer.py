@@ -16,7 +16,6 @@ from paddleshim._core.place import current_device
 from paddleshim._core.tensor import Tensor, TensorBase, wrap
 from paddleshim._graph.program import Program, default_main_program
 from paddleshim._graph.variable import Variable
-from paddleshim._kernels import torch_private
 from paddleshim._kernels.gradient_lists import copy_each_
 from paddleshim.nn.clip import ClipGradBase, append_gradient_clip_ops
 from paddleshim.optimizer._settings import OptimizerSettings, _recording_update
@@ -60,7 +59,7 @@ def _eager_pairs(params: Iterable[Any]) -> _Pairs:
         if param._t.requires_grad:
             if (main := getattr(param, "main_grad", None)) is not None:
                 pairs.append((param, main))
-            elif (grad := param._t.grad) is not None:
+            elif (grad := param._leaf_gradient()) is not None:
                 pairs.append((param, wrap(grad)))
     return pairs
 
@@ -110,12 +109,9 @@ class Optimizer(OptimizerSettings):
     def clear_grad(self, set_to_zero: bool = True) -> None:
         """Zero the gradients, or free them. A step skips only the parameters that have none."""
         _eager_only("clear_grad")
-        tensors = [param._t for param in self._all_parameters() if param._t.requires_grad]
-        if not set_to_zero:
-            for tensor in tensors:
-                tensor.grad = None
-        elif grads := [grad for tensor in tensors if (grad := tensor.grad) is not None]:
-            torch_private.foreach_zero_(grads)
+        for param in self._all_parameters():
+            if param._t.requires_grad:
+                param.clear_gradient(set_to_zero)
 
     clear_gradients = clear_grad
 
@@ -151,7 +147,10 @@ class Optimizer(OptimizerSettings):
         parameters = parameters or self._all_parameters()
         if not isinstance(loss, Variable):
             excluded = {getattr(item, "name", item) for item in no_grad_set or ()}
-            return [pair for pair in _eager_pairs(parameters) if pair[0].name not in excluded]
+            pairs = [pair for pair in _eager_pairs(parameters) if pair[0].name not in excluded]
+            for param, _ in pairs:
+                param._gradient_shared = True
+            return pairs
         if math.prod(loss.shape) != 1:
             raise AssertionError(
                 f"the loss must have one element, but its shape is {list(loss.shape)}; "

@@ -363,3 +363,19 @@ def test_a_gpu_gives_the_same_parameters_without_synchronising(text):
             torch.cuda.set_sync_debug_mode("default")
         found.append(params[0].numpy())
     np.testing.assert_allclose(*found, rtol=1e-3, atol=1e-5)
+
+
+def test_cleared_gradients_are_zeros_to_readers_holders_and_the_next_step():
+    held, unread = (paddle.create_parameter([2], "float32") for _ in range(2))
+    optimizer = paddle.optimizer.Momentum(1.0, 0.5, [held, unread])
+    (held + unread).sum().backward()
+    gradient = held.grad
+    optimizer.step()
+    optimizer.clear_grad()
+    assert gradient.tolist() == [0, 0]
+    before = unread.numpy()
+    optimizer.step()  # the velocity still moves a parameter whose gradient is zero
+    np.testing.assert_allclose(unread.numpy(), before - 0.5, rtol=1e-6)
+    assert unread.grad.tolist() == [0, 0]
+    optimizer.clear_grad(set_to_zero=False)
+    assert unread.grad is None
