@@ -16,12 +16,18 @@ from paddleshim._graph.variable import Variable
 EVALUATION = {"is_test": True, "training": False}
 
 
+def evaluate(node: Node) -> None:
+    """Make a node behave as in evaluation."""
+    for name in EVALUATION.keys() & node.kernel.signature.parameters.keys():
+        node[name] = EVALUATION[name]
+
+
 class _Copier:
     def __init__(self, source: Program, for_test: bool) -> None:
         self.for_test = for_test
         self.target = Program()
         self.target.legacy, self.target.random_seed = source.legacy, source.random_seed
-        self.target.readers = source.readers
+        self.target.readers, self.target.runner = source.readers, source.runner
         self.target.feed_names, self.target.fetch_names = (
             source.feed_names[:],
             source.fetch_names[:],
@@ -70,8 +76,7 @@ class _Copier:
         for result in twin.results:
             result.node = twin
         if self.for_test:
-            for name in EVALUATION.keys() & node.kernel.signature.parameters.keys():
-                twin[name] = EVALUATION[name]
+            evaluate(twin)
         return twin
 
     def variable(self, variable: Variable) -> None:
@@ -117,3 +122,56 @@ def _forward_nodes(block: Block) -> set[Node]:
 def clone(program: Program, for_test: bool) -> Program:
     """See `Program.clone`."""
     return _Copier(program, for_test).run(program)
+
+
+class IrMapping:
+    """Pairs the variables of one program with those of another."""
+
+    def __init__(self) -> None:
+        self._pairs: dict[Value, Variable] = {}
+
+    def add(self, original: Variable, twin: Variable) -> None:
+        """Let `twin` stand for `original`."""
+        self._pairs[original.value] = twin
+
+    def has(self, original: Variable) -> bool:
+        """Whether anything stands for `original`."""
+        return original.value in self._pairs
+
+    def look_up(self, original: Variable) -> Variable:
+        """What stands for `original`."""
+        if not self.has(original):
+            raise ValueError(f"(InvalidArgument) nothing stands for {original.name}")
+        return self._pairs[original.value]
+
+    def size(self) -> int:
+        """The number of pairs."""
+        return len(self._pairs)
+
+
+def append_copy(source: Program, mapping: IrMapping, block: Block) -> None:
+    """See `Program.copy_to_block`. Feeds and state that both programs name are shared."""
+    target = block.program
+    if block.parent is not None or target is source:
+        raise NotImplementedError("a program is copied to the top level of another program only")
+    copier = _Copier(source, for_test=False)
+    copier.target, copier.blocks = target, {source.global_block(): block}
+    shared = {}
+    for variable in source.list_vars():
+        named = block.vars.get(variable.name) if variable.is_state or variable.is_data else None
+        twin = mapping._pairs.get(variable.versions[0], named)
+        if twin is not None and variable.versions[0].node is None:
+            shared[variable], copier.values[variable.versions[0]] = twin, twin.value
+    copier.block(source.global_block())
+    for variable in dict.fromkeys([*source.list_vars(), *(v.variable for v in copier.values)]):
+        if variable in shared:
+            for value in variable.versions[1:]:
+                shared[variable].rebind(copier.value(value))
+        else:
+            taken = block.vars.get(variable.name)
+            copier.variable(variable)
+            if taken is not None and block.vars[taken.name] is not taken:
+                block.vars[taken.name].name = target.fresh_name("copy")
+                block.declare(taken)
+        mapping.add(variable, copier.value(variable.value).variable)
+    target.touch()

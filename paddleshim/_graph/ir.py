@@ -67,6 +67,8 @@ class Node:
     written: list[tuple[Value, Value]] = field(default_factory=list)
     #: For a gradient: the values through which it does not flow.
     cuts: frozenset[Value] = frozenset()
+    #: What `device_guard` said, such as "gpu:1". A pipeline reads the stage from it.
+    device: str = ""
 
     @property
     def operands(self) -> list[Value]:

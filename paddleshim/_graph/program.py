@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -22,7 +22,7 @@ class Program:
     """A recorded computation, run by an `Executor`."""
 
     def __init__(self) -> None:
-        self.blocks: list[Block] = []
+        self._blocks: list[Block] = []
         self._legacy = defaults.legacy
         #: The role and name scope of the nodes being recorded.
         self.role = Role.FORWARD
@@ -40,6 +40,8 @@ class Program:
         self.fetch_names: list[str] = []
         #: Gives what `Variable.shape` is in its place, or None. `jit.save` sets it.
         self.shape_reader: Callable[[Variable], Any] | None = None
+        #: Stands in for `Run`, in a program that processes share out or that recomputes.
+        self.runner: Callable[..., Any] | None = None
         self._seed = defaults.seed
         self._captured: dict[int, Variable] = {}
         self._current = Block(self)
@@ -73,6 +75,10 @@ class Program:
         self.random_seed = defaults.seed = seed
 
     # Blocks
+
+    @property
+    def blocks(self) -> list[Block]:
+        return self._blocks
 
     @property
     def num_blocks(self) -> int:
@@ -117,6 +123,35 @@ class Program:
     def all_parameters(self) -> list[Parameter]:
         """Every parameter, in order of creation."""
         return self.global_block().all_parameters()
+
+    def parameters_num(self) -> int:
+        """The number of parameters."""
+        return len(self.all_parameters())
+
+    def get_all_parameter_values(self) -> dict[str, Parameter]:
+        """Every parameter, by name."""
+        return {parameter.name: parameter for parameter in self.all_parameters()}
+
+    def get_parameter_value_by_name(self, name: str) -> Parameter | None:
+        """The parameter of that name, if there is one."""
+        return self.get_all_parameter_values().get(name)
+
+    def get_output_value_by_name(self, name: str) -> Variable | None:
+        """The feed or the result of that name, if there is one."""
+        return self.find(name)
+
+    def get_value_by_op_id(self, ids: int | Iterable[int]) -> list[Variable]:
+        """The results of the operators that have these `id()`s."""
+        wanted = {ids} if isinstance(ids, int) else set(ids)
+        found = [op for block in self.blocks for op in block.ops if op.id() in wanted]
+        if not found:
+            raise ValueError(f"(InvalidArgument) the program has no operator with an id in {ids}")
+        return [result for op in found for result in op.results()]
+
+    def set_parameters_from(self, other: Program) -> None:
+        """Declare the parameters of another program. Their values are shared, by name."""
+        for parameter in other.all_parameters():
+            self.resolve(parameter)
 
     def find(self, name: str) -> Variable | None:
         """The variable of that name that the current block can see, or that any block has."""
@@ -227,6 +262,20 @@ class Program:
 
         return clone(self, for_test)
 
+    def copy_to_block(self, mapping: Any, block: Block) -> None:
+        """Append a copy to another program. `mapping`, an `IrMapping`, pairs their variables."""
+        from paddleshim._graph.clone import append_copy
+
+        append_copy(self, mapping, block)
+
+    def set_is_test_attr(self) -> None:
+        """Make dropout and batch normalisation behave as in evaluation."""
+        from paddleshim._graph.clone import evaluate
+
+        for node in self.global_block().walk():
+            evaluate(node)
+        self.touch()
+
     def to_string(self, throw_on_error: bool = False, with_details: bool = False) -> str:
         """The program as text."""
         from paddleshim._graph.text import program_text
@@ -248,6 +297,8 @@ class _Defaults:
     legacy: bool | None = None
     #: The `random_seed` of new programs.
     seed = 0
+    #: The `device` of new nodes.
+    device = ""
 
 
 defaults = _Defaults()

@@ -39,6 +39,7 @@ def append(kernel: Kernel, arguments: list[Any], specs: Any) -> Node:
     program = defaults.main
     block = program.current_block()
     node = Node(kernel, arguments, errors.origin(), program.role, program.name_scope)
+    node.device = defaults.device
     follows = not all(operand.stopped for operand in node.operands)
 
     def result(spec: Spec) -> Value:

@@ -118,6 +118,8 @@ class Operation:
         if self._node is None:
             return own
         common = {"op_role": self.op_role, "op_namescope": self._node.name_scope}
+        if self._node.device:
+            common["op_device"] = self._node.device
         return {**own, **common, **self.block.hints.get(self._node, {})}
 
     def has_attr(self, name: str) -> bool:
@@ -169,6 +171,10 @@ class Operation:
         """The dialect and the name, such as `pd_op.matmul`."""
         name = self._call.schema.name
         return f"{'builtin' if name in _BUILTIN else 'pd_op'}.{name}"
+
+    def id(self) -> int:
+        """A number that no other operator has, until the program is edited."""
+        return id(self._call)
 
     def attrs(self) -> dict[str, Any]:
         """The attributes that are not operands."""
@@ -352,3 +358,14 @@ def defining_op(value: Value | Variable) -> Operation | None:
         return None if value.block.program.legacy or value.block.parent else _source(value)
     found = node_operations(value.block, value.node)
     return next((op for op in found if value in leaves(op._call.results, Value)), found[-1])
+
+
+def uses(variable: Variable) -> list[OpOperand]:
+    """Each operand that a variable is, as it is bound now."""
+    return [
+        OpOperand(operation, index)
+        for block in variable.block.program.blocks
+        for operation in operations(block)
+        for index, value in enumerate(operation._operands.values())
+        if value is variable.value
+    ]

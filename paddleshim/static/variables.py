@@ -7,6 +7,7 @@ from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from paddleshim._core import unique_name
+from paddleshim._core.dtype import VarType
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._core.parameter import persistent
@@ -26,8 +27,29 @@ class _AnyTensor(type):
 class Variable(metaclass=_AnyTensor):
     """The type of static variables. As in Paddle, eager tensors count as instances too."""
 
-    def __new__(cls, block: Any, **options: Any) -> Any:
-        return block.create_var(**options)
+    def __new__(
+        cls,
+        block: Any,
+        type: VarType = VarType.DENSE_TENSOR,
+        name: str | None = None,
+        shape: Sequence[int | None] | None = None,
+        dtype: Any = None,
+        lod_level: int | None = None,
+        capacity: int | None = None,
+        persistable: bool | None = None,
+        error_clip: Any = None,
+        stop_gradient: bool = False,
+        is_data: bool = False,
+        need_check_feed: bool = False,
+        belong_to_optimizer: bool = False,
+        **kwargs: Any,
+    ) -> Any:
+        if error_clip is not None:
+            raise NotImplementedError("a variable takes no error_clip; use the optimiser's clip")
+        flags = persistable, stop_gradient, is_data, need_check_feed
+        variable = block.create_var(name, shape, dtype, type, lod_level, *flags, **kwargs)
+        variable.belong_to_optimizer = belong_to_optimizer
+        return variable
 
 
 def create_global_var(
@@ -72,9 +94,16 @@ def name_scope(prefix: str | None = None) -> Iterator[None]:
 
 @contextmanager
 def device_guard(device: str | None = None) -> Iterator[None]:
-    """A hint on where operators should run. They all run on the executor's place."""
+    """Name the pipeline stage of the operators recorded within: "gpu:N", or "gpu:all" for each.
+
+    Outside a pipeline it is a hint, and they all run on the executor's place.
+    """
     check_choice("device", (device or "").partition(":")[0], ("cpu", "gpu", ""))
-    yield
+    outer, programs.defaults.device = programs.defaults.device, device or ""
+    try:
+        yield
+    finally:
+        programs.defaults.device = outer
 
 
 export(globals())
