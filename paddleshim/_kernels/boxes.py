@@ -1,0 +1,234 @@
+"""Boxes as `[x1, y1, x2, y2]`: anchors, their offsets, overlaps and pyramid levels.
+
+Where an operator takes pixel boxes, both corners are inside, so `offset` adds 1 to each side.
+As in Paddle, none of these operators has a gradient.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from paddleshim._core.errors import check_choice
+from paddleshim._core.kernel import kernel
+from paddleshim._core.spec import UNKNOWN, Spec
+
+
+def check_shape(name: str, x: torch.Tensor | Spec, *sizes: int | None) -> None:
+    """Refuse a tensor that cannot have these sizes. None stands for any."""
+    wanted = Spec(tuple(UNKNOWN if size is None else size for size in sizes), x.dtype)
+    if not wanted.admits(x.shape):
+        raise ValueError(
+            f"(InvalidArgument) {name} must have the shape {list(wanted.shape)}, "
+            f"but it has {list(x.shape)}"
+        )
+
+
+def product(*sizes: int) -> int:
+    """The product of sizes, which is unknown if any of them is."""
+    return UNKNOWN if UNKNOWN in sizes else math.prod(sizes)
+
+
+def boxes_per_image(counts: torch.Tensor, boxes: int, images: int | None = None) -> list[int]:
+    """`counts` as numbers, which must account for every box and image."""
+    check_shape("the number of boxes in each image", counts, images)
+    numbers = counts.tolist()
+    if sum(numbers) != boxes or min(numbers, default=0) < 0:
+        raise ValueError(f"(InvalidArgument) there are {boxes} boxes, but the counts are {numbers}")
+    return numbers
+
+
+def image_of_each_box(
+    boxes: torch.Tensor, counts: torch.Tensor | None, images: int | None = None
+) -> torch.Tensor:
+    """The index of each box's image. Without `counts` there must be one image."""
+    if counts is None:
+        if images not in (None, 1):
+            raise ValueError(f"(InvalidArgument) boxes_num is needed for a batch of {images}")
+        return boxes.new_zeros(len(boxes), dtype=torch.int64)
+    boxes_per_image(counts, len(boxes), images)
+    return torch.repeat_interleave(counts.to(boxes.device, torch.int64), output_size=len(boxes))
+
+
+def area(boxes: torch.Tensor, offset: int = 0) -> torch.Tensor:
+    """The area of each box, or 0 if it is inside out."""
+    width, height = (boxes[..., 2:] - boxes[..., :2]).unbind(-1)
+    return torch.where((width < 0) | (height < 0), 0, (width + offset) * (height + offset))
+
+
+def overlaps(a: torch.Tensor, b: torch.Tensor, offset: int = 0) -> torch.Tensor:
+    """Intersection over union, `[..., M, N]`, for boxes `[..., M, 4]` and `[..., N, 4]`."""
+    rows, columns = a[..., None, :].unbind(-1), b.mT.contiguous()[..., None, :].unbind(-3)
+    width, height = (
+        torch.minimum(rows[i + 2], columns[i + 2]).sub_(torch.maximum(rows[i], columns[i]))
+        for i in (0, 1)
+    )
+    apart = torch.minimum(width, height) < 0
+    shared = width.add_(offset).mul_(height.add_(offset))
+    union = (area(a, offset)[..., None] + area(b, offset)[..., None, :]).sub_(shared)
+    return shared.div_(union).masked_fill_(apart, 0)
+
+
+def corners(centres: torch.Tensor, sizes: torch.Tensor, offset: int = 0) -> torch.Tensor:
+    """The boxes that have these `[..., 2]` centres and sizes."""
+    return torch.cat([centres - sizes / 2, centres + sizes / 2 - offset], -1)
+
+
+def _centres_and_sizes(boxes: torch.Tensor, offset: int) -> tuple[torch.Tensor, torch.Tensor]:
+    sizes = boxes[..., 2:] - boxes[..., :2] + offset
+    return boxes[..., :2] + sizes / 2, sizes
+
+
+def decode(
+    anchors: torch.Tensor, deltas: torch.Tensor, offset: int, most_growth: float = math.inf
+) -> torch.Tensor:
+    """Move each anchor by a share of its size, and scale it by an exponential."""
+    centres, sizes = _centres_and_sizes(anchors, offset)
+    growth = deltas[..., 2:].clamp(max=most_growth).exp()
+    return corners(deltas[..., :2] * sizes + centres, growth * sizes, offset)
+
+
+def _box_coder_spec(
+    prior_box: Any,
+    prior_box_var: Any,
+    target_box: Any,
+    code_type: str,
+    _: bool,
+    axis: int,
+    *__: Any,
+) -> Spec:
+    check_choice("code_type", code_type, ("encode_center_size", "decode_center_size"))
+    check_choice("axis", axis, (0, 1))
+    check_shape("prior_box", prior_box, None, 4)
+    count = prior_box.shape[0]
+    if prior_box_var is not None:
+        check_shape("prior_box_var", prior_box_var, count, 4)
+    if code_type == "encode_center_size":
+        check_shape("target_box", target_box, None, 4)
+        return Spec((target_box.shape[0], count, 4), target_box.dtype)
+    check_shape("target_box", target_box, *((count, None) if axis else (None, count)), 4)
+    return Spec(tuple(target_box.shape), target_box.dtype)
+
+
+@kernel(infer=_box_coder_spec)
+def box_coder(
+    prior_box: torch.Tensor,
+    prior_box_var: torch.Tensor | None,
+    target_box: torch.Tensor,
+    code_type: str = "encode_center_size",
+    box_normalized: bool = True,
+    axis: int = 0,
+    variance: Sequence[float] = (),
+) -> torch.Tensor:
+    """Each target as offsets from each prior box, or the boxes that such offsets stand for.
+
+    In decoding, the prior boxes are shared along `axis` of the targets.
+    """
+    _box_coder_spec(prior_box, prior_box_var, target_box, code_type, box_normalized, axis)
+    priors, targets, offset = prior_box.detach(), target_box.detach(), int(not box_normalized)
+    if prior_box_var is None:
+        spread = targets.new_tensor([list(variance) or [1] * 4])
+    else:
+        spread = prior_box_var.detach()
+    if code_type == "decode_center_size":
+        return decode(priors.unsqueeze(axis), spread.unsqueeze(axis) * targets, offset)
+    centres, sizes = _centres_and_sizes(priors, offset)
+    low, high = targets[:, None].split(2, -1)
+    moves, growth = ((low + high) / 2 - centres) / sizes, (high - low + offset) / sizes
+    return torch.cat([moves, growth.abs().log()], -1) / spread
+
+
+def _prior_sizes(
+    min_sizes: Sequence[float],
+    max_sizes: Sequence[float],
+    aspect_ratios: Sequence[float],
+    flip: bool,
+    squares_first: bool,
+) -> list[tuple[float, float]]:
+    """The width and height of each of the boxes at one position."""
+    if max_sizes and len(max_sizes) != len(min_sizes):
+        raise ValueError("(InvalidArgument) there must be one of max_sizes for each of min_sizes")
+    if any(large <= small for small, large in zip(min_sizes, max_sizes, strict=False)):
+        raise ValueError("(InvalidArgument) each of max_sizes must be above its min_size")
+    ratios = [1.0]
+    for ratio in aspect_ratios:
+        if all(abs(ratio - seen) >= 1e-6 for seen in ratios):
+            ratios += [ratio, 1 / ratio] if flip else [ratio]
+    sizes = []
+    for index, small in enumerate(min_sizes):
+        group = [(small * math.sqrt(ratio), small / math.sqrt(ratio)) for ratio in ratios]
+        if max_sizes:
+            side = math.sqrt(small * max_sizes[index])
+            group.insert(1 if squares_first else len(group), (side, side))
+        sizes += group
+    return sizes
+
+
+def cell_positions(x: torch.Tensor, height: int, width: int) -> torch.Tensor:
+    """`[height, width, 2]`: the column and row of each cell, in the dtype of `x`."""
+    columns, rows = (torch.arange(n, dtype=x.dtype, device=x.device) for n in (width, height))
+    return torch.stack(torch.meshgrid(columns, rows, indexing="xy"), -1)
+
+
+@kernel
+def prior_box(
+    input: torch.Tensor,
+    image: torch.Tensor,
+    min_sizes: Sequence[float],
+    max_sizes: Sequence[float] = (),
+    aspect_ratios: Sequence[float] = (),
+    variances: Sequence[float] = (),
+    flip: bool = True,
+    clip: bool = True,
+    step_w: float = 0.0,
+    step_h: float = 0.0,
+    offset: float = 0.5,
+    min_max_aspect_ratios_order: bool = False,
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """SSD's anchors for each cell of `input`, as shares of `image`, and `variances` for each."""
+    for name, x in (("input", input), ("image", image)):
+        check_shape(name, x, None, None, None, None)
+    if len(variances) != 4:
+        raise ValueError(f"(InvalidArgument) there must be 4 variances, not {list(variances)}")
+    like = input if input.is_floating_point() else input.new_empty(0, dtype=torch.float32)
+    (rows, columns), (height, width) = input.shape[2:], image.shape[2:]
+    if not (step_w and step_h):
+        step_w, step_h = width / max(columns, 1), height / max(rows, 1)
+    centres = (cell_positions(like, rows, columns) + offset) * like.new_tensor([step_w, step_h])
+    sizes = _prior_sizes(min_sizes, max_sizes, aspect_ratios, flip, min_max_aspect_ratios_order)
+    boxes = corners(centres[:, :, None], like.new_tensor(sizes))
+    boxes = boxes / like.new_tensor([width, height] * 2)
+    return boxes.clamp(0, 1) if clip else boxes, like.new_tensor(variances).expand_as(boxes).clone()
+
+
+def _distribute_spec(rois: Spec, counts: Spec | None, low: int, high: int, *_: Any) -> Any:
+    check_shape("fpn_rois", rois, None, 4)
+    per_image = Spec(counts.shape if counts else (1,), torch.int32)
+    levels = high - low + 1
+    restore = Spec((rois.shape[0], 1), torch.int32)
+    return [rois.with_shape([None, 4])] * levels, [per_image] * levels, restore
+
+
+@kernel(infer=_distribute_spec)
+def distribute_fpn_proposals(
+    fpn_rois: torch.Tensor,
+    rois_num: torch.Tensor | None,
+    min_level: int,
+    max_level: int,
+    refer_level: int,
+    refer_scale: int,
+    pixel_offset: bool,
+) -> tuple[list[torch.Tensor], list[torch.Tensor], torch.Tensor]:
+    """The boxes of each pyramid level, how many are from each image, and where each box went."""
+    check_shape("fpn_rois", fpn_rois, None, 4)
+    rois, images = fpn_rois.detach(), 1 if rois_num is None else len(rois_num)
+    octaves = (area(rois, int(pixel_offset)).sqrt() / refer_scale + 1e-6).log2()
+    level = (octaves + refer_level).floor().long().clamp(min_level, max_level) - min_level
+    slots, levels = level * images + image_of_each_box(rois, rois_num), max_level - min_level + 1
+    counts = slots.bincount(minlength=levels * images).view(levels, images).int()
+    order = level.argsort(stable=True)
+    by_level = rois[order].split(counts.sum(1).tolist())
+    return list(by_level), list(counts), order.argsort().int()[:, None]
