@@ -6,7 +6,7 @@ tensor is the pair `(name, array)`.
 
 from __future__ import annotations
 
-import _compat_pickle
+import os
 import pickle
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
@@ -18,10 +18,11 @@ import numpy as np
 from paddleshim._core import convert
 from paddleshim._core.dtype import DataType, VarType, dtype_name
 from paddleshim._core.tensor import ElementCount, Size, Tensor
+from paddleshim._formats.damage import Source, check_depth
+from paddleshim._formats.unpickler import TRUST_VARIABLE, DataUnpickler
 from paddleshim._graph.scope import DenseTensor
 
 NAME_TABLE = "StructuredToParameterName@@"
-TRUST_VARIABLE = "PADDLESHIM_TRUST_CHECKPOINTS"
 
 _SLICE_TABLE = "UnpackBigParamInfor@@"
 #: Protocols before 4 cannot hold a huge array, so one over this size is stored in slices.
@@ -38,11 +39,13 @@ def store_as_record(kind: type, tag: str) -> None:
 
 
 def _walk(tree: Any) -> Iterator[Any]:
-    """`tree`, and everything in its plain containers."""
-    yield tree
-    if type(tree) in _SEQUENCES or type(tree) in _MAPPINGS:
-        for item in tree.values() if isinstance(tree, dict) else tree:
-            yield from _walk(item)
+    """`tree`, and everything in its plain containers. One that is shared is entered once."""
+    pending, entered = [tree], set()
+    while pending:
+        yield (item := pending.pop())
+        if type(item) in (*_SEQUENCES, *_MAPPINGS) and id(item) not in entered:
+            entered.add(id(item))
+            pending += item.values() if isinstance(item, dict) else item
 
 
 # Writing
@@ -114,64 +117,6 @@ def write(obj: Any, file: BinaryIO, protocol: int = 4, name_table: bool = True) 
 # Reading
 
 
-class UntrustedError(pickle.UnpicklingError):
-    """A file asks for more than plain data."""
-
-    def __init__(self, wanted: str) -> None:
-        super().__init__(
-            f"the file refers to {wanted}, which is not plain data, so loading it could run "
-            f"code. If you trust the file, pass trusted=True or set {TRUST_VARIABLE}=1."
-        )
-
-
-def _eval(source: Any, scope: Any = None) -> Any:
-    """Paddle stores a static-graph tensor as the call `eval("data", {"data": array})`."""
-    if source != "data" or type(scope) is not dict or list(scope) != ["data"]:
-        raise UntrustedError("builtins.eval")
-    return scope["data"]
-
-
-_NUMPY = {
-    # The class is only ever an argument of `_reconstruct`. Called, it could forge object pointers.
-    "ndarray": None,
-    "_reconstruct": lambda *_: np.empty(0, np.int8),
-    "dtype": np.dtype,
-    "scalar": np.int8(0).__reduce__()[0],
-    "_frombuffer": lambda buffer, dtype, shape, order: np.frombuffer(buffer, dtype).reshape(
-        shape, order=order
-    ),
-}
-_BUILTINS = (tuple, list, dict, set, frozenset, slice, range, bytes, bytearray, str, int, float)
-_STAND_INS: dict[tuple[str, str], Any] = {
-    **{("numpy", name): member for name, member in _NUMPY.items()},
-    **{("builtins", kind.__name__): kind for kind in _BUILTINS},
-    ("builtins", "complex"): complex,
-    ("builtins", "eval"): _eval,
-    ("_codecs", "encode"): lambda text, _: text.encode("latin1"),  # protocol 2 spells bytes so
-}
-_PLAIN_CLASSES = {
-    ("argparse", "Namespace"),
-    ("collections", "OrderedDict"),
-    ("collections", "defaultdict"),
-    ("collections", "deque"),
-    ("types", "SimpleNamespace"),
-}
-
-
-class _DataUnpickler(pickle.Unpickler):
-    """Builds containers, numbers and arrays, and nothing else."""
-
-    def find_class(self, module: str, name: str) -> Any:
-        module, name = _compat_pickle.NAME_MAPPING.get((module, name), (module, name))
-        module = _compat_pickle.IMPORT_MAPPING.get(module, module)
-        if (module, name) in _PLAIN_CLASSES:
-            return super().find_class(module, name)
-        key = (module.partition(".")[0], name)  # numpy has moved these between its submodules
-        if key not in _STAND_INS:
-            raise UntrustedError(f"{module}.{name}")
-        return _STAND_INS[key]
-
-
 def _is_pair(obj: Any) -> bool:
     return type(obj) is tuple and len(obj) == 2 and isinstance(obj[0], str) and _is_numeric(obj[1])
 
@@ -181,13 +126,33 @@ def _is_numeric(obj: Any) -> bool:
 
 
 def _replace(tree: Any, matches: Callable[[Any], bool], make: Callable[[Any], Any]) -> Any:
-    if matches(tree):
-        return make(tree)
-    if type(tree) in _MAPPINGS:
-        return type(tree)((key, _replace(item, matches, make)) for key, item in tree.items())
-    if type(tree) in _SEQUENCES:
-        return type(tree)(_replace(item, matches, make) for item in tree)
-    return tree
+    copies: dict[int, Any] = {}
+
+    def copy(item: Any, depth: int) -> Any:
+        if matches(item):
+            return make(item)
+        if type(item) not in (*_SEQUENCES, *_MAPPINGS):
+            return item
+        check_depth(depth)
+        if id(item) not in copies:
+            is_mapping = isinstance(item, dict)
+            parts = [copy(part, depth + 1) for part in (item.values() if is_mapping else item)]
+            copies[id(item)] = type(item)(zip(item, parts, strict=True) if is_mapping else parts)
+        return copies[id(item)]
+
+    try:
+        return copy(tree, 1)
+    finally:
+        copies.clear()  # `copy` refers to itself, so it would keep the arrays for a while
+
+
+def _joined(slices: list[np.ndarray], shape: Any) -> np.ndarray:
+    """Each slice is freed as soon as it has been copied."""
+    whole, at = np.empty(sum(part.size for part in slices), slices[0].dtype), 0
+    while slices:
+        part = slices.pop(0)
+        whole[at : (at := at + part.size)] = part
+    return whole.reshape(shape)
 
 
 def _is_record(obj: Any) -> bool:
@@ -202,18 +167,20 @@ def _revive(record: dict[str, Any]) -> Any:
 
 
 def read(
-    file: BinaryIO,
+    source: Source,
     make: Callable[[np.ndarray, str | None], Any] = lambda array, name: array,
     keep_name_table: bool = False,
-    trusted: bool = False,
+    trusted: bool | None = None,
 ) -> Any:
     """Unpickle an object, with `make(array, name)` in the place of each tensor."""
-    obj = (pickle.Unpickler if trusted else _DataUnpickler)(file, encoding="latin1").load()
+    if os.environ.get(TRUST_VARIABLE) == "1" if trusted is None else trusted:
+        obj = pickle.load(source.file, encoding="latin1")
+    else:
+        obj = DataUnpickler(source).load()
     obj = _replace(obj, _is_record, _revive)
     if isinstance(obj, dict):
         for key, entry in obj.pop(_SLICE_TABLE, {}).items():
-            slices = [obj.pop(name) for name in entry["slices"]]
-            obj[key] = np.concatenate(slices).reshape(entry["OriginShape"])
+            obj[key] = _joined([obj.pop(name) for name in entry["slices"]], entry["OriginShape"])
         if NAME_TABLE in obj:
             names = obj[NAME_TABLE] if keep_name_table else obj.pop(NAME_TABLE)
             for key, name in names.items():

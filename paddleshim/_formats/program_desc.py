@@ -2,44 +2,27 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from paddleshim._core.dtype import VarType
 from paddleshim._core.spec import Spec
-from paddleshim._formats.protobuf import Message, field
+from paddleshim._formats import messages
 from paddleshim._formats.tensors import decode_spec, encode_spec
 
 #: The release whose operators are written.
 _VERSION = 2006002
 
-#: For each type of attribute: its code, the field that holds it, and the kind of that field.
-_TYPES = {
-    "int": (0, 3, "int"),
-    "float": (1, 4, "float"),
-    "str": (2, 5, "str"),
-    "ints": (3, 6, "int"),
-    "floats": (4, 7, "float"),
-    "strs": (5, 8, "str"),
-    "bool": (6, 10, "bool"),
-    "bools": (7, 11, "bool"),
-    "block": (8, 12, "int"),
-    "long": (9, 13, "int"),
-    "blocks": (10, 14, "int"),
-    "longs": (11, 15, "int"),
-    "doubles": (12, 16, "double"),
-    "var": (13, 17, "str"),
-    "vars": (14, 18, "str"),
-    "double": (15, 19, "double"),
-    "scalar": (16, 20, "message"),
-    "scalars": (17, 21, "message"),
-}
-_TYPE_NAMES = {code: name for name, (code, _, _) in _TYPES.items()}
+#: The types of attributes in the order of their codes. Each is held by the field of its name.
+_TYPES = """int float str ints floats strs bool bools block long blocks longs doubles var vars
+    double scalar scalars""".split()  # noqa: SIM905
+#: The same for scalars, whose codes start at 1.
+_SCALARS = [bool, int, float, complex]
 
 
 @dataclass
 class VarDesc:
-    """A variable. Only tensors have a `spec`."""
+    """A variable. Only tensors and arrays of them have a `spec`."""
 
     name: str
     spec: Spec | None
@@ -60,87 +43,107 @@ class OpDesc:
     attributes: dict[str, tuple[str, Any]]
 
 
-def _encode_attribute(name: str, type_name: str, value: Any) -> bytes:
-    code, number, kind = _TYPES[type_name]
-    values = value if type_name.endswith("s") else [value]
-    if kind == "message":  # scalars are written as doubles
-        kind, values = "bytes", [field(1, "int", 3) + field(4, "double", item) for item in values]
-    return field(1, "str", name) + field(2, "int", code) + field(number, kind, *values)
+@dataclass
+class BlockDesc:
+    """The top level of a program, or the body of a branch or a loop."""
+
+    variables: list[VarDesc] = field(default_factory=list)
+    operators: list[OpDesc] = field(default_factory=list)
+    parent: int = -1
 
 
-def _scalar(message: Message) -> Any:
-    if message.one(1, "int") == 4:
-        parts = message.one(5, "message")
-        return complex(parts.one(1, "double"), parts.one(2, "double"))
-    return message.one(*{1: (2, "bool"), 2: (3, "int")}.get(message.one(1, "int"), (4, "double")))
+def _encode_scalar(number: Any) -> dict[str, Any]:
+    kind = type(number)
+    value = {"real": number.real, "imag": number.imag} if kind is complex else number
+    return {"type": _SCALARS.index(kind) + 1, kind.__name__: value}
 
 
-def _decode_attribute(message: Message) -> tuple[str, Any]:
-    type_name = _TYPE_NAMES.get(message.one(2, "int"))
-    if type_name is None:
-        raise ValueError(f"the attribute {message.one(1, 'str')} is of an unknown type")
-    _, number, kind = _TYPES[type_name]
-    many = type_name.endswith("s")
-    values = message.all(number, kind) if many else [message.one(number, kind)]
-    values = list(map(_scalar, values)) if kind == "message" else values
-    return type_name, values if many else values[0]
+def _decode_scalar(message: Any) -> Any:
+    kind = _SCALARS[message.type - 1]
+    value = getattr(message, kind.__name__)
+    return complex(value.real, value.imag) if kind is complex else value
 
 
-def _encode_op(op: OpDesc) -> bytes:
+_ENCODERS: dict[str, Any] = {"scalar": _encode_scalar, "str": str, "bool": bool}
+_ENCODERS |= {"float": float, "double": float}
+
+
+def _encode_attribute(name: str, kind: str, value: Any) -> dict[str, Any]:
+    encode = _ENCODERS.get(kind.removesuffix("s"), int)
+    value = list(map(encode, value)) if kind.endswith("s") else encode(value)
+    return {"name": name, "type": _TYPES.index(kind), kind: value}
+
+
+def _decode_attribute(message: Any) -> tuple[str, Any]:
+    if not 0 <= message.type < len(_TYPES):
+        raise ValueError(f"the attribute {message.name} is of an unknown type")
+    kind = _TYPES[message.type]
+    value, decode = getattr(message, kind), _decode_scalar if "scalar" in kind else lambda x: x
+    return kind, list(map(decode, value)) if kind.endswith("s") else decode(value)
+
+
+def _encode_op(op: OpDesc) -> dict[str, Any]:
     inputs, outputs = (
-        [field(1, "str", slot) + field(2, "str", *names) for slot, names in slots.items()]
+        [{"name": slot, "variables": names} for slot, names in slots.items()]
         for slots in (op.inputs, op.outputs)
     )
     attributes = [_encode_attribute(name, *typed) for name, typed in op.attributes.items()]
-    slots = field(1, "bytes", *inputs) + field(2, "bytes", *outputs)
-    return slots + field(3, "str", op.type) + field(4, "bytes", *attributes)
+    return {"type": op.type, "inputs": inputs, "outputs": outputs, "attributes": attributes}
 
 
-def _decode_op(message: Message) -> OpDesc:
+def _decode_op(message: Any) -> OpDesc:
     inputs, outputs = (
-        {slot.one(1, "str"): slot.all(2, "str") for slot in message.all(number, "message")}
-        for number in (1, 2)
+        {slot.name: list(slot.variables) for slot in slots}
+        for slots in (message.inputs, message.outputs)
     )
-    attributes = {a.one(1, "str"): _decode_attribute(a) for a in message.all(4, "message")}
-    return OpDesc(message.one(3, "str"), inputs, outputs, attributes)
+    attributes = {item.name: _decode_attribute(item) for item in message.attributes}
+    return OpDesc(message.type, inputs, outputs, attributes)
 
 
-def _encode_var(var: VarDesc) -> bytes:
-    kind = field(1, "int", var.kind)
-    if var.spec is not None:
-        kind += field(3, "bytes", field(1, "bytes", encode_spec(var.spec)))
-    flags = {3: var.persistable, 5: var.parameter, 6: var.stop_gradient}
-    encoded = [field(number, "bool", flag) for number, flag in flags.items()]
-    return field(1, "str", var.name) + field(2, "bytes", kind) + b"".join(encoded)
+def _encode_var(var: VarDesc) -> dict[str, Any]:
+    kind: dict[str, Any] = {"kind": var.kind}
+    if var.spec is not None and var.spec.array:
+        kind = {"kind": int(VarType.DENSE_TENSOR_ARRAY), "array": {"tensor": encode_spec(var.spec)}}
+    elif var.spec is not None:
+        kind["dense"] = {"tensor": encode_spec(var.spec)}
+    flags = {name: getattr(var, name) for name in ("persistable", "parameter", "stop_gradient")}
+    return {"name": var.name, "type": kind, **flags}
 
 
-def _decode_var(message: Message) -> VarDesc:
-    kind = message.one(2, "message")
-    tensor = kind.one(3, "message")
-    is_tensor = kind.one(1, "int") == int(VarType.DENSE_TENSOR)
-    return VarDesc(
-        message.one(1, "str"),
-        decode_spec(tensor.one(1, "message")) if is_tensor else None,
-        kind.one(1, "int"),
-        persistable=message.one(3, "bool"),
-        parameter=message.one(5, "bool"),
-        stop_gradient=message.one(6, "bool"),
-        lod_level=tensor.one(2, "int"),
-    )
+def _decode_var(message: Any) -> VarDesc:
+    kind, spec = message.type, None
+    if kind.kind == int(VarType.DENSE_TENSOR):
+        spec = decode_spec(kind.dense.tensor)
+    elif kind.kind == int(VarType.DENSE_TENSOR_ARRAY):
+        spec = replace(decode_spec(kind.array.tensor), array=True)
+    flags = message.persistable, message.parameter, message.stop_gradient
+    return VarDesc(message.name, spec, kind.kind, *flags, kind.dense.lod_level)
 
 
-def encode(variables: list[VarDesc], operators: list[OpDesc]) -> bytes:
-    """A program of one block."""
-    block = field(1, "int", 0) + field(2, "int", -1)
-    block += field(3, "bytes", *map(_encode_var, variables))
-    block += field(4, "bytes", *map(_encode_op, operators))
-    return field(1, "bytes", block) + field(4, "bytes", field(1, "int", _VERSION))
+def encode(blocks: list[BlockDesc]) -> bytes:
+    """A program."""
+    encoded = [
+        {
+            "index": index,
+            "parent": block.parent,
+            "variables": list(map(_encode_var, block.variables)),
+            "operators": list(map(_encode_op, block.operators)),
+        }
+        for index, block in enumerate(blocks)
+    ]
+    return messages.serialize("Program", {"blocks": encoded, "version": {"version": _VERSION}})
 
 
-def decode(data: bytes) -> tuple[list[VarDesc], list[list[OpDesc]]]:
-    """The variables of a program, and the operators of each of its blocks."""
-    blocks = Message(data).all(1, "message")
+def decode(data: bytes) -> list[BlockDesc]:
+    """The blocks of a program."""
+    blocks = messages.parse("Program", data).blocks
     if not blocks:
-        raise ValueError("this is not a ProgramDesc: it has no blocks")
-    variables = [_decode_var(item) for block in blocks for item in block.all(3, "message")]
-    return variables, [list(map(_decode_op, block.all(4, "message"))) for block in blocks]
+        raise ValueError("it is not a ProgramDesc: it has no blocks")
+    return [
+        BlockDesc(
+            list(map(_decode_var, block.variables)),
+            list(map(_decode_op, block.operators)),
+            block.parent,
+        )
+        for block in blocks
+    ]

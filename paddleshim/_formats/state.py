@@ -25,11 +25,14 @@ def read_state(variable: Variable) -> torch.Tensor:
 
 
 def write_state(
-    variables: Sequence[Variable], tensors: Sequence[torch.Tensor], device: torch.device
+    variables: Sequence[Variable],
+    tensors: Sequence[torch.Tensor],
+    device: torch.device,
+    owned: bool = False,
 ) -> None:
-    """Give each variable a copy of its tensor. If one does not fit, none changes."""
+    """Give each variable its tensor, copied unless `owned`. If one does not fit, none changes."""
     if len(variables) != len(tensors):
-        raise ValueError(f"{len(variables)} variables cannot be loaded from {len(tensors)} tensors")
+        raise StateMismatchError(f"{len(variables)} tensors are needed, not {len(tensors)}")
     fitted = []
     for variable, tensor in zip(variables, tensors, strict=True):
         spec = variable.versions[0].spec
@@ -46,8 +49,8 @@ def write_state(
             variable.captured._t.data.copy_(tensor)
         else:
             slot = scope.find_var(variable.name) or scope.var(variable.name)
-            slot.get_tensor()._held = tensor.to(device, copy=True).contiguous()
+            slot.get_tensor()._held = tensor.to(device, copy=not owned).contiguous()
 
 
-class StateMismatchError(RuntimeError, AssertionError):
-    """A saved tensor does not fit its variable. Paddle raises either, depending on the loader."""
+class StateMismatchError(RuntimeError, AssertionError, ValueError):
+    """A saved tensor does not fit its variable. Paddle's loaders raise one each of these."""

@@ -4,79 +4,72 @@ from __future__ import annotations
 
 import io
 import math
-import os
 import struct
 from collections.abc import Iterable
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import torch
 
 from paddleshim._core.dtype import VarType, as_torch, as_var_type
 from paddleshim._core.spec import Spec
-from paddleshim._formats.atomic import replacing
-from paddleshim._formats.protobuf import Message, field
+from paddleshim._formats import messages
+from paddleshim._formats.damage import Source, reading
+
+#: How a record begins. No pickle does.
+RECORD_START = bytes(4)
 
 
-def encode_spec(spec: Spec) -> bytes:
-    """A TensorDesc message."""
-    return field(1, "int", as_var_type(spec.dtype)) + field(2, "int", *spec.shape)
+def encode_spec(spec: Spec) -> dict[str, Any]:
+    """The fields of a TensorDesc message."""
+    return {"dtype": int(as_var_type(spec.dtype)), "shape": spec.shape}
 
 
-def decode_spec(message: Message) -> Spec:
+def decode_spec(message: Any) -> Spec:
     """The shape and dtype in a TensorDesc message."""
-    return Spec(tuple(message.all(2, "int")), as_torch(VarType(message.one(1, "int"))))
+    return Spec(tuple(message.shape), as_torch(VarType(message.dtype)))
+
+
+def write_records(tensors: Iterable[torch.Tensor], file: BinaryIO) -> None:
+    """Write one record for each tensor."""
+    for tensor in tensors:
+        fields = encode_spec(Spec(tuple(tensor.shape), tensor.dtype))
+        description = messages.serialize("Tensor", fields)
+        file.write(struct.pack("<IQIi", 0, 0, 0, len(description)) + description)
+        if tensor.numel():
+            flat = torch.empty(tensor.shape, dtype=tensor.dtype, device="cpu").copy_(
+                tensor.detach()
+            )
+            file.write(flat.flatten().view(torch.uint8).numpy().data)
 
 
 def encode_tensors(tensors: Iterable[torch.Tensor]) -> bytes:
     """One record for each tensor."""
-    parts = []
-    for tensor in tensors:
-        description = encode_spec(Spec(tuple(tensor.shape), tensor.dtype))
-        parts += [struct.pack("<IQIi", 0, 0, 0, len(description)), description]
-        if tensor.numel():
-            flat = tensor.detach().cpu().resolve_conj().flatten().clone()
-            parts.append(flat.view(torch.uint8).numpy().tobytes())
-    return b"".join(parts)
+    write_records(tensors, buffer := io.BytesIO())
+    return buffer.getvalue()
 
 
-def _take(stream: BinaryIO, size: int, end: int) -> bytes:
-    if not 0 <= size <= end - stream.tell():
-        raise ValueError("a tensor record is cut short")
-    return stream.read(size)
-
-
-def _decode(stream: BinaryIO, end: int) -> torch.Tensor:
-    version, lod_levels = struct.unpack("<IQ", _take(stream, 12, end))
-    if version:
-        raise ValueError("this is not a tensor record")
+def read_record(source: Source) -> torch.Tensor:
+    """The CPU tensor in the next record."""
+    if source.read(len(RECORD_START)) != RECORD_START:
+        raise ValueError("it is not made of tensor records, as a .pdiparams is")
+    lod_levels, _, size = struct.unpack("<QIi", source.read(16))
     if lod_levels:
-        raise NotImplementedError("the file holds a LoD tensor, and those are not supported")
-    _, size = struct.unpack("<Ii", _take(stream, 8, end))
-    spec = decode_spec(Message(_take(stream, size, end)))
-    data = bytearray(_take(stream, math.prod(spec.shape) * spec.dtype.itemsize, end))
-    if not data:
-        return torch.empty(spec.shape, dtype=spec.dtype, device="cpu")
-    return torch.frombuffer(data, dtype=spec.dtype).reshape(spec.shape)
+        raise NotImplementedError("it holds a LoD tensor, and those are not supported")
+    source.require(size)
+    spec = decode_spec(messages.parse("Tensor", source.read(size)))
+    if not size or min(spec.shape, default=0) < 0 or math.prod(filter(None, spec.shape)) >= 2**60:
+        raise ValueError(f"a tensor in it has the impossible shape {list(spec.shape)}")
+    source.require(math.prod(spec.shape) * spec.dtype.itemsize)
+    tensor = torch.empty(spec.shape, dtype=spec.dtype, device="cpu")
+    if tensor.numel():
+        source.readinto(tensor.flatten().view(torch.uint8).numpy())
+    return tensor
 
 
-def decode_tensors(data: bytes) -> list[torch.Tensor]:
-    """The CPU tensor in each record."""
-    stream, tensors = io.BytesIO(data), []
-    while stream.tell() < len(data):
-        tensors.append(_decode(stream, len(data)))
+def read_tensors(file: Any) -> list[torch.Tensor]:
+    """The tensors, of which there is at least one, at a path or in bytes."""
+    with reading(file) as source:
+        tensors = [read_record(source)]
+        while source.left:
+            tensors.append(read_record(source))
     return tensors
-
-
-def write_tensors(path: str | os.PathLike[str], tensors: Iterable[torch.Tensor]) -> None:
-    """Write a file of these tensors."""
-    with replacing(path) as file:
-        file.write(encode_tensors(tensors))
-
-
-def read_tensors(path: str | os.PathLike[str]) -> list[torch.Tensor]:
-    """The tensors in a file."""
-    with open(path, "rb") as file:
-        try:
-            return decode_tensors(file.read())
-        except ValueError as error:
-            raise ValueError(f"cannot read the tensors in {os.fspath(path)}: {error}") from None

@@ -11,7 +11,8 @@ import numpy as np
 
 from paddleshim._core import convert, nest
 from paddleshim._core.namespace import export
-from paddleshim._formats import model
+from paddleshim._formats import legacy_writer, model
+from paddleshim._formats.atomic import write_together
 from paddleshim._formats.state import read_state
 from paddleshim.fluid.reader import DataLoader, PyReader
 from paddleshim.io import BatchSampler, Dataset, IterableDataset
@@ -110,10 +111,11 @@ def save_inference_model(
     feeds = [source.global_block().var(name) for name in names]
     program = current.normalize_program(source, feeds, target_vars)
     path = os.path.join(dirname, os.path.basename(model_filename or "__model__"))
-    current.save_to_file(path, model.encode_program(program))
+    encoded, files = legacy_writer.encode_program(program), {}
     if not program_only:
         filename = params_filename and os.path.basename(params_filename)
-        save_persistables(executor, dirname, program, filename)
+        files = current._record_files(model.stored_variables(program), dirname, filename)
+    write_together({**files, path: encoded})
     return list(program.fetch_names)
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import os
-import pickle
 from collections.abc import Callable, Collection
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
@@ -19,14 +18,12 @@ from paddleshim._core.place import current_device
 from paddleshim._core.tensor import Tensor, wrap
 from paddleshim._formats import checkpoint
 from paddleshim._formats.atomic import replacing
-from paddleshim._formats.tensors import decode_tensors, encode_tensors
+from paddleshim._formats.damage import Source, reading
+from paddleshim._formats.tensors import RECORD_START, read_record, write_records
 from paddleshim._graph.recorder import in_dynamic_mode
 from paddleshim._graph.scope import DenseTensor
 from paddleshim.tensor.generator import GeneratorState
 from paddleshim.utils.lazy_import import try_import
-
-#: How a tensor record begins. No pickle does.
-_RECORD_START = bytes(4)
 
 checkpoint.store_as_record(GeneratorState, "TorchGeneratorState@@")
 
@@ -37,18 +34,18 @@ def _check_options(function: str, given: Collection[str], known: Collection[str]
             raise ValueError(f"paddle.{function} has no option {name!r}, only {', '.join(known)}")
 
 
-def _open(path: Any, writing: bool) -> AbstractContextManager[BinaryIO]:
-    if hasattr(path, "write" if writing else "read"):
-        return nullcontext(path)
-    if not isinstance(path, (str, os.PathLike)):
+def _check_path(path: Any, method: str) -> None:
+    if not (isinstance(path, (str, os.PathLike)) or hasattr(path, method)):
         raise ValueError(f"path must be a path or a BytesIO, but received {type(path).__name__}")
-    if writing:
-        if not os.path.basename(path):
-            raise ValueError(f"path must end in a file name, but received {path!r}")
-        return replacing(path)
-    if not os.path.isfile(path):
-        raise ValueError(f"The path ({path}) to load does not exist, or is not a file.")
-    return open(path, "rb")
+
+
+def _writing(path: Any) -> AbstractContextManager[BinaryIO]:
+    _check_path(path, "write")
+    if hasattr(path, "write"):
+        return nullcontext(path)
+    if not os.path.basename(path):
+        raise ValueError(f"path must end in a file name, but received {path!r}")
+    return replacing(path)
 
 
 def save(obj: Any, path: Any, protocol: int = 4, **configs: Any) -> None:
@@ -60,11 +57,11 @@ def save(obj: Any, path: Any, protocol: int = 4, **configs: Any) -> None:
     binary = configs.get("use_binary_format", False)
     if not isinstance(binary, bool):
         raise TypeError(f"use_binary_format must be a bool, but received {binary!r}")
-    with _open(path, writing=True) as file:
+    with _writing(path) as file:
         if binary:
             if not isinstance(obj, (Tensor, DenseTensor)):
                 raise NotImplementedError("use_binary_format=True saves one tensor only")
-            file.write(encode_tensors([obj._t]))
+            write_records([obj._t], file)
         elif configs.get("safetensors"):
             if not isinstance(obj, dict) or not all(isinstance(t, Tensor) for t in obj.values()):
                 raise ValueError("safetensors=True saves a flat dict of tensors only")
@@ -89,7 +86,7 @@ def async_save(
         raise TypeError(f"async_save takes a dict or a Tensor, not {type(obj).__name__}")
     if sync_other_task:
         clear_async_save_task_queue()
-    snapshot, destination = io.BytesIO(), _open(path, writing=True)
+    snapshot, destination = io.BytesIO(), _writing(path)
     save(obj, snapshot, protocol, **configs)
 
     def write() -> None:
@@ -131,6 +128,14 @@ def _tensor_maker() -> Callable[[np.ndarray, str | None], Any]:
     return make
 
 
+def _read_safetensors(path: Any, source: Source) -> dict[str, torch.Tensor]:
+    safetensors, reader = try_import("safetensors"), try_import("safetensors.torch")
+    try:
+        return reader.load(source.read()) if hasattr(path, "read") else reader.load_file(path)
+    except safetensors.SafetensorError as error:
+        raise ValueError(str(error)) from None
+
+
 def load(path: Any, **configs: Any) -> Any:
     """Read what `paddle.save` wrote, here or in Paddle.
 
@@ -140,24 +145,18 @@ def load(path: Any, **configs: Any) -> Any:
     _check_options("load", configs, ("return_numpy", "keep_name_table", "safetensors", "trusted"))
     as_numpy = configs.get("return_numpy", False)
     deliver = convert.to_numpy if as_numpy else _adopt
-    trusted = configs.get("trusted", os.environ.get(checkpoint.TRUST_VARIABLE) == "1")
-    with _open(path, writing=False) as file:
+    _check_path(path, "read")
+    with reading(path) as source:
         if configs.get("safetensors"):
-            tensors = try_import("safetensors.torch").load(file.read())
-            return {key: deliver(tensor) for key, tensor in tensors.items()}
-        start = file.tell()
-        is_record = file.read(len(_RECORD_START)) == _RECORD_START
-        file.seek(start)
-        try:
-            if is_record:
-                first, *others = decode_tensors(file.read())
-                if others:
-                    raise ValueError("it holds a model's parameters, whose names are in the model")
-                return deliver(first)
-            make = (lambda array, name: array) if as_numpy else _tensor_maker()
-            return checkpoint.read(file, make, bool(configs.get("keep_name_table")), trusted)
-        except (pickle.UnpicklingError, EOFError, ValueError) as error:
-            raise ValueError(f"paddle.load cannot read {path}: {error}") from None
+            return {key: deliver(item) for key, item in _read_safetensors(path, source).items()}
+        if source.head.startswith(RECORD_START):
+            tensor = read_record(source)
+            if source.left and not hasattr(path, "read"):
+                raise ValueError("it holds a model's parameters, whose names are in the model")
+            return deliver(tensor)
+        make = (lambda array, name: array) if as_numpy else _tensor_maker()
+        keep = bool(configs.get("keep_name_table"))
+        return checkpoint.read(source, make, keep, configs.get("trusted"))
 
 
 export(globals())

@@ -12,6 +12,7 @@ import torch
 from paddleshim._core import errors
 from paddleshim._core.namespace import export
 from paddleshim._core.place import as_device
+from paddleshim._formats.model_files import read_program
 from paddleshim._graph.program import Program
 from paddleshim.static import io
 from paddleshim.static.executor import Executor
@@ -142,9 +143,7 @@ class Config:
             program = io.deserialize_program(self._buffers[0])
             io.deserialize_persistables(program, self._buffers[1], executor)
         elif self._program:
-            if not os.path.isfile(path := self.prog_file()):
-                raise RuntimeError(f"(NotFound) Cannot open file {path}")
-            program = io.deserialize_program(io.load_from_file(path))
+            program = read_program(path := self.prog_file())
             folder = None if self._parameters else os.path.dirname(path)
             io.load_vars(executor, folder, program, filename=self._parameters or None)
         elif self._folder:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -13,10 +14,11 @@ from paddleshim._core import convert, errors
 from paddleshim._core.namespace import export
 from paddleshim._core.place import as_device
 from paddleshim._core.tensor import Tensor
-from paddleshim._formats import checkpoint, model, pir_json, pir_writer
-from paddleshim._formats.atomic import replacing
-from paddleshim._formats.state import read_state, write_state
-from paddleshim._formats.tensors import decode_tensors, encode_tensors, read_tensors, write_tensors
+from paddleshim._formats import checkpoint, legacy_writer, model, model_files
+from paddleshim._formats.atomic import PREVIOUS, Content, replacing, write_together
+from paddleshim._formats.damage import MissingFileError, reading
+from paddleshim._formats.state import StateMismatchError, read_state, write_state
+from paddleshim._formats.tensors import encode_tensors, read_tensors
 from paddleshim._graph.program import Program, default_main_program
 from paddleshim._graph.scope import DenseTensor
 from paddleshim._graph.variable import Variable
@@ -75,15 +77,17 @@ def save_vars(
 
     With neither a folder nor a file name, the bytes are returned.
     """
-    tensors = {v.name: read_state(v) for v in _chosen(main_program, vars, predicate)}
+    variables = _chosen(main_program, vars, predicate)
     if dirname is None and filename is None:
-        return encode_tensors(tensors.values())
-    if filename is not None:
-        write_tensors(os.path.join(dirname or "", filename), tensors.values())
-    else:
-        for name, tensor in tensors.items():
-            write_tensors(os.path.join(dirname, name), [tensor])
+        return encode_tensors(map(read_state, variables))
+    write_together(_record_files(variables, dirname, filename))
     return None
+
+
+def _record_files(variables: list[Variable], dirname: Any, filename: Any) -> dict[str, Content]:
+    if filename is not None:
+        return {os.path.join(dirname or "", filename): model_files.records(variables)}
+    return {model_files.own_file(dirname, v.name): model_files.records([v]) for v in variables}
 
 
 def load_vars(
@@ -95,13 +99,9 @@ def load_vars(
     filename: str | bytes | None = None,
 ) -> None:
     """Read what `save_vars` wrote into the scope. `filename` may be the bytes themselves."""
-    variables = _chosen(main_program, vars, predicate)
-    if isinstance(filename, bytes):
-        tensors = decode_tensors(filename)
-    else:
-        names = [filename] if filename and variables else [v.name for v in variables]
-        tensors = [t for name in names for t in read_tensors(os.path.join(dirname or "", name))]
-    write_state(variables, tensors, _device(executor))
+    if not isinstance(filename, bytes):
+        filename = os.path.join(dirname or os.curdir, filename or "")
+    model_files.read_parameters(_chosen(main_program, vars, predicate), filename, _device(executor))
 
 
 # Training state
@@ -119,15 +119,13 @@ def save(program: Any, model_path: Any, protocol: int = 4, **configs: Any) -> No
     if not os.path.basename(model_path):
         raise AssertionError(f"model_path must end in a file name, but is {model_path!r}")
     program = _program(program)
-    files = {".pdparams": {}, ".pdopt": _learning_rates(program)}
+    files = {".pdopt": _learning_rates(program), ".pdparams": {}}
     for variable in model.stored_variables(program):
         suffix = ".pdparams" if is_parameter(variable) else ".pdopt"
         files[suffix][variable.name] = DenseTensor(read_state(variable))
-    for suffix, state in files.items():
-        with replacing(os.fspath(model_path) + suffix) as file:
-            checkpoint.write(
-                state, file, configs.get("pickle_protocol", protocol), name_table=False
-            )
+    protocol, prefix = configs.get("pickle_protocol", protocol), os.fspath(model_path)
+    write = functools.partial(checkpoint.write, protocol=protocol, name_table=False)
+    write_together({prefix + end: functools.partial(write, state) for end, state in files.items()})
 
 
 def _read_records(path: str, var_list: Any) -> dict[str, torch.Tensor]:
@@ -140,9 +138,9 @@ def _read_records(path: str, var_list: Any) -> dict[str, torch.Tensor]:
             raise ValueError(f"{path} holds {len(tensors)} tensors, but var_list has {len(names)}")
         return dict(zip(names, tensors, strict=True))
     if not os.path.isdir(path):
-        raise ValueError(f"neither {path}.pdparams nor {path} exists")
+        raise MissingFileError(f"neither {path}.pdparams nor {path} exists")
     if names is not None:
-        return {name: read_tensors(os.path.join(path, name))[0] for name in names}
+        return {name: read_tensors(model_files.own_file(path, name))[0] for name in names}
     state = {}
     for folder, _, files in os.walk(path):
         for file in (os.path.join(folder, name) for name in files):
@@ -160,27 +158,34 @@ def _prefix(model_path: Any) -> str:
     )
 
 
+def _is_pickled(model_path: Any) -> bool:
+    """Whether `save` wrote there, as opposed to `save_vars`."""
+    path = _prefix(model_path) + ".pdparams"
+    return os.path.exists(path) or os.path.exists(path + PREVIOUS)
+
+
 def load_program_state(model_path: Any, var_list: Any = None) -> dict[str, np.ndarray]:
     """The arrays, by name, that `save` or `save_vars` wrote."""
-    prefix = _prefix(model_path)
-    if not os.path.exists(prefix + ".pdparams"):
+    if not _is_pickled(model_path):
         records = _read_records(os.fspath(model_path), var_list)
-        return {name: convert.to_numpy(tensor) for name, tensor in records.items()}
-    state = {}
-    for path in filter(os.path.exists, (prefix + ".pdparams", prefix + ".pdopt")):
-        with open(path, "rb") as file:
-            state.update(checkpoint.read(file))
+        return {name: convert.to_numpy(records.pop(name)) for name in list(records)}
+    prefix, state = _prefix(model_path), {}
+    for path in (prefix + ".pdparams", *filter(os.path.exists, [prefix + ".pdopt"])):
+        with reading(path) as source:
+            state.update(checkpoint.read(source))
     return state
 
 
-def _restore(variables: list[Variable], state: Mapping[str, Any], executor: Any = None) -> None:
+def _restore(
+    variables: list[Variable], state: Mapping[str, Any], executor: Any = None, owned: bool = False
+) -> None:
     tensors = [
         item._t.detach()
         if isinstance(item, (Tensor, DenseTensor))
         else convert.view_numpy(np.asarray(item))
         for item in (state[variable.name] for variable in variables)
     ]
-    write_state(variables, tensors, _device(executor))
+    write_state(variables, tensors, _device(executor), owned)
 
 
 def set_program_state(program: Any, state_dict: Mapping[str, Any]) -> None:
@@ -201,13 +206,17 @@ def load(program: Any, model_path: Any, executor: Any = None, var_list: Any = No
     """
     variables = model.stored_variables(_program(program))
     state = load_program_state(model_path, var_list)
-    if os.path.exists(_prefix(model_path) + ".pdparams"):
+    if _is_pickled(model_path):
         lacking = [v.name for v in variables if v.name not in state and _must_be_saved(v)]
         if lacking:
             raise AssertionError(f"cannot find {lacking} in the files at {os.fspath(model_path)}")
     elif var_list is None and (lacking := [v.name for v in variables if v.name not in state]):
         errors.warn(f"these are not loaded, because {os.fspath(model_path)} lacks them: {lacking}")
-    _restore([variable for variable in variables if variable.name in state], state, executor)
+    distinct = len(set(map(id, state.values()))) == len(state)
+    try:
+        _restore([v for v in variables if v.name in state], state, executor, owned=distinct)
+    except StateMismatchError as error:
+        raise StateMismatchError(f"{model_path} has the state of another model: {error}") from None
 
 
 def _must_be_saved(variable: Variable) -> bool:
@@ -236,7 +245,7 @@ def normalize_program(program: Any, feed_vars: Any, fetch_vars: Any, **kwargs: A
 def serialize_program(feed_vars: Any, fetch_vars: Any, **kwargs: Any) -> bytes:
     """The contents of the `.pdmodel` for `program=`, by default the main program."""
     program = normalize_program(kwargs.pop("program", None), feed_vars, fetch_vars, **kwargs)
-    return model.encode_program(program)
+    return legacy_writer.encode_program(program)
 
 
 def serialize_persistables(feed_vars: Any, fetch_vars: Any, executor: Any, **kwargs: Any) -> bytes:
@@ -247,7 +256,7 @@ def serialize_persistables(feed_vars: Any, fetch_vars: Any, executor: Any, **kwa
 
 def deserialize_program(data: bytes) -> Program:
     """The program in the contents of a `.pdmodel` or of a `.json`."""
-    return (pir_json if data.startswith(b"{") else model).decode_program(data)
+    return model_files.read_program(data)
 
 
 def deserialize_persistables(program: Any, data: bytes | None, executor: Any) -> None:
@@ -275,20 +284,7 @@ def _check_prefix(path_prefix: Any) -> str:
     return os.fspath(path_prefix)
 
 
-def _model_contents(prefix: str, program: Program) -> dict[str, bytes]:
-    """The files of a program that `normalize_program` made, by path."""
-    suffix, writer = (".pdmodel", model) if program.legacy else (".json", pir_writer)
-    if not os.path.basename(prefix) or os.path.isdir(prefix + suffix):
-        raise ValueError(f"the path must end in the start of a file name, but is {prefix!r}")
-    files = {prefix + suffix: writer.encode_program(program)}
-    if state := model.stored_variables(program):
-        return {prefix + ".pdiparams": encode_tensors(map(read_state, state)), **files}
-    return files
-
-
-def _write_files(files: Mapping[str, bytes]) -> None:
-    for path, content in files.items():
-        save_to_file(path, content)
+_model_contents, _write_files = model_files.contents, model_files.write
 
 
 def save_inference_model(
@@ -301,25 +297,7 @@ def save_inference_model(
     """
     prefix = _check_prefix(path_prefix)
     program = normalize_program(kwargs.pop("program", None), feed_vars, fetch_vars, **kwargs)
-    _write_files(_model_contents(prefix, program))
-
-
-def _model_files(prefix: str, names: Mapping[str, Any]) -> tuple[str, str | None]:
-    """The program's file and the parameters'. None means a file each, in the folder `prefix`."""
-
-    def newest(stem: str, *suffixes: str) -> str | None:
-        found = [stem + suffix for suffix in suffixes if os.path.isfile(stem + suffix)]
-        return max(found, key=os.path.getmtime, default=None)
-
-    if not any(names.values()) and (path := newest(prefix, ".json", ".pdmodel")):
-        return path, prefix + ".pdiparams"
-    stem = os.path.join(prefix, names.get("model_filename") or "__model__")
-    if (path := newest(stem, ".json", ".pdmodel", "")) is None:
-        raise ValueError(f"there is no model at {prefix}: no .pdmodel, no .json and no {stem}")
-    if not names.get("params_filename"):
-        return path, None
-    stem = os.path.join(prefix, names["params_filename"])
-    return path, newest(stem, ".pdiparams") or stem
+    model_files.write(model_files.contents(prefix, program))
 
 
 def load_inference_model(path_prefix: Any, executor: Any, **kwargs: Any) -> list[Any]:
@@ -335,10 +313,9 @@ def load_inference_model(path_prefix: Any, executor: Any, **kwargs: Any) -> list
         program = deserialize_program(kwargs["model_filename"])
         deserialize_persistables(program, kwargs.get("params_filename"), executor)
     else:
-        prefix = _check_prefix(path_prefix)
-        path, parameters = _model_files(prefix, kwargs)
-        program = deserialize_program(load_from_file(path))
-        load_vars(executor, None if parameters else prefix, program, filename=parameters)
+        path, parameters = model_files.locate(_check_prefix(path_prefix), **kwargs)
+        program = model_files.read_program(path)
+        model_files.read_parameters(model.stored_variables(program), parameters, _device(executor))
     fetches = [program.global_block().var(name) for name in program.fetch_names]
     return [program, list(program.feed_names), fetches]
 

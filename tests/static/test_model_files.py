@@ -8,7 +8,7 @@ import pytest
 from static.saved_models import models
 
 import paddleshim as paddle
-from paddleshim._formats import program_desc, protobuf
+from paddleshim._formats import program_desc
 from paddleshim._formats.tensors import encode_tensors, read_tensors
 from paddleshim.static import io
 
@@ -64,17 +64,12 @@ def test_tensor_records_are_paddles_byte_for_byte():
     assert encode_tensors(read_tensors(path)) == path.read_bytes()
 
 
-def test_protobuf_numbers_packed_or_not():
-    data = protobuf.field(1, "int", -1, 300) + protobuf.field(1, "bytes", b"\x96\x01\x02")
-    assert protobuf.Message(data).all(1, "int") == [-1, 300, 150, 2]
-
-
 def test_only_the_forward_part_is_saved_and_it_may_start_midway(static, tmp_path):
     _, hidden, y = trained(static)
     paddle.static.default_main_program().legacy = True
     io.save_inference_model(tmp_path / "tail", hidden, y, paddle.static.Executor())
-    _, (operators,) = program_desc.decode((tmp_path / "tail.pdmodel").read_bytes())
-    assert [op.type for op in operators] == [
+    (block,) = program_desc.decode((tmp_path / "tail.pdmodel").read_bytes())
+    assert [op.type for op in block.operators] == [
         "feed",
         "tanh",
         "matmul_v2",
@@ -116,9 +111,9 @@ def test_refusals_touch_no_file(static, tmp_path):
 
 
 def test_unknown_operators_and_damaged_files_are_named(tmp_path):
-    unknown = [program_desc.OpDesc(name, {}, {}, {}) for name in ("yolo_box", "roi_align")]
-    with pytest.raises(NotImplementedError, match="roi_align, yolo_box"):
-        io.deserialize_program(program_desc.encode([], unknown))
+    unknown = [program_desc.OpDesc(name, {}, {}, {}) for name in ("sequence_pool", "my_op")]
+    with pytest.raises(NotImplementedError, match="my_op, sequence_pool"):
+        io.deserialize_program(program_desc.encode([program_desc.BlockDesc([], unknown)]))
     shutil.copy(FILES / "cnn.pdmodel", tmp_path)
     (tmp_path / "cnn.pdiparams").write_bytes((FILES / "cnn.pdiparams").read_bytes()[:-3])
     with pytest.raises(ValueError, match=r"cnn\.pdiparams.*cut short"):

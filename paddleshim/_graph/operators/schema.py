@@ -12,7 +12,7 @@ HINTS = frozenset(
     force_cpu use_cudnn use_mkldnn use_onednn mkldnn_data_type onednn_data_type is_test
     workspace_size_MB exhaustive_search Scale_x Scale_y Scale_in Scale_out Scale_in_eltwise
     Scale_weights scale_x scale_y scale_out data_format infer_flags stop_gradient inplace entry
-    table_class diag_val""".split()  # noqa: SIM905
+    table_class diag_val fuse_brelu_threshold""".split()  # noqa: SIM905
 )
 
 

@@ -1,0 +1,119 @@
+"""An inference model's files: finding them, and reading and writing them as one."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+
+from paddleshim._core import errors
+from paddleshim._formats import legacy_reader, legacy_writer, model, pir_json, pir_writer
+from paddleshim._formats.atomic import PREVIOUS, Content, write_together
+from paddleshim._formats.damage import MissingFileError, reading, require_file
+from paddleshim._formats.state import StateMismatchError, read_state, write_state
+from paddleshim._formats.tensors import read_tensors, write_records
+from paddleshim._graph.program import Program
+from paddleshim._graph.variable import Variable
+
+_PROGRAMS = (".json", ".pdmodel")
+_PARAMETERS = ".pdiparams"
+
+
+def _newest(stem: str, *suffixes: str) -> str | None:
+    found = [stem + suffix for suffix in suffixes if os.path.isfile(stem + suffix)]
+    return max(found, key=os.path.getmtime, default=None)
+
+
+def _only_prefix(folder: str) -> str | None:
+    """The prefix of the one model in a folder, such as `inference` in PaddleOCR's."""
+    names = os.listdir(folder) if os.path.isdir(folder) else []
+    stems = [name.removesuffix(_PARAMETERS) for name in names if name.endswith(_PARAMETERS)]
+    return os.path.join(folder, stems[0]) if len(stems) == 1 else None
+
+
+def locate(
+    prefix: str, model_filename: str | None = None, params_filename: str | None = None
+) -> tuple[str, str]:
+    """The program's file, and the parameters' file or the folder that has a file for each."""
+    stem = os.path.join(prefix, model_filename or "__model__")
+    named = _newest(stem, *_PROGRAMS, "")
+    if not (model_filename or params_filename):
+        for start in filter(None, (prefix, None if named else _only_prefix(prefix))):
+            if path := _newest(start, *_PROGRAMS):
+                return path, start + _PARAMETERS
+    if named is None:
+        for path in (stem, *(prefix + suffix for suffix in _PROGRAMS)):
+            if os.path.exists(path + PREVIOUS):
+                require_file(path)
+        raise MissingFileError(f"there is no model at {prefix}: no .pdmodel, .json or {stem}")
+    if not params_filename:
+        combined = os.path.join(prefix, "__params__")
+        return named, combined if os.path.isfile(combined) else prefix
+    stem = os.path.join(prefix, params_filename)
+    return named, _newest(stem, _PARAMETERS) or stem
+
+
+def reader_for(data: bytes) -> Any:
+    """The module that reads a program in this format."""
+    return pir_json if re.match(rb'(\xef\xbb\xbf)?\s*\{\s*("|\Z)', data) else legacy_reader
+
+
+def read_program(file: Any) -> Program:
+    """The program at a path or in bytes, with its `feed_names` and `fetch_names`."""
+    with reading(file) as source:
+        data = source.read()
+        return reader_for(data).decode_program(data)
+
+
+def own_file(folder: str, name: str) -> str:
+    """The file of one variable. Its name may come from a model, and must not lead elsewhere."""
+    if os.path.isabs(name) or os.pardir in name.replace(os.sep, "/").split("/"):
+        raise ValueError(f"the variable {name!r} would have its file outside {folder}")
+    return os.path.join(folder, name)
+
+
+def read_parameters(variables: Sequence[Variable], file: Any, device: torch.device) -> None:
+    """Give state the tensors in bytes, in a file, or in a folder that has a file for each."""
+    if not variables:
+        return
+    in_memory = isinstance(file, bytes)
+    if not in_memory and os.path.isdir(file):
+        tensors = [t for v in variables for t in read_tensors(own_file(file, v.name))]
+    else:
+        tensors = read_tensors(file)
+    try:
+        write_state(variables, tensors, device, owned=True)
+    except StateMismatchError as error:
+        where = "the data in memory" if in_memory else os.fspath(file)
+        raise StateMismatchError(
+            f"cannot read {where}: it is cut short, or has the weights of another model: {error}"
+        ) from None
+
+
+def records(variables: Sequence[Variable]) -> Content:
+    """The contents of a file of this state, as it is now."""
+    return functools.partial(write_records, list(map(read_state, variables)))
+
+
+def contents(prefix: str, program: Program) -> dict[str, Content]:
+    """The files of a program that `for_inference` made, by path."""
+    suffix, writer = (".pdmodel", legacy_writer) if program.legacy else (".json", pir_writer)
+    if not os.path.basename(prefix) or os.path.isdir(prefix + suffix):
+        raise ValueError(f"the path must end in the start of a file name, but is {prefix!r}")
+    encoded, state = writer.encode_program(program), model.stored_variables(program)
+    return {**({prefix + _PARAMETERS: records(state)} if state else {}), prefix + suffix: encoded}
+
+
+def write(files: Mapping[str, Content]) -> None:
+    """Write models. A program in the other format is set aside if it loses its parameters."""
+    stems = [path.removesuffix(_PARAMETERS) for path in files if path.endswith(_PARAMETERS)]
+    readers = {
+        stem + _PARAMETERS: [stem + end for end in _PROGRAMS if stem + end not in files]
+        for stem in stems
+    }
+    for path in write_together(files, readers):
+        errors.warn(f"{path} no longer matches its parameters, and is now {path}{PREVIOUS}")
