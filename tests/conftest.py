@@ -1,4 +1,7 @@
-"""Every test starts in eager mode, with fresh programs, names, scope and seed."""
+"""Every test starts in eager mode, with fresh programs, names, scope and seed.
+
+It starts on the CPU, unless it is marked `cuda` or `--on-gpu` is given.
+"""
 
 import pytest
 import torch
@@ -7,10 +10,17 @@ import paddleshim as paddle
 from paddleshim._core import unique_name, versions
 
 torch.set_num_threads(1)
+torch.backends.cudnn.allow_tf32 = False  # so that a GPU's results can be compared with the CPU's
+
+
+def pytest_addoption(parser):
+    parser.addoption("--on-gpu", action="store_true", help="start every test on the GPU")
 
 
 @pytest.fixture(autouse=True)
-def fresh_state():
+def fresh_state(request):
+    on_gpu = request.config.getoption("on_gpu") or request.node.get_closest_marker("cuda")
+    paddle.set_device("gpu" if on_gpu else "cpu")
     torch.manual_seed(0)
     programs = paddle.static.program_guard(paddle.static.Program(), paddle.static.Program())
     with programs, paddle.static.scope_guard(paddle.static.Scope()), unique_name.guard():

@@ -8,13 +8,19 @@ from pathlib import Path
 
 import pytest
 
-EXAMPLES = Path(__file__).parent.parent / "docs" / "examples"
+ROOT = Path(__file__).parent.parent
+EXAMPLES = ROOT / "docs" / "examples"
+
+
+@pytest.fixture(autouse=True, params=["cpu", pytest.param("gpu", marks=pytest.mark.cuda)])
+def device(request, monkeypatch):
+    monkeypatch.setenv("PADDLESHIM_DEVICE", "cpu" if request.param == "cpu" else "")
 
 
 def last_number(script, *arguments):
     command = [sys.executable, "-m", "paddleshim", EXAMPLES / script, *arguments]
     environment = {**os.environ, "OMP_NUM_THREADS": "1", "MPLBACKEND": "Agg"}
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    done = subprocess.run(command, env=environment, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return float(re.findall(r"[\d.]+(?:e[-+]\d+)?", done.stdout)[-1])
 

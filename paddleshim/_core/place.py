@@ -1,12 +1,21 @@
-"""Places, and the device on which new tensors are made."""
+"""Places, and the device on which new tensors are made.
+
+"gpu" is whichever accelerator torch has: CUDA, ROCm, Apple's MPS or another.
+"""
 
 from __future__ import annotations
 
+import os
 from typing import Any, NoReturn
 
 import torch
 
 from paddleshim._core.mode import mode
+
+#: Torch's name for the kind of device that "gpu" means.
+GPU = (torch.accelerator.current_accelerator() or torch.device("cuda")).type
+_CPU = torch.device("cpu")
+_on_cpu_only = False
 
 
 class Place:
@@ -19,7 +28,7 @@ class Place:
         return self._device.type == "cpu" and not self.is_cuda_pinned_place()
 
     def is_gpu_place(self) -> bool:
-        return self._device.type == "cuda"
+        return self._device.type == GPU
 
     def is_cuda_pinned_place(self) -> bool:
         return isinstance(self, CUDAPinnedPlace)
@@ -28,7 +37,7 @@ class Place:
         return False  # Paddle's XPU is Kunlun's, which torch does not drive
 
     def is_custom_place(self) -> bool:
-        return self._device.type not in ("cpu", "cuda")
+        return self._device.type not in ("cpu", GPU)
 
     def get_device_id(self) -> int:
         return self._device.index or 0
@@ -81,19 +90,26 @@ class XPUPlace(Place):
 def _unavailable(name: str) -> NoReturn:
     raise ValueError(
         f"the device {name!r} is not available: torch {torch.__version__} sees the CPU and "
-        f"{torch.cuda.device_count()} GPU(s)"
+        f"{gpu_count()} GPU(s). `paddleshim run --device cpu` runs a GPU script on the CPU"
     )
 
 
+def gpu_count() -> int:
+    """The number of GPUs that there are to use."""
+    return 0 if _on_cpu_only else torch.accelerator.device_count()
+
+
 def _gpu(index: int) -> torch.device:
-    if not 0 <= index < torch.cuda.device_count():
+    if _on_cpu_only and index >= 0:
+        return _CPU
+    if not 0 <= index < gpu_count():
         _unavailable(f"gpu:{index}")
-    return torch.device("cuda", index)
+    return torch.device(GPU, index)
 
 
 def device_name(device: torch.device) -> str:
     """Paddle's name for a torch device: "cpu" or "gpu:0"."""
-    kind = "gpu" if device.type == "cuda" else device.type
+    kind = "gpu" if device.type == GPU else device.type
     return kind if kind == "cpu" else f"{kind}:{device.index or 0}"
 
 
@@ -113,7 +129,7 @@ def as_device(place: Any) -> torch.device:
     if kind == "gpu_pinned":
         return CUDAPinnedPlace()._device
     if kind in ("gpu", "cuda") and (index.isdigit() or not index):
-        return _gpu(int(index or 0))
+        return _gpu(int(index) if index else _current.index or 0)
     _unavailable(place)
 
 
@@ -121,10 +137,10 @@ def as_place(device: torch.device) -> Place:
     """The place for a torch device."""
     if device.type == "cpu":
         return CPUPlace()
-    return CUDAPlace(device.index or 0) if device.type == "cuda" else Place(device)
+    return CUDAPlace(device.index or 0) if device.type == GPU else Place(device)
 
 
-_current = torch.device("cuda", 0) if torch.cuda.is_available() else torch.device("cpu")
+_current = torch.device(GPU, 0) if torch.accelerator.is_available() else _CPU
 
 
 def current_device() -> torch.device:
@@ -136,5 +152,23 @@ def set_current_device(device: torch.device) -> None:
     """Make new tensors on `device` from now on, in the whole process."""
     global _current
     _current = device
-    if device.type == "cuda":
-        torch.cuda.set_device(device)
+    if device.type == GPU:
+        torch.accelerator.set_device_index(device)
+
+
+def force_device(name: str) -> None:
+    """Take every request for a GPU as one for this device, which must be "cpu"."""
+    global _on_cpu_only
+    if name != "cpu":
+        raise ValueError(f"the device to run everything on must be 'cpu', not {name!r}")
+    _on_cpu_only = True
+    set_current_device(_CPU)
+
+
+def on_cpu_only() -> bool:
+    """Whether `force_device` was called."""
+    return _on_cpu_only
+
+
+if _forced := os.environ.get("PADDLESHIM_DEVICE"):
+    force_device(_forced)

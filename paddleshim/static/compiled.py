@@ -6,7 +6,7 @@ import enum
 from typing import Any
 
 from paddleshim._core.namespace import export
-from paddleshim._core.place import current_device
+from paddleshim._core.place import GPU, current_device
 from paddleshim._graph.program import Program
 from paddleshim.static.places import cpu_places, cuda_places
 
@@ -67,7 +67,7 @@ class CompiledProgram:
             self._program.global_block().var(loss_name)
         strategy = self._build_strategy = build_strategy or self._build_strategy
         if places is None:
-            places = cuda_places() if current_device().type == "cuda" else cpu_places()
+            places = cuda_places() if current_device().type == GPU else cpu_places()
         self._places = list(places) if isinstance(places, (list, tuple)) else [places]
         if strategy.gradient_scale_strategy == strategy.GradientScaleStrategy.Customized:
             raise NotImplementedError("GradientScaleStrategy.Customized is not supported")

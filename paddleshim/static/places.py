@@ -5,10 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-import torch
-
 from paddleshim._core.namespace import export
-from paddleshim._core.place import CPUPlace, CUDAPlace
+from paddleshim._core.place import CPUPlace, CUDAPlace, gpu_count, on_cpu_only
 
 
 def cpu_places(device_count: int | None = None) -> list[CPUPlace]:
@@ -19,13 +17,13 @@ def cpu_places(device_count: int | None = None) -> list[CPUPlace]:
 
 def cuda_places(device_ids: int | Sequence[int] | None = None) -> list[CUDAPlace]:
     """These GPUs, by default those in `FLAGS_selected_gpus`, or all."""
-    if not torch.cuda.is_available():
+    if on_cpu_only():
+        return [CUDAPlace(0)]
+    if not gpu_count():
         raise AssertionError("Not compiled with CUDA: torch sees no GPU")
     if device_ids is None:
         selected = os.environ.get("FLAGS_selected_gpus")  # noqa: SIM112
-        device_ids = list(
-            map(int, selected.split(",")) if selected else range(torch.cuda.device_count())
-        )
+        device_ids = list(map(int, selected.split(",")) if selected else range(gpu_count()))
     return [
         CUDAPlace(index) for index in ([device_ids] if isinstance(device_ids, int) else device_ids)
     ]

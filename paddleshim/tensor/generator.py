@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from paddleshim._core.namespace import export
-from paddleshim._core.place import as_device
+from paddleshim._core.place import GPU, as_device
 
 
 class GeneratorState:
@@ -81,7 +81,8 @@ def _restore(generators: Sequence[torch.Generator], states: Sequence[GeneratorSt
 def seed(seed: int) -> Generator:
     """Seed the generators of all devices. The numbers drawn are torch's, and not Paddle's."""
     torch.default_generator.manual_seed(int(seed))
-    torch.cuda.manual_seed_all(int(seed))
+    gpus = torch.get_device_module(GPU)
+    getattr(gpus, "manual_seed_all", gpus.manual_seed)(int(seed))
     return Generator("cpu")
 
 

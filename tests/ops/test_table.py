@@ -259,13 +259,10 @@ def test_row(name, row):
 
 
 @pytest.mark.cuda
-@pytest.mark.parametrize("name", table.names())
-def test_table_on_gpu(name):
-    paddle.set_device("gpu")
-    try:
-        for row in table.load(name):
-            case = Case(name, row)
-            case.check_value()
-            case.check_gradient()
-    finally:
-        paddle.set_device("cpu")
+@pytest.mark.parametrize(("name", "row"), ROWS)
+def test_row_on_gpu(name, row):
+    case = Case(name, row)
+    case.check_value()
+    for check in sorted({"gradient", "second", "static"} - row.excused.keys()):
+        getattr(case, f"check_{check}")()
+        paddle.set_default_dtype("float32")
