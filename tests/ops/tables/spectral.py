@@ -24,7 +24,9 @@ ROWS = [
     call("fft.fftfreq", 5, 0.5),
     call("fft.rfftfreq", 6, dtype="float64"),
     call("fft.fftshift", f32(3, 4)),
-    call("fft.ifftshift", f32(3, 5), 1),
+    call("fft.ifftshift", f32(3, 5), -1).expecting(
+        lambda x: np.fft.ifftshift(x, -1), because="Paddle fails"
+    ),
     call("signal.frame", f32(2, 7), 3, 2),
     call("signal.frame", f32(7, 2), 3, 2, 0),
     call("signal.frame", f32(5), 2, 1, 0),
