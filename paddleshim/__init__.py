@@ -22,6 +22,17 @@ _ELSEWHERE = {
     "install": ("_dropin.redirect", "install"),
     "DataParallel": ("distributed.parallel", "DataParallel"),
     "core": ("base", "core"),
+    "enable_compat": ("compat", "enable_torch_proxy"),
+    "disable_compat": ("compat", "disable_torch_proxy"),
+    "use_compat_guard": ("compat", "use_torch_proxy_guard"),
+    **{name: ("amp", name) for name in ("autocast", "is_autocast_enabled", "get_autocast_dtype")},
+    **{f"get_autocast_{kind}_dtype": ("amp", "get_autocast_dtype") for kind in ("cpu", "gpu")},
+    **{
+        name: ("device", name)
+        for name in ("Event", "Stream", "device_guard", "get_default_device", "get_device_module")
+    },
+    **{name: ("hapi", name) for name in ("Model", "summary", "flops")},
+    **{name: ("interop", name) for name in ("to_torch", "from_torch")},
     **{
         name: ("nn.functional", name)
         for name in (

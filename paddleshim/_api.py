@@ -46,6 +46,7 @@ set_default_device = set_device
 bool = dtype.BOOL
 uint8 = dtype.UINT8
 int8 = dtype.INT8
+uint16 = dtype.UINT16
 uint32 = dtype.UINT32
 uint64 = dtype.UINT64
 int16 = short = dtype.INT16
@@ -59,5 +60,9 @@ complex64 = cfloat = dtype.COMPLEX64
 complex128 = cdouble = dtype.COMPLEX128
 float8_e4m3fn = dtype.FLOAT8_E4M3FN
 float8_e5m2 = dtype.FLOAT8_E5M2
+pstring = dtype.PSTRING
+raw = dtype.UNDEFINED
+
+Tensor.create_parameter = create_parameter  # type: ignore[attr-defined]
 
 reexport(globals())

@@ -36,7 +36,14 @@ from paddleshim.tensor.linalg import (
     triangular_solve,
     vector_norm,
 )
-from paddleshim.tensor.products import cross, matmul, matrix_transpose, multi_dot, vecdot
+from paddleshim.tensor.products import (
+    cross,
+    fp8_fp8_half_gemm_fused,
+    matmul,
+    matrix_transpose,
+    multi_dot,
+    vecdot,
+)
 from paddleshim.tensor.stat import corrcoef, cov
 
 reexport(globals())

@@ -18,6 +18,7 @@ from paddleshim._core.arguments import DType, Kind, Tree
 from paddleshim._core.dtype import as_torch
 from paddleshim._core.mode import mode
 from paddleshim._core.tensor import Tensor, TensorBase, describe
+from paddleshim._core.versions import release
 
 Function = Callable[..., Any]
 
@@ -61,6 +62,8 @@ class Kernel:
 
     def dispatch(self, values: Sequence[Any]) -> Any:
         """Check, promote and autocast the arguments, then run or record."""
+        if self.promote and not release.promotes_arrays:
+            values = promotion.arrays_follow(self.name, values)
         values = [self._normalise(p, v) for p, v in zip(self.parameters, values, strict=True)]
         if self.promote and isinstance(values[0], TensorBase) and isinstance(values[1], TensorBase):
             values[:2] = self._promote(*values[:2])
@@ -76,6 +79,8 @@ class Kernel:
             raise self.explain(error, values) from None
         for result in arguments.leaves(results, Tensor) if mode.retain_grads else ():
             result.retain_grads()
+        if mode.observer is not None:
+            mode.observer(self, values, results)
         return results
 
     def explain(self, error: Exception, values: Sequence[Any]) -> Exception:

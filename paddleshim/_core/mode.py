@@ -37,13 +37,17 @@ class Mode(threading.local):
     device: torch.device | None = None
     #: Every intermediate result keeps its gradient.
     retain_grads = False
+    #: Debugging: is shown each eager call's kernel, arguments and results.
+    observer: Callable[[Kernel, list[Any], Any], None] | None = None
     #: The one flag that an eager call has to read.
     intercepted = False
 
     def set(self, **changes: Any) -> None:
         for name, value in changes.items():
             setattr(self, name, value)
-        self.intercepted = bool(self.recorder or self.autocast or self.retain_grads)
+        self.intercepted = bool(
+            self.recorder or self.autocast or self.observer or self.retain_grads
+        )
 
     @contextmanager
     def using(self, **changes: Any) -> Iterator[None]:

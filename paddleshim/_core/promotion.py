@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
 import torch
 
-from paddleshim._core import versions
-from paddleshim._core.dtype import dtype_name
+from paddleshim._core import convert, versions
+from paddleshim._core.dtype import differentiable, dtype_name
+from paddleshim._core.place import current_device
 from paddleshim._core.spec import Spec
+from paddleshim._core.tensor import TensorBase, wrap
 
 #: In these a 0-D float does not yield to the width of the other operand.
 _ALWAYS_WIDEN = frozenset(
@@ -22,6 +28,7 @@ _ALWAYS_WIDEN = frozenset(
         "where",
     }
 )
+_WIDEN_ARRAYS = frozenset({"add", "subtract", "multiply"})
 
 
 def _stand_in(spec: Spec) -> torch.Tensor:
@@ -46,3 +53,22 @@ def promoted(name: str, x: Spec, y: Spec) -> torch.dtype:
             f"operand. {versions.hint('2.6', 'cast the right operand to the dtype of the left')}"
         )
     return torch.result_type(_stand_in(x), _stand_in(y))  # a 0-D operand yields within its kind
+
+
+def arrays_follow(name: str, values: Sequence[Any]) -> Sequence[Any]:
+    """The arguments of a binary operator, with an array in the dtype of the tensor beside it.
+
+    That is Paddle 2's rule, on either side. Complex numbers, and floats in `_WIDEN_ARRAYS`, are
+    still promoted.
+    """
+    for at, (array, tensor) in enumerate((values[:2], values[1::-1])):
+        if isinstance(array, np.ndarray) and isinstance(tensor, TensorBase):
+            dtype = tensor._spec.dtype
+            floats = array.dtype.kind == "f" and dtype.is_floating_point
+            widens = floats and name in _WIDEN_ARRAYS and versions.release.widens_floats
+            if name == "divide" and not differentiable(dtype):
+                dtype = torch.float32
+            if not (widens or array.dtype.kind == "c"):
+                converted = wrap(convert.from_data(array, dtype, current_device()))
+                return [*values[:at], converted, *values[at + 1 :]]
+    return values

@@ -24,6 +24,8 @@ from paddleshim._core.dtype import (
 from paddleshim._core.place import Place, as_device, as_place
 from paddleshim._core.spec import Spec
 
+NO_GRAPH_DUMP = "the backward graph cannot be dumped; walk Tensor.grad_fn instead"
+
 
 class Size(list[int]):
     """A tensor's shape: a list of sizes."""
@@ -278,8 +280,16 @@ class Tensor(TensorBase):
         else:
             leaf.grad, self._zeroed = None, True
 
-    def backward(self, grad_tensor: Tensor | None = None, retain_graph: bool = False) -> None:
+    def backward(
+        self,
+        grad_tensor: Tensor | None = None,
+        retain_graph: bool = False,
+        *,
+        dump_backward_graph_path: str | None = None,
+    ) -> None:
         """Add this tensor's gradient to `grad` of every leaf. `grad_tensor` defaults to ones."""
+        if dump_backward_graph_path is not None:
+            raise NotImplementedError(NO_GRAPH_DUMP)
         root, seed = gradient_start(self, grad_tensor)
         if root.requires_grad:
             with errors.reverse_pass:

@@ -58,6 +58,8 @@ class Variable(TensorBase):
     #: Whether a feed must have the declared shape.
     need_check_feed = True
     lod_level = 0
+    #: It is on no device until its program runs.
+    place = device = None
 
     def __init__(self, value: Value, name: str, persistable: bool = False) -> None:
         self.block: Block = value.block
@@ -130,6 +132,47 @@ class Variable(TensorBase):
         return defining_op(self)
 
     op = property(get_defining_op)
+
+    def index(self) -> int:
+        """Its position among the results of the operator that computes it."""
+        return next((at for at, x in enumerate(self.op.results()) if self.is_same(x)), 0)
+
+    def _uses(self) -> list[Any]:
+        from paddleshim._graph.views import uses
+
+        return uses(self)
+
+    def first_use(self) -> Any:
+        """The first operand that it is, or None."""
+        return next(iter(self._uses()), None)
+
+    def all_used_ops(self) -> list[Any]:
+        """The operators that read it."""
+        return [use.owner() for use in self._uses()]
+
+    def use_empty(self) -> bool:
+        """Whether no operator reads it."""
+        return not self._uses()
+
+    def has_one_use(self) -> bool:
+        """Whether it is read exactly once."""
+        return len(self._uses()) == 1
+
+    @property
+    def is_parameter(self) -> bool:
+        return isinstance(self, ParameterBase)
+
+    def is_dense_tensor_type(self) -> bool:
+        """Whether it is one tensor."""
+        return not self._spec.array
+
+    def is_dense_tensor_array_type(self) -> bool:
+        """Whether it is a tensor array."""
+        return self._spec.array
+
+    def initialized(self) -> bool:
+        """True: where PIR has a null value, paddleshim has None."""
+        return True
 
     def is_same(self, other: object) -> bool:
         """Whether both name one value. `==` would record a comparison."""

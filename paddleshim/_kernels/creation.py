@@ -150,3 +150,12 @@ def tril_indices(rows: int, cols: int, offset: int, dtype: DType) -> torch.Tenso
 def triu_indices(row: int, col: int, offset: int, dtype: DType) -> torch.Tensor:
     """The rows and the columns of a matrix's upper triangle."""
     return torch.triu_indices(row, col, offset, dtype=dtype, device=current_device())
+
+
+@kernel(infer=lambda kind, length, periodic, shape, dtype: new_spec([length], dtype))
+def window(
+    kind: str, length: Int, periodic: bool, shape: tuple[float, ...], dtype: DType
+) -> torch.Tensor:
+    """A window function, such as "hann", with the parameters that give its `shape`."""
+    make = getattr(torch, f"{kind}_window")
+    return make(*sizes(length), periodic, *shape, dtype=dtype, device=current_device())

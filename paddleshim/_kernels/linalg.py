@@ -75,6 +75,13 @@ def slogdet(x: torch.Tensor) -> torch.Tensor:
 
 
 @kernel
+def slogdet_v2(x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """The sign of the determinant, and the logarithm of its magnitude, which is real."""
+    sign, magnitude = torch.linalg.slogdet(x)
+    return sign, magnitude
+
+
+@kernel
 def matrix_power(x: torch.Tensor, n: int) -> torch.Tensor:
     """The `n`th power; for negative `n`, that of the inverse."""
     _check_matrices(x)

@@ -215,3 +215,41 @@ def multinomial(x: torch.Tensor, num_samples: Int = 1, replacement: bool = False
             "too few categories have any probability"
         )
     return torch.multinomial(x, num_samples, replacement)
+
+
+def _top_p_spec(x: Spec, *_: Any) -> tuple[Spec, Spec]:
+    if x.ndim != 2:
+        raise ValueError(f"(InvalidArgument) x must be a matrix, but its shape is {list(x.shape)}")
+    return Spec((x.shape[0], 1), x.dtype), Spec((x.shape[0], 1), torch.int64)
+
+
+@kernel(infer=_top_p_spec)
+def top_p_sampling(
+    x: torch.Tensor,
+    ps: torch.Tensor,
+    threshold: torch.Tensor | None,
+    topp_seed: torch.Tensor | None,
+    seed: int,
+    truncated: bool,
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """A draw from the likeliest columns of each row that add up to `ps`: its score and its index.
+
+    If `truncated`, the last of them counts only with the part that lies below `ps`.
+    """
+    _top_p_spec(Spec(tuple(x.shape), x.dtype))
+    scores, order = x.detach().sort(dim=-1, descending=True, stable=True)
+    totals = scores.float().cumsum(-1)
+    mass, last = ps.float().reshape(-1, 1).expand(len(x), 1), x.shape[1] - 1
+    if not truncated:
+        mass = totals.gather(-1, (totals < mass).sum(-1, keepdim=True).clamp(max=last))
+    draws = _fresh(mass)
+    if topp_seed is None:
+        draws.uniform_(generator=None if seed < 0 else torch.Generator(x.device).manual_seed(seed))
+    else:
+        for row, own in zip(draws, topp_seed.flatten().tolist(), strict=True):
+            row.uniform_(generator=torch.Generator(x.device).manual_seed(own))
+    rank = (totals < draws * mass).sum(-1, keepdim=True)
+    if threshold is not None:
+        rank = rank.minimum((scores >= threshold.reshape(-1, 1)).sum(-1, keepdim=True) - 1)
+    rank = rank.clamp(0, last)
+    return scores.gather(-1, rank), order.gather(-1, rank)

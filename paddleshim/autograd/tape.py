@@ -9,7 +9,7 @@ import torch
 
 from paddleshim._core.errors import reverse_pass
 from paddleshim._core.namespace import export
-from paddleshim._core.tensor import Tensor, TensorBase, gradient_start, wrap
+from paddleshim._core.tensor import NO_GRAPH_DUMP, Tensor, TensorBase, gradient_start, wrap
 from paddleshim._graph.variable import Variable
 from paddleshim.static.backward import gradients
 
@@ -44,8 +44,20 @@ def _roots(outputs: list[Tensor], seeds: Any) -> tuple[list[torch.Tensor], list[
     return ys, starts
 
 
-def backward(tensors: Any, grad_tensors: Any = None, retain_graph: bool = False) -> None:
+def _refuse_drawing(path: str | None) -> None:
+    if path is not None:
+        raise NotImplementedError(NO_GRAPH_DUMP)
+
+
+def backward(
+    tensors: Any,
+    grad_tensors: Any = None,
+    retain_graph: bool = False,
+    *,
+    dump_backward_graph_path: str | None = None,
+) -> None:
     """Add the gradient of the sum of `tensors` to `grad` of every leaf."""
+    _refuse_drawing(dump_backward_graph_path)
     ys, seeds = _roots(_listed("tensors", tensors), grad_tensors)
     if ys:
         with reverse_pass:
@@ -61,8 +73,11 @@ def grad(
     only_inputs: bool = True,
     allow_unused: bool = False,
     no_grad_vars: Any = None,
+    *,
+    dump_backward_graph_path: str | None = None,
 ) -> list[Any]:
     """The gradient of the sum of `outputs` for each input. No tensor's `grad` changes."""
+    _refuse_drawing(dump_backward_graph_path)
     if not only_inputs:
         raise AssertionError("only_inputs=False is not supported, in Paddle either")
     outputs, inputs = _listed("outputs", outputs), _listed("inputs", inputs)

@@ -2,6 +2,7 @@
 
 from paddleshim._core.namespace import reexport
 from paddleshim._graph.block import Block
+from paddleshim._graph.clone import IrMapping
 from paddleshim._graph.program import Program
 from paddleshim._graph.variable import Variable as Value
 from paddleshim._graph.views import Operation, OpOperand

@@ -87,6 +87,12 @@ class Executor:
         """Refuse further runs."""
         self._closed = True
 
+    def flush(self) -> None:
+        """Every run has stored its state in the scope already, so there is nothing to wait for."""
+
+    def split_program_by_device(self, program: Program) -> None:
+        """None, which says that the whole program runs on one place."""
+
     def run(
         self,
         program: Program | CompiledProgram | None = None,

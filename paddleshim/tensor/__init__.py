@@ -17,12 +17,14 @@ from paddleshim.tensor.indexing import *
 from paddleshim.tensor.linalg import *
 from paddleshim.tensor.logic import *
 from paddleshim.tensor.manipulation import *
+from paddleshim.tensor.mapped import *
 from paddleshim.tensor.math import *
 from paddleshim.tensor.products import *
 from paddleshim.tensor.random import *
 from paddleshim.tensor.reduction import *
 from paddleshim.tensor.search import *
 from paddleshim.tensor.stat import *
+from paddleshim.tensor.windows import *
 
 newaxis = None
 

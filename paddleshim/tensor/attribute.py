@@ -12,6 +12,7 @@ from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._core.tensor import TensorBase
 from paddleshim._core.versions import release
+from paddleshim._graph.recorder import in_dynamic_mode
 from paddleshim._kernels import creation
 from paddleshim._kernels import shape as shapes
 
@@ -60,6 +61,26 @@ def is_complex(x: Any) -> bool:
 def is_integer(x: Any) -> bool:
     """Whether the dtype is an integer type."""
     return not differentiable(_dtype(x)) and _dtype(x) is not torch.bool
+
+
+def check_shape(
+    shape: Any,
+    op_name: str,
+    expected_shape_type: Any = (list, tuple, TensorBase),
+    expected_element_type: Any = (int, TensorBase),
+    expected_tensor_dtype: Any = ("int32", "int64"),
+) -> None:
+    """In static mode, refuse a shape that is not made of these types."""
+    if in_dynamic_mode():
+        return
+    if not isinstance(shape, expected_shape_type):
+        raise TypeError(f"{op_name}: a shape cannot be a {type(shape).__name__}")
+    for size in [shape] if isinstance(shape, TensorBase) else shape:
+        if size is not shape and not isinstance(size, expected_element_type or object):
+            raise TypeError(f"{op_name}: a size cannot be a {type(size).__name__}")
+        given = dtype_name(size.dtype) if isinstance(size, TensorBase) else None
+        if given and expected_tensor_dtype and given not in expected_tensor_dtype:
+            raise TypeError(f"{op_name}: sizes must be in {expected_tensor_dtype}, not {given}")
 
 
 def tolist(x: Any) -> Any:

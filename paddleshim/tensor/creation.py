@@ -9,7 +9,7 @@ import numpy as np
 from paddleshim._core.dtype import as_torch, default_dtype, differentiable
 from paddleshim._core.mode import mode as _mode
 from paddleshim._core.namespace import export
-from paddleshim._core.public import public
+from paddleshim._core.public import method, public
 from paddleshim._core.tensor import TensorBase, describe
 from paddleshim._core.versions import release
 from paddleshim._kernels import creation
@@ -54,6 +54,7 @@ def fill_constant(
     return full(shape, value, dtype, name=name, out=out, device="cpu" if force_cpu else place)
 
 
+@method
 def create_tensor(dtype: Any, name: str | None = None, persistable: bool = False) -> Any:
     """An empty tensor, to be the `output` of `assign`."""
     tensor = empty([0], dtype)

@@ -88,8 +88,25 @@ bitwise_and_ = inplace(bitwise_and)
 bitwise_or_ = inplace(bitwise_or)
 bitwise_xor_ = inplace(bitwise_xor)
 bitwise_not_ = inplace(bitwise_not)
-bitwise_left_shift_ = inplace(bitwise_left_shift)
-bitwise_right_shift_ = inplace(bitwise_right_shift)
+_shift_left = inplace(bitwise_left_shift, method=False)
+_shift_right = inplace(bitwise_right_shift, method=False)
+
+
+@public(method=True)
+def bitwise_left_shift_(
+    x: TensorBase, y: Any, is_arithmetic: bool = True, out: Any = None, name: str | None = None
+) -> Any:
+    """`bitwise_left_shift`, in place."""
+    return into(out, _shift_left(x, y, is_arithmetic))
+
+
+@public(method=True)
+def bitwise_right_shift_(
+    x: TensorBase, y: Any, is_arithmetic: bool = True, out: Any = None, name: str | None = None
+) -> Any:
+    """`bitwise_right_shift`, in place."""
+    return into(out, _shift_right(x, y, is_arithmetic))
+
 
 eq = synonym(equal, "eq")
 ne = synonym(not_equal, "ne")

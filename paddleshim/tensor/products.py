@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.errors import check_choice
+from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._core.public import inplace, public
 from paddleshim._core.tensor import Tensor, TensorBase
-from paddleshim._kernels import products
+from paddleshim._kernels import activation, products
 from paddleshim._kernels import shape as shapes
 
 matmul = public(products.matmul, method=True, out=True)
@@ -90,6 +92,31 @@ def einsum(equation: str, *operands: Any) -> Any:
         free = [label for label in equation if label.isalpha() and equation.count(label) == 1]
         equation += "->" + "..." * ("..." in equation) + "".join(sorted(free, key=str.lower))
     return products.einsum(operands, equation)
+
+
+_EPILOGUES = {"identity": lambda x: x, "relu": activation.relu, "gelu": activation.gelu}
+
+
+@public
+def fp8_fp8_half_gemm_fused(
+    x: TensorBase,
+    y: TensorBase,
+    transpose_x: bool = False,
+    transpose_y: bool = False,
+    bias: TensorBase | None = None,
+    scale: float = 1.0,
+    output_dtype: str = "float16",
+    act: str = "identity",
+    name: str | None = None,
+) -> Any:
+    """`act(scale * x @ y + bias)` for float8 matrices, summed in float32."""
+    check_choice("output_dtype", output_dtype, ("float16", "bfloat16"))
+    check_choice("act", act, _EPILOGUES)
+    if not all(one._spec.dtype.is_floating_point and one.itemsize == 1 for one in (x, y)):
+        raise TypeError(f"x and y must be float8, but they are {x.dtype} and {y.dtype}")
+    result = products.matmul(cast(x, "float32"), cast(y, "float32"), transpose_x, transpose_y)
+    result = result * scale if bias is None else result * scale + cast(bias, "float32")
+    return cast(_EPILOGUES[act](result), output_dtype)
 
 
 export(globals())

@@ -10,12 +10,13 @@ import torch
 
 from paddleshim._core.arguments import NotATensorError
 from paddleshim._core.dtype import default_dtype, differentiable
+from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import Function, cast
 from paddleshim._core.namespace import export
 from paddleshim._core.public import method, public
 from paddleshim._core.tensor import TensorBase
 from paddleshim._core.versions import release
-from paddleshim._kernels import creation, elementwise, joining, random
+from paddleshim._kernels import creation, elementwise, joining, random, search
 from paddleshim.tensor._forms import placed, refill, spread
 
 _SIZE = {"size": "shape"}
@@ -251,6 +252,27 @@ def cauchy_(x: Any, loc: Any = 0, scale: Any = 1, name: str | None = None) -> An
 def geometric_(x: Any, probs: Any, name: str | None = None) -> Any:
     """Fill with times to a first success. As in Paddle, they are not rounded to whole trials."""
     return refill(x, random.geometric_inplace, probs)
+
+
+@public(method=True)
+def top_p_sampling(
+    x: Any,
+    ps: Any,
+    threshold: Any = None,
+    topp_seed: Any = None,
+    seed: int = -1,
+    k: int = 0,
+    mode: str = "truncated",
+    return_top: bool = False,
+    name: str | None = None,
+) -> Any:
+    """Nucleus sampling from rows of probabilities: the score and the index of one draw for each.
+
+    No score below `threshold` is drawn. With `return_top` the `k` best follow, with their indices.
+    """
+    check_choice("mode", mode, ("truncated", "non-truncated"))
+    drawn = random.top_p_sampling(x, ps, threshold, topp_seed, seed, mode == "truncated")
+    return (*drawn, *search.topk(x, k, -1, True, True)) if return_top else drawn
 
 
 export(globals())

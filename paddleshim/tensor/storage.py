@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import torch
@@ -210,6 +210,22 @@ def is_selected_rows(x: Tensor) -> bool:
     return False
 
 
+@_method
+def get_selected_rows(x: Tensor) -> None:
+    """None, as for every dense tensor."""
+
+
+@_method
+def rows(x: Tensor) -> NoReturn:
+    """Refused, as for every dense tensor."""
+    raise SystemError("(Fatal) rows() is for SelectedRows, but this tensor is dense")
+
+
+# What only a tensor that is spread over several processes has.
+Tensor.process_mesh = Tensor.placements = Tensor.num_shard = None  # type: ignore[attr-defined]
+Tensor.layout = "NCHW"  # type: ignore[attr-defined]  # Paddle's name for row-major
+
+
 @_property
 def inplace_version(x: Tensor) -> int:
     """How often its memory has been changed in place."""
@@ -258,6 +274,32 @@ def copy_(x: Tensor, other: Tensor, blocking: bool = True, *, non_blocking: bool
         return _adopt(x, other._t.to(x._t.device, copy=True))
     x._overwrite(other)
     return x
+
+
+@_method
+def set_tensor(x: Tensor, value: DenseTensor | Tensor) -> None:
+    """Take the shape, the dtype and a copy of the elements of a tensor, or of its contents."""
+    _adopt(x, value._t.detach().to(x._t.device, copy=True))
+
+
+@_method
+def set_vocab(x: Tensor, vocab: dict[str, int]) -> None:
+    """Carry a vocabulary, for `get_map_tensor`."""
+    vars(x)["_vocab"] = dict(vocab)
+
+
+@_method
+def get_map_tensor(x: Tensor) -> dict[str, int]:
+    """The vocabulary that `set_vocab` was given."""
+    if "_vocab" not in vars(x):
+        raise SystemError("(Fatal) get_map_tensor() is for a tensor that carries a vocabulary")
+    return dict(vars(x)["_vocab"])
+
+
+@_method
+def set_string_list(x: Tensor, strings: list[str]) -> NoReturn:
+    """Refused: only Paddle's retired tokenizer operator reads strings from a tensor."""
+    raise NotImplementedError("a tensor cannot hold strings; tokenise them in Python")
 
 
 @_method

@@ -50,3 +50,11 @@ def test_the_dtype_that_a_number_chooses(paddle_version, version, filled, limit)
     paddle_version(version)
     assert paddle.full([1], True).dtype == filled
     assert paddle.to_tensor([-2, 3]).clip(-1.5, 1.5).tolist() == [-limit, limit]
+
+
+def test_an_array_took_the_dtype_of_the_tensor(paddle_version):
+    paddle_version("2.6")
+    array, floats, integers = np.array([1.5, 2.5]), paddle.ones([2]), paddle.to_tensor([3, 2])
+    assert (array + integers).tolist() == (integers + array).tolist() == [4, 4]
+    assert (array / integers).tolist() == [0.5, 1.25]
+    assert ((array / floats).dtype, (array * floats).dtype) == (paddle.float32, paddle.float64)

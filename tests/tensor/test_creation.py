@@ -135,3 +135,14 @@ def test_dtypes_of_older_releases(paddle_version, static):
 def test_empty_like_an_array():
     x = paddle.empty_like(np.ones((2, 3), "int32"))
     assert (x.shape, x.dtype) == ([2, 3], paddle.int32)
+
+
+def test_a_mapped_file_is_read_and_never_written(tmp_path):
+    path = tmp_path / "weights"
+    np.arange(6, dtype="float32").tofile(path)
+    storage = paddle.MmapStorage(path, 24)
+    assert storage.get_slice("float32", 8, 11).tolist() == [2, 3, 4]
+    storage.get_slice().zero_()
+    assert np.fromfile(path, "float32").tolist() == [0, 1, 2, 3, 4, 5]
+    with pytest.raises(ValueError, match="24 bytes are mapped"):
+        storage.get_slice("float32", 0, 7)

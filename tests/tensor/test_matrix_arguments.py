@@ -21,3 +21,10 @@ def test_low_precision_and_vectors_are_refused(name, recorded, request):
 def test_reflections_that_do_not_fit_fail_as_paddles_assertions_do(shapes):
     with pytest.raises(AssertionError, match="m >= n >= k"):
         paddle.linalg.householder_product(*map(paddle.ones, shapes))
+
+
+def test_float8_product_with_an_epilogue():
+    x = paddle.to_tensor([[1.0, 2], [-3, 0.5]]).astype("float8_e4m3fn")
+    bias = paddle.ones([2], "float16")
+    y = paddle.linalg.fp8_fp8_half_gemm_fused(x, x, False, True, bias, 2.0, act="relu")
+    assert (y.dtype, y.tolist()) == (paddle.float16, [[11, 0], [0, 19.5]])

@@ -126,3 +126,22 @@ def test_a_negative_poisson_rate_gives_zero():
 def test_bernoulli_in_place_saturates():
     p = paddle.to_tensor([[-0.5], [1.5]])
     assert paddle.empty([2, 2]).bernoulli_(p).tolist() == [[0, 0], [1, 1]]
+
+
+@pytest.mark.parametrize(
+    ("options", "shares"),
+    [
+        ({}, [0, 5 / 6, 1 / 6]),
+        ({"mode": "non-truncated"}, [0, 5 / 8, 3 / 8]),
+        ({"threshold": 0.4}, [0, 1, 0]),
+    ],
+)
+def test_top_p_sampling_draws_from_the_nucleus(options, shares):
+    x = paddle.to_tensor([[0.2, 0.5, 0.3]] * 4000)
+    if "threshold" in options:
+        options = {"threshold": paddle.full([4000], options["threshold"])}
+    scores, ids = paddle.tensor.top_p_sampling(x, paddle.full([4000], 0.6), **options)
+    assert scores.tolist() == x.take_along_axis(ids, 1).tolist()
+    np.testing.assert_allclose(
+        np.bincount(ids.numpy()[:, 0], minlength=3) / 4000, shares, atol=0.03
+    )

@@ -1,0 +1,53 @@
+"""What PIR lets a script ask of a program and its values."""
+
+import numpy as np
+import pytest
+
+import paddleshim as paddle
+from paddleshim.autograd.ir_backward import calc_gradient_helper
+
+
+def test_parameters_and_uses(static):
+    x = paddle.static.data("x", [2, 3])
+    layer = paddle.nn.Linear(3, 2)
+    y = layer(x).tanh()
+    main, other = paddle.static.default_main_program(), paddle.static.Program()
+    other.set_parameters_from(main)
+    assert list(other.get_all_parameter_values()) == ["linear_0.w_0", "linear_0.b_0"]
+    assert main.get_parameter_value_by_name("linear_0.w_0").is_parameter
+    assert main.get_output_value_by_name("x") is x
+    assert main.get_value_by_op_id([y.get_defining_op().id()])[0].is_same(y)
+    assert [op.name() for op in x.all_used_ops()] == ["pd_op.matmul"]
+    assert (x.has_one_use(), x.use_empty(), y.use_empty()) == (True, False, True)
+
+
+def test_set_is_test_attr_stops_dropout(static):
+    y = paddle.nn.functional.dropout(paddle.ones([50]))
+    assert static(y).min() == 0
+    paddle.static.default_main_program().set_is_test_attr()
+    assert static(y).tolist() == [1] * 50
+
+
+def test_a_program_is_appended_to_another(static):
+    source, mapping = paddle.static.Program(), paddle.pir.IrMapping()
+    with paddle.static.program_guard(source):
+        inner = paddle.static.data("inner", [2])
+        result = inner * paddle.static.data("x", [2]) + 1
+    mapping.add(inner, paddle.static.data("x", [2]) * 10)
+    source.copy_to_block(mapping, paddle.static.default_main_program().global_block())
+    assert static(mapping.look_up(result), x=np.float32([1, 2])).tolist() == [11, 41]
+
+
+def test_gradients_by_input(static):
+    x, unused = paddle.static.data("x", [2]), paddle.static.data("unused", [2])
+    x.stop_gradient = unused.stop_gradient = False
+    found = calc_gradient_helper(x * x, [x, unused])
+    assert found[unused] == []
+    assert static(found[x][0][0], x=np.float32([1, 2])).tolist() == [2, 4]
+
+
+def test_check_shape(static):
+    paddle.check_shape([2, paddle.ones([1], "int32")], "zeros")
+    for shape in (2, [2.0], paddle.ones([2])):
+        with pytest.raises(TypeError, match="zeros"):
+            paddle.check_shape(shape, "zeros")
