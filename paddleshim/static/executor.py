@@ -127,7 +127,13 @@ class Executor:
         nodes: list[Node] = []
         _sort_fetches(program, () if fetch_list is None else fetch_list, fetches, nodes)
 
-        kind = ReplicatedRun if len(feeds) > 1 or (places and not return_merged) else Run
+        kind: Any = program.runner or Run
+        if len(feeds) > 1 or (places and not return_merged):
+            if program.runner:
+                raise NotImplementedError(
+                    "a sharded, pipelined or recomputing program has one place"
+                )
+            kind = ReplicatedRun
         key = (kind, use_prune, *feeds[0], *map(id, fetches), *nodes)
         run = program.compiled.get(key)
         if run is None:
