@@ -1,28 +1,45 @@
-"""`paddle.utils.download`: files by URL, kept in the folder where Paddle keeps them."""
+"""`paddle.utils.download`: files by URL, kept in the folder where Paddle keeps them.
+
+A file appears under its own name only once it is whole and checked, so processes may share a cache.
+"""
 
 from __future__ import annotations
 
 import hashlib
+import http.client
 import os
-import shutil
+import sys
 import tarfile
+import tempfile
+import time
+import urllib.error
 import urllib.request
 import zipfile
-from pathlib import PurePosixPath
+from collections.abc import Iterable
+from pathlib import Path, PureWindowsPath
+from typing import Any, BinaryIO
 
 from paddleshim._core import errors
 from paddleshim._core.namespace import export
 from paddleshim._formats.atomic import replacing
 
 WEIGHTS_HOME = os.path.expanduser("~/.cache/paddle/hapi/weights")
+DOWNLOAD_RETRY_LIMIT = 3
 
 _TIMEOUT_SECONDS = 60
+_RETRY_SECONDS = 1.0
 _CHUNK_BYTES = 2**20
 
 
 def is_url(path: str) -> bool:
     """Whether this is a web address."""
     return path.startswith(("http://", "https://"))
+
+
+def _get_unique_endpoints(trainer_endpoints: Iterable[str]) -> set[str]:
+    """The first "host:port" of each host. Packages let only those processes download."""
+    last_first = sorted(trainer_endpoints, reverse=True)
+    return set({endpoint.partition(":")[0]: endpoint for endpoint in last_first}.values())
 
 
 def _md5(fullname: str) -> str:
@@ -37,47 +54,110 @@ def _md5check(fullname: str, md5sum: str | None = None) -> bool:
     return md5sum is None or _md5(fullname) == md5sum.lower()
 
 
-def _fetch(url: str, path: str, md5sum: str | None) -> None:
+def _copy(reply: Any, file: BinaryIO, label: str) -> None:
+    """Write a reply's body. A terminal sees it grow, and a log gets one line."""
+    total = reply.length
+    whole = "" if total is None else f" of {total / 2**20:.1f}"
+    print(f"Downloading {label}", file=sys.stderr)
     try:
-        with (
-            urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as reply,
-            replacing(path) as file,
-        ):
-            shutil.copyfileobj(reply, file, _CHUNK_BYTES)
-            file.flush()
-            if int(reply.headers.get("Content-Length", file.tell())) != file.tell():
-                raise OSError("the connection closed early")
-            if not _md5check(file.name, md5sum):
-                raise OSError(f"its MD5 sum is not {md5sum}")
-    except OSError as error:
-        raise RuntimeError(
-            f"Downloading {url} failed: {error}. A copy that you put at {path} will be used."
-        ) from None
+        while chunk := reply.read(_CHUNK_BYTES):
+            file.write(chunk)
+            if sys.stderr.isatty():
+                print(
+                    f"{file.tell() / 2**20:.1f}{whole} MiB", end="\r", file=sys.stderr, flush=True
+                )
+    finally:
+        print(f"{file.tell() / 2**20:.1f}{whole} MiB", file=sys.stderr)
+    file.flush()
+    if total not in (None, file.tell()):
+        raise OSError("the connection closed early")
 
 
-def _destination(archive: str, names: list[str]) -> tuple[str, str]:
-    """Where to unpack, and the file or folder that then holds everything."""
-    members = [PurePosixPath(name) for name in names]
-    if any(member.is_absolute() or ".." in member.parts for member in members):
-        raise ValueError(f"{archive} has a member that points outside its folder")
-    roots = {member.parts[0] for member in members if member.parts}
-    if len(roots) == 1:
-        folder = os.path.dirname(archive)
-        return folder, os.path.join(folder, roots.pop())
-    folder = os.path.splitext(archive)[0]
-    return folder, folder
+def _fetch(url: str, path: str, md5sum: str | None) -> None:
+    if not is_url(url):
+        raise ValueError(f"{url!r} is not an http or https address")
+    failure: Exception | None = None
+    for attempt in range(max(DOWNLOAD_RETRY_LIMIT, 1)):
+        time.sleep(attempt * _RETRY_SECONDS)
+        try:
+            with (
+                urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as reply,
+                replacing(path) as file,
+            ):
+                _copy(reply, file, f"{url} to {path}")
+                if not _md5check(file.name, md5sum):
+                    raise OSError(f"its MD5 sum is not {md5sum}")
+            return
+        except (OSError, http.client.HTTPException) as error:
+            failure = error
+        answered = isinstance(failure, urllib.error.HTTPError) and failure.code
+        if answered and answered < 500 and answered not in (408, 429):
+            break  # asking again would get the same answer
+    checksum = f" (MD5 {md5sum})" if md5sum else ""
+    raise RuntimeError(
+        f"Downloading {url} failed: {failure}. Fetch the file some other way{checksum}, and put it "
+        f"at {path}"
+    )
 
 
-def _decompress(fname: str) -> str:
-    if tarfile.is_tarfile(fname):
-        with tarfile.open(fname) as tar:
-            folder, root = _destination(fname, tar.getnames())
-            tar.extractall(folder, filter="data")
+def _cached(url: str, path: str, md5sum: str | None) -> str:
+    """`path`, to which the URL is fetched unless it is there intact."""
+    if not (os.path.isfile(path) and _md5check(path, md5sum)):
+        _fetch(url, path, md5sum)
+    return path
+
+
+def _check_inside(names: Iterable[str], owner: str) -> None:
+    """Refuse a path that could lead out of the folder that it is joined to, on any system."""
+    for name in names:
+        if PureWindowsPath(name).anchor or ".." in PureWindowsPath(name).parts:
+            raise ValueError(f"{owner}: {name!r} points outside its folder")
+
+
+def _extract(archive: str, folder: str) -> None:
+    """Unpack the plain files and folders of a tar or zip file."""
+    if tarfile.is_tarfile(archive):
+        with tarfile.open(archive) as tar:
+            _check_inside(tar.getnames(), archive)
+            plain = [member for member in tar if member.isfile() or member.isdir()]
+            if skipped := len(tar.getmembers()) - len(plain):
+                errors.warn(f"{skipped} link(s) or special file(s) in {archive} are left out")
+            tar.extractall(folder, plain, filter="data")
+    elif zipfile.is_zipfile(archive):
+        with zipfile.ZipFile(archive) as zipped:
+            _check_inside(zipped.namelist(), archive)
+            zipped.extractall(folder)
     else:
-        with zipfile.ZipFile(fname) as archive:
-            folder, root = _destination(fname, archive.namelist())
-            archive.extractall(folder)
-    return root
+        raise TypeError(f"{archive} is neither a tar nor a zip file")
+
+
+def _merge(source: Path, target: Path) -> None:
+    """Move a file or folder into place, keeping whatever else is there."""
+    try:
+        source.replace(target)
+    except OSError:
+        if not (source.is_dir() and target.is_dir()):
+            raise
+        for child in source.iterdir():
+            _merge(child, target / child.name)
+
+
+def _decompress(fname: str, into: str | None = None) -> str:
+    """Unpack an archive, and give the file or folder that holds everything.
+
+    That is `into`, or else the archive's only top member, or else a folder named after it.
+    """
+    folder = os.path.dirname(into or fname)
+    with tempfile.TemporaryDirectory(".partial", ".", folder or ".") as staging:
+        content = Path(staging, "content")
+        content.mkdir()
+        _extract(fname, str(content))
+        tops = list(content.iterdir())
+        if into is None and len(tops) == 1:
+            content, into = tops[0], os.path.join(folder, tops[0].name)
+        into = into or os.path.splitext(fname)[0]
+        _merge(content, Path(into))
+    return into
 
 
 def get_path_from_url(
@@ -96,8 +176,7 @@ def get_path_from_url(
         raise AssertionError(f"{url!r} is not an http or https address")
     errors.check_choice("method", method, ("get", "wget"))
     path = os.path.join(root_dir, os.path.basename(url))
-    if not (check_exist and os.path.isfile(path) and _md5check(path, md5sum)):
-        _fetch(url, path, md5sum)
+    (_cached if check_exist else _fetch)(url, path, md5sum)
     if decompress and (tarfile.is_tarfile(path) or zipfile.is_zipfile(path)):
         return _decompress(path)
     return path

@@ -1,21 +1,13 @@
-"""What the classifiers share."""
+"""What the classifiers share. Sublayers have Paddle's names, which are a checkpoint's keys."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 from paddleshim import nn
+from paddleshim.framework.param_attr import ParamAttr
 from paddleshim.tensor.manipulation import flatten
-
-
-def refuse_pretrained(pretrained: bool) -> None:
-    """paddleshim downloads nothing."""
-    if pretrained:
-        raise NotImplementedError(
-            "pretrained=True is not supported: fetch the .pdparams file yourself, and load it "
-            "with model.set_state_dict(paddle.load(path))"
-        )
+from paddleshim.vision.ops import ConvNormActivation
 
 
 def classify(model: Any, x: Any, pool: str, head: str) -> Any:
@@ -24,17 +16,36 @@ def classify(model: Any, x: Any, pool: str, head: str) -> Any:
     return getattr(model, head)(flatten(x, 1)) if model.num_classes > 0 else x
 
 
-class ConvNormActivation(nn.Sequential):
-    """A convolution that keeps the size at stride 1, batch normalisation and an activation."""
+def chain(**layers: nn.Layer) -> Any:
+    """These layers one after another, under these names."""
+    return nn.Sequential(*layers.items())
 
-    def __init__(
-        self,
-        inputs: int,
-        outputs: int,
-        size: int,
-        stride: int = 1,
-        groups: int = 1,
-        activation: Callable[[], nn.Layer] = nn.ReLU,
-    ) -> None:
-        conv = nn.Conv2D(inputs, outputs, size, stride, size // 2, groups=groups, bias_attr=False)
-        super().__init__(conv, nn.BatchNorm2D(outputs), activation())
+
+def conv_unit(
+    inputs: int,
+    outputs: int,
+    size: Any,
+    stride: int = 1,
+    groups: int = 1,
+    activation: Any = nn.ReLU,
+    **options: Any,
+) -> Any:
+    """A convolution that keeps the size at stride 1, batch normalisation and an activation."""
+    options.update(groups=groups, activation_layer=activation)
+    return ConvNormActivation(inputs, outputs, size, stride, **options)
+
+
+def uniform(fan_in: float) -> ParamAttr:
+    """Start a parameter within `1 / sqrt(fan_in)` of 0."""
+    return ParamAttr(initializer=nn.initializer.Uniform(-(fan_in**-0.5), fan_in**-0.5))
+
+
+def classic_dropout(p: float) -> nn.Layer:
+    """Dropout as first published, which scales at test time."""
+    return nn.Dropout(p, mode="downscale_in_infer")
+
+
+def rounded(channels: float) -> int:
+    """The nearest multiple of 8 that loses at most a tenth."""
+    nearest = max(int(channels + 4) // 8, 1) * 8
+    return nearest if nearest >= 0.9 * channels else nearest + 8

@@ -6,7 +6,8 @@ from typing import Any
 
 from paddleshim import nn
 from paddleshim._core.namespace import export
-from paddleshim.vision.models._parts import ConvNormActivation, classify, refuse_pretrained
+from paddleshim.vision.models._parts import classify, conv_unit
+from paddleshim.vision.models._weights import finished
 
 #: The output channels of each stage's blocks. From stage 2 to 5, the last block halves the size.
 _STAGES = {2: [64, 128], 3: [128, 256], 4: [256, 512], 5: [512] * 5 + [1024], 6: [1024]}
@@ -15,8 +16,8 @@ _STAGES = {2: [64, 128], 3: [128, 256], 4: [256, 512], 5: [512] * 5 + [1024], 6:
 class _DepthwiseSeparable(nn.Layer):
     def __init__(self, inputs: int, outputs: int, stride: int) -> None:
         super().__init__()
-        self._depthwise_conv = ConvNormActivation(inputs, inputs, 3, stride, inputs)
-        self._pointwise_conv = ConvNormActivation(inputs, outputs, 1)
+        self._depthwise_conv = conv_unit(inputs, inputs, 3, stride, inputs)
+        self._pointwise_conv = conv_unit(inputs, outputs, 1)
 
     def forward(self, x: Any) -> Any:
         return self._pointwise_conv(self._depthwise_conv(x))
@@ -29,7 +30,7 @@ class MobileNetV1(nn.Layer):
         super().__init__()
         self.scale, self.num_classes, self.with_pool = scale, num_classes, with_pool
         channels = int(32 * scale)
-        self.conv1 = ConvNormActivation(3, channels, 3, 2)
+        self.conv1 = conv_unit(3, channels, 3, 2)
         self.dwsl = []
         for stage, widths in _STAGES.items():
             for number, width in enumerate(widths, start=1):
@@ -51,8 +52,7 @@ class MobileNetV1(nn.Layer):
 
 def mobilenet_v1(pretrained: bool = False, scale: float = 1.0, **kwargs: Any) -> Any:
     """A `MobileNetV1`. Keywords are passed on to it."""
-    refuse_pretrained(pretrained)
-    return MobileNetV1(scale, **kwargs)
+    return finished(MobileNetV1(scale, **kwargs), f"mobilenetv1_{float(scale)}", pretrained)
 
 
 export(globals())

@@ -7,7 +7,8 @@ from typing import Any
 
 from paddleshim import nn
 from paddleshim._core.namespace import export
-from paddleshim.vision.models._parts import ConvNormActivation, classify, refuse_pretrained
+from paddleshim.vision.models._parts import classify, conv_unit, rounded
+from paddleshim.vision.models._weights import finished
 
 #: Table 2 of the paper: expansion, channels, repeats, and the stride of the first repeat.
 _STAGES = [
@@ -19,13 +20,7 @@ _STAGES = [
     (6, 160, 3, 2),
     (6, 320, 1, 1),
 ]
-_unit = functools.partial(ConvNormActivation, activation=nn.ReLU6)
-
-
-def _rounded(channels: float) -> int:
-    """The nearest multiple of 8 that loses at most a tenth."""
-    nearest = max(int(channels + 4) // 8, 1) * 8
-    return nearest if nearest >= 0.9 * channels else nearest + 8
+_unit = functools.partial(conv_unit, activation=nn.ReLU6)
 
 
 class _InvertedResidual(nn.Layer):
@@ -49,11 +44,11 @@ class MobileNetV2(nn.Layer):
     def __init__(self, scale: float = 1.0, num_classes: int = 1000, with_pool: bool = True) -> None:
         super().__init__()
         self.num_classes, self.with_pool = num_classes, with_pool
-        channels, self.last_channel = _rounded(32 * scale), _rounded(1280 * max(scale, 1))
+        channels, self.last_channel = rounded(32 * scale), rounded(1280 * max(scale, 1))
         blocks: list[nn.Layer] = [_unit(3, channels, 3, 2)]
         for expansion, width, repeats, first_stride in _STAGES:
             for stride in [first_stride] + [1] * (repeats - 1):
-                inputs, channels = channels, _rounded(width * scale)
+                inputs, channels = channels, rounded(width * scale)
                 blocks.append(_InvertedResidual(inputs, channels, stride, expansion))
         self.features = nn.Sequential(*blocks, _unit(channels, self.last_channel, 1))
         if with_pool:
@@ -69,8 +64,7 @@ class MobileNetV2(nn.Layer):
 
 def mobilenet_v2(pretrained: bool = False, scale: float = 1.0, **kwargs: Any) -> Any:
     """A `MobileNetV2`. Keywords are passed on to it."""
-    refuse_pretrained(pretrained)
-    return MobileNetV2(scale, **kwargs)
+    return finished(MobileNetV2(scale, **kwargs), f"mobilenet_v2_x{float(scale)}", pretrained)
 
 
 export(globals())

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 from paddleshim import nn
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
-from paddleshim.vision.models._parts import classify, refuse_pretrained
+from paddleshim.vision.models._parts import classify
+from paddleshim.vision.models._weights import variant
 
 _BLOCKS_BY_DEPTH = {
     18: (2, 2, 2, 2),
@@ -135,28 +135,18 @@ class ResNet(nn.Layer):
         return classify(self, x, "avgpool", "fc")
 
 
-def _variant(name: str, depth: int, **fixed: int) -> Callable[..., ResNet]:
-    def make(pretrained: bool = False, **kwargs: Any) -> ResNet:
-        refuse_pretrained(pretrained)
-        return ResNet(BasicBlock if depth < 50 else BottleneckBlock, depth, **{**kwargs, **fixed})
-
-    make.__name__ = make.__qualname__ = name
-    make.__doc__ = f"A `ResNet` of depth {depth}. Keywords are passed on to it."
-    return make
-
-
-resnet18 = _variant("resnet18", 18)
-resnet34 = _variant("resnet34", 34)
-resnet50 = _variant("resnet50", 50)
-resnet101 = _variant("resnet101", 101)
-resnet152 = _variant("resnet152", 152)
-resnext50_32x4d = _variant("resnext50_32x4d", 50, groups=32, width=4)
-resnext50_64x4d = _variant("resnext50_64x4d", 50, groups=64, width=4)
-resnext101_32x4d = _variant("resnext101_32x4d", 101, groups=32, width=4)
-resnext101_64x4d = _variant("resnext101_64x4d", 101, groups=64, width=4)
-resnext152_32x4d = _variant("resnext152_32x4d", 152, groups=32, width=4)
-resnext152_64x4d = _variant("resnext152_64x4d", 152, groups=64, width=4)
-wide_resnet50_2 = _variant("wide_resnet50_2", 50, width=128)
-wide_resnet101_2 = _variant("wide_resnet101_2", 101, width=128)
+resnet18 = variant("resnet18", ResNet, BasicBlock, 18)
+resnet34 = variant("resnet34", ResNet, BasicBlock, 34)
+resnet50 = variant("resnet50", ResNet, BottleneckBlock, 50)
+resnet101 = variant("resnet101", ResNet, BottleneckBlock, 101)
+resnet152 = variant("resnet152", ResNet, BottleneckBlock, 152)
+resnext50_32x4d = variant("resnext50_32x4d", ResNet, BottleneckBlock, 50, groups=32, width=4)
+resnext50_64x4d = variant("resnext50_64x4d", ResNet, BottleneckBlock, 50, groups=64, width=4)
+resnext101_32x4d = variant("resnext101_32x4d", ResNet, BottleneckBlock, 101, groups=32, width=4)
+resnext101_64x4d = variant("resnext101_64x4d", ResNet, BottleneckBlock, 101, groups=64, width=4)
+resnext152_32x4d = variant("resnext152_32x4d", ResNet, BottleneckBlock, 152, groups=32, width=4)
+resnext152_64x4d = variant("resnext152_64x4d", ResNet, BottleneckBlock, 152, groups=64, width=4)
+wide_resnet50_2 = variant("wide_resnet50_2", ResNet, BottleneckBlock, 50, width=128)
+wide_resnet101_2 = variant("wide_resnet101_2", ResNet, BottleneckBlock, 101, width=128)
 
 export(globals())

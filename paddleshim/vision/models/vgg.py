@@ -7,7 +7,8 @@ from typing import Any
 
 from paddleshim import nn
 from paddleshim._core.namespace import export
-from paddleshim.vision.models._parts import classify, refuse_pretrained
+from paddleshim.vision.models._parts import classify
+from paddleshim.vision.models._weights import finished
 
 
 class VGG(nn.Layer):
@@ -30,7 +31,6 @@ class VGG(nn.Layer):
 
 def _variant(*counts: int) -> Callable[..., VGG]:
     def make(pretrained: bool = False, batch_norm: bool = False, **kwargs: Any) -> VGG:
-        refuse_pretrained(pretrained)
         layers: list[nn.Layer] = []
         channels = 3
         for count, width in zip(counts, (64, 128, 256, 512, 512), strict=True):
@@ -39,7 +39,8 @@ def _variant(*counts: int) -> Callable[..., VGG]:
                 layers += [nn.BatchNorm2D(width), nn.ReLU()] if batch_norm else [nn.ReLU()]
                 channels = width
             layers.append(nn.MaxPool2D(2, 2))
-        return VGG(nn.Sequential(*layers), **kwargs)
+        name = f"{make.__name__}_bn" if batch_norm else make.__name__
+        return finished(VGG(nn.Sequential(*layers), **kwargs), name, pretrained)
 
     make.__name__ = make.__qualname__ = f"vgg{sum(counts) + 3}"
     make.__doc__ = f"A `VGG` of {sum(counts)} convolutions. Keywords are passed on to it."
