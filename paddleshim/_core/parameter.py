@@ -63,6 +63,13 @@ class EagerParamBase(Tensor, ParameterBase):
         self.do_model_average = do_model_average
         self.is_distributed = is_distributed
 
+    @classmethod
+    def from_tensor(cls, tensor: Tensor, **options: Any) -> EagerParamBase:
+        """A parameter that shares a tensor's memory."""
+        parameter = cls([], tensor.dtype, **options)
+        parameter._swap_memory(tensor._t.detach())
+        return parameter
+
     def __repr__(self) -> str:
         return f"Parameter containing:\n{super().__repr__()}"
 

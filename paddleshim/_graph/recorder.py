@@ -139,6 +139,11 @@ def disable_static(place: Any = None) -> None:
     mode.set(recorder=None)
 
 
+def in_declarative_mode() -> bool:
+    """Whether the caller is being recorded, so that it must not read tensors' values."""
+    return mode.recorder is not None
+
+
 def in_dynamic_mode() -> bool:
     """Whether operators run at once, as opposed to being recorded."""
     return mode.recorder is None

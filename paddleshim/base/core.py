@@ -12,13 +12,15 @@ import torch
 
 from paddleshim import pir
 from paddleshim._core.dtype import DataType, VarType
-from paddleshim._core.errors import EOFException
+from paddleshim._core.errors import EOFException, check_choice
 from paddleshim._core.namespace import reexport
 from paddleshim._core.place import CPUPlace, CUDAPinnedPlace, CUDAPlace, Place, XPUPlace, as_device
 from paddleshim._core.tensor import Tensor as _Tensor
 from paddleshim._graph.ir import Role
 from paddleshim._graph.scope import DenseTensor, Scope
 from paddleshim._kernels.generators import get_random_seed_generator, set_random_seed_generator
+from paddleshim._unsupported import Unsupported
+from paddleshim.base.nvtx import *  # noqa: F403
 from paddleshim.base.op import (
     Operator,
     _clear_prim_vjp_skip_default_ops,
@@ -32,6 +34,7 @@ from paddleshim.base.prim_flags import (
     _set_prim_all_enabled,
     _set_prim_backward_enabled,
     _set_prim_forward_enabled,
+    set_prim_eager_enabled,
 )
 from paddleshim.device.selection import (
     is_compiled_with_cinn,
@@ -49,7 +52,12 @@ LoDTensor = Tensor = DenseTensor
 AmpLevel = enum.Enum("AmpLevel", ["O0", "O1", "O2", "O3", "OD"], start=0)
 VarBase = _Tensor
 _Scope = Scope
-eager = SimpleNamespace(Tensor=_Tensor)
+eager = SimpleNamespace(
+    Tensor=_Tensor,
+    #: Packages ask this whether a fused operator was compiled in. None was.
+    ops=SimpleNamespace(legacy=SimpleNamespace()),
+    _run_custom_op=Unsupported("core.eager._run_custom_op", "it runs a device plug-in's C++"),
+)
 VarDesc = SimpleNamespace(VarType=VarType)
 op_proto_and_checker_maker = SimpleNamespace(
     OpRole=SimpleNamespace(**{role.name.title(): role for role in Role}),
@@ -70,6 +78,32 @@ def grad_var_suffix() -> str:
 def get_cuda_device_count() -> int:
     """The number of GPUs."""
     return torch.cuda.device_count()
+
+
+def get_xpu_device_count() -> int:
+    """Torch drives no XPU."""
+    return 0
+
+
+def get_custom_device_count(device_type: str) -> int:
+    """Torch drives none of Paddle's plug-in devices."""
+    return 0
+
+
+def _memory_statistic(kind: str, device_id: int, moment: str) -> int:
+    check_choice("the statistic", kind, ("Allocated", "Reserved"))
+    statistics = torch.cuda.memory_stats(device_id) if torch.cuda.is_available() else {}
+    return statistics.get(f"{kind.lower()}_bytes.all.{moment}", 0)
+
+
+def device_memory_stat_current_value(stat_type: str, device_id: int) -> int:
+    """The bytes of a GPU that are "Allocated" or "Reserved"."""
+    return _memory_statistic(stat_type, device_id, "current")
+
+
+def device_memory_stat_peak_value(stat_type: str, device_id: int) -> int:
+    """The most that they have been."""
+    return _memory_statistic(stat_type, device_id, "peak")
 
 
 def is_float16_supported(place: Any) -> bool:

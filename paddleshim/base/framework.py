@@ -6,7 +6,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import torch
@@ -26,7 +26,12 @@ from paddleshim._graph.program import (
     defaults,
     program_guard,
 )
-from paddleshim._graph.recorder import disable_static, enable_static, in_dynamic_mode
+from paddleshim._graph.recorder import (
+    disable_static,
+    enable_static,
+    in_declarative_mode,
+    in_dynamic_mode,
+)
 from paddleshim._graph.views import Operation as Operator
 from paddleshim.base.core import AmpLevel
 from paddleshim.base.op import OpProtoHolder, canonicalize_attrs
@@ -59,6 +64,11 @@ def in_pir_mode() -> bool:
 def in_dynamic_or_pir_mode() -> bool:
     """Whether this is anything but the legacy static mode."""
     return in_dynamic_mode() or use_pir_api()
+
+
+in_to_static_mode = in_declarative_mode
+#: Paddle's `to_static` refuses writes through views unless these are in force. Ours has no check.
+_no_check_dy2st_diff = _stride_in_no_check_dy2st_diff = nullcontext
 
 
 def _only(eager: bool) -> Callable[[Callable[..., Any]], Callable[..., Any]]:

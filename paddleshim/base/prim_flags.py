@@ -19,6 +19,10 @@ def _set_prim_all_enabled(value: bool) -> None:
     _FLAGS["FLAGS_prim_forward"] = _FLAGS["FLAGS_prim_backward"] = value
 
 
+def set_prim_eager_enabled(value: bool) -> None:
+    """Paddle needs this for some higher derivatives in eager mode. Here they always work."""
+
+
 def _is_fwd_prim_enabled() -> bool:
     return _FLAGS["FLAGS_prim_forward"] or _FLAGS["FLAGS_prim_all"]
 

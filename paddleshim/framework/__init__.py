@@ -29,6 +29,7 @@ _defer(
                 "_current_expected_place",
                 "_current_expected_place_",
                 "_dygraph_tracer",
+                "_no_check_dy2st_diff",
                 "convert_np_dtype_to_dtype_",
                 "dygraph_only",
                 "in_dynamic_or_pir_mode",

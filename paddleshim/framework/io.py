@@ -14,6 +14,7 @@ import torch
 
 from paddleshim._core import convert, errors
 from paddleshim._core.namespace import export
+from paddleshim._core.parameter import EagerParamBase as EagerParamBase
 from paddleshim._core.place import current_device
 from paddleshim._core.tensor import Tensor, wrap
 from paddleshim._formats import checkpoint
@@ -22,6 +23,11 @@ from paddleshim._formats.damage import Source, reading
 from paddleshim._formats.tensors import RECORD_START, read_record, write_records
 from paddleshim._graph.recorder import in_dynamic_mode
 from paddleshim._graph.scope import DenseTensor
+from paddleshim.framework._io_internals import (  # noqa: F401
+    _parse_every_object,
+    _to_LodTensor,
+    _transformed_from_lodtensor,
+)
 from paddleshim.tensor.generator import GeneratorState
 from paddleshim.utils.lazy_import import try_import
 

@@ -2,13 +2,14 @@
 
 from paddleshim._core.namespace import alias_module as _alias_module
 from paddleshim.io import *  # noqa: F403
-from paddleshim.io import collate, dataset, sampler, workers
+from paddleshim.io import collate, dataset, reader, sampler, workers
 
 __path__: list[str] = []
 
 for _name, _module in {
     "batch_sampler": sampler,
     "collate": collate,
+    "dataloader_iter": reader,
     "dataset": dataset,
     "sampler": sampler,
     "worker": workers,

@@ -35,6 +35,9 @@ class _Epoch(Iterator[Any]):
         return len(self._loader)
 
 
+_DataLoaderIterBase = _Epoch  # Paddle's name for it
+
+
 class DataLoader:
     """Batches of a dataset as tensors, read here or in `num_workers` processes.
 

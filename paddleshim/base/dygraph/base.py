@@ -18,7 +18,7 @@ from paddleshim._graph.recorder import enable_static as disable_dygraph
 from paddleshim._graph.recorder import in_dynamic_mode as enabled
 from paddleshim._graph.variable import Variable
 from paddleshim.autograd import grad, no_grad
-from paddleshim.base.framework import _dygraph_guard
+from paddleshim.base.framework import _dygraph_guard, in_declarative_mode, in_to_static_mode
 from paddleshim.tensor.conversion import to_tensor
 
 __all__ = [
@@ -27,6 +27,8 @@ __all__ = [
     "enabled",
     "grad",
     "guard",
+    "in_declarative_mode",
+    "in_to_static_mode",
     "no_grad",
     "no_grad_",
     "switch_to_static_graph",
