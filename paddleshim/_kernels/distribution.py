@@ -10,6 +10,7 @@ import torch
 from paddleshim._core.arguments import Ints
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import Spec
+from paddleshim._kernels.axes import viewable
 
 
 def _noise_spec(like: Spec, shape: Any, *_: Any) -> Spec:
@@ -34,3 +35,23 @@ def sample_categories(logits: torch.Tensor, shape: Ints) -> torch.Tensor:
     chances = logits.detach().reshape(-1, logits.shape[-1]).softmax(-1)
     draws = torch.multinomial(chances, math.prod(shape), replacement=True)
     return draws.T.contiguous().view([*shape, *logits.shape[:-1]])
+
+
+@kernel(infer=_noise_spec)
+def for_each_sample(parameter: torch.Tensor, shape: Ints) -> torch.Tensor:
+    """A view that repeats a parameter for each sample."""
+    return viewable(parameter).expand([*shape, *parameter.shape])
+
+
+@kernel(infer=_noise_spec)
+def sample_counts(probs: torch.Tensor, shape: Ints, total_count: int) -> torch.Tensor:
+    """How often each index of the last axis comes up in `total_count` trials."""
+    law = torch.distributions.Multinomial(total_count, probs.detach(), validate_args=False)
+    return law.sample(shape)
+
+
+@kernel(infer=lambda alpha: alpha.bare())
+def dirichlet(alpha: torch.Tensor) -> torch.Tensor:
+    """Points of the simplex along the last axis, with the concentrations `alpha`."""
+    wide = alpha.detach().to(torch.promote_types(alpha.dtype, torch.float32))
+    return torch.distributions.Dirichlet(wide, validate_args=False).sample().to(alpha.dtype)

@@ -9,12 +9,9 @@ from paddleshim import tensor
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.namespace import export
 from paddleshim._kernels.distribution import sample_categories
-from paddleshim.distribution.distribution import (
-    Distribution,
-    as_parameters,
-    check_kind,
-    sample_shape,
-)
+from paddleshim.distribution._maths import sample_shape
+from paddleshim.distribution._parameters import as_parameters, check_kind
+from paddleshim.distribution.distribution import Distribution
 
 
 class Categorical(Distribution):

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from paddleshim._core.kernel import cast
 from paddleshim._core.tensor import TensorBase
-from paddleshim._kernels.distribution import standard_noise
-from paddleshim.tensor import exp, to_tensor
+from paddleshim.distribution._parameters import broadcast, observed
+from paddleshim.tensor import exp, log, log1p, sigmoid, softmax
 
 
 class Distribution:
@@ -59,58 +56,36 @@ class Distribution:
         """The density at `value`."""
         return exp(self.log_prob(value))
 
-    def probs(self, value: Any) -> Any:
+    def _probs(self, value: Any) -> Any:
         """The density at `value`, under its older name."""
         return self.prob(value)
+
+    #: Distributions that have a parameter of this name put it here instead.
+    probs: Any = _probs
+
+    # For subclasses, which Paddle's users write with these.
 
     def _extend_shape(self, sample_shape: Sequence[int]) -> tuple[int, ...]:
         return (*sample_shape, *self.batch_shape, *self.event_shape)
 
+    def _validate_args(self, *args: Any) -> bool:
+        """Whether the arguments are tensors. Either all are or none is."""
+        are_tensors = {isinstance(arg, TensorBase) for arg in args}
+        if len(are_tensors) > 1:
+            raise ValueError("if one parameter of a distribution is a Tensor, all must be")
+        return True in are_tensors
 
-def as_parameters(*given: Any, complex_first: bool = False) -> Sequence[Any]:
-    """Tensors as they are; or numbers, lists and arrays as tensors of one shape.
+    def _to_tensor(self, *args: Any) -> Sequence[Any]:
+        return broadcast(*args, dtype="float32", arrays=True)
 
-    Those have single precision, unless the first inexact array among them has double.
-    """
-    tensors = [item for item in given if isinstance(item, TensorBase)]
-    if tensors and len(tensors) < len(given):
-        raise ValueError("if one parameter of a distribution is a Tensor, all must be")
-    if not tensors:
-        arrays = np.broadcast_arrays(*given)
-        if any(array.dtype.kind not in "biufc" for array in arrays):
-            raise TypeError(f"the parameters of a distribution must be numbers, not {given!r}")
-        codes = [a.dtype.char for a in given if isinstance(a, np.ndarray) and a.dtype.kind in "fc"]
-        real = "d" if codes and codes[0] in "dD" else "f"
-        tensors = [
-            to_tensor(a.astype(real.upper() if np.iscomplexobj(a) else real)) for a in arrays
-        ]
-    if any(tensor._spec.dtype.is_complex for tensor in tensors[complex_first:]):
-        raise TypeError("this parameter of the distribution cannot be complex")
-    return tensors
+    def _broadcast_all(self, *args: Any) -> Sequence[Any]:
+        return broadcast(*args, arrays=True)
 
+    def _check_values_dtype_in_probs(self, param: Any, value: Any) -> Any:
+        return observed(param, value)
 
-def noise(like: Any, shape: Iterable[int], seed: int, normal: bool) -> Any:
-    """Standard normal or uniform numbers, in `shape` followed by the shape of `like`."""
-    if not isinstance(seed, (int, np.integer)):
-        raise TypeError(f"seed must be an integer, but received {seed!r}")
-    return standard_noise(like, sample_shape(shape), normal, int(seed))
+    def _probs_to_logits(self, probs: Any, is_binary: bool = False) -> Any:
+        return log(probs) - log1p(-probs) if is_binary else log(probs)
 
-
-def sample_shape(shape: Iterable[int]) -> list[int]:
-    """The `shape` argument of `sample`, as a list."""
-    if not isinstance(shape, Iterable):
-        raise TypeError(f"shape must be a list or a tuple, but received {shape!r}")
-    return list(shape)
-
-
-def in_dtype_of(parameter: Any, value: Any) -> Any:
-    """`value`, in the dtype of a distribution's parameter."""
-    if not isinstance(value, TensorBase):
-        raise TypeError(f"value must be a Tensor, but received {type(value).__name__}")
-    return value if value.dtype == parameter.dtype else cast(value, parameter.dtype)
-
-
-def check_kind(other: Any, kind: type) -> None:
-    """Refuse a divergence from a distribution of another kind."""
-    if not isinstance(other, kind):
-        raise TypeError(f"other must be a {kind.__name__}, but received {type(other).__name__}")
+    def _logits_to_probs(self, logits: Any, is_binary: bool = False) -> Any:
+        return sigmoid(logits) if is_binary else softmax(logits, -1)

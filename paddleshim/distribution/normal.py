@@ -8,13 +8,9 @@ from typing import Any
 
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.namespace import export
-from paddleshim.distribution.distribution import (
-    Distribution,
-    as_parameters,
-    check_kind,
-    in_dtype_of,
-    noise,
-)
+from paddleshim.distribution._maths import noise
+from paddleshim.distribution._parameters import as_parameters, check_kind, observed
+from paddleshim.distribution.distribution import Distribution
 from paddleshim.tensor import conj, log, square, zeros_like
 
 
@@ -57,7 +53,7 @@ class Normal(Distribution):
         return self._log_normaliser() + self._half + zeros_like(self.loc, self.scale.dtype)
 
     def log_prob(self, value: Any) -> Any:
-        distance = (in_dtype_of(self.loc, value) - self.loc) / self.scale
+        distance = (observed(self.loc, value) - self.loc) / self.scale
         return -self._half * _squared_size(distance) - self._log_normaliser()
 
     def kl_divergence(self, other: Normal) -> Any:

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
-from paddleshim.distribution.distribution import (
-    Distribution,
-    as_parameters,
-    in_dtype_of,
-    noise,
-)
-from paddleshim.tensor import log
+from paddleshim.distribution._maths import noise
+from paddleshim.distribution._parameters import as_parameters, check_kind, observed
+from paddleshim.distribution.distribution import Distribution
+from paddleshim.tensor import log, where
 
 
 class Uniform(Distribution):
@@ -31,7 +29,7 @@ class Uniform(Distribution):
         return noise(width, shape, seed, normal=False) * width + self.low
 
     def _inside(self, value: Any) -> Any:
-        value = in_dtype_of(self.low, value)
+        value = observed(self.low, value)
         return cast((self.low < value) & (value < self.high), value.dtype)
 
     def entropy(self) -> Any:
@@ -42,6 +40,11 @@ class Uniform(Distribution):
 
     def probs(self, value: Any) -> Any:
         return self._inside(value) / (self.high - self.low)
+
+    def kl_divergence(self, other: Uniform) -> Any:
+        check_kind(other, Uniform)
+        uncovered = (self.low < other.low) | (other.high < self.high)
+        return where(uncovered, math.inf, other.entropy() - self.entropy())
 
 
 export(globals())
