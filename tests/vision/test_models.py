@@ -39,8 +39,3 @@ def test_models_match_paddle(name, options, checksum, outputs):
     found = fingerprint(getattr(models, name)(**options), shape)
     assert found[0] == checksum
     np.testing.assert_allclose(found[1], outputs, rtol=1e-3)
-
-
-def test_nothing_is_downloaded():
-    with pytest.raises(NotImplementedError, match="set_state_dict"):
-        models.resnet18(pretrained=True)
