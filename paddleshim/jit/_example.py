@@ -14,6 +14,9 @@ from paddleshim._core.tensor import Tensor
 from paddleshim._graph.variable import Variable
 from paddleshim.static.input import InputSpec, data
 
+#: The attribute in which `jit.marker.dynamic_dims` leaves its axes.
+DYNAMIC_AXES = "_dynamic_axes"
+
 
 def _map(function: Callable[[Any, str], Any], tree: Any, name: str) -> Any:
     """Apply a function to each leaf and its name: `x_0` and `x_1` in a list named `x`."""
@@ -26,12 +29,14 @@ def _map(function: Callable[[Any, str], Any], tree: Any, name: str) -> Any:
 
 
 def _without_elements(item: Any, _: str) -> Any:
-    return item._spec if isinstance(item, Tensor) else item
+    if not isinstance(item, Tensor):
+        return item
+    varying = getattr(item, DYNAMIC_AXES, ())
+    return item._spec.with_shape([None if a in varying else n for a, n in enumerate(item.shape)])
 
 
 def _input_spec(item: Any) -> InputSpec | None:
-    if isinstance(item, Tensor):
-        item = item._spec
+    item = _without_elements(item, "")
     if isinstance(item, (Spec, np.ndarray)):
         return InputSpec(item.shape, item.dtype, stop_gradient=True)
     return item if isinstance(item, InputSpec) else None

@@ -2,69 +2,24 @@
 
 from __future__ import annotations
 
-import functools
-import inspect
-import textwrap
-import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from types import ModuleType
 from typing import Any
 
-from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
-from paddleshim.jit._example import Example
+from paddleshim._core.tensor import describe
+from paddleshim._graph.variable import Variable
+from paddleshim.jit.dy2static import _source
+from paddleshim.jit.dy2static.program_translator import ProgramTranslator, StaticFunction
+from paddleshim.jit.marker import not_to_static as not_to_static
+from paddleshim.jit.saving import _clear_save_pre_hooks as _clear_save_pre_hooks
+from paddleshim.jit.saving import _register_save_pre_hook as _register_save_pre_hook
+from paddleshim.jit.saving import _run_save_pre_hooks as _run_save_pre_hooks
+from paddleshim.jit.saving import _save_pre_hooks as _save_pre_hooks
+from paddleshim.jit.saving import save as save
+from paddleshim.jit.sot import sot_mode_guard as sot_mode_guard
+from paddleshim.jit.translated_layer import load as load
 from paddleshim.nn.layer.layers import Layer
-
-#: By layer or plain function, and then by name. A method is bound anew whenever it is looked up.
-_LAST_CALLS: weakref.WeakKeyDictionary[Any, dict[str, Example]] = weakref.WeakKeyDictionary()
-
-
-class StaticFunction:
-    """What `to_static` makes of a function or a method."""
-
-    def __init__(self, function: Callable[..., Any], input_spec: Any = None) -> None:
-        functools.update_wrapper(self, function, updated=())
-        self.dygraph_function = function
-        self._input_spec = input_spec
-
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        outputs = self.dygraph_function(*args, **kwargs)
-        if mode.recorder is None:
-            self._calls()[self._name] = Example.of(args, kwargs, outputs)
-        return outputs
-
-    @property
-    def _name(self) -> str:
-        return getattr(self, "__name__", "")
-
-    def _calls(self) -> dict[str, Example]:
-        owner = self.class_instance
-        return _LAST_CALLS.setdefault(owner if isinstance(owner, Layer) else self, {})
-
-    @property
-    def _last_call(self) -> Example | None:
-        return self._calls().get(self._name)
-
-    def __get__(self, instance: Any, owner: type | None = None) -> StaticFunction:
-        if instance is None or not inspect.isfunction(self.dygraph_function):
-            return self
-        return StaticFunction(self.dygraph_function.__get__(instance, owner), self._input_spec)
-
-    @property
-    def class_instance(self) -> Any:
-        """The object that this is a method of, or None."""
-        return getattr(self.dygraph_function, "__self__", None)
-
-    @property
-    def code(self) -> str:
-        """The source of what runs."""
-        return textwrap.dedent(inspect.getsource(self.dygraph_function))
-
-    def rollback(self) -> Callable[..., Any]:
-        """Undo `to_static`, and return the plain function."""
-        if self.class_instance is not None:
-            setattr(self.class_instance, self.dygraph_function.__name__, self.dygraph_function)
-        return self.dygraph_function
 
 
 def _plain(function: Any) -> Any:
@@ -82,7 +37,7 @@ def to_static(
     """Mark a function, a method or a Layer as one to compile. It may be used as a decorator.
 
     Results and gradients are those of eager mode, so the other arguments are hints, except that
-    `jit.save` reads `input_spec`.
+    `jit.save` reads `input_spec`. In static mode, control flow on variables is recorded.
     """
     if input_spec is not None and not isinstance(input_spec, (list, tuple)):
         raise TypeError(f"input_spec must be a list or a tuple, not {type(input_spec).__name__}")
@@ -98,21 +53,25 @@ def to_static(
     return decorate if function is None else decorate(function)
 
 
-def not_to_static(func: Any = None) -> Any:
-    """Ask that a function run as written under `to_static`, as every function does here."""
-    return not_to_static if func is None else func
-
-
 def enable_to_static(enable_to_static_bool: bool) -> None:
-    """A hint: on or off, `to_static` gives eager results."""
-    if not isinstance(enable_to_static_bool, bool):
-        raise TypeError(f"enable_to_static takes a bool, not {enable_to_static_bool!r}")
+    """Choose whether `to_static` converts control flow in static mode. `jit.save` always does."""
+    ProgramTranslator().enable(enable_to_static_bool)
 
 
 def ignore_module(modules: Sequence[ModuleType]) -> None:
-    """Ask that these modules' functions run as written, as every function does here."""
+    """Record these modules' functions as written, without converting their control flow."""
     if not all(isinstance(module, ModuleType) for module in modules):
         raise TypeError("ignore_module takes a list of modules")
+    _source.libraries.update(module.__name__ for module in modules)
+
+
+def set_dynamic_shape(variable: Any, shape_list: Sequence[int | None]) -> None:
+    """Declare a recorded variable's shape, with -1 for each size that a loop will change."""
+    if isinstance(variable, Variable):
+        spec = variable._spec.with_shape(shape_list)
+        if not variable._spec.admits(spec.shape):
+            raise ValueError(f"{describe(variable)} cannot have the shape {list(shape_list)}")
+        variable.value.spec = spec
 
 
 export(globals())

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from paddleshim._core.namespace import export
+from paddleshim.jit.dy2static._values import Dygraph2StaticException as Dygraph2StaticException
 
 
 def parse_arg_and_kwargs(function: Callable[..., Any]) -> tuple[list[str], dict[str, Any]]:

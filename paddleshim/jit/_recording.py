@@ -1,0 +1,165 @@
+"""A layer or a function, recorded as an inference program."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import chain
+from typing import Any
+
+import torch
+
+from paddleshim._core.mode import mode
+from paddleshim._core.spec import UNKNOWN
+from paddleshim._core.tensor import Tensor
+from paddleshim._formats import model
+from paddleshim._graph.program import Program, program_guard
+from paddleshim._graph.recorder import recording, value_of
+from paddleshim._graph.variable import Variable
+from paddleshim._kernels.shape import shape
+from paddleshim.jit import _passes
+from paddleshim.jit._example import Example, tensors_in
+from paddleshim.jit.dy2static.convert_call_func import run_converted
+from paddleshim.jit.dy2static.program_translator import StaticFunction
+from paddleshim.jit.translated_layer import TranslatedLayer
+from paddleshim.nn.layer.layers import Layer
+
+
+def _contents(container: Any) -> list[Any]:
+    """The items, or a dict's keys and values in turn."""
+    return list(chain(*container.items()) if isinstance(container, dict) else container)
+
+
+def _refill(container: Any, content: list[Any]) -> None:
+    container.clear()
+    if isinstance(container, dict):
+        container.update(zip(content[::2], content[1::2], strict=True))
+    else:
+        (container.extend if isinstance(container, list) else container.update)(content)
+
+
+@contextmanager
+def _borrowed(layer: Layer | None) -> Iterator[None]:
+    """Evaluation mode. Afterwards every attribute is put back, so that no variable stays behind."""
+    containers = [
+        item
+        for part in ([] if layer is None else layer.sublayers(include_self=True))
+        for item in (vars(part), *vars(part).values())
+        if isinstance(item, (dict, list, set))
+    ]
+    contents = list(map(_contents, containers))
+    last_training = Layer._last_training
+    try:
+        if layer is not None:
+            layer.eval()
+        yield
+    finally:
+        Layer._last_training = last_training
+        for container, content in zip(containers, contents, strict=True):
+            if list(map(id, _contents(container))) != list(map(id, content)):
+                _refill(container, content)
+
+
+def _sizes_for_users(variable: Variable) -> list[Any] | None:
+    """As under Paddle's `to_static`, users' code gets a tensor for each unknown size."""
+    reader = sys._getframe(2).f_globals.get("__name__", "")
+    known = variable._spec.shape
+    if UNKNOWN not in known or reader.partition(".")[0] == "paddleshim" or mode.recorder is None:
+        return None
+    sizes = shape(variable)
+    return [sizes[axis] if size == UNKNOWN else size for axis, size in enumerate(known)]
+
+
+def _buffers(layer: Layer | None) -> dict[str, Tensor]:
+    return {} if layer is None else dict(layer.named_buffers())
+
+
+def _own_example(function: Any, layer: Layer | None) -> Example | None:
+    """What a function has to go by without `input_spec`."""
+    if not isinstance(function, StaticFunction):
+        return Example(layer._input_spec(), {}) if isinstance(layer, TranslatedLayer) else None
+    if function._input_spec is None:
+        return function._last_call
+    outputs = function._last_call.outputs if function._last_call else ()
+    return Example(function._input_spec, {}, outputs)
+
+
+def _fits(signature: inspect.Signature, args: Sequence[Any]) -> bool:
+    try:
+        signature.bind(*args)
+    except TypeError:
+        return False
+    return True
+
+
+def _chosen_outputs(results: list[Any], own: Example | None, output_spec: Any) -> list[Any]:
+    if output_spec is None:
+        return results
+    returned = [id(reference()) for reference in own.outputs] if own else []
+    if len(returned) != len(results) or not all(id(item) in returned for item in output_spec):
+        raise ValueError("output_spec must list tensors that the function's last call returned")
+    return [results[returned.index(id(item))] for item in output_spec]
+
+
+def record(
+    function: Callable[..., Any], layer: Layer | None, input_spec: Any, options: Mapping[str, Any]
+) -> Program:
+    """The inference program of a function, which may be a method of `layer`."""
+    own = _own_example(function, layer)
+    # Fewer specs than arguments name the inputs that are left once `output_spec` has pruned.
+    whole = input_spec is not None and (not own or _fits(inspect.signature(function), input_spec))
+    example = Example(input_spec, {}) if whole else own
+    if example is None:
+        if not _fits(inspect.signature(function), ()):
+            raise ValueError(
+                "jit.save needs the inputs' shapes: give input_spec to it or to to_static, "
+                "or call the result of to_static once"
+            )
+        example = Example((), {})
+    program, buffers = Program(), _buffers(layer)
+    program.shape_reader = _sizes_for_users
+    with (
+        _borrowed(layer),
+        program_guard(program, Program()),
+        recording(program.global_block()),
+        mode.using(retain_grads=False),
+        torch.enable_grad(),
+    ):
+        bound, feeds = example.declare(function)
+        hooked = layer is not None and options.get("with_hook") and function == layer.forward
+        call: Any = layer if hooked else function
+        results = tensors_in(run_converted(call, *bound.args, **bound.kwargs))
+        results = _chosen_outputs(results, own, options.get("output_spec"))
+        fetches = [value_of(result).variable for result in results]
+        after = _buffers(layer)
+    replaced = [old for name, old in buffers.items() if after.get(name) is not old]
+    if not fetches:
+        raise ValueError("there is nothing to save: the function returns no tensor")
+    if not whole and input_spec is not None:
+        feeds = _named(feeds, [getattr(item, "name", None) for item in input_spec])
+    if (names := options.get("input_names_after_prune")) is not None:
+        feeds = [feed for feed in feeds if feed.name in names]
+    _passes.finish(program.global_block(), [fetch.value for fetch in fetches])
+    program = model.for_inference(program, feeds, fetches)
+    for variable in model.stored_variables(program):
+        if any(variable.captured is old for old in replaced):
+            raise NotImplementedError(
+                f"a model that replaces a buffer it reads, {variable.name}, cannot be saved"
+            )
+    return program
+
+
+def _named(feeds: list[Variable], names: list[str | None]) -> list[Variable]:
+    """The feeds of these names, or else the first few."""
+    by_name: dict[Any, Variable] = {feed.name: feed for feed in feeds}
+    return [by_name[n] for n in names] if by_name.keys() >= set(names) else feeds[: len(names)]
+
+
+def owner_of(target: Any) -> Layer | None:
+    """The layer itself, the one inside a `DataParallel`, or the one that a method belongs to."""
+    if isinstance(target, Layer):
+        return target._layers if type(target).__name__ == "DataParallel" else target
+    owner = getattr(target, "class_instance", getattr(target, "__self__", None))
+    return owner if isinstance(owner, Layer) else None

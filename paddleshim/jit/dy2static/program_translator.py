@@ -1,0 +1,142 @@
+"""What `to_static` makes of a function."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import textwrap
+import weakref
+from collections.abc import Callable
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import torch
+
+from paddleshim._core.mode import mode
+from paddleshim._core.namespace import export
+from paddleshim.jit._example import Example
+from paddleshim.jit.dy2static._values import recording
+from paddleshim.jit.dy2static.convert_call_func import run_converted
+from paddleshim.nn.layer.layers import Layer
+
+if TYPE_CHECKING:
+    from paddleshim._graph.program import Program
+
+#: By layer or plain function, and then by name. A method is bound anew whenever it is looked up.
+_LAST_CALLS: weakref.WeakKeyDictionary[Any, dict[str, Example]] = weakref.WeakKeyDictionary()
+
+
+class ProgramTranslator:
+    """The switch of `enable_to_static`. All instances are one."""
+
+    enable_to_static = True
+
+    @classmethod
+    def get_instance(cls) -> ProgramTranslator:
+        return cls()
+
+    def enable(self, enable_to_static: bool) -> None:
+        """Choose whether `to_static` converts control flow in static mode."""
+        if not isinstance(enable_to_static, bool):
+            raise TypeError(f"enable_to_static takes a bool, not {enable_to_static!r}")
+        ProgramTranslator.enable_to_static = enable_to_static
+
+
+class ConcreteProgram(NamedTuple):
+    """A function as it is recorded for some inputs, in evaluation mode."""
+
+    main_program: Program
+    inputs: list[Any]
+    outputs: list[Any]
+    parameters: list[Any]
+    function: Callable[..., Any]
+
+
+class StaticFunction:
+    """A function that runs as written in eager mode, and is converted when it is recorded."""
+
+    def __init__(self, function: Callable[..., Any], input_spec: Any = None) -> None:
+        functools.update_wrapper(self, function, updated=())
+        self.dygraph_function = function
+        self._input_spec = input_spec
+        self._training = True
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if mode.recorder is not None:
+            if recording.active or ProgramTranslator.enable_to_static:
+                return run_converted(self.dygraph_function, *args, **kwargs)
+            return self.dygraph_function(*args, **kwargs)
+        with nullcontext() if self._training else torch.no_grad():
+            outputs = self.dygraph_function(*args, **kwargs)
+        self._calls()[self._name] = Example.of(args, kwargs, outputs)
+        return outputs
+
+    @property
+    def _name(self) -> str:
+        return getattr(self, "__name__", "")
+
+    def _calls(self) -> dict[str, Example]:
+        owner = self.class_instance
+        return _LAST_CALLS.setdefault(owner if isinstance(owner, Layer) else self, {})
+
+    @property
+    def _last_call(self) -> Example | None:
+        return self._calls().get(self._name)
+
+    def __get__(self, instance: Any, owner: type | None = None) -> StaticFunction:
+        if instance is None or not inspect.isfunction(self.dygraph_function):
+            return self
+        return StaticFunction(self.dygraph_function.__get__(instance, owner), self._input_spec)
+
+    @property
+    def class_instance(self) -> Any:
+        """The object that this is a method of, or None."""
+        return getattr(self.dygraph_function, "__self__", None)
+
+    @property
+    def code(self) -> str:
+        """The source of the function that runs. `set_code_level` shows it as it is recorded."""
+        return textwrap.dedent(inspect.getsource(self.dygraph_function))
+
+    def concrete_program_specify_input_spec(
+        self, input_spec: Any = None, with_hook: bool = False
+    ) -> ConcreteProgram:
+        """Record the function for these inputs, or else for those that `jit.save` would take."""
+        from paddleshim.jit._recording import owner_of, record
+
+        program = record(self, owner_of(self), input_spec, {"with_hook": with_hook})
+        named = program.global_block().vars
+        inputs, outputs = (
+            [named[n] for n in ns] for ns in (program.feed_names, program.fetch_names)
+        )
+        state = [variable.captured for variable in named.values() if variable.captured is not None]
+        return ConcreteProgram(program, inputs, outputs, state, self.dygraph_function)
+
+    concrete_program = property(concrete_program_specify_input_spec)
+    main_program = property(lambda self: self.concrete_program.main_program)
+    inputs = property(lambda self: self.concrete_program.inputs)
+    outputs = property(lambda self: self.concrete_program.outputs)
+
+    def train(self, mode: bool = True) -> None:
+        """Let a plain function's results have gradients, as they do at first."""
+        if isinstance(self.class_instance, Layer):
+            raise RuntimeError("a method follows its layer: call the layer's train() or eval()")
+        self._training = mode
+
+    def eval(self) -> None:
+        """Compute a plain function's results without gradients."""
+        self.train(False)
+
+    def rollback(self) -> Callable[..., Any]:
+        """Undo `to_static`, and return the plain function."""
+        if self.class_instance is not None:
+            setattr(self.class_instance, self.dygraph_function.__name__, self.dygraph_function)
+        return self.dygraph_function
+
+
+def convert_to_static(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The function, with its control flow recorded wherever it depends on a variable."""
+    return functools.wraps(function)(functools.partial(run_converted, function))
+
+
+export(globals())
