@@ -9,6 +9,7 @@ class Unsupported:
     """Lets an import succeed. Calling it or a member, or deriving a class from it, is refused."""
 
     def __init__(self, name: str, advice: str) -> None:
+        self._advice = advice
         self._message = f"paddleshim does not implement {name}: {advice}"
 
     def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:

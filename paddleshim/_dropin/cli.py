@@ -68,7 +68,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         elif word in ("-h", "--help"):
             _finish(HELP)
         elif word in ("-V", "--version"):
-            _finish(_own_version())
+            _finish(own_version())
         elif option in _SETTINGS:
             settings[_SETTINGS[option]] = attached if equals else _value(option, words)
         elif word[:2] in _RUNNERS:
@@ -107,7 +107,8 @@ def _install(settings: dict[str, str]) -> None:
         _fail(str(error))
 
 
-def _own_version() -> str:
+def own_version() -> str:
+    """What `--version` prints."""
     from importlib import metadata
 
     try:

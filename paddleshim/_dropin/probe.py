@@ -1,0 +1,327 @@
+"""Runs a script for `paddleshim compare`, and writes down what its layers compute.
+
+    python probe.py (lead | follow) FOLDER STEPS CALLS (SCRIPT | -m MODULE) [ARG ...]
+
+The leader also writes down its random numbers, and the follower uses them in place of its own. Real
+Paddle runs this file too, perhaps on an older Python, so it uses only Paddle's public API and
+writes only built-in types.
+"""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import functools
+import inspect
+import os
+import pickle
+import random
+import runpy
+import sys
+import weakref
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+#: A larger tensor is compared by its norm and by this many of its elements.
+SAMPLE_SIZE = 1 << 16
+
+#: What gives random numbers: by returning them, or by filling its first tensor.
+_RANDOM = {
+    "": "create_parameter rand randn randint randperm uniform normal standard_normal bernoulli "
+    "multinomial poisson binomial rand_like randn_like randint_like",
+    "tensor": "rand randn randint randperm uniform normal",
+    "Tensor": "uniform_ normal_ exponential_ bernoulli_ bernoulli multinomial",
+    "nn.Layer": "create_parameter",
+    "nn.initializer.Initializer": "__call__",
+    "nn.initializer.Orthogonal": "__call__",
+    "nn.init": "uniform_ normal_ trunc_normal_ kaiming_uniform_ kaiming_normal_ xavier_uniform_ "
+    "xavier_normal_ orthogonal_",
+    "distribution.Normal": "sample",
+    "distribution.Uniform": "sample",
+    "distribution.Categorical": "sample",
+}
+_DROPOUTS = {
+    "nn.functional": "dropout dropout2d dropout3d alpha_dropout scaled_dot_product_attention",
+    "fluid.layers": "dropout",
+}
+_RATES = ("p", "dropout_p", "dropout_prob", "dropout")
+
+
+class Finished(SystemExit):
+    """Stops the script once enough has been seen."""
+
+
+def read(path: str) -> Iterator[Any]:
+    """The records in a file, as far as its writer got."""
+    with contextlib.suppress(FileNotFoundError, EOFError, pickle.PickleError):  # noqa: SIM117
+        with open(path, "rb") as file:
+            while True:
+                yield pickle.load(file)
+
+
+def pack(array: Any) -> tuple[bytes, str, tuple[int, ...]]:
+    """numpy's own pickles do not cross its major versions."""
+    return array.tobytes(), array.dtype.str, array.shape
+
+
+def unpack(packed: Any) -> Any:
+    """The array that `pack` was given."""
+    return np.frombuffer(packed[0], packed[1]).reshape(packed[2]).copy()
+
+
+def _is_library(module: str) -> bool:
+    return module.partition(".")[0] in ("paddle", "paddleshim")
+
+
+def _user_line() -> str:
+    frame: Any = sys._getframe()
+    while frame.f_back and (
+        frame.f_globals is globals() or _is_library(frame.f_globals.get("__name__", ""))
+    ):
+        frame = frame.f_back
+    return f"{frame.f_code.co_filename}:{frame.f_lineno}"
+
+
+class Probe:
+    """Patches `paddle` to observe it. An observation is named alike in both runs."""
+
+    def __init__(self, paddle: Any, role: str, folder: str, steps: int, calls: int) -> None:
+        self.paddle, self.steps, self.calls = paddle, steps, calls
+        self.step, self.call, self.process, self.finished = 1, 0, os.getpid(), False
+        self.log = open(os.path.join(folder, role), "wb", buffering=0)  # noqa: SIM115
+        draws = os.path.join(folder, "draws")
+        self.given = dict(read(draws)) if role == "follow" else None
+        self.draws = open(draws, "wb", buffering=0) if role == "lead" else None  # noqa: SIM115
+        self.drawing = False
+        self.counts: collections.Counter[Any] = collections.Counter()
+        self.paths: Any = weakref.WeakKeyDictionary()
+        self.stack: list[Any] = []
+        #: This step's layers, each with the gradients that have reached its outputs.
+        self.tape: list[tuple[Any, dict[str, Any], dict[str, Any]]] = []
+        self.in_backward = False
+
+    def install(self) -> None:
+        """Put the patches in place."""
+        self._write({"implementation": self.paddle.__name__, "version": self.paddle.__version__})
+        self._patch(_RANDOM, self._draw)
+        self._patch(_DROPOUTS, self._without_dropout)
+        self._patch({"nn.Layer": "__call__"}, self._call_layer)
+        self._patch({"Tensor": "backward", "autograd": "backward"}, self._backward)
+        self._patch({"static.Executor": "run"}, self._run_program)
+        getattr(self.paddle.jit, "enable_to_static", bool)(False)  # layers must see values
+
+    def _patch(self, table: dict[str, str], handler: Callable[..., Any]) -> None:
+        def patched(original: Any) -> Any:
+            @functools.wraps(original)
+            def call(*args: Any, **kwargs: Any) -> Any:
+                if self.finished or os.getpid() != self.process:  # a data loader's worker
+                    return original(*args, **kwargs)
+                return handler(original, args, kwargs)
+
+            return call
+
+        for path, names in table.items():
+            owner = self.paddle
+            for part in filter(None, path.split(".")):
+                owner = getattr(owner, part, None)
+            for name in names.split():
+                if hasattr(owner, name):
+                    setattr(owner, name, patched(getattr(owner, name)))
+
+    def _numbered(self, *key: Any) -> tuple[Any, ...]:
+        self.counts[key] += 1
+        return (*key, self.counts[key])
+
+    def _tensors(self, value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
+        if isinstance(value, self.paddle.Tensor):
+            if self.paddle.in_dynamic_mode() and value._is_initialized() and not value.is_sparse():
+                yield path, value
+        elif isinstance(value, (dict, list, tuple)):
+            for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+                yield from self._tensors(item, f"{path}[{key!r}]")
+
+    # Random numbers
+
+    def _share(self, key: Any, array: Any, overwrite: Callable[[Any], object]) -> None:
+        if self.draws:
+            pickle.dump((key, pack(array)), self.draws, 4)
+        elif self.given and key in self.given:
+            theirs = unpack(self.given.pop(key))
+            if (theirs.shape, theirs.dtype) == (array.shape, array.dtype):
+                overwrite(theirs)
+
+    def _draw(self, original: Any, args: Any, kwargs: Any) -> Any:
+        """Share parameters, and the script's own draws. A library's differ in how they are made."""
+        makes_parameter = original.__name__ == "create_parameter"
+        caller = sys._getframe(2).f_globals.get("__name__", "")
+        if self.drawing or (_is_library(caller) and not makes_parameter):
+            return original(*args, **kwargs)
+        self.drawing = True
+        try:
+            result = original(*args, **kwargs)
+        finally:
+            self.drawing = False
+        fills = original.__name__.endswith("_")
+        for _, tensor in list(self._tensors([args, kwargs] if fills else result))[:1]:
+            key = self._numbered(tensor.name if makes_parameter else _user_line())
+            self._share(key, tensor.numpy(), tensor.set_value)
+        return result
+
+    def _without_dropout(self, original: Any, args: Any, kwargs: Any) -> Any:
+        bound = inspect.signature(original).bind(*args, **kwargs)
+        if bound.arguments.get("training", True) and not bound.arguments.get("is_test"):
+            bound.arguments.update({r: 0.0 for r in _RATES if r in bound.signature.parameters})
+        return original(*bound.args, **bound.kwargs)
+
+    @contextlib.contextmanager
+    def _layer_without_dropout(self, layer: Any) -> Iterator[None]:
+        kinds = " ".join(c.__name__ for c in type(layer).__mro__ if _is_library(c.__module__))
+        drops = layer.training and any(k in kinds for k in ("Dropout", "Attention", "RNNBase"))
+        rates = {r: vars(layer)[r] for r in _RATES if drops and r in vars(layer)}
+        vars(layer).update(dict.fromkeys(rates, 0.0))
+        try:
+            yield
+        finally:
+            vars(layer).update(rates)
+
+    # Observations
+
+    def _write(self, record: dict[str, Any]) -> None:
+        pickle.dump(record, self.log, 4)
+
+    def _summary(self, tensor: Any) -> dict[str, Any]:
+        dtype = str(tensor.dtype).rpartition(".")[2].lower().replace("fp", "float")
+        if not isinstance(tensor, np.ndarray):
+            is_half = dtype in ("bfloat16", "bf16")  # numpy would see its bits
+            tensor = (tensor.detach().astype("float32") if is_half else tensor).numpy()
+        array = np.asarray(tensor)
+        flat = sample = array.ravel()
+        if flat.size > SAMPLE_SIZE:
+            sample = flat[np.arange(SAMPLE_SIZE, dtype="int64") * 2654435761 % flat.size]
+        norm = float(np.linalg.norm(np.abs(flat[np.isfinite(flat)]).astype("float64")))
+        return {"dtype": dtype, "shape": array.shape, "sample": pack(sample), "norm": norm}
+
+    def _observe(self, subject: dict[str, Any], kind: str, tensors: Any) -> None:
+        for name, tensor in tensors:
+            if not isinstance(tensor, dict):
+                tensor = self._summary(tensor)
+            self._write({**subject, **tensor, "step": self.step, "kind": kind, "name": name})
+
+    def _path(self, layer: Any) -> str:
+        if layer not in self.paths:
+            name, number = self._numbered(type(layer).__name__)
+            self.paths[layer] = root = name if number == 1 else f"{name}#{number}"
+            for path, below in layer.named_sublayers():
+                self.paths.setdefault(below, f"{root}.{path}")
+        return self.paths[layer]
+
+    def _call_layer(self, original: Any, args: Any, kwargs: Any) -> Any:
+        layer = args[0]
+        if self.in_backward or not self.paddle.in_dynamic_mode():
+            with self._layer_without_dropout(layer):
+                return original(*args, **kwargs)
+        path, _, number = self._numbered(self._path(layer), self.step)
+        # What a built-in layer calls, and with what, is its own affair.
+        is_inner = _is_library(sys._getframe(2).f_globals.get("__name__", "")) and bool(self.stack)
+        subject = {"layer": path, "call": number, "type": type(layer).__name__}
+        subject.update(line=_user_line(), optional=is_inner)
+        if not is_inner:
+            given = args[1] if len(args) == 2 else args[1:]
+            self._observe(subject, "input", [*self._tensors(given), *self._tensors(kwargs)])
+        if number == 1:
+            self._observe(subject, "parameter", layer.named_parameters(include_sublayers=False))
+        self.stack.append(layer)
+        try:
+            with self._layer_without_dropout(layer):
+                result = original(*args, **kwargs)
+        finally:
+            self.stack.pop()
+        self._observe(subject, "output", self._tensors(result))
+        self._await_gradients(layer, subject, result)
+        self.call += not self.stack
+        if self.call >= self.calls:
+            self._finish(f"{self.calls} call(s) of a model")
+        return result
+
+    def _await_gradients(self, layer: Any, subject: dict[str, Any], result: Any) -> None:
+        gradients: dict[str, Any] = {}
+
+        def keep(name: str, gradient: Any) -> None:
+            if self.in_backward and gradient is not None and gradient._is_initialized():
+                gradients[name] = self._summary(gradient)
+
+        for name, tensor in self._tensors(result):
+            if not tensor.stop_gradient and not tensor.is_leaf:
+                tensor.register_hook(functools.partial(keep, name))
+        self.tape.append((layer, subject, gradients))
+
+    def _backward(self, original: Any, args: Any, kwargs: Any) -> Any:
+        if self.in_backward:  # `recompute` starts a pass within a pass
+            return original(*args, **kwargs)
+        subject = {"layer": "the loss", "call": 1, "type": "", "line": _user_line()}
+        self._observe({**subject, "optional": False}, "value", self._tensors(next(iter(args), ())))
+        self.in_backward = True
+        try:
+            result = original(*args, **kwargs)
+        finally:
+            self.in_backward = False
+        for layer, subject, gradients in reversed(self.tape):
+            self._observe({**subject, "optional": True}, "output gradient", gradients.items())
+            if subject["call"] == 1:
+                own = layer.named_parameters(include_sublayers=False)
+                found = [(n, p.grad) for n, p in own if isinstance(p.grad, self.paddle.Tensor)]
+                dense = [(n, g) for n, g in found if not g.is_selected_rows()]
+                self._observe({**subject, "optional": len(dense) < len(found)}, "gradient", dense)
+        self._end_step("backward pass(es)")
+        return result
+
+    def _run_program(self, original: Any, args: Any, kwargs: Any) -> Any:
+        """Static mode has no layers to watch: share the parameters, and compare the fetches."""
+        given = inspect.signature(original).bind(*args, **kwargs).arguments
+        if not given.get("fetch_list"):
+            return original(*args, **kwargs)
+        static = self.paddle.static
+        program = given.get("program") or static.default_main_program()
+        for parameter in getattr(program, "_program", program).global_block().all_parameters():
+            variable = (given.get("scope") or static.global_scope()).find_var(parameter.name)
+            if variable and self._numbered("static", parameter.name)[-1] == 1:
+                held = variable.get_tensor()
+                overwrite = functools.partial(lambda t, new: t.set(new, t._place()), held)
+                self._share(parameter.name, np.array(held), overwrite)
+        results = original(*args, **kwargs)
+        subject = {"layer": "Executor.run", "call": 1, "type": "", "line": _user_line()}
+        fetched = [(f"[{index}]", np.array(result)) for index, result in enumerate(results)]
+        self._observe({**subject, "optional": False}, "fetch", fetched)
+        self._end_step("run(s) of a program")
+        return results
+
+    def _end_step(self, unit: str) -> None:
+        self.tape.clear()
+        self.step += 1
+        if self.step > self.steps:
+            self._finish(f"{self.steps} {unit}")
+
+    def _finish(self, reason: str) -> None:
+        self.finished = True
+        self._write({"stopped": reason})
+        raise Finished(0)
+
+
+def main(role: str, folder: str, steps: str, calls: str, *program: str) -> None:
+    """Run the program under a probe."""
+    is_module = program[0] == "-m"
+    sys.path[0] = os.getcwd() if is_module else os.path.dirname(os.path.realpath(program[0]))
+    sys.argv[:] = program[is_module:]
+    Probe(__import__("paddle"), role, folder, int(steps), int(calls)).install()
+    random.seed(0)
+    np.random.seed(0)
+    if is_module:
+        runpy.run_module(program[1], run_name="__main__", alter_sys=True)
+    else:
+        runpy.run_path(program[0], run_name="__main__")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,1 @@
+"""What `paddleshim scan` knows: how to read code, find its `paddle` names and judge them."""

@@ -1,0 +1,74 @@
+"""Which release of Paddle some code was written for."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from paddleshim._core.versions import RELEASES
+from paddleshim._dropin.scanning.sources import Code, Location
+from paddleshim._dropin.scanning.uses import Use, is_within
+
+#: Names that only some releases have.
+_HOMES = {
+    ("2.4",): ("fluid", "utils.profiler", "static.ParallelExecutor", "static.npu_places"),
+    ("2.4", "2.6"): ("static.ExecutionStrategy",),
+    ("2.6",): ("base.dygraph.to_variable", "base.dygraph.base.to_variable"),
+    ("2.6", "3.3"): ("base", "pir"),
+    ("3.3",): ("base.core.DenseTensor", "nn.init", "nn.Module", "nn.Parameter", "cat", "cuda"),
+}
+_PIN = re.compile(r"^[^#\n]*?\bpaddlepaddle(?:[-_]gpu)?\s*(?:==|~=|<=)\s*(\d+)\.(\d+)", re.I | re.M)
+_SCALAR = re.compile(r"(\w*_)?(loss|cost|acc|accuracy)\d*|.*\.(mean|sum)\(\)")
+
+
+class Clue(NamedTuple):
+    """Something in the code that suits only some releases."""
+
+    location: Location
+    text: str
+    releases: tuple[str, ...]
+    #: The author stated it, so it outweighs what is inferred.
+    stated: bool = False
+
+
+def from_pins(file: str, text: str) -> Iterator[Clue]:
+    """Requirements such as `paddlepaddle==2.3.2`."""
+    for pin in _PIN.finditer(text):
+        version = int(pin[1]), int(pin[2])
+        nearest = "2.4" if version < (2, 5) else "2.6" if version < (3, 0) else "3.3"
+        location = Location(file, line=text.count("\n", 0, pin.end()) + 1)
+        yield Clue(location, f"requires Paddle {pin[1]}.{pin[2]}", (nearest,), stated=True)
+
+
+def from_names(uses: Iterable[Use]) -> Iterator[Clue]:
+    """Names that were added or removed, unless the code has a way round them."""
+    for use in uses:
+        if use.guarded or use.fallback_for:
+            continue
+        for releases, names in _HOMES.items():
+            for name in (f"paddle.{name}" for name in names):
+                if is_within(use.name, name):
+                    yield Clue(use.location, f"uses {name}", releases)
+
+
+def from_idioms(code: Code) -> Iterator[Clue]:
+    """`loss.numpy()[0]`, which needs a scalar to have the shape [1]."""
+    for node in ast.walk(code.tree):
+        match node:
+            case ast.Subscript(ast.Call(ast.Attribute(tensor, "numpy"), []), ast.Constant(0)):
+                if _SCALAR.fullmatch(ast.unparse(tensor)):
+                    location = code.location._replace(line=node.lineno)
+                    yield Clue(location, "indexes a scalar with .numpy()[0]", ("2.4",))
+
+
+def choose(clues: Sequence[Clue]) -> str:
+    """The release that suits the most files, or the newest of several."""
+
+    def support(release: str) -> tuple[int, int, float]:
+        suited = [clue for clue in clues if release in clue.releases]
+        against = {clue.location.file for clue in clues if release not in clue.releases}
+        return sum(clue.stated for clue in suited), -len(against), float(release)
+
+    return max(RELEASES, key=support)
