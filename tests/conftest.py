@@ -3,6 +3,9 @@
 It starts on the CPU, unless it is marked `cuda` or `--on-gpu` is given.
 """
 
+import ipaddress
+import sys
+
 import pytest
 import torch
 
@@ -11,6 +14,24 @@ from paddleshim._core import unique_name, versions
 
 torch.set_num_threads(1)
 torch.backends.cudnn.allow_tf32 = False  # so that a GPU's results can be compared with the CPU's
+
+
+def refuse_other_hosts(event, arguments):
+    """A test that would download something fails instead."""
+    if event == "socket.getaddrinfo":
+        host = arguments[0]
+    elif event == "socket.connect" and isinstance(arguments[1], tuple):
+        host = arguments[1][0]
+    else:
+        return
+    try:
+        local = host in (None, "localhost") or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        local = False
+    assert local, f"tests may talk to loopback only, not to {host}"
+
+
+sys.addaudithook(refuse_other_hosts)
 
 
 def pytest_addoption(parser):

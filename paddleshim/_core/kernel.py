@@ -17,7 +17,8 @@ from paddleshim._core import arguments, errors, promotion
 from paddleshim._core.arguments import DType, Kind, Tree
 from paddleshim._core.dtype import as_torch
 from paddleshim._core.mode import mode
-from paddleshim._core.tensor import Tensor, TensorBase, describe
+from paddleshim._core.place import GPU
+from paddleshim._core.tensor import Tensor, TensorBase, describe, wrap
 from paddleshim._core.versions import release
 
 Function = Callable[..., Any]
@@ -54,6 +55,8 @@ class Kernel:
     moves: bool = False
     #: The parameters whose tensors it overwrites, through `.data`: optimiser state, statistics.
     writes: tuple[str, ...] = ()
+    #: The parameters whose tensors are read on the host. A run keeps such state there.
+    on_host: tuple[str, ...] = ()
     #: It must run even if no result is needed.
     effect: bool = False
 
@@ -76,12 +79,22 @@ class Kernel:
             raw = arguments.map_tree(_laid_out, self.function(*unwrapped), torch.Tensor)
             results = arguments.wrap_tree(raw)
         except Exception as error:
-            raise self.explain(error, values) from None
+            return self.recover(error, values)
         for result in arguments.leaves(results, Tensor) if mode.retain_grads else ():
             result.retain_grads()
         if mode.observer is not None:
             mode.observer(self, values, results)
         return results
+
+    def recover(self, error: Exception, values: Sequence[Any]) -> Any:
+        """Raise a call's error, unless it only mixed the CPU with a GPU, as Paddle allows."""
+        devices = {tensor._t.device for tensor in arguments.leaves(values, Tensor)}
+        gpus = [device for device in devices if device.type == GPU]
+        if len(gpus) == 1 and len(devices) > 1 and not self.writes:
+            return self.dispatch(
+                arguments.map_tree(lambda x: wrap(x._t.to(gpus[0])), values, Tensor)
+            )
+        raise self.explain(error, values) from None
 
     def explain(self, error: Exception, values: Sequence[Any]) -> Exception:
         """The exception to show for a failed call with these arguments."""
@@ -163,7 +176,7 @@ def {name}({names}name=None):
     try:
         _result = _function({unwrapped})
     except Exception as _error:
-        raise _kernel.explain(_error, ({names})) from None
+        return _kernel.recover(_error, ({names}))
     if _type(_result) is not _TorchTensor:
         return _wrap_tree(_result)
     if not _result.is_contiguous():

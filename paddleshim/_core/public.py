@@ -151,7 +151,7 @@ def inplace(
         if "out" in kwargs:
             raise TypeError(f"{call.__name__}() takes no out=")
 
-        if not isinstance(x, Tensor):
+        if not isinstance(x, Tensor) and x.block.program.shape_reader is None:  # not jit.save's
             warn(f"In static graph mode, {call.__name__}() returns a new variable, as in Paddle.")
             return function(*args, **kwargs)
 

@@ -293,7 +293,9 @@ class Tensor(TensorBase):
         root, seed = gradient_start(self, grad_tensor)
         if root.requires_grad:
             with errors.reverse_pass:
-                torch.autograd.backward(root, seed, retain_graph)
+                # Given a seed, torch first imports its symbolic shapes, which takes half a second.
+                implied = grad_tensor is None and root.numel() == 1 and not root.is_complex()
+                torch.autograd.backward(root, None if implied else seed, retain_graph)
 
     def gradient(self) -> np.ndarray | None:
         """The gradient as an array."""

@@ -236,6 +236,10 @@ class _Function:
                     if self.last_use.get(value, at) > at:
                         self.apply(_unshare, value)
                 self.maybe_views.clear()
-            copy = self.code.constant(torch.Tensor.detach if in_place else _private)
-            self.emit(f"{self.allocate(after)} = {copy}({self.locals[before]})")
+            source = self.locals[before]
+            if not in_place:
+                source = f"{self.code.constant(_private)}({source})"
+            elif before in self.plan.tracked or before.node is not None:
+                source = f"{source}.detach()"
+            self.emit(f"{self.allocate(after)} = {source}")
         return dict(node.written)

@@ -6,7 +6,7 @@ computed. So nothing is replayed, dropout keeps its mask, and gradients nest and
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -42,14 +42,14 @@ def _grad(
         seeds = [torch.ones_like(y) if seed is None else seed.to(y.dtype) for y, seed in live]
         found = torch.autograd.grad(ys, flat, seeds, retain_graph, create_graph, allow_unused=True)
     remaining = iter(found)
+    return [_total(versions, remaining) for versions in inputs]
 
-    def total(versions: list[Any]) -> Any:
-        if isinstance(versions[0], list):  # a tensor array
-            return [total([item]) for item in versions[0]]
-        terms = [term for _ in versions if (term := next(remaining)) is not None]
-        return sum(terms[1:], terms[0]) if terms else torch.zeros_like(versions[0])
 
-    return list(map(total, inputs))
+def _total(versions: list[Any], gradients: Iterator[torch.Tensor | None]) -> Any:
+    if isinstance(versions[0], list):  # a tensor array
+        return [_total([item], gradients) for item in versions[0]]
+    terms = [term for _ in versions if (term := next(gradients)) is not None]
+    return sum(terms[1:], terms[0]) if terms else torch.zeros_like(versions[0])
 
 
 GRAD = KERNELS["grad"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 import torch
 
 from paddleshim._core import convert, errors
+from paddleshim._core.arguments import leaves
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.tensor import Tensor, describe
 from paddleshim._graph.codegen import Code
@@ -17,6 +19,8 @@ from paddleshim._graph.plan import Plan
 from paddleshim._graph.program import Program
 from paddleshim._graph.scope import DenseTensor, Scope
 from paddleshim._graph.variable import Variable
+
+_CPU = torch.device("cpu")
 
 
 def _fed(variable: Variable, data: Any, device: torch.device) -> torch.Tensor:
@@ -66,7 +70,10 @@ def _loaded(variable: Variable, scope: Scope, device: torch.device) -> torch.Ten
         raise ValueError(
             f"{variable.name} is declared as {describe(spec)}, but holds {describe(tensor)}"
         )
-    return tensor.to(device)
+    if tensor.device != device:  # it stays there, so that the next run copies nothing
+        assert slot is not None
+        tensor = slot._tensor._held = tensor.to(device)
+    return tensor
 
 
 class Run:
@@ -101,6 +108,17 @@ class Run:
         self._feeds = [value.variable for value in inputs if value.name in feeds]
         self._state = [value.variable for value in inputs if value.name not in feeds]
         self._check_feeds(program, feeds)
+        on_host = {
+            value.variable
+            for node in plan.steps[block]
+            for name in node.kernel.on_host
+            for value in leaves(node[name], Value)
+        }
+        #: For each piece of state: its device, if that is not the run's.
+        self._homes = [_CPU if variable in on_host else None for variable in self._state]
+        self._names = [variable.name for variable in self._state]
+        #: For each piece of state: the tensor that was last found fit, and for which device.
+        self._checked: list[tuple[Any, Any]] = [(None, None)] * len(self._state)
         order = [variable.versions[0] for variable in (*self._feeds, *self._state)]
         self._count = len(results)
         self._compile(plan, block, order, [*results, *self._stored])
@@ -132,7 +150,16 @@ class Run:
         for index, variable in enumerate(self._feeds):
             if variable.is_state:  # it may be overwritten in place
                 inputs[index] = inputs[index].clone()
-        return inputs + [_loaded(variable, scope, device) for variable in self._state]
+        for at, variable in enumerate(self._state):
+            slot = scope.find_var(self._names[at])
+            tensor = slot and slot._tensor._held
+            known = self._checked[at]
+            if known[1] != device or tensor is None or known[0]() is not tensor:
+                tensor = _loaded(variable, scope, self._homes[at] or device)
+                if variable.captured is None:
+                    self._checked[at] = weakref.ref(tensor), device
+            inputs.append(tensor)
+        return inputs
 
     def _finish(self, outputs: list[Any], scope: Scope) -> list[Any]:
         """Store the new state, and return the fetches."""

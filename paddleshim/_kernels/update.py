@@ -1,6 +1,6 @@
 """Optimiser steps. Each overwrites a list of parameters of one dtype and device, and their state.
 
-Powers of decay rates and step counts are read on the host, so eager mode keeps them there.
+Powers of decay rates and step counts are read on the host, so they are kept there.
 """
 
 from __future__ import annotations
@@ -65,7 +65,8 @@ def _step(*state: str, counters: tuple[str, ...] = ()) -> Callable[[Function], F
         parameters = [*signature.parameters.values(), _SKIP]
         run.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
         writes = ("params", *state, *counters)
-        return define(rule.__name__, run, run, rule.__doc__, infer=no_results, writes=writes)
+        traits = {"infer": no_results, "writes": writes, "on_host": counters}
+        return define(rule.__name__, run, run, rule.__doc__, **traits)
 
     return decorate
 

@@ -111,3 +111,11 @@ def test_a_loader_delivers_to_the_gpu():
     batches = list(loader)
     assert all(x.place.is_gpu_place() for batch in batches for x in batch)
     np.testing.assert_array_equal(paddle.concat([x for x, _ in batches]), IMAGES)
+
+
+def test_a_tensor_on_the_cpu_follows_one_on_the_gpu():
+    near = paddle.to_tensor([[1.0, 2.0]], place="cpu", stop_gradient=False)
+    result = paddle.concat([near, near * paddle.to_tensor([3.0, 4.0])])
+    result.sum().backward()
+    assert result.place.is_gpu_place() and near.place.is_cpu_place()
+    assert (result.tolist(), near.grad.tolist()) == ([[1, 2], [3, 8]], [[4, 5]])

@@ -27,6 +27,7 @@ CHECKS = {
     "static",
     "unknown",
     "device",
+    "gpu",
 }
 
 

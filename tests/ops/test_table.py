@@ -123,7 +123,11 @@ class Case:
             ]
 
         xs, grads = first(0)
-        along = [torch.as_tensor(s) for s, moves in zip(steps, moving, strict=True) if moves]
+        along = [
+            torch.as_tensor(s, device=xs[0].device)
+            for s, moves in zip(steps, moving, strict=True)
+            if moves
+        ]
         total = sum((grad * step).sum() for grad, step in zip(grads, along, strict=True))
         exact = [torch.zeros_like(x) for x in xs]
         if xs and total.requires_grad:
@@ -252,7 +256,7 @@ class NoMetaTensors(TorchDispatchMode):
 def test_row(name, row):
     case = Case(name, row)
     case.check_value()
-    for check in sorted(table.CHECKS - row.excused.keys()):
+    for check in sorted(table.CHECKS - row.excused.keys() - {"gpu"}):
         getattr(case, f"check_{check}")()
         paddle.disable_static()
         paddle.set_default_dtype("float32")
@@ -261,6 +265,8 @@ def test_row(name, row):
 @pytest.mark.cuda
 @pytest.mark.parametrize(("name", "row"), ROWS)
 def test_row_on_gpu(name, row):
+    if "gpu" in row.excused:
+        pytest.skip(row.excused["gpu"])
     case = Case(name, row)
     case.check_value()
     for check in sorted({"gradient", "second", "static"} - row.excused.keys()):

@@ -1,3 +1,4 @@
+import gc
 import sys
 
 import numpy as np
@@ -203,3 +204,14 @@ def test_single_elements_of_a_dense_tensor():
     tensor.set(np.zeros((2, 2), "float32"))
     tensor._set_float_element(2, np.float32(5))
     assert (tensor._get_float_element(2), np.array(tensor).tolist()) == (5, [[0, 0], [5, 0]])
+
+
+def test_a_run_leaves_nothing_for_the_garbage_collector(static):
+    x = paddle.static.data("x", [3])
+    x.stop_gradient = False
+    (slope,) = paddle.static.gradients(paddle.tanh(x), x)
+    feed = np.ones(3, "float32")
+    static(slope, x=feed)
+    gc.collect()
+    static(slope, x=feed)
+    assert gc.collect() == 0
