@@ -96,7 +96,8 @@ def half_dtype(dtype: Any) -> torch.dtype:
     return HALVES[name]
 
 
-def _spellings(name: str) -> set[str]:
+def spellings(name: str) -> set[str]:
+    """The names by which a list may mean a kernel."""
     if name.endswith("_interp"):
         return {name, f"{name}_v2"}
     reducing = name in _REDUCING or name.endswith("_loss")
@@ -131,7 +132,7 @@ class Policy:
             (WHITE, self.dtype),
             (black, torch.float32),
         ):
-            if not _spellings(name).isdisjoint(names):
+            if not spellings(name).isdisjoint(names):
                 return dtype
         if self.level == "OD":
             return torch.float32

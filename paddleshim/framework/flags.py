@@ -18,6 +18,7 @@ from paddleshim._core.namespace import export
 from paddleshim._core.place import as_device, set_current_device
 from paddleshim._core.versions import release
 from paddleshim._graph.program import defaults
+from paddleshim._kernels.numerics import watcher
 from paddleshim.utils.environments import strtobool
 
 _PREFIX = "FLAGS_"
@@ -50,6 +51,11 @@ def _be_deterministic(level: int) -> None:
 
 
 HONOURED = {
+    "check_nan_inf": _Switch(lambda: watcher.checking, lambda on: watcher.set(checking=on)),
+    "check_nan_inf_level": _attribute(watcher, "level"),
+    "low_precision_op_list": _Switch(
+        lambda: int(watcher.counting), lambda on: watcher.set(counting=bool(on))
+    ),
     "cudnn_deterministic": _attribute(torch.backends.cudnn, "deterministic"),
     "cudnn_exhaustive_search": _attribute(torch.backends.cudnn, "benchmark"),
     "embedding_deterministic": _Switch(
@@ -125,14 +131,11 @@ HINTS: dict[str, Any] = {
     # Reports
     "benchmark": False,
     "call_stack_level": 1,
-    "check_nan_inf_level": 0,
 }
 
 #: Flags that would change what a program does, with the only value that is implemented.
 FIXED: dict[str, Any] = {
-    "check_nan_inf": False,
     "gpu_memory_limit_mb": 0,
-    "low_precision_op_list": 0,
     "set_to_1d": False,
     "use_accuracy_compatible_kernel": False,
     "use_stride_kernel": True,

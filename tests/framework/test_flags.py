@@ -23,8 +23,8 @@ def test_honoured_flags():
 
 def test_the_environment_gives_first_values(monkeypatch):
     monkeypatch.setenv("FLAGS_max_inplace_grad_add", "8")
-    monkeypatch.setenv("FLAGS_check_nan_inf", "true")
-    with pytest.warns(UserWarning, match="FLAGS_check_nan_inf has no effect"):
+    monkeypatch.setenv("FLAGS_set_to_1d", "true")
+    with pytest.warns(UserWarning, match="FLAGS_set_to_1d has no effect"):
         flags._read_environment()
     assert paddle.get_flags("FLAGS_max_inplace_grad_add") == {"FLAGS_max_inplace_grad_add": 8}
 
@@ -32,7 +32,7 @@ def test_the_environment_gives_first_values(monkeypatch):
 @pytest.mark.parametrize(
     ("setting", "error"),
     [
-        ({"FLAGS_check_nan_inf": True}, NotImplementedError),
+        ({"FLAGS_set_to_1d": True}, NotImplementedError),
         ({"FLAGS_no_such_flag": 1}, ValueError),
         ({"FLAGS_cudnn_deterministic": "perhaps"}, ValueError),
         (["FLAGS_cudnn_deterministic"], TypeError),
