@@ -27,6 +27,12 @@ _MESSAGES = {
     "17 var string, 18 vars string*, 19 double double, 20 scalar Scalar, 21 scalars Scalar*",
     "Scalar": "1 type int32, 2 bool bool, 3 int int64, 4 float double, 5 complex Complex",
     "Complex": "1 real double, 2 imag double",
+    # A profiler's recording
+    "Trace": "1 version string, 2 index uint32, 3 threads TraceThread*",
+    "TraceThread": "1 thread uint64, 2 nodes TraceNode*",
+    "TraceNode": "1 id int64, 2 parent int64, 3 event TraceEvent",
+    "TraceEvent": "1 name string, 2 type int32, 3 start uint64, 4 end uint64, 5 process uint64, "
+    "6 thread uint64",
 }
 _PACKAGE = "paddleshim"
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -20,11 +21,17 @@ from paddleshim.io.workers import Source, in_workers
 class _Epoch(Iterator[Any]):
     """One pass of a loader. It has the loader's length."""
 
+    #: How long this process has waited for the batches of every loader, for the profiler.
+    seconds_waited = 0.0
+
     def __init__(self, loader: DataLoader, batches: Iterator[Any]) -> None:
         self._loader, self._batches = loader, batches
 
     def __next__(self) -> Any:
-        return next(self._batches)
+        start = time.perf_counter()
+        batch = next(self._batches)
+        _Epoch.seconds_waited += time.perf_counter() - start
+        return batch
 
     next = __next__
 

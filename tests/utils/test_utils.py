@@ -80,9 +80,9 @@ def test_dlpack_shares_memory_unless_told_to_copy():
 def test_import_only_names_refuse_use():
     with pytest.raises(NotImplementedError, match=r"paddleshim\.custom_op"):
         utils.cpp_extension.load("op", ["op.cc"])
-    with pytest.raises(NotImplementedError, match=r"paddle\.profiler\.Profiler"):
+    with pytest.raises(NotImplementedError, match="cuda_profiler"):
 
-        class Mine(paddle.profiler.Profiler):
+        class Mine(utils.profiler.cuda_profiler):
             pass
 
 
