@@ -85,3 +85,26 @@ def auc(
     positive, negative = positive.double(), negative.double()
     area = (positive * (negative.cumsum(0) - negative / 2)).sum()
     return area / (positive.sum() * negative.sum()).clamp(min=1)
+
+
+@kernel(infer=lambda x, *_: x.with_shape((x.shape[0], 1)))
+def nce(
+    x: torch.Tensor,
+    label: torch.Tensor,
+    weight: torch.Tensor,
+    bias: torch.Tensor | None,
+    sample_weight: torch.Tensor | None,
+    noise: torch.Tensor,
+    negatives: int,
+    seed: int,
+) -> torch.Tensor:
+    """The noise-contrastive loss of each row, against classes drawn with the chances `noise`."""
+    generator = torch.Generator(x.device).manual_seed(seed) if seed else None
+    drawn = torch.multinomial(noise, len(x) * negatives, True, generator=generator)
+    classes = torch.cat([label, drawn.view(-1, negatives)], 1)
+    logits = (F.embedding(classes, weight) * x.unsqueeze(1)).sum(-1)
+    logits = logits if bias is None else logits + bias.flatten()[classes]
+    odds = F.logsigmoid(logits) - (noise[classes] * negatives).log()
+    true, false = odds.split([label.shape[1], negatives], 1)
+    losses = torch.cat([F.softplus(-true), F.softplus(false)], 1).sum(1, keepdim=True)
+    return losses if sample_weight is None else losses * sample_weight.reshape(-1, 1)

@@ -46,10 +46,7 @@ def _standardised(x: torch.Tensor, axes: list[int], epsilon: float) -> torch.Ten
 
 
 def _track(running: torch.Tensor, batch: torch.Tensor, momentum: float) -> None:
-    """Move a running statistic towards the batch's, unseen by gradients and by `torch.func`."""
-    if not transformed():
-        running.data.lerp_(batch, 1 - momentum)
-        return
+    """Move a running statistic towards the batch's, unseen by `torch.func`."""
     target, plain = torch.func.debug_unwrap(running), torch.func.debug_unwrap(batch)
     if plain.shape != batch.shape:
         raise ValueError("running statistics cannot be updated under vmap; call eval() first")
@@ -86,20 +83,22 @@ def batch_norm(
     count = x.shape[0] * math.prod(x.shape[2:])
     if count <= 1:  # Paddle passes a lone sample through
         return in_format(x.clone(), data_format)
-    # With a momentum of 1, torch leaves the batch's mean and unbiased variance in these.
-    batch_mean, batch_variance = torch.zeros_like(mean), torch.zeros_like(variance)
     axes = [0, *range(2, x.ndim)]
-    y = any_order(
-        lambda x, w, b: torch.batch_norm(
-            x, w, b, batch_mean, batch_variance, True, 1.0, epsilon, True
-        ),
-        lambda x, w, b: _affine(_standardised(x, axes, epsilon), w, b),
-        *(x, scale, bias),
-    )
+
+    def fused(x: torch.Tensor, scale: Any, bias: Any) -> torch.Tensor:
+        unbiased = variance.detach() * (count / (count - 1))  # which is what torch tracks
+        y = torch.batch_norm(x, scale, bias, mean.data, unbiased, True, 1 - momentum, epsilon, True)
+        torch.mul(unbiased, (count - 1) / count, out=variance.data)
+        return y
+
+    def composite(x: torch.Tensor, scale: Any, bias: Any) -> torch.Tensor:
+        return _affine(_standardised(x, axes, epsilon), scale, bias)
+
+    y = any_order(fused, composite, x, scale, bias)
     if transformed():  # the fused kernel did not run
-        batch_variance, batch_mean = torch.var_mean(x.detach(), axes)
-    _track(mean, batch_mean, momentum)
-    _track(variance, batch_variance * ((count - 1) / count), momentum)
+        batch_variance, batch_mean = torch.var_mean(x.detach(), axes, correction=0)
+        _track(mean, batch_mean, momentum)
+        _track(variance, batch_variance, momentum)
     return in_format(y, data_format)
 
 

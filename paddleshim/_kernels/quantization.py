@@ -5,6 +5,7 @@ from __future__ import annotations
 import torch
 
 from paddleshim._core.kernel import kernel
+from paddleshim._kernels.fake_quantization import round_half_away
 
 _TILE = 64
 
@@ -42,7 +43,7 @@ def weight_quantize(
     scale = (groups.abs().amax(1, keepdim=True) / bound).to(x.dtype)
     unscaled = bound if bits == 8 else -bound  # what Paddle stores for 0 / 0
     ratio = (groups / scale).nan_to_num(unscaled).clamp(-bound, bound)
-    levels = ratio.trunc() + (2 * ratio.frac()).trunc()  # halves round away from zero
+    levels = round_half_away(ratio)
     codes = (levels + bound + 1).to(torch.uint8).reshape(factors).permute(_STORED_ORDER).flatten()
     if bits == 4:
         codes = codes[0::2] | codes[1::2] << 4
@@ -68,3 +69,28 @@ def weight_dequantize(
     stored = codes.reshape([factors[axis] for axis in _STORED_ORDER])
     levels = stored.movedim(tuple(range(len(factors))), _STORED_ORDER).reshape(count, -1, columns)
     return ((levels.to(scale.dtype) - 2 ** (bits - 1)) * scale.unsqueeze(-2)).flatten(0, 1)
+
+
+def _to_int8(x: torch.Tensor, axis: int) -> tuple[torch.Tensor, torch.Tensor]:
+    """Levels, as floats, and the step between them, which is shared along `axis`."""
+    step = x.abs().amax(axis, keepdim=True) / 127
+    return round_half_away((x / step).nan_to_num()).clamp(-127, 127), step
+
+
+@kernel
+def llm_int8_quantize(x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """An `[in, out]` matrix as `[out, in]` of int8, and the float32 scale of each column."""
+    levels, step = _to_int8(x.detach().float(), 0)
+    return levels.T.to(torch.int8).contiguous(), step[0]
+
+
+@kernel
+def llm_int8_linear(
+    x: torch.Tensor, weight: torch.Tensor, scale: torch.Tensor, threshold: float
+) -> torch.Tensor:
+    """`x @ weight.T * scale`, with each row of `x` in 8 bits but for the features with outliers."""
+    rows = x.detach().float().reshape(-1, x.shape[-1])
+    outliers = (rows.abs() > threshold).any(0)
+    levels, step = _to_int8(rows.masked_fill(outliers, 0), 1)
+    y = torch.where(outliers, rows, levels * step) @ weight.T.float() * scale
+    return y.reshape(*x.shape[:-1], -1).to(x.dtype)

@@ -69,6 +69,16 @@ def _sweep(
     return [result if live is None or len(weights) > 4 else result.masked_fill(~live, 0), *state]
 
 
+def _one_chunk(weights: State) -> State:
+    """On a GPU, views of one buffer in cuDNN's order: every matrix, and then every bias."""
+    if not weights[0].is_cuda:
+        return weights
+    order = sorted(range(len(weights)), key=lambda at: weights[at].ndim == 1)
+    flat = [weights[at].flatten() for at in order]
+    parts = dict(zip(order, torch.cat(flat).split([len(each) for each in flat]), strict=True))
+    return [parts[at].view_as(weight) for at, weight in enumerate(weights)]
+
+
 def _layer(mode: str, x: torch.Tensor, state: State, weights: State, live: Any) -> State:
     """One layer in each direction, the first axis of `state`: its outputs, then its last state."""
     parts, directions = len(state), len(state[0])
@@ -87,7 +97,9 @@ def _layer(mode: str, x: torch.Tensor, state: State, weights: State, live: Any) 
     def fused(x: Any, *rest: Any) -> State:
         first = rest[:2] if mode == "LSTM" else rest[0]
         training = torch.is_grad_enabled()
-        return _FUSED[mode](x, first, rest[parts:], True, 1, 0.0, training, directions > 1, False)
+        return _FUSED[mode](
+            x, first, _one_chunk(rest[parts:]), True, 1, 0.0, training, directions > 1, False
+        )
 
     if live is not None or each > 4:
         return composite(x, *state, *weights)

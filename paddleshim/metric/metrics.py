@@ -93,7 +93,8 @@ class Metric(abc.ABC):
 
 
 class _Named(Metric):
-    def __init__(self, name: Any) -> None:
+    def __init__(self, name: Any, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
         self._name = name
         self.reset()
 
@@ -104,10 +105,13 @@ class _Named(Metric):
 class Accuracy(_Named):
     """The share of samples whose label is among the top k scores, for each k of `topk`."""
 
-    def __init__(self, topk: Sequence[int] = (1,), name: str | None = None) -> None:
+    def __init__(
+        self, topk: Sequence[int] = (1,), name: str | None = None, *args: Any, **kwargs: Any
+    ) -> None:
         self.topk, self.maxk = topk, max(topk)
         name = name or "acc"
-        super().__init__([name] if self.maxk == 1 else [f"{name}_top{k}" for k in topk])
+        names = [name] if self.maxk == 1 else [f"{name}_top{k}" for k in topk]
+        super().__init__(names, *args, **kwargs)
 
     def _each(self, figures: list[float]) -> Any:
         return figures[0] if len(self.topk) == 1 else figures
@@ -141,8 +145,8 @@ class Accuracy(_Named):
 class Precision(_Named):
     """Of the samples predicted to be 1, the share that are. A score of 0.5 predicts 1."""
 
-    def __init__(self, name: str = "precision") -> None:
-        super().__init__(name)
+    def __init__(self, name: str = "precision", *args: Any, **kwargs: Any) -> None:
+        super().__init__(name, *args, **kwargs)
 
     def reset(self) -> None:
         self.tp = self.fp = 0
@@ -160,8 +164,8 @@ class Precision(_Named):
 class Recall(_Named):
     """Of the samples that are 1, the share predicted to be. A score of 0.5 predicts 0."""
 
-    def __init__(self, name: str = "recall") -> None:
-        super().__init__(name)
+    def __init__(self, name: str = "recall", *args: Any, **kwargs: Any) -> None:
+        super().__init__(name, *args, **kwargs)
 
     def reset(self) -> None:
         self.tp = self.fn = 0
@@ -179,10 +183,17 @@ class Recall(_Named):
 class Auc(_Named):
     """The area under the ROC curve, from a histogram of the probabilities of class 1."""
 
-    def __init__(self, curve: str = "ROC", num_thresholds: int = 4095, name: str = "auc") -> None:
+    def __init__(
+        self,
+        curve: str = "ROC",
+        num_thresholds: int = 4095,
+        name: str = "auc",
+        *args: Any,
+        **kwargs: Any,
+    ) -> None:
         errors.check_choice("curve", curve, ("ROC",))  # for "PR" too, Paddle gives ROC's area
         self._num_thresholds = num_thresholds
-        super().__init__(name)
+        super().__init__(name, *args, **kwargs)
 
     def reset(self) -> None:
         self._stat_pos = np.zeros(self._num_thresholds + 1)

@@ -6,5 +6,6 @@ from paddleshim.nn.clip import *
 from paddleshim.nn.decode import *
 from paddleshim.nn.layer import *
 from paddleshim.nn.layer import loss, vision
+from paddleshim.nn.utils import spectral_norm
 
 reexport(globals())

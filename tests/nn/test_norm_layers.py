@@ -84,10 +84,3 @@ def test_conversion_to_sync_batch_norm_keeps_parameters_and_results():
     assert all(type(layer) is nn.SyncBatchNorm for layer in synced)
     assert synced[0].weight is weight
     np.testing.assert_allclose(synced(paddle.to_tensor(X)), twin(paddle.to_tensor(X)))
-
-
-def test_sync_batch_norm_refuses_to_train_in_several_processes(monkeypatch):
-    monkeypatch.setattr(torch.distributed, "is_initialized", lambda: True)
-    monkeypatch.setattr(torch.distributed, "get_world_size", lambda: 2)
-    with pytest.raises(NotImplementedError, match="several processes"):
-        nn.SyncBatchNorm(2)(paddle.to_tensor(X))

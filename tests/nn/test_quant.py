@@ -40,7 +40,7 @@ def test_paddles_bytes_and_the_way_back(dtype, bits, group, shape, checksum):
 @pytest.mark.parametrize(
     ("rows", "options", "error"),
     [
-        (64, {"algo": "llm.int8"}, NotImplementedError),
+        (64, {"algo": "w4a8"}, NotImplementedError),
         (64, {"arch": 70}, NotImplementedError),
         (64, {"group_size": 128}, ValueError),
         (60, {}, ValueError),
@@ -49,3 +49,13 @@ def test_paddles_bytes_and_the_way_back(dtype, bits, group, shape, checksum):
 def test_other_forms_are_refused(rows, options, error):
     with pytest.raises(error):
         weight_quantize(paddle.ones([rows, 16], "float16"), **options)
+
+
+def test_llm_int8_keeps_features_with_outliers_exact():
+    weight, x = paddle.randn([8, 3]), paddle.randn([2, 4, 8])
+    x[0, 0, 5] = 1000
+    levels, scale = weight_quantize(weight, "llm.int8")
+    restored = levels.T.astype("float32") * scale
+    np.testing.assert_allclose(restored, weight, atol=scale.max().item() / 2)
+    y = paddle.nn.quant.llm_int8_linear(x, levels, paddle.ones([3]), scale)
+    np.testing.assert_allclose(y, x @ restored + 1, atol=0.08)

@@ -6,7 +6,7 @@ import itertools
 import re
 import textwrap
 from collections import OrderedDict, namedtuple
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import paddleshim.tensor  # noqa: F401
@@ -17,6 +17,7 @@ from paddleshim._core.namespace import export
 from paddleshim._core.place import as_device, current_device
 from paddleshim._core.tensor import Tensor
 from paddleshim._graph.program import default_main_program
+from paddleshim._graph.recorder import in_declarative_mode as in_declarative_mode
 from paddleshim._graph.recorder import in_dynamic_mode
 from paddleshim.framework.parameter import make_parameter
 from paddleshim.nn.layer import _state
@@ -25,6 +26,10 @@ from paddleshim.nn.layer._tree import LayerTree
 _Hook = Callable[..., Any]
 _IncompatibleKeys = namedtuple("_IncompatibleKeys", ["missing_keys", "unexpected_keys"])
 _WORD_START = re.compile(r"(?<=.)(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])")
+
+
+def _convert_camel_to_snake(name: str) -> str:
+    return _WORD_START.sub("_", name).lower()
 
 
 class HookRemoveHelper:
@@ -57,7 +62,7 @@ class Layer(LayerTree):
 
     def __init__(self, name_scope: str | None = None, dtype: Any = "float32") -> None:
         super().__init__()
-        name = name_scope or _WORD_START.sub("_", type(self).__name__).lower()
+        name = name_scope or _convert_camel_to_snake(type(self).__name__)
         vars(self).update(
             training=True,
             _full_name=unique_name.generate(name),
@@ -106,6 +111,10 @@ class Layer(LayerTree):
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         """What calling the layer computes."""
         raise NotImplementedError(f"{type(self).__name__} does not define forward()")
+
+    def backward(self, *inputs: Any) -> Any:
+        """Refused: gradients come from `forward`. A `PyLayer` has a backward pass of its own."""
+        raise ValueError("a Layer has no backward(); call it on the loss, or write a PyLayer")
 
     def __call__(self, *inputs: Any, **kwargs: Any) -> Any:
         if not (self._forward_pre_hooks or self._forward_post_hooks):
@@ -253,6 +262,28 @@ class Layer(LayerTree):
             destination, include_sublayers, structured_name_prefix, True, use_hook, keep_vars
         )
 
+    def sharded_state_dict(self, structured_name_prefix: str = "") -> dict[str, Any]:
+        """The state dict, with each tensor's place in the whole that processes share."""
+        from paddleshim.distributed import build_sharded_state_dict
+
+        own = self.state_dict(include_sublayers=False)
+        state = dict(build_sharded_state_dict(own, None, structured_name_prefix))
+        for name, layer in self._sub_layers.items():
+            if layer is not None:
+                state.update(layer.sharded_state_dict(f"{structured_name_prefix}{name}."))
+        return state
+
+    def full(self, aoa_config: Any = None, **kwargs: Any) -> Iterator[tuple[str, Any]]:
+        """Each tensor of the state dict by sorted path, made whole if processes share it."""
+        if aoa_config or any(option is not None for option in kwargs.values()):
+            raise NotImplementedError("full() gathers from every process, and takes no options")
+        shards = self.sharded_state_dict()
+        return ((name, _state.gathered(shards[name])) for name in sorted(shards))
+
+    def get_extra_state(self) -> Any:
+        """For a subclass to define. As in Paddle, `state_dict` does not call it."""
+        raise RuntimeError(f"{type(self).__name__} does not define get_extra_state()")
+
     def set_state_dict(
         self, state_dict: Mapping[str, Any], use_structured_name: bool = True
     ) -> tuple[list[str], list[str]]:
@@ -264,9 +295,10 @@ class Layer(LayerTree):
     def load_state_dict(
         self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
     ) -> Any:
-        """As `set_state_dict`, but with `strict` any missing or unexpected key is an error."""
-        if assign:
-            raise NotImplementedError("load_state_dict(assign=True) is not supported")
+        """As `set_state_dict`, but with `strict` any missing or unexpected key is an error.
+
+        As in Paddle, the values are copied whatever `assign` is.
+        """
         keys = _IncompatibleKeys(*self.set_state_dict(state_dict))
         if strict and any(keys):
             raise RuntimeError(f"Error(s) in loading state_dict for {type(self).__name__}: {keys}")

@@ -524,4 +524,6 @@ class AdaptiveLogSoftmaxWithLoss(FunctionLayer):
         return argmax(self.log_prob(input), axis=1)
 
 
+HuberLoss = SmoothL1Loss
+
 export(globals())

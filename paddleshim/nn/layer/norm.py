@@ -5,8 +5,6 @@ from __future__ import annotations
 import math
 from typing import Any
 
-import torch.distributed
-
 from paddleshim._core.dtype import as_torch, dtype_name, get_default_dtype
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
@@ -201,15 +199,13 @@ class SyncBatchNorm(_BatchNormBase):
                 setattr(self, key, parameter)
 
     def forward(self, x: Any) -> Any:
-        group = torch.distributed
-        if (
-            self.training
-            and group.is_available()
-            and group.is_initialized()
-            and group.get_world_size() > 1
-        ):
-            raise NotImplementedError("SyncBatchNorm cannot yet train in several processes")
-        return super().forward(x)
+        from paddleshim.distributed._statistics import sync_batch_norm
+        from paddleshim.distributed.environment import ParallelEnv
+
+        if not self.training or self._use_global_stats or ParallelEnv().world_size == 1:
+            return super().forward(x)
+        state = self._mean, self._variance, self.weight, self.bias
+        return sync_batch_norm(x, *state, self._momentum, self._epsilon, self._data_format)
 
     @classmethod
     def convert_sync_batchnorm(cls, layer: Any) -> Any:

@@ -292,6 +292,8 @@ class MaxUnPool3D(_Unpool):
 
 LPPool1d, LPPool2d = LPPool1D, LPPool2D
 AdaptiveMaxPool1d, AdaptiveMaxPool2d = AdaptiveMaxPool1D, AdaptiveMaxPool2D
-AdaptiveMaxPool3d = AdaptiveMaxPool3D
+AdaptiveMaxPool3d, AdaptiveAvgPool3d = AdaptiveMaxPool3D, AdaptiveAvgPool3D
+AdaptiveAvgPool1d, AdaptiveAvgPool2d = AdaptiveAvgPool1D, AdaptiveAvgPool2D
+MaxUnpool1d, MaxUnpool2d, MaxUnpool3d = MaxUnPool1D, MaxUnPool2D, MaxUnPool3D
 
 export(globals())

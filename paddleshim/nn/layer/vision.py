@@ -304,6 +304,8 @@ class Fold(KeywordLayer):
         super().__init__(F.fold, locals())
 
 
+UpsamplingBilinear2d, UpsamplingNearest2d = UpsamplingBilinear2D, UpsamplingNearest2D
+ZeroPad1d, ZeroPad2d, ZeroPad3d = ZeroPad1D, ZeroPad2D, ZeroPad3D
 ConstantPad1d = ConstantPad1D
 ConstantPad2d = ConstantPad2D
 ConstantPad3d = ConstantPad3D

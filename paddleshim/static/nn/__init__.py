@@ -8,6 +8,7 @@ from paddleshim.framework.parameter import create_parameter
 from paddleshim.static.nn.control_flow import *
 from paddleshim.static.nn.conv import *
 from paddleshim.static.nn.dense import *
+from paddleshim.static.nn.loss import *
 from paddleshim.static.nn.norm import *
 from paddleshim.static.nn.pylayer import *
 from paddleshim.static.nn.sequence_lod import *

@@ -7,6 +7,7 @@ from typing import Any
 
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
+from paddleshim._core.tensor import TensorBase
 from paddleshim.nn.functional import _spatial
 from paddleshim.nn.functional import conv as functions
 from paddleshim.nn.initializer import Normal
@@ -181,6 +182,40 @@ def conv3d_transpose(
     layer = _Convolution(3, "_transpose", input, num_filters, groups, use_cudnn, name, data_format)
     y = layer.transposed(output_size, filter_size, stride, padding, dilation, param_attr, bias_attr)
     return activate(y, act)
+
+
+@public
+def deform_conv2d(
+    x: Any,
+    offset: Any,
+    mask: Any,
+    num_filters: int,
+    filter_size: Any,
+    stride: Any = 1,
+    padding: Any = 0,
+    dilation: Any = 1,
+    groups: int | None = 1,
+    deformable_groups: int = 1,
+    im2col_step: int = 1,
+    weight_attr: Any = None,
+    bias_attr: Any = None,
+    name: str | None = None,
+) -> Any:
+    """A convolution whose taps move by `offset`, and are weighted by `mask` unless that is None."""
+    from paddleshim.vision.ops import deform_conv2d
+
+    owner = Owner("deformable_conv", name, x)
+    if not owner.dtype.is_floating_point or not isinstance(offset, TensorBase):
+        raise TypeError("deform_conv2d takes an input and offsets that are tensors of floats")
+    window = _spatial.per_axis(filter_size, 2, "filter_size")
+    groups = 1 if groups is None else groups
+    if x.ndim != 4 or min(groups, *window) < 1 or x.shape[1] % groups:
+        raise ValueError(f"{groups} group(s) of {window} filters do not suit the shape {x.shape}")
+    start = Normal(0.0, math.sqrt(2 / (x.shape[1] * math.prod(window))))
+    weight = owner.weight([num_filters, x.shape[1] // groups, *window], weight_attr, start)
+    bias = owner.bias([num_filters], bias_attr)
+    geometry = stride, padding, dilation, deformable_groups, groups
+    return deform_conv2d(x, offset, weight, bias, *geometry, mask)
 
 
 export(globals())

@@ -1,4 +1,4 @@
-"""`paddle.nn.quant`: weight-only quantisation. It saves memory, but not time."""
+"""Linear maps with integer weights. They save memory, but not time."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _ARCHS = (None, 75, 80, 86, 89, 90, 100)
 
 
 def _bits(algo: str, group_size: int, arch: int | None = None) -> int:
-    if algo in ("llm.int8", "w4a8", "w4afp8") or arch == 70:
+    if algo in ("w4a8", "w4afp8") or arch == 70:
         raise NotImplementedError(f"paddleshim implements only {' and '.join(_BITS)}, from SM75 on")
     errors.check_choice("algo", algo, _BITS)
     errors.check_choice("arch", arch, _ARCHS)
@@ -34,6 +34,8 @@ def weight_quantize(
     x: TensorBase, algo: str = "weight_only_int8", arch: int | None = None, group_size: int = -1
 ) -> Any:
     """An `[in, out]` weight as packed integers, and a scale for each column or group of rows."""
+    if algo == "llm.int8" and group_size == -1:
+        return kernels.llm_int8_quantize(x)
     return kernels.weight_quantize(x, _bits(algo, group_size, arch), group_size)
 
 
@@ -71,6 +73,23 @@ def weight_only_linear(
     bits = _bits(f"weight_only_{weight_dtype}", group_size, arch)
     scale = cast(weight_scale, x.dtype)
     return _linear(x, kernels.weight_dequantize(weight, scale, bits, group_size), bias)
+
+
+@public
+def llm_int8_linear(
+    x: Any, weight: Any, bias: Any = None, weight_scale: Any = None, threshold: float = 6.0
+) -> Any:
+    """`linear` with an "llm.int8" weight. Features of `x` within `threshold` are rounded too."""
+    if weight_scale is None:
+        raise ValueError("llm_int8_linear needs weight_scale")
+    y = kernels.llm_int8_linear(x, weight, weight_scale, threshold)
+    return y if bias is None else y + bias
+
+
+@public
+def apply_per_channel_scale(x: Any, scales: Any) -> Any:
+    """`x * scales`, with a scale for each feature."""
+    return x * scales
 
 
 export(globals())

@@ -1,0 +1,66 @@
+"""Sorting tokens by expert, and back."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from paddleshim._core.dtype import dtype_name
+from paddleshim._core.namespace import export
+from paddleshim._core.public import public
+from paddleshim._kernels import experts
+
+
+@public
+def moe_permute(
+    hidden_states: Any,
+    scale: Any,
+    expert_routemap_topk: Any,
+    expert_prob_topk: Any,
+    num_experts: int,
+    tokens_per_expert: Sequence[int],
+    padding_alignment: int,
+    do_gather: bool = True,
+    using_ue8m0_scale: bool = False,
+    return_expert_indices: bool = False,
+    override_buffer_size: int = -1,
+    name: str | None = None,
+) -> Any:
+    """A row for each route of each token, sorted by expert, with zeros up to each alignment.
+
+    Also gives each token's row for each expert (or -1), and each row's probability and scale.
+    With `override_buffer_size` there are that many rows, and the tokens are counted here.
+    """
+    counts = list(tokens_per_expert) if override_buffer_size < 0 else None
+    if counts is not None and len(counts) != num_experts:
+        raise ValueError(f"tokens_per_expert has {len(counts)} counts for {num_experts} experts")
+    if using_ue8m0_scale and (scale is None or dtype_name(scale._spec.dtype) != "int32"):
+        raise ValueError("using_ue8m0_scale needs a scale of int32")
+    routing = expert_routemap_topk, expert_prob_topk, num_experts, counts, padding_alignment
+    results = experts.moe_permute(hidden_states, scale, *routing, do_gather, override_buffer_size)
+    return results if return_expert_indices else results[:-1]
+
+
+@public
+def moe_unpermute(
+    hidden_states_unzipped: Any,
+    zipped_expertwise_rowmap: Any,
+    expert_routemap_topk: Any,
+    token_prob_unzipped: Any,
+    total_zipped_tokens: int,
+    num_experts: int,
+    using_mix_precision: bool = True,
+    using_weighted_combine: bool = False,
+    name: str | None = None,
+) -> Any:
+    """The sum of each token's rows from `moe_permute`, always in float32, and its probabilities."""
+    rowmap = zipped_expertwise_rowmap
+    if not rowmap._spec.admits((total_zipped_tokens, num_experts)):
+        raise ValueError(
+            f"the row map must be [{total_zipped_tokens}, {num_experts}], not {list(rowmap.shape)}"
+        )
+    routing = rowmap, expert_routemap_topk, token_prob_unzipped
+    return experts.moe_unpermute(hidden_states_unzipped, *routing, using_weighted_combine)
+
+
+export(globals())

@@ -1,0 +1,5 @@
+"""The module in which Paddle defines `LazyGuard`."""
+
+from paddleshim.framework.parameter import LazyGuard
+
+__all__ = ["LazyGuard"]
