@@ -1,11 +1,13 @@
-"""The layers of `paddle.incubate.nn`."""
+"""Linear and dropout layers."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from paddleshim._core.namespace import export
-from paddleshim.incubate.nn.functional.fused import fused_linear
+from paddleshim.incubate.nn.functional.dense import fused_dropout_add, fused_linear
+from paddleshim.nn.layer._function_layer import FunctionLayer
+from paddleshim.nn.layer.common import Dropout
 from paddleshim.nn.layer.layers import Layer
 
 
@@ -30,6 +32,31 @@ class FusedLinear(Layer):
     def forward(self, input: Any) -> Any:
         """`input @ weight + bias`."""
         return fused_linear(input, self.weight, self.bias, self.transpose_weight)
+
+
+class FusedDropoutAdd(FunctionLayer):
+    """`dropout(x) + y`."""
+
+    def __init__(
+        self, p: float = 0.5, mode: str = "upscale_in_train", name: str | None = None
+    ) -> None:
+        super().__init__(name, p=p, mode=mode)
+
+    def forward(self, x: Any, y: Any) -> Any:
+        return fused_dropout_add(x, y, self.p, self.training, self.mode)
+
+
+class FusedDropout(Dropout):
+    """`nn.Dropout`."""
+
+    def __init__(
+        self,
+        p: float = 0.5,
+        axis: Any = None,
+        mode: str = "upscale_in_train",
+        name: str | None = None,
+    ) -> None:
+        super().__init__(p=p, axis=axis, mode=mode, name=name)
 
 
 export(globals())

@@ -1,0 +1,41 @@
+"""`paddle.incubate.autotune`."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from paddleshim._core import errors
+from paddleshim._core.namespace import export
+from paddleshim.framework.flags import set_flags
+
+_SETTINGS = {
+    "kernel": {"enable": bool, "tuning_range": list},
+    "layout": {"enable": bool},
+    "dataloader": {"enable": bool, "tuning_steps": int},
+}
+
+
+def set_config(config: dict[str, Any] | str | None = None) -> None:
+    """Turn tuning on or off, by a dict or a JSON file. None turns everything on.
+
+    "kernel" makes cuDNN time its algorithms. "layout" and "dataloader" are hints.
+    """
+    if isinstance(config, (str, os.PathLike)):
+        try:
+            config = json.loads(Path(config).read_text())
+        except (OSError, ValueError) as error:
+            errors.warn(f"the tuning settings stay as they are: {error}")
+            return
+    given: Any = {"kernel": {"enable": True}} if config is None else config
+    for part, kinds in _SETTINGS.items():
+        for key, value in given.get(part, {}).items():
+            if not isinstance(value, kinds.get(key, object)):
+                errors.warn(f"{part}'s {key} is left alone: {value!r} is no {kinds[key].__name__}")
+            elif (part, key) == ("kernel", "enable"):
+                set_flags({"FLAGS_use_autotune": value, "FLAGS_cudnn_exhaustive_search": value})
+
+
+export(globals())

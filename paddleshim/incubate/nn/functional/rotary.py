@@ -1,0 +1,34 @@
+"""Rotary position embedding."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from paddleshim._core.namespace import export
+from paddleshim._kernels import rotary
+
+
+def fused_rotary_position_embedding(
+    q: Any,
+    k: Any = None,
+    v: Any = None,
+    sin: Any = None,
+    cos: Any = None,
+    position_ids: Any = None,
+    use_neox_rotary_style: bool = True,
+    time_major: bool = False,
+    rotary_emb_base: float = 10000.0,
+) -> tuple[Any, Any, Any]:
+    """Rotate each of `q`, `k` and `v` that is given, `[batch, length, heads, size]`, by position.
+
+    `use_neox_rotary_style` pairs adjacent elements; without it the two halves are paired.
+    Without `sin` and `cos`, the angles follow from `rotary_emb_base`.
+    """
+    if (sin is None) != (cos is None):
+        raise ValueError("sin and cos must be given together")
+    options = sin, cos, position_ids, use_neox_rotary_style, time_major, rotary_emb_base
+    k, v = (None if x is None else rotary.rotary_position_embedding(x, *options) for x in (k, v))
+    return rotary.rotary_position_embedding(q, *options), k, v
+
+
+export(globals())

@@ -1,0 +1,112 @@
+"""Softmax under a mask, and the older names of `paddle.geometric`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from paddleshim import geometric
+from paddleshim._core.namespace import export
+from paddleshim._core.public import public
+from paddleshim.nn.functional import softmax
+from paddleshim.tensor import (
+    concat,
+    full_like,
+    isin,
+    masked_select,
+    triu,
+    unique,
+    unique_consecutive,
+)
+
+
+@public
+def softmax_mask_fuse(x: Any, mask: Any, name: str | None = None) -> Any:
+    """`softmax(x + mask)` over the last axis."""
+    return softmax(x + mask.astype(x.dtype))
+
+
+@public
+def softmax_mask_fuse_upper_triangle(x: Any) -> Any:
+    """The softmax over the last axis, with what is above the diagonal hidden."""
+    return softmax(x + triu(full_like(x, -math.inf), 1))
+
+
+@public
+def graph_send_recv(
+    x: Any,
+    src_index: Any,
+    dst_index: Any,
+    pool_type: str = "sum",
+    out_size: Any = None,
+    name: str | None = None,
+) -> Any:
+    """`geometric.send_u_recv`."""
+    return geometric.send_u_recv(x, src_index, dst_index, pool_type, out_size)
+
+
+@public
+def graph_reindex(
+    x: Any,
+    neighbors: Any,
+    count: Any,
+    value_buffer: Any = None,
+    index_buffer: Any = None,
+    flag_buffer_hashtable: bool = False,
+    name: str | None = None,
+) -> Any:
+    """`geometric.reindex_graph`. The buffers are hints."""
+    if flag_buffer_hashtable and (value_buffer is None or index_buffer is None):
+        raise ValueError("flag_buffer_hashtable=True needs value_buffer and index_buffer")
+    return geometric.reindex_graph(x, neighbors, count)
+
+
+@public
+def graph_sample_neighbors(
+    row: Any,
+    colptr: Any,
+    input_nodes: Any,
+    eids: Any = None,
+    perm_buffer: Any = None,
+    sample_size: int = -1,
+    return_eids: bool = False,
+    flag_perm_buffer: bool = False,
+    name: str | None = None,
+) -> Any:
+    """`geometric.sample_neighbors`. The buffer is a hint."""
+    if flag_perm_buffer and perm_buffer is None:
+        raise ValueError("flag_perm_buffer=True needs perm_buffer")
+    return geometric.sample_neighbors(row, colptr, input_nodes, sample_size, eids, return_eids)
+
+
+@public
+def graph_khop_sampler(
+    row: Any,
+    colptr: Any,
+    input_nodes: Any,
+    sample_sizes: Sequence[int],
+    sorted_eids: Any = None,
+    return_eids: bool = False,
+    name: str | None = None,
+) -> tuple[Any, ...]:
+    """Sample so many neighbours at each hop, of the nodes that the last hop reached first.
+
+    Gives the edges' two ends as columns of new numbers, the node that each number stands for, the
+    numbers of `input_nodes`, and perhaps the edges' ids.
+    """
+    starts = input_nodes.flatten()
+    frontiers, hops = [unique_consecutive(starts)], []
+    for size in sample_sizes:
+        if hops:
+            reached = unique(hops[-1][0])
+            frontiers.append(masked_select(reached, ~isin(reached, concat(frontiers))))
+        options = size, sorted_eids, return_eids
+        hops.append(geometric.sample_neighbors(row, colptr, frontiers[-1], *options))
+    neighbours, counts, *eids = (concat(parts) for parts in zip(*hops, strict=True))
+    sources, targets, nodes = geometric.reindex_graph(concat(frontiers), neighbours, counts)
+    _, numbers = unique_consecutive(starts, return_inverse=True, dtype=starts.dtype)
+    return sources.unsqueeze(1), targets.unsqueeze(1), nodes, numbers, *eids
+
+
+export(globals())
