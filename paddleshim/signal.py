@@ -53,7 +53,7 @@ def overlap_add(x: TensorBase, hop_length: int, axis: int = -1, name: str | None
     return spectral.overlap_add(x, _positive("hop_length", hop_length), axis)
 
 
-@public(method=True)
+@public
 def stft(
     x: TensorBase,
     n_fft: int,
@@ -85,7 +85,7 @@ def stft(
     return spectral.stft(x, window, n_fft, hop_length, bool(normalized), onesided)
 
 
-@public(method=True)
+@public
 def istft(
     x: TensorBase,
     n_fft: int,
