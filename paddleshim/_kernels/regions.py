@@ -243,10 +243,7 @@ def _deformable_spec(x: Any, offset: Any, filter: Any, mask: Any, *options: Any)
             x.shape[2:], window, strides, paddings, dilations, strict=True
         )
     ]
-    taps = product(deformable_groups, *window)
-    check_shape("offset", offset, x.shape[0], 2 * taps, *sizes)
-    if mask is not None:
-        check_shape("mask", mask, x.shape[0], taps, *sizes)
+    check_shape("offset", offset, x.shape[0], None, *sizes)
     return Spec((x.shape[0], outputs, *sizes), x.dtype)
 
 
@@ -267,6 +264,10 @@ def deformable_conv(
     options = strides, paddings, dilations, deformable_groups, groups
     images, outputs, *sizes = _deformable_spec(x, offset, filter, mask, *options).shape
     channels, window = x.shape[1], filter.shape[2:]
+    positions, taps = images * sizes[0] * sizes[1], window[0] * window[1]
+    check_shape("offset", offset, images, 2 * deformable_groups * taps, *sizes)
+    if mask is not None:
+        check_shape("mask", mask, images, deformable_groups * taps, *sizes)
     # Samples are laid out as [image, row, column, tap's row, tap's column, deformable group].
     layout = 0, 4, 5, 2, 3, 1
     moves = _precise(offset).unflatten(1, (deformable_groups, *window, 2)).unbind(4)
@@ -283,7 +284,6 @@ def deformable_conv(
     table = _pixel_table(x.unflatten(1, (deformable_groups, -1)).flatten(0, 1))
     fours = torch.full((len(rows) // 4,), 4, device=x.device)
     samples = _reduce_bags(table, rows, fours, weights)
-    positions, taps = images * sizes[0] * sizes[1], window[0] * window[1]
     samples = samples.view(positions, taps, groups, channels // groups).movedim(2, 0).flatten(2)
     result = samples @ filter.movedim(1, -1).flatten(1).unflatten(0, (groups, -1)).mT
     return _as_images(result.movedim(0, 1).contiguous(), (images, outputs, *sizes))

@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import gzip
 import struct
-from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from paddleshim._core.namespace import export
 from paddleshim.dataset import common
+from paddleshim.dataset._files import Reader
 
-_HOME = "https://dataset.bj.bcebos.com/mnist"
-#: For each part of the data: the checksums of its images and of its labels.
-_CHECKSUMS = {
-    "train": ("f68b3c2dcbeaaa9fbdd348bbdeb94873", "d53e105ee54ea40749a09fcbcd1e9432"),
-    "t10k": ("9fb629c4189551a2d022fa330f9573f3", "ec29112dd5afa0611ce80d1b7f02629c"),
-}
-
-_Reader = Callable[[], Iterator[tuple[np.ndarray, int]]]
+URL_PREFIX = "https://dataset.bj.bcebos.com/mnist/"
+TRAIN_IMAGE_URL = f"{URL_PREFIX}train-images-idx3-ubyte.gz"
+TRAIN_LABEL_URL = f"{URL_PREFIX}train-labels-idx1-ubyte.gz"
+TEST_IMAGE_URL = f"{URL_PREFIX}t10k-images-idx3-ubyte.gz"
+TEST_LABEL_URL = f"{URL_PREFIX}t10k-labels-idx1-ubyte.gz"
+TRAIN_IMAGE_MD5 = "f68b3c2dcbeaaa9fbdd348bbdeb94873"
+TRAIN_LABEL_MD5 = "d53e105ee54ea40749a09fcbcd1e9432"
+TEST_IMAGE_MD5 = "9fb629c4189551a2d022fa330f9573f3"
+TEST_LABEL_MD5 = "ec29112dd5afa0611ce80d1b7f02629c"
 
 
 def _read_idx(path: str, ndim: int) -> np.ndarray:
@@ -31,27 +32,29 @@ def _read_idx(path: str, ndim: int) -> np.ndarray:
     return np.frombuffer(data, np.uint8, offset=4 + 4 * ndim).reshape(shape)
 
 
-def _reader(part: str) -> _Reader:
-    files = zip(("images-idx3", "labels-idx1"), _CHECKSUMS[part], strict=True)
-    images, labels = (
-        common.download(f"{_HOME}/{part}-{kind}-ubyte.gz", "mnist", md5) for kind, md5 in files
+def _load(image_path: str, label_path: str) -> tuple[np.ndarray, np.ndarray]:
+    images, labels = _read_idx(image_path, 3), _read_idx(label_path, 1)
+    if len(images) != len(labels):
+        raise ValueError(f"{image_path} has {len(images)} images, for {len(labels)} labels")
+    return images, labels
+
+
+def _reader(*files: tuple[str, str]) -> Reader:
+    paths = [common.download(url, "mnist", md5) for url, md5 in files]
+    return lambda: (
+        (image.ravel().astype("float32") / 255 * 2 - 1, int(label))
+        for image, label in zip(*_load(*paths), strict=True)
     )
 
-    def read() -> Iterator[tuple[np.ndarray, int]]:
-        for image, label in zip(_read_idx(images, 3), _read_idx(labels, 1), strict=True):
-            yield image.ravel().astype("float32") / 255 * 2 - 1, int(label)
 
-    return read
-
-
-def train() -> _Reader:
+def train() -> Reader:
     """A reader of the training set: 784 pixels from -1 to 1, and the digit."""
-    return _reader("train")
+    return _reader((TRAIN_IMAGE_URL, TRAIN_IMAGE_MD5), (TRAIN_LABEL_URL, TRAIN_LABEL_MD5))
 
 
-def test() -> _Reader:
+def test() -> Reader:
     """As `train`, of the test set."""
-    return _reader("t10k")
+    return _reader((TEST_IMAGE_URL, TEST_IMAGE_MD5), (TEST_LABEL_URL, TEST_LABEL_MD5))
 
 
 export(globals())

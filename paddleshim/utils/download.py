@@ -54,23 +54,24 @@ def _md5check(fullname: str, md5sum: str | None = None) -> bool:
     return md5sum is None or _md5(fullname) == md5sum.lower()
 
 
-def _copy(reply: Any, file: BinaryIO, label: str) -> None:
-    """Write a reply's body. A terminal sees it grow, and a log gets one line."""
-    total = reply.length
+def _copy(reply: Any, file: BinaryIO, label: str) -> str:
+    """Write a reply's body and give its MD5 sum. A terminal sees it grow; a log gets one line."""
+    total, digest = reply.length, hashlib.md5(usedforsecurity=False)
     whole = "" if total is None else f" of {total / 2**20:.1f}"
     print(f"Downloading {label}", file=sys.stderr)
     try:
         while chunk := reply.read(_CHUNK_BYTES):
             file.write(chunk)
+            digest.update(chunk)
             if sys.stderr.isatty():
                 print(
                     f"{file.tell() / 2**20:.1f}{whole} MiB", end="\r", file=sys.stderr, flush=True
                 )
     finally:
         print(f"{file.tell() / 2**20:.1f}{whole} MiB", file=sys.stderr)
-    file.flush()
     if total not in (None, file.tell()):
         raise OSError("the connection closed early")
+    return digest.hexdigest()
 
 
 def _fetch(url: str, path: str, md5sum: str | None) -> None:
@@ -84,8 +85,8 @@ def _fetch(url: str, path: str, md5sum: str | None) -> None:
                 urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as reply,
                 replacing(path) as file,
             ):
-                _copy(reply, file, f"{url} to {path}")
-                if not _md5check(file.name, md5sum):
+                found = _copy(reply, file, f"{url} to {path}")
+                if md5sum is not None and found != md5sum.lower():
                     raise OSError(f"its MD5 sum is not {md5sum}")
             return
         except (OSError, http.client.HTTPException) as error:
