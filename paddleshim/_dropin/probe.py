@@ -71,6 +71,20 @@ def unpack(packed: Any) -> Any:
     return np.frombuffer(packed[0], packed[1]).reshape(packed[2]).copy()
 
 
+def summary(tensor: Any) -> dict[str, Any]:
+    """What is compared of a tensor or an array."""
+    dtype = str(tensor.dtype).rpartition(".")[2].lower().replace("fp", "float")
+    if not isinstance(tensor, np.ndarray):
+        is_half = dtype in ("bfloat16", "bf16")  # numpy would see its bits
+        tensor = (tensor.detach().astype("float32") if is_half else tensor).numpy()
+    array = np.asarray(tensor)
+    flat = sample = array.ravel()
+    if flat.size > SAMPLE_SIZE:
+        sample = flat[np.arange(SAMPLE_SIZE, dtype="int64") * 2654435761 % flat.size]
+    norm = float(np.linalg.norm(np.abs(flat[np.isfinite(flat)]).astype("float64")))
+    return {"dtype": dtype, "shape": array.shape, "sample": pack(sample), "norm": norm}
+
+
 def _is_library(module: str) -> bool:
     return module.partition(".")[0] in ("paddle", "paddleshim")
 
@@ -191,22 +205,10 @@ class Probe:
     def _write(self, record: dict[str, Any]) -> None:
         pickle.dump(record, self.log, 4)
 
-    def _summary(self, tensor: Any) -> dict[str, Any]:
-        dtype = str(tensor.dtype).rpartition(".")[2].lower().replace("fp", "float")
-        if not isinstance(tensor, np.ndarray):
-            is_half = dtype in ("bfloat16", "bf16")  # numpy would see its bits
-            tensor = (tensor.detach().astype("float32") if is_half else tensor).numpy()
-        array = np.asarray(tensor)
-        flat = sample = array.ravel()
-        if flat.size > SAMPLE_SIZE:
-            sample = flat[np.arange(SAMPLE_SIZE, dtype="int64") * 2654435761 % flat.size]
-        norm = float(np.linalg.norm(np.abs(flat[np.isfinite(flat)]).astype("float64")))
-        return {"dtype": dtype, "shape": array.shape, "sample": pack(sample), "norm": norm}
-
     def _observe(self, subject: dict[str, Any], kind: str, tensors: Any) -> None:
         for name, tensor in tensors:
             if not isinstance(tensor, dict):
-                tensor = self._summary(tensor)
+                tensor = summary(tensor)
             self._write({**subject, **tensor, "step": self.step, "kind": kind, "name": name})
 
     def _path(self, layer: Any) -> str:
@@ -250,7 +252,7 @@ class Probe:
 
         def keep(name: str, gradient: Any) -> None:
             if self.in_backward and gradient is not None and gradient._is_initialized():
-                gradients[name] = self._summary(gradient)
+                gradients[name] = summary(gradient)
 
         for name, tensor in self._tensors(result):
             if not tensor.stop_gradient and not tensor.is_leaf:

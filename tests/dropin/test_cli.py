@@ -38,6 +38,7 @@ def test_a_bad_release_in_the_environment(python):
         (["-m"], "-m needs an argument"),
         (["--paddle-version"], "--paddle-version needs an argument"),
         (["--paddle-version", "1.8", "a.py"], "must be one of 2.4, 2.6, 3.3"),
+        (["--device", "gpu", "a.py"], "can only be 'cpu', not 'gpu'"),
         (["-u", "a.py"], "python -u -m paddleshim"),
     ],
 )
@@ -55,6 +56,15 @@ def test_information(capsys, option, start):
     with pytest.raises(SystemExit, match="0"):
         main([option])
     assert capsys.readouterr().out.startswith(start)
+
+
+def test_a_program_that_asks_for_a_gpu_can_run_on_the_cpu(python):
+    program = (
+        "import paddle; paddle.set_device('gpu:3'); "
+        "print(paddle.to_tensor([1], place=paddle.CUDAPlace(0)).cuda().place)"
+    )
+    result = python("-m", "paddleshim", "run", "--device=cpu", "-c", program)
+    assert result.stdout == "Place(cpu)\n", result.stderr
 
 
 def test_the_console_script_runs_a_paddle_program(python, write):
