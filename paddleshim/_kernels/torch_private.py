@@ -63,3 +63,23 @@ def after_backward(callback: Callable[[], None]) -> None:
 #: `torch.nn.functional.mse_loss`, without the checks that take longer than a small loss does.
 #: The third argument is the reduction, and 1 is the mean.
 squared_error: Callable[..., torch.Tensor] = torch._C._nn.mse_loss
+
+
+def has_onednn() -> bool:
+    """Whether the `onednn` functions below can be used."""
+    return torch.backends.mkldnn.is_available() and bool(torch.backends.mkldnn.enabled)
+
+
+def onednn_pack(*arguments: Any) -> torch.Tensor:
+    """A filter in oneDNN's layout, given the geometry and the size of an input."""
+    return _torch.ops.mkldnn._reorder_convolution_weight.default(*arguments)
+
+
+def onednn_conv(*arguments: Any) -> torch.Tensor:
+    """A convolution, then an activation."""
+    return _torch.ops.mkldnn._convolution_pointwise.default(*arguments)
+
+
+def onednn_conv_add(*arguments: Any) -> torch.Tensor:
+    """A convolution, then an addition, then an activation."""
+    return _torch.ops.mkldnn._convolution_pointwise.binary(*arguments)

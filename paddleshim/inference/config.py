@@ -39,7 +39,7 @@ class PlaceType(enum.IntEnum):
 
 #: Methods that tune Paddle's engine, and so have nothing to change here.
 _HINTS = """
-    delete_pass disable_mkldnn_fc_passes disable_onednn_fc_passes disable_onnxruntime enable_cinn
+    delete_pass disable_mkldnn_fc_passes disable_onednn_fc_passes disable_onnxruntime
     enable_new_executor enable_onnxruntime enable_ort_optimization enable_memory_optim
     enable_tensorrt_memory_optim enable_tuned_tensorrt_dynamic_shape exp_disable_tensorrt_ops
     exp_disable_mixed_precision_ops set_mkldnn_cache_capacity set_onednn_cache_capacity
@@ -77,6 +77,8 @@ class Config:
 
     Precision = PrecisionType
     Float32, Int8, Half, Bfloat16 = PrecisionType
+
+    _compiles = False
 
     def __init__(self, *model: Any) -> None:
         self._folder = self._program = self._parameters = ""
@@ -186,8 +188,13 @@ class Config:
         use_calib_mode: bool = True,
         use_cuda_graph: bool = False,
     ) -> None:
-        """A hint, at the precision `Float32`."""
+        """Ask for the compiled tier, at the precision `Float32`. The other arguments are hints."""
         _check_precision(precision_mode)
+        self._compiles = True
+
+    def enable_cinn(self) -> None:
+        """Ask for the compiled tier."""
+        self._compiles = True
 
     def tensorrt_engine_enabled(self) -> bool:
         """It never is."""
@@ -204,7 +211,7 @@ class Config:
         return self._threads
 
     def switch_ir_optim(self, x: bool = True) -> None:
-        """Whether batch normalisation is folded into convolutions, as it is by default."""
+        """Whether operators are folded and fused into convolutions, as they are by default."""
         self._ir_optim = bool(x)
 
     def ir_optim(self) -> bool:
@@ -220,11 +227,11 @@ class Config:
         return self._new_ir
 
     def enable_onednn(self) -> None:
-        """A hint."""
+        """Ask for the compiled tier, unless oneDNN runs the model's convolutions already."""
         self._onednn = True
 
     def disable_onednn(self) -> None:
-        """A hint."""
+        """Undo `enable_onednn`."""
         self._onednn = False
 
     def onednn_enabled(self) -> bool:

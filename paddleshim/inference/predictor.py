@@ -17,9 +17,12 @@ from paddleshim._core.dtype import as_torch, dtype_name
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.spec import UNKNOWN, Spec
+from paddleshim._graph.compiled_run import kind_of_run
 from paddleshim._graph.run import Run
 from paddleshim._graph.scope import DenseTensor, Scope, scope_guard
-from paddleshim.inference._folding import fold_convolutions
+from paddleshim.inference._folding import fold
+from paddleshim.inference._fusing import fuse
+from paddleshim.inference._rewriting import Rewriter
 from paddleshim.inference.config import Config
 
 
@@ -104,7 +107,10 @@ class Predictor:
         with scope_guard(self._scope):
             program = config._load()
             if config.ir_optim():
-                fold_convolutions(program)
+                edit = Rewriter(program, self._device)
+                fold(edit)
+                fuse(edit)
+                edit.finish()
         variables = program.global_block().vars
         feeds = [variables[name].versions[0] for name in program.feed_names]
         fetches = [variables[name] for name in program.fetch_names]
@@ -113,7 +119,9 @@ class Predictor:
         self._output_names = list(program.fetch_names)
         for value in feeds:  # Paddle takes other sizes than those that were saved
             value.spec = value.spec.with_shape([UNKNOWN] * value.spec.ndim)
-        self._run = Run(program, program.feed_names, fetches)
+        packed = any(node.kernel.name == "fused_conv2d" for node in program.global_block().nodes)
+        kind = Run if packed else kind_of_run(config._compiles or config.onednn_enabled())
+        self._run = kind(program, program.feed_names, fetches)
 
     def get_input_names(self) -> list[str]:
         """The names of the inputs, in order."""

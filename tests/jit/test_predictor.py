@@ -80,3 +80,34 @@ def test_folding_keeps_results_that_are_shared(tmp_path, folded):
     options.switch_ir_optim(folded)
     for got, expected in zip(inference.create_predictor(options).run([x]), model(x), strict=True):
         np.testing.assert_allclose(got, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("gpu", [False, pytest.param(True, marks=pytest.mark.cuda)])
+def test_folded_and_fused_convolutions_at_changing_sizes(tmp_path, gpu):
+    nn, F = paddle.nn, paddle.nn.functional
+    first, point = nn.Conv2D(3, 8, 3, 2, 1, bias_attr=False), nn.Conv2D(8, 8, 1)
+    depthwise, up = nn.Conv2D(8, 8, 3, 1, 2, 2, 8), nn.Conv2DTranspose(8, 4, 2, 2)
+    norms = [nn.BatchNorm2D(channels) for channels in (8, 8, 4)]
+    for norm in norms:
+        norm(paddle.randn([2, len(norm.weight), 3, 3]) * 9 + 5), norm.eval()
+    gain, shift = paddle.create_parameter([1], "float32"), paddle.randn([8, 1, 1])
+
+    def model(x):
+        y = F.hardswish(gain * norms[0](first(x)) + shift)
+        y = point(gain * y + shift)  # no padding, so this folds forwards
+        y = F.relu6(depthwise(norms[1](F.silu(y)) * 0.5 + shift))
+        y = F.relu(y + point(y))
+        pooled = point(y.mean([2, 3], keepdim=True)) + y  # a residual that broadcasts
+        return F.sigmoid(norms[2](up(pooled))), y
+
+    paddle.jit.save(model, tmp_path / "m", [paddle.static.InputSpec([None, 3, None, None])])
+    options = inference.Config(tmp_path, "m")
+    if gpu:
+        options.enable_use_gpu(64)
+    predictor = inference.create_predictor(options)
+    for shape in ([1, 3, 9, 12], [2, 3, 2, 2], [3, 3, 20, 7]):
+        x = paddle.randn(shape)
+        for got, expected in zip(predictor.run([x]), model(x), strict=True):
+            np.testing.assert_allclose(got, expected, rtol=1e-4, atol=1e-4)
+    with pytest.raises(ValueError, match="channels"):
+        predictor.run([paddle.ones([1, 4, 8, 8])])
