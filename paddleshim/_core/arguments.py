@@ -38,6 +38,7 @@ DType: TypeAlias = torch.dtype
 Tree: TypeAlias = Any
 
 NUMBERS = frozenset({int, float, bool, complex})
+_PLAIN_NUMBERS = (int, float, complex, torch.SymInt, torch.SymFloat)
 
 
 class Kind(enum.Enum):
@@ -129,7 +130,7 @@ def _operand(value: Any) -> Any:
         return wrap(convert.from_data(value, None, current_device()))
     if isinstance(value, np.generic):
         return value.item()
-    return value if isinstance(value, (int, float, complex)) else _tensor(value)
+    return value if isinstance(value, _PLAIN_NUMBERS) else _tensor(value)
 
 
 def _int(value: Any) -> Any:
@@ -139,6 +140,8 @@ def _int(value: Any) -> Any:
         return value
     if isinstance(value, np.ndarray) and value.size == 1:
         value = value.item()
+    if isinstance(value, torch.SymInt):  # a size under `torch.export`
+        return value
     if not isinstance(value, (int, np.integer)):
         raise TypeError(f"must hold integers, but received {value!r}")
     return int(value)
@@ -147,7 +150,7 @@ def _int(value: Any) -> Any:
 def _scalar(value: Any) -> Any:
     if isinstance(value, (np.generic, np.ndarray)):
         return value.item()
-    if not isinstance(value, (int, float, complex, TensorBase)):
+    if not isinstance(value, (*_PLAIN_NUMBERS, TensorBase)):
         raise TypeError(f"must be a number or a Tensor, but received {value!r}")
     return value
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -126,7 +126,7 @@ class Run:
     def _compile(
         self, plan: Plan, block: Region, inputs: list[Value], outputs: list[Value]
     ) -> None:
-        self._code = Code(plan, block, inputs, outputs)
+        self._code: Callable[[Sequence[Any]], list[Any]] = Code(plan, block, inputs, outputs)
 
     def _check_feeds(self, program: Program, feeds: Sequence[str]) -> None:
         declared = program.global_block().vars

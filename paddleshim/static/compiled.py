@@ -38,7 +38,7 @@ class ExecutionStrategy:
 
 
 class CompiledProgram:
-    """A program with options for running it. Every program is compiled, wrapped or not."""
+    """A program that is compiled by Inductor once it has run long enough for that to pay."""
 
     def __init__(
         self, program_or_graph: Program, build_strategy: BuildStrategy | None = None

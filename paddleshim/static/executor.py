@@ -14,10 +14,10 @@ from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.place import as_device, as_place
 from paddleshim._core.tensor import TensorBase
+from paddleshim._graph.compiled_run import kind_of_run
 from paddleshim._graph.ir import Node
 from paddleshim._graph.program import Program, default_main_program
 from paddleshim._graph.replicas import ReplicatedRun
-from paddleshim._graph.run import Run
 from paddleshim._graph.scope import DenseTensor, Scope, global_scope
 from paddleshim._graph.variable import Variable
 from paddleshim.static.compiled import CompiledProgram
@@ -113,7 +113,7 @@ class Executor:
         """
         if self._closed:
             raise RuntimeError("Attempted to use a closed Executor")
-        places, average = None, True
+        places, average, asked = None, True, isinstance(program, CompiledProgram)
         if isinstance(program, CompiledProgram):
             places, average = program._places, program._averages
             program = program._program
@@ -127,7 +127,7 @@ class Executor:
         nodes: list[Node] = []
         _sort_fetches(program, () if fetch_list is None else fetch_list, fetches, nodes)
 
-        kind: Any = program.runner or Run
+        kind: Any = program.runner or kind_of_run(asked)
         if len(feeds) > 1 or (places and not return_merged):
             if program.runner:
                 raise NotImplementedError(
