@@ -12,6 +12,8 @@ from paddleshim._core.dtype import default_dtype
 
 def to_numpy(tensor: torch.Tensor) -> np.ndarray:
     """A copy as an array. Dtypes that numpy lacks give their bits: bfloat16 is uint16."""
+    if type(tensor) is not torch.Tensor and hasattr(tensor, "full_tensor"):
+        tensor = tensor.detach().full_tensor()  # type: ignore[attr-defined]  # a DTensor
     if tensor.dtype is torch.bfloat16:
         tensor = tensor.detach().view(torch.uint16)
     elif tensor.dtype in (torch.float8_e4m3fn, torch.float8_e5m2):

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, overload
 
 import torch
 
-from paddleshim._core import arguments, errors, promotion
+from paddleshim._core import arguments, errors, integer_gradients, promotion
 from paddleshim._core.arguments import DType, Kind, Tree
 from paddleshim._core.dtype import as_torch
 from paddleshim._core.mode import mode
@@ -75,11 +75,14 @@ class Kernel:
         if mode.recorder is not None:
             return mode.recorder.record(self, values)
         unwrapped = [self._unwrap(p, v) for p, v in zip(self.parameters, values, strict=True)]
+        function = self.function if mode.sharded is None else mode.sharded(self, values)
         try:
-            raw = arguments.map_tree(_laid_out, self.function(*unwrapped), torch.Tensor)
+            raw = arguments.map_tree(_laid_out, function(*unwrapped), torch.Tensor)
             results = arguments.wrap_tree(raw)
         except Exception as error:
             return self.recover(error, values)
+        if integer_gradients.in_use:
+            integer_gradients.follow(self, values, results)
         for result in arguments.leaves(results, Tensor) if mode.retain_grads else ():
             result.retain_grads()
         if mode.observer is not None:
@@ -151,9 +154,9 @@ _REQUIRED = (Kind.TENSOR, Kind.TENSORS, Kind.OPERAND)
 
 # How the common case of each kind is unwrapped. Any exception sends the call to `dispatch`.
 _QUICK = {
-    Kind.TENSOR: "{0}._t",
-    Kind.TENSORS: "[item._t for item in {0}] if _type({0}) in _SEQUENCES else {0}._uncommon",
-    Kind.OPERAND: "{0} if _type({0}) in _NUMBERS else {0}._t",
+    Kind.TENSOR: "{0}._quick",
+    Kind.TENSORS: "[item._quick for item in {0}] if _type({0}) in _SEQUENCES else {0}._uncommon",
+    Kind.OPERAND: "{0} if _type({0}) in _NUMBERS else {0}._quick",
     Kind.INT: "{0} if _type({0}) is _int else {0}._uncommon",
     Kind.SCALAR: "{0} if _type({0}) in _NUMBERS else {0}._uncommon",
     Kind.INTS: "_plain_ints({0})",

@@ -39,15 +39,16 @@ class Mode(threading.local):
     retain_grads = False
     #: Debugging: is shown each eager call's kernel, arguments and results.
     observer: Callable[[Kernel, list[Any], Any], None] | None = None
+    #: Once there are DTensors: gives what runs an eager call, in place of the kernel's function.
+    sharded: Callable[[Kernel, list[Any]], Callable[..., Any]] | None = None
     #: The one flag that an eager call has to read.
     intercepted = False
 
     def set(self, **changes: Any) -> None:
         for name, value in changes.items():
             setattr(self, name, value)
-        self.intercepted = bool(
-            self.recorder or self.autocast or self.observer or self.retain_grads
-        )
+        hooks = self.recorder, self.autocast, self.observer, self.retain_grads, self.sharded
+        self.intercepted = any(hooks)
 
     @contextmanager
     def using(self, **changes: Any) -> Iterator[None]:
