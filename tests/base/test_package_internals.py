@@ -1,0 +1,54 @@
+"""The internals that PaddleDetection, PaddleNLP and their kin reach for."""
+
+import numpy as np
+import pytest
+
+import paddleshim as paddle
+from paddleshim import _legacy_C_ops as legacy
+from paddleshim import base
+from paddleshim.framework import io
+
+
+def test_legacy_operators_give_their_results_in_the_old_order():
+    rois = paddle.to_tensor([[10.0, 90, 300, 330], [0, 0, 40, 40]])
+    levels = "min_level", 2, "max_level", 4, "refer_level", 4, "refer_scale", 224
+    boxes, restore, counts = legacy.distribute_fpn_proposals(
+        rois, paddle.to_tensor([2], "int32"), 3, 3, *levels, "pixel_offset", False
+    )
+    assert [level.tolist() for level in boxes] == [[[0, 0, 40, 40]], [], [[10, 90, 300, 330]]]
+    assert (restore.tolist(), [n.item() for n in counts]) == ([[1], [0]], [1, 0, 1])
+    reshaped, _ = legacy.reshape2(rois, None, "shape", [8])
+    assert reshaped.shape == [8]
+    assert [t.tolist() for t in legacy.top_k_v2(reshaped, "k", 1)] == [[330], [3]]
+
+
+def test_legacy_operators_refuse_what_they_cannot_place():
+    x = paddle.ones([2])
+    assert not hasattr(legacy, "lookup_table_v2")
+    with pytest.raises(ValueError, match="takes 1 tensor"):
+        legacy.assign(x, x)
+    with pytest.raises(ValueError, match="a name and a value"):
+        legacy.scale(x, "scale")
+    with pytest.raises(NotImplementedError, match="unheard_of"):
+        legacy.scale(x, "unheard_of", 2)
+
+
+def test_a_checkpoint_can_be_converted_piece_by_piece():
+    state = {"a": [np.ones(2), ("name", np.zeros(1))], "step": 3}
+    parsed = io._parse_every_object(state, io._transformed_from_lodtensor, np.ndarray.tolist)
+    assert parsed == {"a": [[1, 1], ("name", [0])], "step": 3}
+    assert np.array(io._to_LodTensor(np.arange(2))).tolist() == [0, 1]
+
+
+def test_a_parameter_from_a_tensor():
+    parameter = io.EagerParamBase.from_tensor(tensor=paddle.full([2], 3.0), trainable=True)
+    parameter.square().sum().backward()
+    assert parameter.grad.tolist() == [6, 6]
+
+
+def test_fetching_from_the_scope(static):
+    assert base.dygraph.base.in_declarative_mode()
+    static(paddle.static.create_global_var([1], 7.0, "float32", persistable=True, name="seven"))
+    assert base.executor._fetch_var("seven").tolist() == [7]
+    with pytest.raises(AssertionError, match="only persistable"):
+        base.executor._fetch_var("eight")
