@@ -44,6 +44,7 @@ from paddleshim.base.framework import (
     program_guard,
     set_flags,
 )
+from paddleshim.base.lod_tensor import create_lod_tensor, create_random_int_lodtensor
 from paddleshim.framework import param_attr
 from paddleshim.framework.param_attr import ParamAttr
 from paddleshim.nn import initializer

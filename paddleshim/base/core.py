@@ -36,6 +36,7 @@ from paddleshim.base.prim_flags import (
     _set_prim_forward_enabled,
     set_prim_eager_enabled,
 )
+from paddleshim.base.scalar import Scalar
 from paddleshim.device.selection import (
     is_compiled_with_cinn,
     is_compiled_with_cuda,

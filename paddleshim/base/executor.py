@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from paddleshim._graph.scope import Scope, global_scope, scope_guard
+from paddleshim._core.dtype import dtype_name
+from paddleshim._graph.scope import DenseTensor, Scope, global_scope, scope_guard
 from paddleshim.static.executor import Executor
 
 __all__ = ["Executor", "global_scope", "scope_guard"]
@@ -18,3 +19,16 @@ def _fetch_var(name: str, scope: Scope | None = None, return_numpy: bool = True)
     if variable is None:
         raise AssertionError(f"the scope has no {name!r}; only persistable variables are kept")
     return np.array(variable.get_tensor()) if return_numpy else variable.get_tensor()
+
+
+def _as_lodtensor(data: Any, place: Any, dtype: Any = None) -> DenseTensor:
+    """A feed as a tensor. An array keeps its dtype; numbers and lists need to be given one."""
+    if not isinstance(data, np.ndarray):
+        if dtype is None:
+            raise AssertionError("a feed that is not an array needs a dtype")
+        if np.array(data).dtype.kind not in "biufc":
+            raise TypeError(f"a feed must hold numbers, but received {data!r}")
+        data = np.array(data, dtype_name(dtype))
+    tensor = DenseTensor()
+    tensor.set(data, place)
+    return tensor

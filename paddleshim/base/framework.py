@@ -5,7 +5,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
@@ -35,12 +35,14 @@ from paddleshim._graph.recorder import (
 from paddleshim._graph.views import Operation as Operator
 from paddleshim.base.core import AmpLevel
 from paddleshim.base.op import OpProtoHolder, canonicalize_attrs
+from paddleshim.base.scalar import extract_plain_list, wrap_as_scalar, wrap_as_scalars
 from paddleshim.device.selection import (
     is_compiled_with_cuda,
     is_compiled_with_rocm,
     is_compiled_with_xpu,
 )
 from paddleshim.framework.flags import get_flags, set_flags
+from paddleshim.nn.layer.layers import Layer as _Layer
 from paddleshim.pir.core import datatype_to_vartype as paddle_type_to_proto_type
 from paddleshim.static.places import cpu_places, cuda_places
 from paddleshim.static.variables import Variable, device_guard, name_scope
@@ -100,6 +102,14 @@ class _Tracer:
 
     def _generate_unique_name(self, key: str = "dygraph_tmp") -> str:
         return unique_name.temporary(key)
+
+    @property
+    def _train_mode(self) -> bool:
+        return _Layer._last_training
+
+    @_train_mode.setter
+    def _train_mode(self, training: bool) -> None:
+        _Layer._last_training = training
 
     @property
     def _has_grad(self) -> bool:
@@ -165,11 +175,6 @@ def convert_np_dtype_to_proto_type(np_dtype: Any) -> VarType:
 def convert_np_dtype_to_dtype_(np_dtype: Any) -> DataType | VarType:
     """The current view's enumeration member for any spelling of a dtype."""
     return as_paddle(as_torch(np_dtype)) if use_pir_api() else as_var_type(np_dtype)
-
-
-def extract_plain_list(array: Sequence[Any]) -> list[Any]:
-    """The numbers in a list attribute."""
-    return list(array)
 
 
 reexport(globals())

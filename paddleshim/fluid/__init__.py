@@ -38,10 +38,6 @@ from paddleshim.nn import clip
 from paddleshim.nn.initializer import set_global_initializer
 from paddleshim.static.nn import sequence_lod as _refusals
 
-create_lod_tensor = _Unsupported("fluid.create_lod_tensor", _refusals.LOD_ADVICE)
-create_random_int_lodtensor = _Unsupported(
-    "fluid.create_random_int_lodtensor", _refusals.LOD_ADVICE
-)
 DatasetFactory = _Unsupported("fluid.DatasetFactory", _refusals.SERVER_ADVICE)
 DistributeTranspiler = _Unsupported("fluid.DistributeTranspiler", _refusals.SERVER_ADVICE)
 DistributeTranspilerConfig = _Unsupported(

@@ -52,3 +52,27 @@ def test_fetching_from_the_scope(static):
     assert base.executor._fetch_var("seven").tolist() == [7]
     with pytest.raises(AssertionError, match="only persistable"):
         base.executor._fetch_var("eight")
+
+
+def test_sequences_keep_their_lengths_and_can_be_fed(static):
+    words = base.create_lod_tensor([[1, 2], [3]], [[2, 1]], base.CPUPlace())
+    assert (words.lod(), words.recursive_sequence_lengths()) == ([[0, 2, 3]], [[2, 1]])
+    assert static(paddle.static.data("x", [None, 1], "int64") * 2, x=words).tolist() == [
+        [2],
+        [4],
+        [6],
+    ]
+    drawn = base.create_random_int_lodtensor([[2], [1, 2]], [4], base.CPUPlace(), 7, 7)
+    assert np.array(drawn).tolist() == [[7] * 4] * 3
+    with pytest.raises(AssertionError, match="do not add up to 3 rows"):
+        base.create_lod_tensor(np.ones(3), [[2, 2]], base.CPUPlace())
+
+
+def test_attributes_and_feeds_take_only_numbers():
+    scalars = base.framework.wrap_as_scalars(np.array([[1.5], [2]]))
+    assert scalars == base.framework.extract_plain_list(scalars) == [1.5, 2]
+    assert np.array(base.executor._as_lodtensor([1], None, paddle.float64)).dtype == "float64"
+    with pytest.raises(TypeError, match="expected a number"):
+        base.core.Scalar("1")
+    with pytest.raises(TypeError, match="must hold numbers"):
+        base.executor._as_lodtensor(["1"], None, paddle.int32)
