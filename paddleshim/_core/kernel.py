@@ -6,9 +6,11 @@ only place that asks which.
 
 from __future__ import annotations
 
+import functools
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from types import CodeType, FunctionType
 from typing import Any, NamedTuple, overload
 
 import torch
@@ -144,12 +146,13 @@ def _parameter(parameter: inspect.Parameter) -> Parameter:
         raise TypeError(f"a kernel takes plain parameters only, not {parameter}")
     annotation = str(parameter.annotation)
     base = annotation.removesuffix(" | None")
-    kind = next((kind for kind in Kind if kind.value == base), Kind.PLAIN)
+    kind = _KINDS.get(base, Kind.PLAIN)
     if kind is Kind.PLAIN and "Tensor" in annotation:
         raise TypeError(f"{parameter}: see paddleshim._core.arguments for the tensor annotations")
     return Parameter(parameter.name, kind, base != annotation or kind not in _REQUIRED)
 
 
+_KINDS = {kind.value: kind for kind in Kind}
 _REQUIRED = (Kind.TENSOR, Kind.TENSORS, Kind.OPERAND)
 
 # How the common case of each kind is unwrapped. Any exception sends the call to `dispatch`.
@@ -166,7 +169,7 @@ _QUICK = {
 }
 
 _TEMPLATE = """\
-def {name}({names}name=None):
+def entry({names}name=None):
     if _mode.intercepted:
         return _kernel.dispatch(({names}))
     try:
@@ -206,6 +209,13 @@ _HELPERS = {
 }
 
 
+@functools.cache  # many kernels share a signature
+def _compiled(source: str) -> CodeType:
+    scope: dict[str, Any] = {}
+    exec(compile(source, "<paddleshim kernel>", "exec"), scope)
+    return scope["entry"].__code__
+
+
 def _entry_point(kernel: Kernel) -> Function:
     """The function that users call, written out for this signature.
 
@@ -218,15 +228,15 @@ def _entry_point(kernel: Kernel) -> Function:
         steps.append(f"_{index} = {guard}{_QUICK[kind].format(name)}")
     same_dtype = "_type(_1) in _NUMBERS or _type(_0) in _NUMBERS or _0.dtype is _1.dtype"
     source = _TEMPLATE.format(
-        name=kernel.name,
         names="".join(f"{parameter.name}, " for parameter in kernel.parameters),
         unwrap="; ".join(steps),
         same_dtype=same_dtype if kernel.promote else True,
         unwrapped=", ".join(f"_{index}" for index in range(len(steps))),
     )
     scope: dict[str, Any] = {**_HELPERS, "_kernel": kernel, "_function": kernel.function}
-    exec(compile(source, f"<paddleshim kernel {kernel.name}>", "exec"), scope)
-    entry = scope[kernel.name]
+    code = _compiled(source).replace(co_name=kernel.name)
+    entry: Any = FunctionType(code, scope)
+    entry.__qualname__ = kernel.name
     defaults = [p.default for p in kernel.signature.parameters.values() if p.default is not p.empty]
     entry.__defaults__ = (*defaults, None)
     entry.kernel = kernel
