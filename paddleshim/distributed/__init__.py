@@ -1,11 +1,36 @@
-"""`paddle.distributed`: data- and model-parallel training on `torch.distributed`."""
+"""`paddle.distributed`: training in several processes, on `torch.distributed`."""
 
 from paddleshim._core.namespace import reexport
 from paddleshim._lazy import defer as _defer
+from paddleshim.distributed._refused import ADVICE as _ADVICE
 from paddleshim.distributed.collective import *
 from paddleshim.distributed.environment import *
 from paddleshim.distributed.group import *
+from paddleshim.distributed.launch.main import launch
+from paddleshim.distributed.objects import *
+from paddleshim.distributed.point_to_point import *
 from paddleshim.distributed.processes import *
 
 reexport(globals())
-_defer(globals(), {"DataParallel": "distributed.parallel"})
+
+#: By module, the names that are imported when first used: most need layers, and loaders need us.
+_LATER = {
+    "parallel": "DataParallel",
+    "fleet.base.topology": "ParallelMode",
+    "auto_parallel.process_mesh": "ProcessMesh get_mesh set_mesh",
+    "auto_parallel.placement_type": "Placement Shard Replicate Partial ReduceType",
+    "auto_parallel.api": "DistAttr shard_tensor reshard dtensor_from_fn unshard_dtensor",
+    "auto_parallel.training": """shard_layer shard_optimizer shard_scaler shard_dataloader
+        ShardingStage1 ShardingStage2 ShardingStage3""",
+    "auto_parallel.local_layer": "LocalLayer local_map",
+    "auto_parallel.model": "DistModel Strategy to_static",
+    "auto_parallel.plans": """parallelize ColWiseParallel RowWiseParallel PrepareLayerInput
+        PrepareLayerOutput SequenceParallelBegin SequenceParallelEnd SequenceParallelEnable
+        SequenceParallelDisable SplitPoint""",
+    "checkpoint": """save_state_dict load_state_dict load_merged_state_dict ShardedWeight
+        ShardedStateDict shard_weight build_sharded_state_dict""",
+    "_refused": " ".join(_ADVICE),
+}
+_defer(
+    globals(), {x: f"distributed.{path}" for path, names in _LATER.items() for x in names.split()}
+)

@@ -27,7 +27,7 @@ def copy(x: torch.Tensor, axis: int = 0, group: Group | None = None) -> torch.Te
 def add(x: torch.Tensor, axis: int, group: Group) -> torch.Tensor:
     """From partial to replicated."""
     total = copy(x)
-    dist.all_reduce(total, group=group._connected())
+    group._call(dist.all_reduce, total)
     return total
 
 
@@ -35,7 +35,7 @@ def join(x: torch.Tensor, axis: int, group: Group) -> torch.Tensor:
     """From split to replicated."""
     x = x.contiguous()
     parts = [torch.empty_like(x) for _ in group.ranks]
-    dist.all_gather(parts, x, group._connected())
+    group._call(dist.all_gather, parts, x)
     return torch.cat(parts, axis)
 
 
@@ -107,7 +107,7 @@ def c_softmax_with_cross_entropy(
     local, foreign = _locate(label.masked_fill(ignored, 0), logits.shape[-1], group)
     wide = logits.to(torch.promote_types(logits.dtype, torch.float32))
     peak = wide.detach().amax(-1, keepdim=True)
-    dist.all_reduce(peak, dist.ReduceOp.MAX, group._connected())
+    group._call(dist.all_reduce, peak, dist.ReduceOp.MAX)
     shifted = wide - peak
     terms = shifted.exp().sum(-1, keepdim=True), shifted.gather(-1, local).masked_fill(foreign, 0)
     total, chosen = _Exchange.apply(torch.stack(terms), add, copy, 0, group)

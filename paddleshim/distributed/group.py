@@ -4,20 +4,26 @@ from __future__ import annotations
 
 import atexit
 import datetime
+import functools
+import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import torch
 import torch.distributed as dist
 
 from paddleshim._core import errors
+from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.place import as_device, current_device, set_current_device
+from paddleshim.distributed import _meeting
 from paddleshim.distributed.environment import ParallelEnv
 
-#: Where the processes meet, as a URL of `torch.distributed`. `spawn` sets it.
-RENDEZVOUS_VARIABLE = "PADDLESHIM_RENDEZVOUS"
+
+class _CommunicationError(RuntimeError):
+    """Another process did not do its part."""
 
 
 class Group:
@@ -25,8 +31,13 @@ class Group:
 
     def __init__(self, ranks: Sequence[int], id: int = 0, process_group: Any = None) -> None:
         self.ranks, self.id, self.process_group = list(ranks), id, process_group
+        self.name = f"_default_pg{id or ''}"
         self.rank = self.get_group_rank(ParallelEnv().rank)
         self.nranks = self.world_size = len(ranks) if self.is_member() else -1
+
+    @property
+    def backend(self) -> str:
+        return "NCCL" if "nccl" in _backend() else "GLOO"
 
     def is_member(self) -> bool:
         """Whether this process belongs."""
@@ -36,11 +47,39 @@ class Group:
         """The index in the group of the process with this global rank, or -1."""
         return self.ranks.index(rank) if rank in self.ranks else -1
 
+    def get_global_rank(self, rank: int) -> int:
+        """The global rank of the process with this index in the group, or -1."""
+        return self.ranks[rank] if 0 <= rank < len(self.ranks) else -1
+
     def _connected(self) -> Any:
         """The torch group, None being the whole job. A program connects when it first runs."""
         if not dist.is_initialized():
             init_parallel_env()
+        while _unconnected:
+            group, timeout, backend = _unconnected.pop(0)
+            group.process_group = dist.new_group(group.ranks, timeout, backend)
         return self.process_group
+
+    @contextmanager
+    def _explaining(self, operation: str) -> Iterator[None]:
+        try:
+            yield
+        except RuntimeError as error:
+            if not any(word in str(error).lower() for word in ("time", "connection", "pipe")):
+                raise
+            raise _CommunicationError(
+                f"rank {get_rank()} could not finish {operation} with the ranks {self.ranks}: "
+                "one of them has ended, or did not make the same call in time "
+                f"({_meeting.TIMEOUT_VARIABLE} sets the seconds). {error}"
+            ) from None
+
+    def _call(self, operation: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        """Do an operation of `torch.distributed` in this group."""
+        with self._explaining(operation.__name__):
+            return operation(*args, group=self._connected(), **kwargs)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Group:
+        return self
 
     def __repr__(self) -> str:
         return f"rank: {self.rank}, nranks: {self.nranks}, id: {self.id}, ranks: {self.ranks}"
@@ -48,40 +87,58 @@ class Group:
 
 #: The groups that `new_group` made. The id of each is one more than its index.
 _groups: list[Group] = []
+#: Those that have no torch group yet, with its timeout and backend.
+_unconnected: list[tuple[Group, datetime.timedelta, str | None]] = []
+#: A job may connect again, and must not read what it wrote in the store before.
+_connections = itertools.count()
 
 
 def _or_world(group: Group | None) -> Group:
     return Group(range(ParallelEnv().world_size)) if group is None else group
 
 
-def _rendezvous(env: ParallelEnv) -> str:
-    if RENDEZVOUS_VARIABLE in os.environ:
-        return os.environ[RENDEZVOUS_VARIABLE]
-    if "MASTER_ADDR" in os.environ and "MASTER_PORT" in os.environ:
-        return "env://"
-    master = os.environ.get("PADDLE_MASTER") or env.trainer_endpoints[0]
-    if not master:
-        raise ValueError(
-            f"this is one of {env.world_size} processes, but none of PADDLE_MASTER, "
-            "PADDLE_TRAINER_ENDPOINTS and MASTER_ADDR with MASTER_PORT says where they meet"
-        )
-    return f"tcp://{master}"
+def _get_global_group() -> Group:
+    return _or_world(None)
 
 
-def init_parallel_env() -> Group | None:
-    """Connect to the job's other processes, and return the group of all. Alone, do nothing."""
+def _backend() -> str:
+    on_gpu = current_device().type == "cuda" and dist.is_nccl_available()
+    wanted = os.environ.get("PADDLE_DISTRI_BACKEND", "auto").lower()
+    return "cpu:gloo,cuda:nccl" if on_gpu and wanted != "gloo" else "gloo"
+
+
+@functools.cache
+def _store() -> dist.Store:
+    atexit.register(destroy_process_group)
+    return _meeting.open_store(ParallelEnv())
+
+
+def init_parallel_env(nccl_config: Any = None) -> Group | None:
+    """Connect to the job's other processes, and return the group of all. Alone, do nothing.
+
+    `nccl_config` is a hint.
+    """
     env = ParallelEnv()
     if env.world_size == 1:
         errors.warn("this job has one process, so init_parallel_env has nothing to do")
         return None
     if not dist.is_initialized():
-        on_gpu = current_device().type == "cuda"
-        if on_gpu:
+        if current_device().type == "cuda":
             set_current_device(as_device(f"gpu:{env.device_id}"))
-        backend = "cpu:gloo,cuda:nccl" if on_gpu and dist.is_nccl_available() else "gloo"
-        dist.init_process_group(backend, _rendezvous(env), rank=env.rank, world_size=env.world_size)
-        atexit.register(destroy_process_group)
+        attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
+        dist.init_process_group(
+            _backend(),
+            store=dist.PrefixStore(f"paddleshim/{attempt}/{next(_connections)}", _store()),
+            rank=env.rank,
+            world_size=env.world_size,
+            timeout=_meeting.patience(),
+        )
     return _or_world(None)
+
+
+def create_nccl_config(nccl_config: Mapping[str, Any] | None = None) -> dict[str, Any] | None:
+    """Settings for NCCL, which the functions that take them treat as hints."""
+    return None if nccl_config is None else dict(nccl_config)
 
 
 def is_available() -> bool:
@@ -104,22 +161,43 @@ def get_world_size(group: Group | None = None) -> int:
     return ParallelEnv().world_size if group is None else group.world_size
 
 
+def get_backend(group: Group | None = None) -> str:
+    """What carries the tensors of the current device: "NCCL" or "GLOO"."""
+    return _or_world(group).backend
+
+
 def new_group(
     ranks: Sequence[int] | None = None,
     backend: str | None = None,
-    timeout: datetime.timedelta = datetime.timedelta(seconds=1800),
+    timeout: datetime.timedelta = _meeting.DEFAULT_TIMEOUT,
+    nccl_comm_init_option: int = 0,
+    nccl_config: Any = None,
 ) -> Group:
-    """A group of the processes with these ranks. Every process of the job must make this call."""
+    """A group of the processes with these ranks. Every process of the job must make this call.
+
+    In static mode it connects when a program first communicates. The NCCL options are hints.
+    """
     world = _or_world(None)
-    ranks = sorted(world.ranks if ranks is None else ranks)
+    ranks = sorted(world.ranks if ranks is None else map(int, ranks))
     if not ranks or len(set(ranks) & set(world.ranks)) != len(ranks):
         raise ValueError(f"{ranks} are not distinct ranks among {world.nranks} process(es)")
-    process_group = None
+    _groups.append(group := Group(ranks, len(_groups) + 1))
     if len(ranks) > 1:
-        world._connected()
-        process_group = dist.new_group(ranks, timeout, backend)
-    _groups.append(Group(ranks, len(_groups) + 1, process_group))
-    return _groups[-1]
+        timeout = _meeting.patience() if timeout is _meeting.DEFAULT_TIMEOUT else timeout
+        _unconnected.append((group, timeout, backend))
+        if mode.recorder is None or is_initialized():
+            group._connected()
+    return group
+
+
+def _own_group(partition: Sequence[Sequence[int]]) -> Group:
+    """Make a group of each part of the job, and return this process's."""
+    if len(partition) == 1:
+        return _or_world(None)
+    if len(partition[0]) == 1:
+        return Group([get_rank()], id=-1)
+    groups = [new_group(ranks) for ranks in partition]
+    return next(group for group in groups if group.is_member())
 
 
 def get_group(id: int = 0) -> Group | None:
@@ -131,10 +209,32 @@ def destroy_process_group(group: Group | None = None) -> None:
     """Close the connections of one group, or all."""
     if group is None or group.id == 0:
         _groups.clear()
+        _unconnected.clear()
         if is_initialized():
             dist.destroy_process_group()
     elif group.nranks > 1:
-        dist.destroy_process_group(group.process_group)
+        dist.destroy_process_group(group._connected())
+
+
+def gloo_init_parallel_env(rank_id: int, rank_num: int, server_endpoint: str) -> None:
+    """Join a job that no launcher describes. The process of rank 0 listens at the endpoint."""
+    os.environ.update(
+        PADDLE_TRAINER_ID=str(rank_id),
+        PADDLE_TRAINERS_NUM=str(rank_num),
+        PADDLE_MASTER=server_endpoint,
+    )
+    init_parallel_env()
+
+
+def gloo_barrier() -> None:
+    """Wait until every process has come here."""
+    if get_world_size() > 1:
+        _or_world(None)._call(dist.barrier)
+
+
+def gloo_release() -> None:
+    """Leave the job that `gloo_init_parallel_env` joined."""
+    destroy_process_group()
 
 
 export(globals())

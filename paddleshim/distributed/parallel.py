@@ -2,18 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from types import SimpleNamespace
 from typing import Any
 
 import torch
 import torch.distributed as dist
 
+from paddleshim._core.arguments import Tensors
+from paddleshim._core.kernel import kernel
 from paddleshim._core.namespace import export
 from paddleshim._kernels.torch_private import after_backward
+from paddleshim._kernels.update import no_results
 from paddleshim.distributed.collective import broadcast
-from paddleshim.distributed.group import Group, _or_world
+from paddleshim.distributed.environment import ParallelEnv as ParallelEnv
+from paddleshim.distributed.group import Group, _or_world, is_initialized
+from paddleshim.distributed.group import init_parallel_env as init_parallel_env
 from paddleshim.nn.layer.layers import Layer
+
+BUCKET_BYTES = 128 * 2**20
+
+#: Packages ask this whether they run in several processes.
+parallel_helper = SimpleNamespace(_is_parallel_ctx_initialized=is_initialized)
 
 
 def _buckets(tensors: Sequence[torch.Tensor], limit: float) -> Iterator[list[torch.Tensor]]:
@@ -30,22 +41,44 @@ def _buckets(tensors: Sequence[torch.Tensor], limit: float) -> Iterator[list[tor
         yield bucket
 
 
-@torch.no_grad()
-def _average_gradients(leaves: Sequence[torch.Tensor], group: Group, bucket_bytes: float) -> None:
-    peers = group._connected()
+def _combine(tensors: Tensors, group: Group, divisor: int, bucket_bytes: float) -> None:
+    """Overwrite each with its sum over the group, divided by `divisor`."""
+    for bucket in _buckets([tensor.data for tensor in tensors], bucket_bytes):
+        flat = torch.cat([tensor.flatten() for tensor in bucket]).div_(divisor)
+        group._call(dist.all_reduce, flat)
+        for tensor, total in zip(bucket, flat.split([t.numel() for t in bucket]), strict=True):
+            tensor.copy_(total.view(tensor.shape))
+
+
+_all_reduce_each = kernel(name="c_allreduce_sum", infer=no_results, writes=("tensors",))(_combine)
+
+
+def _average_gradients(
+    parameters: Iterable[Any], group: Group, bucket_bytes: float = BUCKET_BYTES
+) -> None:
+    leaves = list(dict.fromkeys(p._t for p in parameters if p._t.requires_grad))
+    if leaves and group.nranks > 1:
+        _average_leaves(leaves, group, bucket_bytes)
+
+
+def _share_state(layer: Layer, group: Group, but_split: bool = False) -> None:
+    """Give every process of the group the state of its first."""
+    for tensor in layer.state_dict().values() if group.nranks > 1 else ():
+        split = but_split and getattr(tensor, "is_distributed", False)
+        if not (split or getattr(tensor, "no_sync", False)):
+            broadcast(tensor, group.ranks[0], group)
+
+
+def _average_leaves(leaves: Sequence[torch.Tensor], group: Group, bucket_bytes: float) -> None:
     users = leaves[0].new_tensor([leaf.grad is not None for leaf in leaves], dtype=torch.int32)
-    dist.all_reduce(users, group=peers)
+    group._call(dist.all_reduce, users)
     gradients = []
     for leaf, count in zip(leaves, users.tolist(), strict=True):
         if count:  # a parameter that no process used keeps having no gradient
             if leaf.grad is None:
                 leaf.grad = torch.zeros_like(leaf)
             gradients.append(leaf.grad)
-    for bucket in _buckets(gradients, bucket_bytes):
-        flat = torch.cat([gradient.flatten() for gradient in bucket]).div_(group.nranks)
-        dist.all_reduce(flat, group=peers)
-        for gradient, mean in zip(bucket, flat.split([g.numel() for g in bucket]), strict=True):
-            gradient.copy_(mean.view(gradient.shape))
+    _combine(gradients, group, group.nranks, bucket_bytes)
 
 
 class _Averager:
@@ -74,7 +107,7 @@ class _Averager:
 
     def _average(self) -> None:
         self._queued = False
-        _average_gradients(list(self._hooks), self._group, self._bucket_bytes)
+        _average_leaves(list(self._hooks), self._group, self._bucket_bytes)
 
 
 class DataParallel(Layer):
@@ -100,13 +133,12 @@ class DataParallel(Layer):
         self.find_unused_parameters = find_unused_parameters
         self.grad_need_sync = True
         self._averager = _Averager(self.group, comm_buffer_size * 2**20)
-        if self.group.nranks > 1:
-            for tensor in layers.state_dict().values():
-                broadcast(tensor, self.group.ranks[0], self.group)
+        _share_state(layers, self.group)
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         if self.group.nranks > 1 and torch.is_grad_enabled():
-            leaves = [p._t for p in self._layers.parameters() if p._t.requires_grad]
+            shared = (p for p in self._layers.parameters() if not getattr(p, "no_sync", False))
+            leaves = [p._t for p in shared if p._t.requires_grad]
             self._averager.watch(leaves, self.grad_need_sync)
         return self._layers(*inputs, **kwargs)
 

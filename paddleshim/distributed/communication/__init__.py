@@ -3,5 +3,7 @@
 from paddleshim._core.namespace import reexport
 from paddleshim.distributed.collective import *
 from paddleshim.distributed.group import *
+from paddleshim.distributed.objects import *
+from paddleshim.distributed.point_to_point import *
 
 reexport(globals())

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+import copy
+from typing import TYPE_CHECKING, Any
 
 from paddleshim._core.namespace import export
 
@@ -15,13 +16,54 @@ HINTS = {
     "execution_strategy": None,
     "find_unused_parameters": False,
     "fuse_all_reduce_ops": True,
+    "fuse_grad_merge": False,
     "fuse_grad_size_in_MB": 32,
     "fuse_grad_size_in_num": 8,
+    "hierarchical_allreduce_inter_nranks": 1,
     "last_comm_group_size_MB": 1.0,
     "nccl_comm_num": 1,
+    "split_data": True,
     "sync_nccl_allreduce": True,
     "use_hierarchical_allreduce": False,
     "without_graph_optimization": True,
+}
+
+#: The switches of static mode.
+SWITCHES = ("amp", "gradient_merge", "pipeline", "recompute")
+
+#: The settings whose keys are checked, with their defaults.
+_CONFIGS: dict[str, dict[str, Any]] = {
+    "amp_configs": {
+        "init_loss_scaling": 32768.0,
+        "incr_every_n_steps": 1000,
+        "decr_every_n_nan_or_inf": 2,
+        "incr_ratio": 2.0,
+        "decr_ratio": 0.8,
+        "use_dynamic_loss_scaling": True,
+        "custom_white_list": [],
+        "custom_black_list": [],
+        "custom_black_varnames": [],
+        "use_pure_fp16": False,
+        "use_fp16_guard": True,
+        "use_optimizer_fp16": False,
+        "use_pure_bf16": False,
+    },
+    "gradient_merge_configs": {"k_steps": 1, "avg": True},
+    "gradient_scale_configs": {"scale_strategy": "avg", "scale_gradient": False},
+    "pipeline_configs": {
+        "micro_batch_size": 1,
+        "accumulate_steps": 1,
+        "schedule_mode": "1F1B",
+        "p2p_cache_shape": True,
+        "enable_partial_send_recv": True,
+    },
+    "recompute_configs": {
+        "checkpoints": [],
+        "enable_offload": False,
+        "checkpoint_shape": [],
+        "enable_tuning": False,
+        "refined_ops_patterns": [],
+    },
 }
 
 #: Strategies that must stay off. The `NAME_configs` of each may be set, as they then do nothing,
@@ -29,58 +71,69 @@ HINTS = {
 UNIMPLEMENTED = (
     "a_sync",
     "adaptive_localsgd",
-    "amp",
     "asp",
     "auto",
+    "auto_search",
     "dgc",
+    "elastic",
     "fp16_allreduce",
-    "gradient_merge",
     "heter_ccl_mode",
     "lamb",
     "lars",
     "localsgd",
-    "pipeline",
     "qat",
-    "recompute",
-    "semi_auto",
     "sharding",
     "sync_batch_norm",
     "tensor_parallel",
 )
 
-_FREE_DEGREES = ("dp_degree", "mp_degree")
-_OTHER_DEGREES = ("mp_degree", "pp_degree", "sharding_degree", "sep_degree", "cp_degree")
-
-
-def _refuse(setting: str) -> NotImplementedError:
-    return NotImplementedError(f"paddleshim has data and model parallelism only, not {setting}")
+_DEGREES = ("dp_degree", "mp_degree", "pp_degree", "sharding_degree")
+_ADVICE = {
+    "a_sync": "the parameter server is out of scope",
+    "lamb": "use paddle.optimizer.Lamb",
+    "sharding": "use hybrid_configs' sharding_degree in eager mode, or shard_optimizer",
+    "sync_batch_norm": "use nn.SyncBatchNorm",
+    "tensor_parallel": "use hybrid_configs' mp_degree in eager mode, or shard_tensor",
+}
 
 
 class DistributedStrategy:
-    """How fleet spreads training over a job's processes."""
+    """How fleet spreads training over a job's processes.
 
-    fuse_grad_size_in_MB: int
-    hybrid_configs: dict[str, Any]
-    tensor_parallel_configs: dict[str, Any]
+    Assigning to `NAME_configs` changes only the keys that are given. Annotations by
+    `shard_tensor` are always followed, so `semi_auto` is a hint.
+    """
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
 
     def __init__(self) -> None:
-        vars(self).update(HINTS)
-        for name in UNIMPLEMENTED:
-            vars(self).update({name: False, f"{name}_configs": {}})
-        vars(self)["hybrid_configs"] = {"dp_degree": -1, **dict.fromkeys(_OTHER_DEGREES, 1)}
+        vars(self).update(HINTS, **copy.deepcopy(_CONFIGS))
+        vars(self).update(dict.fromkeys((*SWITCHES, *UNIMPLEMENTED, "semi_auto"), False))
+        vars(self).update({f"{name}_configs": {} for name in UNIMPLEMENTED})
+        degrees = dict.fromkeys((*_DEGREES, "sep_degree", "cp_degree"), 1)
+        vars(self)["hybrid_configs"] = {**degrees, "dp_degree": -1}
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name not in vars(self):
             raise TypeError(f"DistributedStrategy has no setting {name!r} in paddleshim")
         if name in UNIMPLEMENTED and value:
-            raise _refuse(f"strategy.{name}")
+            advice = f": {_ADVICE[name]}" if name in _ADVICE else ""
+            raise NotImplementedError(f"paddleshim does not implement strategy.{name}{advice}")
+        if name in _CONFIGS and (unknown := value.keys() - _CONFIGS[name].keys()):
+            raise AssertionError(f"{name} has no key {unknown.pop()!r}, only {[*_CONFIGS[name]]}")
         if name.endswith("_configs"):
             value = {**getattr(self, name), **value}
         if name == "hybrid_configs":
             for key, degree in value.items():
-                if key.endswith("_degree") and key not in _FREE_DEGREES and degree not in (1, -1):
-                    raise _refuse(f"{key}={degree}")
+                if key.endswith("_degree") and key not in _DEGREES and degree not in (1, -1):
+                    raise NotImplementedError(f"paddleshim does not implement {key}={degree}")
         vars(self)[name] = value
+
+    def __repr__(self) -> str:
+        on = [f"{name}={vars(self)[f'{name}_configs']}" for name in SWITCHES if vars(self)[name]]
+        return f"DistributedStrategy({', '.join([*on, f'hybrid={self.hybrid_configs}'])})"
 
 
 export(globals())

@@ -3,12 +3,23 @@
 from __future__ import annotations
 
 import math
+from collections import namedtuple
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from paddleshim._core.namespace import export
-from paddleshim.distributed.group import Group, _or_world, get_rank, get_world_size, new_group
+from paddleshim.distributed.group import Group, _own_group, get_rank, get_world_size
+
+_AXES = ("data", "pipe", "sharding", "sep", "context", "model")
+
+
+class ParallelMode:
+    """The kinds of parallelism."""
+
+    DATA_PARALLEL, TENSOR_PARALLEL, PIPELINE_PARALLEL, SHARDING_PARALLEL = range(4)
+    SEGMENT_PARALLEL = 4
 
 
 class CommunicateTopology:
@@ -16,10 +27,11 @@ class CommunicateTopology:
 
     def __init__(
         self,
-        hybrid_group_names: Sequence[str] = ("data", "pipe", "sharding", "sep", "model"),
-        dims: Sequence[int] = (1, 1, 1, 1, 1),
+        hybrid_group_names: Sequence[str] = _AXES,
+        dims: Sequence[int] = (1, 1, 1, 1, 1, 1),
     ) -> None:
         self._dims = dict(zip(hybrid_group_names, dims, strict=True))
+        self._grid = np.arange(math.prod(dims)).reshape(dims)
 
     def get_hybrid_group_names(self) -> list[str]:
         return list(self._dims)
@@ -30,87 +42,116 @@ class CommunicateTopology:
     get_dim_size = get_dim
 
     def world_size(self) -> int:
-        return math.prod(self._dims.values())
+        return self._grid.size
+
+    def get_rank(self, **coordinates: int) -> int:
+        """The rank at an index along each axis."""
+        return int(self._grid[tuple(coordinates[name] for name in self._dims)])
+
+    def get_coord(self, rank: int) -> Any:
+        """A rank's index along each axis, as a named tuple."""
+        coordinate: Any = namedtuple("Coordinate", self._dims)  # type: ignore[misc]
+        return coordinate(*map(int, np.unravel_index(rank, self._grid.shape)))
+
+    def get_rank_from_stage(self, global_rank: int, **coordinates: int) -> int:
+        """The rank that differs from `global_rank` in these coordinates only."""
+        return self.get_rank(**{**self.get_coord(global_rank)._asdict(), **coordinates})
+
+    def get_axis_list(self, axis_name: str, index: int) -> list[int]:
+        """The ranks that have this index along this axis."""
+        return self._grid.take(index, list(self._dims).index(axis_name)).flatten().tolist()
 
     def get_comm_list(self, axis_name: str) -> list[list[int]]:
         """The ranks on each line of the grid that runs along this axis."""
-        grid = np.arange(self.world_size()).reshape(list(self._dims.values()))
-        lines = np.moveaxis(grid, list(self._dims).index(axis_name), -1)
-        return lines.reshape(-1, self._dims[axis_name]).tolist()
+        return self.get_fused_ranks([axis_name])
+
+    def get_fused_ranks(self, fused_axis: Sequence[str]) -> list[list[int]]:
+        """The ranks on each slice of the grid that spans these axes."""
+        axes = [at for at, name in enumerate(self._dims) if name in fused_axis]
+        slices = np.moveaxis(self._grid, axes, range(-len(axes), 0))
+        return slices.reshape(-1, math.prod(self._grid.shape[at] for at in axes)).tolist()
 
 
-def _group_along(topology: CommunicateTopology, axis: str) -> Group:
-    if topology.get_dim(axis) == get_world_size():
-        return _or_world(None)
-    if topology.get_dim(axis) == 1:
-        return Group([get_rank()], id=-1)
-    groups = [new_group(ranks) for ranks in topology.get_comm_list(axis)]
-    return next(group for group in groups if group.is_member())
+def _accessors(axis: str) -> tuple[Any, ...]:
+    """The methods that give an axis's group, its size, our index in it, and its first rank."""
+    return (
+        lambda self: self._groups[axis],
+        lambda self: self._groups[axis].nranks,
+        lambda self: self._groups[axis].rank,
+        lambda self: self._groups[axis].ranks[0],
+    )
 
 
 class HybridCommunicateGroup:
-    """This process's data group and model group. Along other axes it is a group of its own.
+    """This process's group along each axis. The latest one made is the job's.
 
-    The latest one made is the job's.
+    `hybrid_configs` tunes NCCL, so it is a hint.
     """
 
     _latest: HybridCommunicateGroup | None = None
 
-    def __init__(self, topology: CommunicateTopology) -> None:
-        data, model = topology.get_dim("data"), topology.get_dim("model")
-        if topology.world_size() != data * model:
-            raise NotImplementedError("paddleshim implements data and model parallelism only")
-        if data * model != get_world_size():
+    def __init__(self, topology: CommunicateTopology, hybrid_configs: Any = None) -> None:
+        used = {name: size for name, size in topology._dims.items() if size != 1}
+        if used.keys() - {"data", "pipe", "sharding", "model"}:
+            raise NotImplementedError("the axes of a job are data, pipe, sharding and model")
+        if topology.world_size() != get_world_size():
             raise ValueError(
-                f"dp_degree is {data} and mp_degree is {model}, "
-                f"but the job has {get_world_size()} process(es)"
+                f"the degrees are {used}, but the job has {get_world_size()} process(es)"
             )
-        self._topology = topology
-        self._data, self._model = _group_along(topology, "data"), _group_along(topology, "model")
+        self._topology, self.global_rank, self.nranks = topology, get_rank(), get_world_size()
+        self._groups = {axis: _own_group(topology.get_comm_list(axis)) for axis in _AXES}
+        #: The processes that hold one copy of the model between them.
+        self._parts = self._groups["model" if "pipe" not in used else "pipe"]
+        if {"pipe", "model"} <= used.keys():
+            self._parts = _own_group(topology.get_fused_ranks(["pipe", "model"]))
         HybridCommunicateGroup._latest = self
 
     def topology(self) -> CommunicateTopology:
         return self._topology
 
     def get_global_rank(self) -> int:
-        return get_rank()
+        return self.global_rank
 
-    def get_data_parallel_group(self) -> Group:
-        return self._data
+    def get_parallel_mode(self) -> int:
+        """The `ParallelMode` that decides which wrapper `distributed_model` gives."""
+        if self.get_pipe_parallel_world_size() > 1:
+            return ParallelMode.PIPELINE_PARALLEL
+        if self.get_model_parallel_world_size() > 1:
+            return ParallelMode.TENSOR_PARALLEL
+        sharded = self.get_sharding_parallel_world_size() > 1
+        return ParallelMode.SHARDING_PARALLEL if sharded else ParallelMode.DATA_PARALLEL
 
-    def get_data_parallel_world_size(self) -> int:
-        return self._data.nranks
+    def get_rank_from_stage(self, stage_id: int, **coordinates: int) -> int:
+        return self._topology.get_rank_from_stage(self.global_rank, pipe=stage_id, **coordinates)
 
-    def get_data_parallel_rank(self) -> int:
-        return self._data.rank
+    def get_check_parallel_group(self, sharding: bool = False) -> Group:
+        return self._parts
 
-    def get_data_parallel_group_src_rank(self) -> int:
-        return self._data.ranks[0]
-
-    def get_model_parallel_group(self) -> Group:
-        return self._model
-
-    def get_model_parallel_world_size(self) -> int:
-        return self._model.nranks
-
-    def get_model_parallel_rank(self) -> int:
-        return self._model.rank
-
-    def get_model_parallel_group_src_rank(self) -> int:
-        return self._model.ranks[0]
-
-    def get_pipe_parallel_group(self) -> Group:
-        return Group([get_rank()], id=-1)
-
-    def get_pipe_parallel_world_size(self) -> int:
-        return self.get_pipe_parallel_group().nranks
-
-    def get_stage_id(self) -> int:
-        return self.get_pipe_parallel_group().rank
-
-    get_sharding_parallel_group = get_sep_parallel_group = get_pipe_parallel_group
-    get_sharding_parallel_world_size = get_sep_parallel_world_size = get_pipe_parallel_world_size
-    get_sharding_parallel_rank = get_sep_parallel_rank = get_stage_id
+    (
+        get_data_parallel_group,
+        get_data_parallel_world_size,
+        get_data_parallel_rank,
+        get_data_parallel_group_src_rank,
+    ) = _accessors("data")
+    (
+        get_model_parallel_group,
+        get_model_parallel_world_size,
+        get_model_parallel_rank,
+        get_model_parallel_group_src_rank,
+    ) = _accessors("model")
+    (
+        get_sharding_parallel_group,
+        get_sharding_parallel_world_size,
+        get_sharding_parallel_rank,
+        get_sharding_parallel_group_src_rank,
+    ) = _accessors("sharding")
+    (
+        get_sep_parallel_group,
+        get_sep_parallel_world_size,
+        get_sep_parallel_rank,
+        get_sep_parallel_group_src_rank,
+    ) = _accessors("sep")
+    get_pipe_parallel_group, get_pipe_parallel_world_size, get_stage_id = _accessors("pipe")[:3]
 
 
 def _not_set_up() -> AttributeError:

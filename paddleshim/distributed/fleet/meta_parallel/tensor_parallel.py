@@ -1,28 +1,19 @@
-"""Training a model whose parameters are split: its wrapper, and its gradient clip."""
+"""Training a model whose parameters are split."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from typing import Any
 
-import torch
-
 from paddleshim._core.arguments import leaves
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import Tensor, wrap
-from paddleshim._kernels.gradient_lists import _norms
-from paddleshim.distributed import _exchange
-from paddleshim.distributed.collective import broadcast, broadcast_object_list
+from paddleshim.distributed.collective import broadcast
 from paddleshim.distributed.fleet.base.distributed_strategy import DistributedStrategy
 from paddleshim.distributed.fleet.base.topology import HybridCommunicateGroup
-from paddleshim.distributed.group import Group
-from paddleshim.distributed.parallel import DataParallel
-from paddleshim.nn.clip import ClipGradByGlobalNorm
+from paddleshim.distributed.objects import broadcast_object_list
+from paddleshim.distributed.parallel import DataParallel, _share_state
 from paddleshim.nn.layer.layers import Layer
-
-
-def _is_split(tensor: Any) -> bool:
-    return getattr(tensor, "is_distributed", False)
 
 
 class TensorParallel(DataParallel):
@@ -39,9 +30,7 @@ class TensorParallel(DataParallel):
         strategy: DistributedStrategy | None = None,
     ) -> None:
         strategy, peers = strategy or DistributedStrategy(), hcg.get_model_parallel_group()
-        for tensor in layers.state_dict().values():
-            if not (_is_split(tensor) or getattr(tensor, "no_sync", False)):
-                broadcast(tensor, peers.ranks[0], peers)
+        _share_state(layers, peers, but_split=True)
         bucket = strategy.fuse_grad_size_in_MB
         super().__init__(layers, comm_buffer_size=bucket, group=hcg.get_data_parallel_group())
         options = strategy.hybrid_configs.get("mp_configs", {})
@@ -66,26 +55,6 @@ class TensorParallel(DataParallel):
 def _tensors_in(item: Any) -> Iterable[Tensor]:
     for leaf in leaves(item, (Tensor, dict)):
         yield from _tensors_in(list(leaf.values())) if isinstance(leaf, dict) else [leaf]
-
-
-class _SplitGlobalNormClip(ClipGradByGlobalNorm):
-    """Its norm takes in every process's part of a split gradient, and a replicated one once."""
-
-    def __init__(self, clip: ClipGradByGlobalNorm, group: Group) -> None:
-        super().__init__(clip.clip_norm, clip.group_name)
-        self._group = group
-
-    def _dygraph_clip(self, params_grads: Iterable[tuple[Any, Any]]) -> list[tuple[Any, Any]]:
-        pairs = [(param, grad) for param, grad in params_grads if grad is not None]
-        chosen = [(_is_split(p), g._t.data) for p, g in pairs if getattr(p, "need_clip", True)]
-        if chosen:
-            squares = torch.cat([_norms([grad]) for _, grad in chosen]).square()
-            split = squares.new_tensor([is_split for is_split, _ in chosen])
-            total = _exchange.add(squares @ split, 0, self._group) + squares @ (1 - split)
-            factor = self.clip_norm / total.sqrt().clamp(min=self.clip_norm)
-            for _, grad in chosen:
-                grad.mul_(factor)
-        return pairs
 
 
 export(globals())

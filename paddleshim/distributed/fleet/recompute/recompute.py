@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from typing import Any
 
@@ -70,6 +71,12 @@ class _Replay:
         return saved
 
 
+def _replayed(run: Callable[[], Any], same_random: bool = True) -> Any:
+    replay = _Replay(run, same_random)
+    with saved_tensors_hooks(replay.pack, replay.unpack):
+        return run()
+
+
 def recompute(
     function: Callable[..., Any],
     *args: Any,
@@ -99,9 +106,30 @@ def recompute(
         with mode.using(recorder=None, autocast=autocast):
             return function(*map(restore, args), **{k: restore(v) for k, v in kwargs.items()})
 
-    replay = _Replay(run, preserve_rng_state)
-    with saved_tensors_hooks(replay.pack, replay.unpack):
-        return run()
+    return _replayed(run, preserve_rng_state)
+
+
+def recompute_sequential(
+    ctx: Mapping[str, Any], functions: Iterable[Callable[..., Any]], *args: Any, **kwargs: Any
+) -> Any:
+    """Run `functions` in turn, in `ctx["segments"]` runs. All but the last are recomputed."""
+    steps, segments = list(functions), ctx.get("segments", 1)
+    size, same_random = len(steps) // segments, ctx.get("preserve_rng_state", True)
+
+    def run(start: int, stop: int | None, x: Any) -> Any:
+        return functools.reduce(lambda x, step: step(x), steps[start:stop], x)
+
+    (x,) = args
+    for start in range(0, size * (segments - 1), max(size, 1)):
+        x = recompute(run, start, start + size, x, preserve_rng_state=same_random, **kwargs)
+    return run(size * (segments - 1), None, x)
+
+
+def recompute_hybrid(
+    ctx: Mapping[str, Any], function: Callable[..., Any], *args: Any, **kwargs: Any
+) -> Any:
+    """`recompute` in a model group. The "offload" and "partition" of `ctx` are hints."""
+    return recompute(function, *args, **kwargs)
 
 
 export(globals())

@@ -1,0 +1,45 @@
+"""Batch normalisation by the statistics of every process's batch."""
+
+from __future__ import annotations
+
+import torch
+
+from paddleshim._core.kernel import kernel
+from paddleshim._kernels.norm import _affine, _track
+from paddleshim._kernels.windows import along, channels_first, in_format
+from paddleshim.distributed._exchange import _Exchange, add
+from paddleshim.distributed.group import _or_world
+
+
+def _total(x: torch.Tensor) -> torch.Tensor:
+    """Each process has a loss of its own, so the gradients add up too."""
+    return _Exchange.apply(x, add, add, 0, _or_world(None))
+
+
+@kernel(infer=lambda x, *_: x.bare(), writes=("mean", "variance"))
+def sync_batch_norm(
+    x: torch.Tensor,
+    mean: torch.Tensor,
+    variance: torch.Tensor,
+    scale: torch.Tensor | None,
+    bias: torch.Tensor | None,
+    momentum: float,
+    epsilon: float,
+    data_format: str,
+    is_test: bool = False,
+) -> torch.Tensor:
+    """Normalise each channel over the batches of the whole job, which may differ in size."""
+    x = channels_first(x, data_format)
+    if is_test:
+        y = torch.batch_norm(x, scale, bias, mean, variance, False, 0.0, epsilon, True)
+        return in_format(y, data_format)
+    wide, axes = x.to(torch.promote_types(x.dtype, torch.float32)), [0, *range(2, x.ndim)]
+    sums = _total(torch.cat([wide.sum(axes), wide.new_full([1], x.numel() // x.shape[1])]))
+    count = sums[-1].detach()
+    batch_mean = sums[:-1] / count
+    centred = wide - along(batch_mean, 1, x.ndim)
+    batch_variance = _total(centred.square().sum(axes)) / count
+    _track(mean, batch_mean.detach().to(mean.dtype), momentum)
+    _track(variance, batch_variance.detach().to(variance.dtype), momentum)
+    y = centred * along(torch.rsqrt(batch_variance + epsilon), 1, x.ndim)
+    return in_format(_affine(y, scale, bias).to(x.dtype), data_format)

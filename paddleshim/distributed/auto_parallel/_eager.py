@@ -1,0 +1,102 @@
+"""Eager mode in a process that has DTensors. Nothing here costs other processes any time."""
+
+from __future__ import annotations
+
+import functools
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+import torch.distributed as dist
+from torch.distributed.tensor import DTensor, Partial
+
+from paddleshim._core.arguments import Kind, leaves, map_tree
+from paddleshim._core.kernel import Kernel
+from paddleshim._core.mode import Mode, mode
+from paddleshim._core.parameter import EagerParamBase
+from paddleshim._core.tensor import Tensor, wrap
+from paddleshim.distributed.auto_parallel import _dispatch, _dtensor
+from paddleshim.distributed.group import _or_world
+
+#: By the id of each parameter that FSDP keeps sharded: what gives the form that it has now.
+FULLY_SHARDED: dict[int, Callable[[], torch.Tensor]] = {}
+#: The plain parameters that every process is known to hold the same values of.
+_agreed = weakref.WeakValueDictionary[int, Tensor]()
+
+
+def agree_on(tensor: torch.Tensor) -> None:
+    """Overwrite a plain tensor with the first process's."""
+    shared = tensor.detach().contiguous()
+    _or_world(None)._call(dist.broadcast, shared, 0)
+    tensor.data.copy_(shared)
+
+
+def _unsharded(x: DTensor) -> torch.Tensor:
+    """Under FSDP each process has data of its own, so kernels work on plain, whole parameters."""
+    mesh = x.device_mesh
+    if mesh in _dtensor.MESHES:
+        return x
+    x = FULLY_SHARDED[id(x)]() if id(x) in FULLY_SHARDED else x  # type: ignore[assignment]
+    if not isinstance(x, DTensor):
+        return x
+    whole = _dtensor.part(x, mesh, _dtensor.replicated(mesh), [Partial()] * mesh.ndim)
+    if whole.requires_grad:  # it is read outside the layer that owns it
+        whole.register_hook(lambda grad: grad / mesh.size())
+    return whole
+
+
+def _function(kernel: Kernel, values: Sequence[Any]) -> Callable[..., Any]:
+    if _dtensor.MESHES and _dtensor.share_random_state():  # they were initialised differently
+        for param in leaves(values, EagerParamBase):
+            if not (isinstance(param._t, DTensor) or param.is_distributed or id(param) in _agreed):
+                agree_on(param._t)
+                _agreed[id(param)] = param
+    meshes = {x._t.device_mesh for x in leaves(values, Tensor) if isinstance(x._t, DTensor)}
+    if not meshes:
+        return kernel.function
+    if meshes.isdisjoint(_dtensor.MESHES) and not _updates(kernel):
+        return lambda *arguments: kernel.function(*map_tree(_unsharded, arguments, DTensor))
+    return functools.partial(_dispatch.run, kernel)
+
+
+def _updates(kernel: Kernel) -> bool:
+    """Whether it is part of an optimiser's step, which works on FSDP's shards."""
+    on_lists = kernel.parameters[0].kind is Kind.TENSORS
+    return on_lists and (bool(kernel.writes) or kernel.name in _dispatch.ITEMWISE)
+
+
+def _reading(method: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(method)
+    def read(self: Tensor, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(self._t, DTensor):
+            self = wrap(_dtensor.whole(self._t))
+        return method(self, *args, **kwargs)
+
+    return read
+
+
+def _fitted(result: Any, target: Tensor) -> Any:
+    if not isinstance(result, Tensor) or result._t.shape != target._t.shape:
+        return result
+    either = isinstance(result._t, DTensor) or isinstance(target._t, DTensor)
+    return wrap(_dtensor.conform(result._t, target._t)) if either else result
+
+
+@functools.cache
+def activate() -> None:
+    """Send every kernel call through here, and have Tensor's own methods cope with shards."""
+    Mode.sharded, Mode.intercepted = staticmethod(_function), True
+    mode.set()
+    for name in ("tolist", "item", "_scalar", "__index__", "__format__", "__repr__"):
+        setattr(Tensor, name, _reading(getattr(Tensor, name)))
+    update, receive, overwrite = Tensor._update, Tensor._receive, Tensor._overwrite
+    writers = {
+        "_update": lambda x, compute, rebind=False: update(
+            x, lambda y: _fitted(compute(y), x), rebind
+        ),
+        "_receive": lambda x, result: receive(x, _fitted(result, x)),
+        "_overwrite": lambda x, result: overwrite(x, _fitted(result, x)),
+    }
+    for name, writer in writers.items():
+        setattr(Tensor, name, writer)

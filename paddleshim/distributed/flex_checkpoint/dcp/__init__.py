@@ -1,0 +1,1 @@
+"""Sharded checkpoints, at their newer path."""

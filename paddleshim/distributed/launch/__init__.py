@@ -1,0 +1,1 @@
+"""`python -m paddle.distributed.launch`: starts a script once for each device of this machine."""
