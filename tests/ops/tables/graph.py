@@ -1,3 +1,4 @@
+import numpy as np
 from ops.table import call, f32, f64, positive, tensor
 
 SEGMENTS = tensor([0, 0, 2, 2])
@@ -12,9 +13,11 @@ ROWS = [
     call("geometric.segment_mean", tensor([1, 2, -4, -1]), SEGMENTS),
     *(call("geometric.send_u_recv", f64(4, 2), *EDGES, how) for how in REDUCTIONS),
     call("geometric.send_u_recv", TIED, *EDGES, "min", 3),
-    call("geometric.send_u_recv", f32(3), *EDGES, out_size=tensor([5])),
+    call("geometric.send_u_recv", f32(3, 1), *EDGES, out_size=tensor(5, "int32")),
     call("geometric.send_ue_recv", f32(3, 2), f32(4), *EDGES, "mul", "max"),
-    call("geometric.send_ue_recv", f32(3, 2), f32(4, 3, 1), *EDGES, "sub", "mean", 4),
+    call("geometric.send_ue_recv", f32(3, 2), f32(4, 3, 1), *EDGES, "sub", "mean", 4).without(
+        "gradient", because="Paddle crashes"
+    ),
     call("geometric.send_ue_recv", f32(3), positive(4), *EDGES, "div"),
     call("geometric.send_uv", f32(3, 2), f32(3, 1), *EDGES),
     call(
@@ -30,5 +33,7 @@ ROWS = [
         [tensor([1, 2], "int32"), tensor([2, 0], "int32")],
     ),
     call("geometric.sample_neighbors", *GRAPH, tensor([2, 1, 0]), 3, tensor([5, 6, 7, 8, 9]), True),
-    call("geometric.sample_neighbors", *GRAPH, tensor([0, 2])),
+    call("geometric.sample_neighbors", *GRAPH, tensor([0, 2])).expecting(
+        lambda row, *_: (row, np.array([2, 3], "int32")), because="Paddle crashes"
+    ),
 ]
