@@ -1,24 +1,53 @@
-"""Recording the branches and loops of a program that is being read."""
+"""Recording the branches and loops of a program that is being read.
+
+Paddle fills the paths on which a variable is never used with placeholders of any shape and dtype.
+The kernels take whatever comes, so only the specs have to be made to agree.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from paddleshim._core.kernel import share_data
+from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._graph import control
-from paddleshim._graph.operators.builders import run
+from paddleshim._graph.ir import Value
+from paddleshim._graph.operators.builders import k
 from paddleshim._graph.variable import Variable
 
 
-def choose(index: Variable, branches: Sequence[Callable[[], Sequence[Any]]]) -> list[Variable]:
+def _kind(spec: Spec) -> tuple[Any, ...]:
+    return spec.dtype, spec.ndim, spec.array
+
+
+def _reconcile(values: Sequence[Value], declared: Spec | None) -> None:
+    """Give values of different kinds that of the likeliest: the declared one, or the largest."""
+
+    def likelihood(spec: Spec) -> tuple[Any, ...]:
+        return spec.array, declared is not None and _kind(spec) == _kind(declared), spec.ndim
+
+    best = max((value.spec for value in reversed(values)), key=likelihood)
+    for value in values:
+        if _kind(value.spec) != _kind(best):
+            value.spec = best.bare()
+
+
+def choose(
+    index: Variable,
+    branches: Sequence[Callable[[], Sequence[Any]]],
+    declared: Sequence[Spec | None] = (),
+) -> list[Variable]:
     """The results of the branch that `index` numbers. The last is recorded first."""
     bodies = []
     for branch in reversed(branches):
         with control.body() as body:
-            body.returns(branch())
-        bodies.append(body)
-    return control.record_switch(run("cast", index, "int64"), bodies[::-1])
+            body.returns([share_data(result) for result in branch()])
+        bodies.insert(0, body)
+    for at, values in enumerate(zip(*(body.results for body in bodies), strict=True)):
+        _reconcile(values, declared[at] if declared else None)
+    return control.record_switch(k.cast(index, "int64"), bodies)
 
 
 def repeat(
@@ -26,9 +55,16 @@ def repeat(
 ) -> list[Variable]:
     """Apply `step` to the values for as long as the first of them is true."""
     carried = [share_data(variable) for variable in first]
+    entry = [variable.value for variable in carried]
+    for value in entry:  # it may grow, unless it is so small as to be a number or a shape
+        if value.spec.ndim > 1 or value.spec.dtype.is_floating_point:
+            value.spec = replace(value.spec, shape=(UNKNOWN,) * value.spec.ndim)
     with control.body(loop=True) as loop:
         results = [share_data(result) for result in step(carried)]
         for variable, result in zip(carried, results, strict=True):
             variable._receive(result)
+    for variable, value in zip(carried, entry, strict=True):
+        last = loop.rebound[variable]
+        _reconcile([value, last], last.spec)
     control.record_loop(carried[0], loop)
     return carried

@@ -2,62 +2,110 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
 from paddleshim._formats import control_flow, program_desc
-from paddleshim._formats.model import (
-    keep_stopped,
-    new_program,
-    refuse_unknown,
-)
-from paddleshim._formats.program_desc import OpDesc, VarDesc
-from paddleshim._graph.operators.builders import build_legacy, run
-from paddleshim._graph.operators.schema import NoSchemaError
-from paddleshim._graph.operators.table import LEGACY_SCHEMAS
+from paddleshim._formats.damage import check_depth
+from paddleshim._formats.model import keep_stopped, new_program, placeholder, refine
+from paddleshim._formats.program_desc import BlockDesc, OpDesc, VarDesc
+from paddleshim._formats.survey import Survey, at_operator
+from paddleshim._graph.operators.builders import build_legacy, k, require
+from paddleshim._graph.operators.call import legacy_attribute_names
+from paddleshim._graph.operators.schema import LEGACY_SCHEMAS
 from paddleshim._graph.program import Program
 from paddleshim._graph.variable import Variable
 
-_CONTROL_FLOW = ("conditional_block", "select_input", "while")
+_WITH_BLOCK = ("conditional_block", "conditional_block_infer", "while")
+#: These compute nothing. An assertion is not checked.
+_SKIPPED = ("feed", "fetch", "assert")
+
+Written = Iterable[tuple[str, Variable]]
 
 
-def _declare(program: Program, declared: VarDesc) -> Variable:
-    if declared.spec is None or declared.lod_level:
-        raise NotImplementedError(f"{declared.name} is not a dense tensor without LoD")
-    variable = program.global_block().add_input(
-        declared.name, declared.spec, declared.persistable, declared.parameter
-    )
-    variable.stop_gradient, variable.is_data = declared.stop_gradient, not declared.persistable
-    return variable
+def _names(slots: dict[str, list[str]]) -> list[str]:
+    return [name for names in slots.values() for name in names]
 
 
-def _by_column(operators: list[OpDesc], kind: str) -> list[OpDesc]:
-    found = [op for op in operators if op.type == kind]
-    return sorted(found, key=lambda op: op.attributes["col"][1])
+def _reads(op: OpDesc) -> list[str]:
+    """What an operator reads itself. Its block's operators speak for themselves."""
+    if op.type in _WITH_BLOCK:
+        return op.inputs["Condition" if op.type == "while" else "Cond"]
+    attributes = [
+        [v] if kind == "var" else v for kind, v in op.attributes.values() if "var" in kind
+    ]
+    updated = op.outputs["Out"] if op.type == "write_to_array" else []
+    return [*_names(op.inputs), *(name for names in attributes for name in names), *updated]
+
+
+def _by_column(block: BlockDesc, kind: str) -> list[str]:
+    """The names that are fed or fetched."""
+    found = [op for op in block.operators if op.type == kind]
+    found.sort(key=lambda op: op.attributes["col"][1])
+    return [op.outputs["Out"][0] if kind == "feed" else op.inputs["X"][0] for op in found]
+
+
+def _state(blocks: list[BlockDesc]) -> dict[str, VarDesc]:
+    variables = (v for block in reversed(blocks) for v in block.variables)
+    fed = set(_by_column(blocks[0], "feed"))
+    return {v.name: v for v in variables if v.persistable and v.spec and v.name not in fed}
 
 
 class _Reader:
     """Variables are assigned by name, more than once, and a sub-block assigns to outer ones."""
 
-    def __init__(
-        self, program: Program, variables: list[VarDesc], blocks: list[list[OpDesc]]
-    ) -> None:
-        self.program, self.blocks = program, blocks
-        self.declared = {variable.name: variable for variable in reversed(variables)}
-        self.state = {v.name: None for v in variables if v.persistable and v.spec is not None}
-        names = [*program.feed_names, *self.state]
-        self.current = {name: _declare(program, self.declared[name]) for name in names}
+    def __init__(self, program: Program, blocks: list[BlockDesc]) -> None:
+        self.program, self.blocks, self.state = program, blocks, _state(blocks)
+        self.declared = {v.name: v for block in reversed(blocks) for v in block.variables}
+        self.reads = Counter(name for op in self.walk(0) for name in _reads(op))
+        self.current = {name: self.declare(name) for name in (*program.feed_names, *self.state)}
+        self.assigned = {name for op in self.walk(0) for name in _names(op.outputs)}
+
+    def walk(self, index: int) -> Iterator[OpDesc]:
+        """The operators of a block and of those within it."""
+        pending, seen = [(index, 0)], set()
+        while pending:
+            index, depth = pending.pop()
+            check_depth(depth)
+            if index in seen or not 0 <= index < len(self.blocks):
+                raise ValueError(f"its block {index} is missing, or is used twice")
+            seen.add(index)
+            for op in self.blocks[index].operators:
+                yield op
+                if op.type in _WITH_BLOCK:
+                    pending.append((op.attributes["sub_block"][1], depth + 1))
+
+    def declare(self, name: str) -> Variable:
+        declared, is_state = self.declared[name], name in self.state
+        if declared.spec is None or declared.spec.array or declared.lod_level:
+            raise NotImplementedError(f"{name} is not a dense tensor without LoD")
+        top = self.program.global_block()
+        variable = top.add_input(name, declared.spec, is_state, is_state and declared.parameter)
+        variable.stop_gradient, variable.is_data = declared.stop_gradient, not is_state
+        return variable
 
     def read(self, name: str) -> Variable:
-        if name not in self.current:  # a program with no `feed` operators
-            self.current[name] = _declare(self.program, self.declared[name])
+        if name not in self.current:
+            spec = self.declared[name].spec
+            if spec is not None and spec.array:  # no operator makes one
+                return placeholder(spec)
+            require(name not in self.assigned, f"using {name}, which only gradients should need,")
+            self.current[name] = self.declare(name)  # a program with no `feed` operators
         return self.current[name]
+
+    def before(self, name: str) -> Variable:
+        """What a variable holds before a block that may be the first to assign it."""
+        if name in self.current:
+            return self.current[name]
+        return placeholder(self.declared[name].spec)
 
     def write(self, name: str, result: Variable) -> None:
         declared, top = self.declared[name], self.program.global_block()
+        result = refine(result, declared.spec)
         if result.ndim == 0 and declared.spec and declared.spec.shape == (1,):  # before 2.5
-            result = run("reshape", result, [1])
+            result = result if result._spec.array else k.reshape(result, [1])
         if name in self.state:
             self.current[name]._overwrite(result)
             return
@@ -66,73 +114,108 @@ class _Reader:
             result.name = name
         self.current[name] = result
 
-    def record(self, operators: list[OpDesc]) -> None:
-        for op in operators:
-            if op.type in _CONTROL_FLOW:
-                written = getattr(self, f"_{op.type}")(op)
-            elif op.type in ("feed", "fetch"):
-                continue
-            else:
-                inputs = {slot: list(map(self.read, names)) for slot, names in op.inputs.items()}
-                attributes = {name: value for name, (_, value) in op.attributes.items()}
-                written = build_legacy(op.type, inputs, op.outputs, attributes)
-            for name, result in written:
-                self.write(name, result)
+    def record(self, block: BlockDesc) -> None:
+        for op in block.operators:
+            if op.type not in _SKIPPED:
+                with at_operator(op.type):
+                    for name, result in _HANDLERS.get(op.type, _Reader.call)(self, op):
+                        self.write(name, result)
 
-    def _assigned(self, op: OpDesc) -> list[str]:
-        return [name for name in op.outputs["Out"] if name not in self.state]
+    def call(self, op: OpDesc) -> Written:
+        slots = op.inputs | (op.outputs if op.type == "write_to_array" else {})
+        inputs = {slot: list(map(self.read, names)) for slot, names in slots.items()}
+        attributes = {name: self.attribute(*typed) for name, typed in op.attributes.items()}
+        return build_legacy(op.type, inputs, op.outputs, attributes)
 
-    def _sub_block(self, op: OpDesc, names: list[str], entry: Sequence[Variable] = ()) -> list[Any]:
+    def attribute(self, kind: str, value: Any) -> Any:
+        if kind == "vars":
+            return list(map(self.read, value))
+        return self.read(value) if kind == "var" else value
+
+    def escaping(self, op: OpDesc) -> list[str]:
+        """What an operator's block assigns that outlives one run of it."""
+        index = op.attributes["sub_block"][1]
+        inside = Counter(name for inner in self.walk(index) for name in _reads(inner))
+        local = {variable.name for variable in self.blocks[index].variables} - {*op.outputs["Out"]}
+        names = dict.fromkeys(name for inner in self.walk(index) for name in _names(inner.outputs))
+        return [
+            name
+            for name in names
+            if name not in self.state and name not in local and self.declared[name].spec
+            if name in self.current or self.reads[name] > inside[name] or self.is_array(name)
+        ]
+
+    def is_array(self, name: str) -> bool:
+        return getattr(self.declared[name].spec, "array", False)
+
+    def sub_block(self, op: OpDesc, names: list[str], entry: Sequence[Variable] = ()) -> list[Any]:
         """The values of `names` after the block, before which they are `entry`."""
         outer, self.current = self.current, self.current | dict(zip(names, entry, strict=False))
         self.record(self.blocks[op.attributes["sub_block"][1]])
-        results, self.current = list(map(self.read, names)), outer
+        results, self.current = list(map(self.before, names)), outer
         return results
 
-    def _conditional_block(self, op: OpDesc) -> Any:
-        if not op.attributes["is_scalar_condition"][1]:
-            raise NoSchemaError("conditional_block is supported with a scalar condition only")
-        names, results = self._assigned(op), []
+    def conditional(self, op: OpDesc) -> Written:
+        require(op.attributes["is_scalar_condition"][1], "a condition that is not a scalar")
+        names, results = self.escaping(op), []
 
         def taken() -> list[Any]:
-            results.extend(self._sub_block(op, names))
+            results.extend(self.sub_block(op, names))
             return results
 
         def skipped() -> list[Any]:
-            """What only the branch assigns is never read otherwise, so it may be anything."""
+            pairs = zip(names, results, strict=True)
             return [
-                self.current[name]
-                if name in self.current
-                else run("full", [max(size, 0) for size in like._spec.shape], 0, like._spec.dtype)
-                for name, like in zip(names, results, strict=True)
+                self.current[n] if n in self.current else placeholder(r._spec) for n, r in pairs
             ]
 
-        condition = self.read(op.inputs["Cond"][0])
-        return zip(names, control_flow.choose(condition, [skipped, taken]), strict=True)
+        condition, specs = self.read(op.inputs["Cond"][0]), [self.declared[n].spec for n in names]
+        return zip(names, control_flow.choose(condition, [skipped, taken], specs), strict=True)
 
-    def _select_input(self, op: OpDesc) -> Any:
-        branches: list[Any] = [partial(list, [self.read(name)]) for name in op.inputs["X"]]
-        mask = self.read(op.inputs["Mask"][0])
-        return zip(op.outputs["Out"], control_flow.choose(mask, branches), strict=True)
+    def select(self, op: OpDesc) -> Written:
+        branches: list[Any] = [partial(list, [self.before(name)]) for name in op.inputs["X"]]
+        mask, (name,) = self.read(op.inputs["Mask"][0]), op.outputs["Out"]
+        return [(name, *control_flow.choose(mask, branches, [self.declared[name].spec]))]
 
-    def _while(self, op: OpDesc) -> Any:
-        names = list(dict.fromkeys([*op.inputs["Condition"], *self._assigned(op)]))
-        first = list(map(self.read, names))
-        return zip(
-            names, control_flow.repeat(first, partial(self._sub_block, op, names)), strict=True
-        )
+    def loop(self, op: OpDesc) -> Written:
+        names = list(dict.fromkeys([*op.inputs["Condition"], *self.escaping(op)]))
+        first, step = list(map(self.before, names)), partial(self.sub_block, op, names)
+        return zip(names, control_flow.repeat(first, step), strict=True)
 
 
-def decode_program(data: bytes) -> Program:
+_HANDLERS = {
+    "conditional_block": _Reader.conditional,
+    "conditional_block_infer": _Reader.conditional,
+    "select_input": _Reader.select,
+    "while": _Reader.loop,
+}
+
+
+def parse(data: bytes) -> list[BlockDesc]:
+    """The contents of a file, for `survey` and `record`."""
+    return program_desc.decode(data)
+
+
+def survey(blocks: list[BlockDesc]) -> Survey:
+    """What a ProgramDesc holds."""
+    specs = {variable.name: variable.spec for variable in blocks[0].variables}
+    inputs, outputs = ({n: specs[n] for n in _by_column(blocks[0], c)} for c in ("feed", "fetch"))
+    state = {name: variable.spec for name, variable in _state(blocks).items() if variable.spec}
+    found = Survey("ProgramDesc", inputs, outputs, state)
+    for op in (op for block in blocks for op in block.operators):
+        if op.type in LEGACY_SCHEMAS:
+            known = legacy_attribute_names(LEGACY_SCHEMAS[op.type])
+            found.add(op.type, {n: v for n, (_, v) in op.attributes.items() if n not in known})
+        elif op.type not in ("feed", "fetch"):
+            found.add(op.type, {} if op.type in (*_HANDLERS, *_SKIPPED) else None)
+    return found
+
+
+def record(blocks: list[BlockDesc]) -> Program:
     """The program in a ProgramDesc, with its `feed_names` and `fetch_names`."""
-    decoded = program_desc.decode(data)
-    variables, blocks = [v for b in decoded for v in b.variables], [b.operators for b in decoded]
-    known = {"feed", "fetch", *_CONTROL_FLOW, *LEGACY_SCHEMAS}
-    refuse_unknown({op.type for block in blocks for op in block} - known)
     with new_program(legacy=True) as program:
-        program.feed_names = [op.outputs["Out"][0] for op in _by_column(blocks[0], "feed")]
-        reader = _Reader(program, variables, blocks)
+        program.feed_names = _by_column(blocks[0], "feed")
+        reader = _Reader(program, blocks)
         reader.record(blocks[0])
-        fetches = _by_column(blocks[0], "fetch")
-        program.fetch_names = [reader.read(op.inputs["X"][0]).name for op in fetches]
+        program.fetch_names = [reader.read(name).name for name in _by_column(blocks[0], "fetch")]
     return program

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -10,59 +12,73 @@ from paddleshim._core.arguments import leaves
 from paddleshim._core.dtype import VarType
 from paddleshim._core.spec import Spec
 from paddleshim._formats import program_desc
-from paddleshim._formats.model import (
-    is_parameter,
-    lower_all,
-)
-from paddleshim._formats.program_desc import OpDesc, VarDesc
-from paddleshim._graph.ir import Value
+from paddleshim._formats.model import is_parameter, lower_all, stored_variables
+from paddleshim._formats.program_desc import BlockDesc, OpDesc, VarDesc
+from paddleshim._graph.ir import Node, Region, Value
 from paddleshim._graph.operators.call import VALUE_LISTS, Call, holds_values
-from paddleshim._graph.operators.lowering import Implied
-from paddleshim._graph.operators.schema import NoSchemaError
-from paddleshim._graph.operators.table import SCHEMAS
+from paddleshim._graph.operators.lowering import Implied, Lowering
+from paddleshim._graph.operators.schema import SCHEMAS, NoSchemaError
 from paddleshim._graph.program import Program
 
 
 class _Writer:
     def __init__(self, program: Program) -> None:
-        self.block = program.global_block()
-        self.variables: dict[str, VarDesc] = {}
-        self.operators: list[OpDesc] = []
+        self.top, self.steps = program.global_block(), lower_all(program)
+        self.blocks = [BlockDesc()]
+        self.current = 0
         self.names: dict[Value, str] = {}
+        self.taken: set[str] = set()
+
+    def declare(self, variable: VarDesc) -> str:
+        if variable.name not in self.taken:
+            self.taken.add(variable.name)
+            self.blocks[self.current].variables.append(variable)
+        return variable.name
+
+    def add(self, *operator: Any) -> None:
+        self.blocks[self.current].operators.append(OpDesc(*operator))
 
     def name(self, value: Value) -> str:
         """State keeps its one name. Every other value gets its own."""
         if value not in self.names:
             variable, name = value.variable, value.name
-            is_latest = self.block.vars.get(name) is variable and value is variable.value
+            is_latest = self.top.vars.get(name) is variable and value is variable.value
             if not (variable.is_state or (is_latest and not variable.is_data)):
                 name = name if variable.is_data and value.node is None else self.unused(name)
-            self.names[value] = name
             flags = {"persistable": variable.is_state, "parameter": is_parameter(variable)}
-            self.variables[name] = VarDesc(name, value.spec, stop_gradient=value.stopped, **flags)
+            declared = VarDesc(name, value.spec, stop_gradient=value.stopped, **flags)
+            self.names[value] = self.declare(declared)
         return self.names[value]
 
     def unused(self, name: str) -> str:
-        while name in self.variables or name in self.block.vars:
+        while name in self.taken or name in self.top.vars:
             name += "_"
         return name
 
+    def temporary(self, spec: Spec) -> Value:
+        return Implied(self.top, spec, f"temporary_{len(self.taken)}").versions[0]
+
+    def emit(self, operator: str, spec: Spec, **arguments: Any) -> Value:
+        result = self.temporary(spec)
+        self.call(Call(SCHEMAS[operator], SCHEMAS[operator].defaults() | arguments, [result]))
+        return result
+
     def constant(self, number: int, like: Value) -> Value:
-        """A size as a tensor, for a list in which the others are tensors."""
-        spec = Spec((1,), like.spec.dtype)
-        value = Implied(self.block, spec, f"{like.name}.constant").versions[0]
-        given = {"shape": [1], "value": number, "dtype": spec.dtype}
-        self.call(Call(SCHEMAS["full"], SCHEMAS["full"].defaults() | given, [value]))
-        return value
+        dtype = like.spec.dtype
+        return self.emit("full", Spec((1,), dtype), shape=[1], value=number, dtype=dtype)
+
+    def copy(self, source: Value, target: Value) -> None:
+        if self.name(source) != self.name(target):
+            self.add("assign", {"X": [self.name(source)]}, {"Out": [self.name(target)]}, {})
 
     def call(self, call: Call) -> None:
-        schema, attributes = call.schema, _typed_attributes(call)
-        for name, attribute in schema.attributes.items():
-            if not holds_values(argument := call.arguments[name]):
-                continue
-            if not (attribute.tensors if isinstance(argument, list) else attribute.tensor):
-                raise NoSchemaError(f"{schema.legacy} cannot be saved with a tensor as {name}")
-            if isinstance(argument, list):
+        schema = call.schema
+        if schema.name == "create_array":  # a variable starts as an empty one
+            self.name(call.results[0])
+            return
+        attributes = _typed_attributes(call)
+        for name in schema.attributes:
+            if isinstance(argument := call.arguments[name], list) and holds_values(argument):
                 like = next(leaves(argument, Value))
                 call.arguments[name] = [
                     item if isinstance(item, Value) else self.constant(item, like)
@@ -72,38 +88,110 @@ class _Writer:
             {slot: list(map(self.name, values)) for slot, values in slots.items()}
             for slots in (call.legacy_inputs(), call.legacy_outputs())
         )
-        for slot in schema.outputs[len(call.results) :]:  # Paddle writes these as it runs
-            name = self.unused(f"{next(iter(outputs.values()))[0]}.{slot.name}")
-            self.variables[name] = VarDesc(name, Spec((), torch.float32), stop_gradient=True)
-            outputs[slot.legacy] = [name]
-        self.operators.append(OpDesc(str(schema.legacy), inputs, outputs, attributes))
+        for name, attribute in schema.attributes.items():  # those that have no slot name variables
+            argument = call.arguments[name]
+            many = isinstance(argument, list)
+            if holds_values(argument) and not (attribute.tensors if many else attribute.tensor):
+                names = inputs.pop(attribute.legacy)
+                attributes[attribute.legacy] = ("vars", names) if many else ("var", *names)
+        if schema.name == "array_write":
+            del inputs["Out"]
+            self.copy(call.arguments["array"], call.results[0])
+        for slot in schema.outputs:  # Paddle writes the others as it runs
+            if not (outputs.get(slot.legacy) or slot.many):
+                outputs[slot.legacy] = [self.name(self.temporary(Spec((), torch.float32)))]
+        self.add(schema.legacy, inputs, outputs, attributes)
+
+    def block(self, region: Region) -> None:
+        for step in self.steps[region]:
+            if isinstance(step, Lowering):
+                self.names.update({new: self.name(old) for old, new in step.node.written})
+                for call in step.calls:
+                    self.call(call)
+            elif step.kernel.name == "switch":
+                self.switch(step)
+            else:
+                self.loop(step)
+
+    @contextmanager
+    def sub_block(self) -> Iterator[dict[str, tuple[str, Any]]]:
+        outer = self.current, self.names
+        self.blocks.append(BlockDesc(parent=self.current))
+        self.current, self.names = len(self.blocks) - 1, dict(self.names)
+        yield {"sub_block": ("block", self.current)}
+        self.current, self.names = outer
+
+    def scope(self) -> list[str]:
+        name = self.unused(f"scope_{len(self.taken)}")
+        return [self.declare(VarDesc(name, None, int(VarType.STEP_SCOPES)))]
+
+    def all_named(self, values: Sequence[Value]) -> list[str]:
+        return list(dict.fromkeys(map(self.name, values)))
+
+    def switch(self, node: Node) -> None:
+        index, captured, results = node["index"], self.all_named(node["captured"]), node.returns
+        names = self.all_named(results)
+        for number, branch in enumerate(node["branches"]):
+            spec = Spec((1,), torch.bool)
+            chosen = self.name(self.emit("equal", spec, x=index, y=self.constant(number, index)))
+            with self.sub_block() as attributes:
+                self.block(branch)
+                for value, result in zip(branch.yields, results, strict=True):
+                    self.copy(value, result)
+            attributes["is_scalar_condition"] = "bool", True
+            inputs, outputs = {"Cond": [chosen], "Input": captured}, {"Out": names}
+            self.add("conditional_block", inputs, outputs | {"Scope": self.scope()}, attributes)
+
+    def loop(self, node: Node) -> None:
+        body, results = node["body"], node.returns
+        for value, result in zip(node["carried"], results, strict=True):
+            self.copy(value, result)
+        names, captured = self.all_named(results), self.all_named(node["captured"])
+        with self.sub_block() as attributes:
+            self.names.update(zip(body.arguments, map(self.name, results), strict=True))
+            self.block(body)
+            spares = [self.temporary(value.spec) for value in body.yields]
+            for sources, targets in ((body.yields, spares), (spares, results)):  # they may swap
+                for source, target in zip(sources, targets, strict=True):
+                    self.copy(source, target)
+        inputs = {"Condition": names[:1], "X": list(dict.fromkeys(names + captured))}
+        self.add("while", inputs, {"Out": names, "StepScopes": self.scope()}, attributes)
 
     def boundary(self, kind: VarType, values: list[Value]) -> None:
         """The `feed` or `fetch` operators."""
         name = "feed" if kind is VarType.FEED_MINIBATCH else "fetch"
-        self.variables[name] = VarDesc(name, None, int(kind), persistable=True)
+        self.declare(VarDesc(name, None, int(kind), persistable=True))
         for column, value in enumerate(values):
             source, target = (name, self.name(value))[:: 1 if name == "feed" else -1]
-            self.operators.append(
-                OpDesc(name, {"X": [source]}, {"Out": [target]}, {"col": ("int", column)})
-            )
+            self.add(name, {"X": [source]}, {"Out": [target]}, {"col": ("int", column)})
+
+
+def _obstacle(call: Call) -> str | None:
+    """Why ProgramDesc cannot hold a call."""
+    schema = call.schema
+    if schema.legacy is None and schema.name != "create_array":
+        return "only a .json has this operator"
+    for name, attribute in schema.attributes.items():
+        value = call.arguments[name]
+        if attribute.only == "pir" and attribute.type != "dtype" and value != attribute.default:
+            return f"only a .json has {name}={value!r}"
+        if isinstance(value, complex):
+            return "its constant is complex"
+    return None
 
 
 def _typed_attributes(call: Call) -> dict[str, tuple[str, Any]]:
+    if obstacle := _obstacle(call):
+        raise NoSchemaError(f"{call.schema.name} cannot be saved in a .pdmodel: {obstacle}")
     attributes = {
         name: ("int" if kind == "dtype" else kind, value)
         for name, (kind, value) in call.legacy_attributes().items()
     }
-    if call.schema.name == "full" and not holds_values(value := call.arguments["value"]):
-        if isinstance(value, complex):
-            raise NoSchemaError("a complex constant cannot be saved")
+    if "str_value" in attributes and not holds_values(value := call.arguments["value"]):
         # `value` has single precision only.
         attributes["str_value"] = "str", repr(value if isinstance(value, float) else int(value))
     if "values" in attributes:
-        dtype = call.arguments["dtype"]
-        if dtype not in VALUE_LISTS:
-            raise NoSchemaError(f"a constant array of {dtype} cannot be saved")
-        name, kind = VALUE_LISTS[dtype]
+        name, kind = VALUE_LISTS[dtype := call.arguments["dtype"]]
         attributes[name] = kind, attributes["values"][1]
         if dtype is not torch.float64:  # the one old list that Paddle 3 does not convert
             del attributes["values"]
@@ -114,13 +202,8 @@ def encode_program(program: Program) -> bytes:
     """The ProgramDesc of a program that `for_inference` made."""
     program.legacy = True
     writer, block = _Writer(program), program.global_block()
-    lowerings = lower_all(program)
+    writer.all_named([variable.versions[0] for variable in stored_variables(program)])
     writer.boundary(VarType.FEED_MINIBATCH, [block.vars[n].versions[0] for n in program.feed_names])
-    for lowering in lowerings:
-        writer.names.update({after: writer.name(before) for before, after in lowering.node.written})
-        for call in lowering.calls:
-            writer.call(call)
+    writer.block(block)
     writer.boundary(VarType.FETCH_LIST, [block.vars[name].value for name in program.fetch_names])
-    return program_desc.encode(
-        [program_desc.BlockDesc(list(writer.variables.values()), writer.operators)]
-    )
+    return program_desc.encode(writer.blocks)

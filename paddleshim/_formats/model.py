@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import torch
 
@@ -13,13 +13,18 @@ from paddleshim._core.arguments import leaves
 from paddleshim._core.dtype import differentiable
 from paddleshim._core.mode import mode
 from paddleshim._core.parameter import ParameterBase
-from paddleshim._graph.ir import Node, Value
-from paddleshim._graph.operators.lowering import Implied, Lowering
-from paddleshim._graph.operators.lowerings import lower
+from paddleshim._core.spec import Spec
+from paddleshim._graph.block import Block
+from paddleshim._graph.ir import Node, Region, Value
+from paddleshim._graph.operators.builders import k
+from paddleshim._graph.operators.lowering import Implied, Lowering, lower
 from paddleshim._graph.operators.schema import NoSchemaError
+from paddleshim._graph.plan import Plan
 from paddleshim._graph.program import Program
 from paddleshim._graph.recorder import recording
 from paddleshim._graph.variable import Variable
+
+_CONTROL_FLOW = ("switch", "while_loop")
 
 
 def is_parameter(variable: Variable) -> bool:
@@ -66,10 +71,20 @@ def for_inference(
     return pruned
 
 
-def lower_all(program: Program) -> list[Lowering]:
-    """Every node as Paddle's operators, or an error that names each one that has none."""
-    block = program.global_block()
-    lowerings = [lower(block, node) for node in block.nodes]
+def lower_all(program: Program) -> dict[Region, list[Lowering | Node]]:
+    """Each block as Paddle's operators, or an error that names each node that has none.
+
+    Branches and loops are left as nodes.
+    """
+    top = program.global_block()
+    plan = Plan(top, [top.vars[name].value for name in program.fetch_names])
+    steps: dict[Region, list[Lowering | Node]] = {
+        block: [
+            n if n.kernel.name in _CONTROL_FLOW else lower(cast(Block, block), n) for n in nodes
+        ]
+        for block, nodes in plan.steps.items()
+    }
+    lowerings = list(leaves(list(steps.values()), Lowering))
     refused = {found.node.kernel.name: found for found in lowerings if found.obstacle is not None}
     if refused:
         reasons = [f"{name}: {low.obstacle}\n{low.node.origin}" for name, low in refused.items()]
@@ -79,7 +94,7 @@ def lower_all(program: Program) -> list[Lowering]:
         for value in leaves(call.results, Value):
             if isinstance(value.variable, Implied):
                 value.follows_gradient = follows and differentiable(value.spec.dtype)
-    return lowerings
+    return steps
 
 
 @contextmanager
@@ -92,12 +107,23 @@ def new_program(legacy: bool) -> Iterator[Program]:
         yield program
 
 
-def refuse_unknown(operators: set[str]) -> None:
-    """Name every operator that stops a file from loading."""
-    if operators:
-        raise NoSchemaError(
-            f"the model uses operators that cannot be loaded: {', '.join(sorted(operators))}"
-        )
+def placeholder(spec: Spec | None) -> Variable:
+    """A value for a variable that has none yet, and is not read before it has."""
+    if spec is None:
+        raise NotImplementedError("a variable that is not a dense tensor is not supported")
+    if spec.array:
+        return k.create_array(spec.dtype)
+    variable = k.full([0] * spec.ndim, 0, spec.dtype)
+    variable.value.spec = spec.bare()
+    return variable
+
+
+def refine(result: Variable, declared: Spec | None) -> Variable:
+    """Take from a file what recording cannot tell: what comes out of an array that looks empty."""
+    spec, node = result._spec, result.value.node
+    if node and declared and node.kernel.name == "array_read" and not spec.ndim:
+        result.value.spec = spec.with_shape([None] * declared.ndim)
+    return result
 
 
 def keep_stopped(result: Any, stopped: bool) -> None:

@@ -13,8 +13,9 @@ import torch
 from paddleshim._core import errors
 from paddleshim._formats import legacy_reader, legacy_writer, model, pir_json, pir_writer
 from paddleshim._formats.atomic import PREVIOUS, Content, write_together
-from paddleshim._formats.damage import MissingFileError, reading, require_file
+from paddleshim._formats.damage import MissingFileError, Source, reading, require_file
 from paddleshim._formats.state import StateMismatchError, read_state, write_state
+from paddleshim._formats.survey import Survey
 from paddleshim._formats.tensors import read_tensors, write_records
 from paddleshim._graph.program import Program
 from paddleshim._graph.variable import Variable
@@ -57,16 +58,26 @@ def locate(
     return named, _newest(stem, _PARAMETERS) or stem
 
 
-def reader_for(data: bytes) -> Any:
-    """The module that reads a program in this format."""
-    return pir_json if re.match(rb'(\xef\xbb\xbf)?\s*\{\s*("|\Z)', data) else legacy_reader
+def _parsed(source: Source) -> tuple[Any, Any]:
+    """The module that reads a program's format, and what it makes of the file."""
+    is_json = re.match(rb'(\xef\xbb\xbf)?\s*\{\s*("|\Z)', source.head)
+    reader = pir_json if is_json else legacy_reader
+    return reader, reader.parse(source.read())
+
+
+def survey(file: Any) -> Survey:
+    """What the program at a path or in bytes holds, whether or not it can be loaded."""
+    with reading(file) as source:
+        reader, parsed = _parsed(source)
+        return reader.survey(parsed)
 
 
 def read_program(file: Any) -> Program:
     """The program at a path or in bytes, with its `feed_names` and `fetch_names`."""
     with reading(file) as source:
-        data = source.read()
-        return reader_for(data).decode_program(data)
+        reader, parsed = _parsed(source)
+        reader.survey(parsed).require_support()
+        return reader.record(parsed)
 
 
 def own_file(folder: str, name: str) -> str:

@@ -5,20 +5,21 @@ from __future__ import annotations
 import itertools
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
 
-from paddleshim._core.arguments import leaves
+from paddleshim._core.arguments import leaves, map_tree
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._formats.model import is_parameter, lower_all, stored_variables
-from paddleshim._formats.pir_json import DTYPES, SPECIAL_FLOATS
-from paddleshim._graph.ir import Value
+from paddleshim._formats.pir_json import ARRAY, DTYPES, SPECIAL_FLOATS, TENSOR, VECTOR
+from paddleshim._graph.ir import Node, Region, Value
 from paddleshim._graph.operators.call import Call, holds_values, plain
-from paddleshim._graph.operators.schema import NoSchemaError, Schema
-from paddleshim._graph.operators.table import SCHEMAS
+from paddleshim._graph.operators.lowering import Lowering
+from paddleshim._graph.operators.schema import SCHEMAS, NoSchemaError, Schema, Slot
 from paddleshim._graph.program import Program
 from paddleshim._graph.variable import Variable
 
@@ -28,19 +29,12 @@ _SPELLINGS = {python: spelling for spelling, python in SPECIAL_FLOATS.items()}
 
 #: The kind of attribute for each of ProgramDesc's types, or of its elements if it is a list.
 _KINDS = {"int": "i32", "long": "i64", "float": "f32", "scalar": "f64"}
-#: The attributes whose kind is another. Paddle refuses a file that has the wrong width.
-_OTHER_KINDS = {
-    "intarray": "full.shape",
-    "i64": "full_int_array.value pool2d.strides pool2d.paddings slice.axes slice.infer_flags "
-    "slice.decrease_axis all.axis any.axis roll.axis",
-    "f64": "full.value full_batch_size_like.value group_norm.epsilon leaky_relu.negative_slope "
-    "softplus.beta softplus.threshold pad3d.pad_value nearest_interp.scale bilinear_interp.scale "
-    "bicubic_interp.scale",
-}
-_KIND_OF = {name: kind for kind, names in _OTHER_KINDS.items() for name in names.split()}
 #: The operators that say where their result is made.
 _PLACED = {"full", "full_like", "full_batch_size_like", "assign_value", "arange"}
-_PLACED |= {"uniform", "gaussian", "truncated_gaussian_random"}
+_PLACED |= {"range_v2", "linspace", "logspace", "eye", "empty", "tril_indices", "triu_indices"}
+_PLACED |= {"uniform", "gaussian", "truncated_gaussian_random", "randint", "randperm"}
+#: The operators that are written in their in-place form.
+_IN_PLACE = {"batch_norm", "array_write"}
 _ANYWHERE, _HOST = 0, 1
 
 
@@ -57,9 +51,10 @@ _ABSENT = _Result(0, None)
 
 def _type(spec: Spec | list[Spec]) -> dict[str, Any]:
     if isinstance(spec, list):
-        return {"#": "0.t_vec", "D": list(map(_type, spec))}
+        return {"#": VECTOR, "D": list(map(_type, spec))}
     element = {"#": f"0.t_{_ELEMENTS[dtype_name(spec.dtype)]}"}
-    return {"#": "0.t_dtensor", "D": [element, list(spec.shape), "NCHW", [], 0]}
+    described = [element, list(spec.shape), "NCHW"]
+    return {"#": ARRAY, "D": described} if spec.array else {"#": TENSOR, "D": [*described, [], 0]}
 
 
 def _attribute(kind: str, value: Any) -> dict[str, Any]:
@@ -85,23 +80,28 @@ def _kind(schema: Schema, name: str, dtype: torch.dtype) -> str:
     kind = schema.attributes[name].type.removesuffix("s")
     if kind == "scalar" and dtype is torch.int64:
         return "i64"
-    return _KIND_OF.get(f"{schema.name}.{name}") or _KINDS.get(kind, kind)
+    return schema.attributes[name].pir or _KINDS.get(kind, kind)
 
 
-def _gradients_output(slot: str, out: Spec, operands: Sequence[_Result]) -> Spec:
-    """The type of an output that only Paddle's gradients need. It sizes those as it runs."""
-    if slot == "mask":
+def _unused_output(slot: Slot, out: Spec, operands: Sequence[_Result]) -> Any:
+    """The type of an output that nothing here reads. Paddle sizes those as it runs."""
+    if slot.many:
+        return operands[0].spec
+    if slot.name == "mask":
         return Spec(out.shape, torch.uint8)
-    if slot in ("mean_out", "variance_out"):
+    if slot.name in ("mean_out", "variance_out"):
         return operands[1].spec
-    return Spec((UNKNOWN,), torch.uint8 if slot == "reserve_space" else out.dtype)
+    if slot.name in ("indices", "index", "inverse", "counts", "arg_max", "medians"):
+        return Spec((UNKNOWN,), torch.int64)
+    return Spec((UNKNOWN,), torch.uint8 if slot.name == "reserve_space" else out.dtype)
 
 
 class _Writer:
-    def __init__(self) -> None:
+    def __init__(self, program: Program) -> None:
+        self.steps = lower_all(program)
         self.ops: list[dict[str, Any]] = []
         self.results: dict[Value, _Result] = {}
-        self.numbers = itertools.count(1)
+        self.numbers, self.regions = itertools.count(1), itertools.count(1)
 
     def op(
         self,
@@ -151,8 +151,8 @@ class _Writer:
     def fetch(self, column: int, value: Value) -> None:
         """Paddle renames what it fetches, so each fetch needs a value of its own."""
         operands = [self.results[value]]
-        if value.spec.dtype is torch.bool:
-            copy = self.op("1.assign", operands, {}, [value.spec])
+        if value.spec.dtype is torch.bool or value.spec.array:
+            copy = [self.copy(*operands)]
         else:
             operands.append(self.constant(1.0, torch.float32))
             attributes = {"bias": ("f32", 0.0), "bias_after_scale": ("bool", True)}
@@ -200,22 +200,92 @@ class _Writer:
         names = [slot.name for slot in schema.inputs]
         names += [name for name, attribute in schema.attributes.items() if attribute.operand]
         operands = [self.operand(arguments[name], floats) for name in names]
+        slots = [slot for slot in schema.outputs if slot.name != "xshape" or slot.many]
+        wanted = list(itertools.zip_longest(slots, call.results[: len(slots)]))
         specs = [
-            [value.spec for value in result] if isinstance(result, list) else result.spec
-            for result in call.results
+            _unused_output(slot, first, operands) if own is None else map_tree(_spec, own, Value)
+            for slot, own in wanted
         ]
         stopped = [all(v.stopped for v in leaves(result, Value)) for result in call.results]
-        spare = [slot.name for slot in schema.outputs[len(specs) :] if slot.name != "xshape"]
-        specs += [_gradients_output(slot, first, operands) for slot in spare]
-        name = "1.batch_norm_" if schema.name == "batch_norm" else f"1.{schema.name}"
+        if schema.name == "array_write":
+            operands[0] = self.copy(operands[0])
+        name = f"1.{schema.name}{'_' * (schema.name in _IN_PLACE)}"
         attributes = self.attributes(schema, arguments, first.dtype)
         results = self.op(name, operands, attributes, specs, stopped)
         for own, result in zip(call.results, results, strict=False):
             if isinstance(own, list):
                 parts = self.op("0.split", [result], {}, result.spec, [v.stopped for v in own])
                 self.results.update(zip(own, parts, strict=True))
-            else:
+            elif own is not None:
                 self.results[own] = result
+
+    def copy(self, result: _Result, spec: Spec | None = None) -> _Result:
+        name = "1.assign_array" if result.spec.array else "1.assign"
+        return self.op(name, [result], {}, [spec or result.spec])[0]
+
+    def block(self, block: Region) -> list[_Result]:
+        """Add a block's operators, and return what it yields."""
+        for step in self.steps[block]:
+            if isinstance(step, Lowering):
+                for call in step.calls:
+                    self.call(call)
+                for before, after in step.node.written:  # Paddle writes those in place
+                    self.results[after] = self.results[before]
+            else:
+                made = self.switch(step, 0) if step.kernel.name == "switch" else self.loop(step)
+                self.results.update(zip(step.returns, made, strict=True))
+        return [self.results[value] for value in block.yields]
+
+    def region(
+        self, fill: Callable[[], list[_Result]], specs: list[Spec], given: Sequence[_Result] = ()
+    ) -> dict[str, Any]:
+        """A region that yields copies of what `fill` gives, since Paddle frees and moves those."""
+        outer, number = (self.ops, self.results), next(self.regions)
+        self.ops, self.results = [], dict(self.results)
+        self.op("2.yield", list(map(self.copy, fill(), specs)), {}, [])
+        ops, (self.ops, self.results) = self.ops, outer
+        return _region(number, ops, given)
+
+    def switch(self, node: Node, number: int) -> list[_Result]:
+        """The branch of this number if it is chosen, and otherwise the later ones."""
+        branch, *later = node["branches"][number:]
+        if not later:
+            return self.block(branch)
+        index, specs = self.results[node["index"]], list(map(_spec, node.returns))
+        operands = [index, self.constant(number, index.spec.dtype)]
+        chosen = self.op("1.equal", operands, {}, [Spec((1,), torch.bool)])
+        fills = (partial(self.block, branch), partial(self.switch, node, number + 1))
+        regions = [self.region(fill, specs) for fill in fills]
+        results = self.op("1.if", chosen, {}, specs, [value.stopped for value in node.returns])
+        self.ops[-1]["regions"] = regions
+        return results
+
+    def loop(self, node: Node) -> list[_Result]:
+        """The condition is carried too, since the body or what follows may read it."""
+        body, specs = node["body"], list(map(_spec, node.returns))
+        stopped = [value.stopped for value in node.returns]
+        first = list(map(self.copy, map(self.results.__getitem__, node["carried"]), specs))
+        given = [_Result(-next(self.numbers), *pair) for pair in zip(specs, stopped, strict=True)]
+
+        def fill() -> list[_Result]:
+            self.results.update(zip(body.arguments, given, strict=True))
+            yields = self.block(body)
+            return [yields[0], *yields]
+
+        region = self.region(fill, [specs[0], *specs], given)
+        results = self.op("1.while", [self.copy(first[0]), *first], {}, specs, stopped)
+        self.ops[-1]["regions"] = [region]
+        return results
+
+
+def _spec(value: Value) -> Spec:
+    return value.spec
+
+
+def _region(number: int, ops: list[Any], given: Sequence[_Result] = ()) -> dict[str, Any]:
+    arguments = [{"#": result.number, "TT": _type(result.spec)} for result in given]
+    block = {"#": f"block_{number}", "args": arguments, "ops": ops}
+    return {"#": f"region_{number}", "blocks": [block]}
 
 
 def _pir_form(call: Call) -> Schema:
@@ -233,21 +303,19 @@ def _pir_form(call: Call) -> Schema:
 def encode_program(program: Program) -> bytes:
     """The `.json` of a program that `for_inference` made."""
     program.legacy = False
-    writer, block = _Writer(), program.global_block()
-    lowerings = lower_all(program)
+    writer, block = _Writer(program), program.global_block()
+    for node in block.walk():
+        for value in () if node.blocks else leaves(node.returns, Value):
+            if value.variable.is_state:
+                raise NoSchemaError(
+                    f"a model that changes its state, {value.name}, cannot be saved"
+                )
     for variable in stored_variables(program):
-        if any(value.node is not None and not value.node.written for value in variable.versions):
-            raise NoSchemaError(f"a model that changes its state, {variable.name}, cannot be saved")
         writer.state(variable)
     for name in program.feed_names:
         writer.feed(block.vars[name].versions[0])
-    for lowering in lowerings:
-        for call in lowering.calls:
-            writer.call(call)
-        for before, after in lowering.node.written:  # Paddle writes those in place
-            writer.results[after] = writer.results[before]
+    writer.block(block)
     for column, name in enumerate(program.fetch_names):
         writer.fetch(column, block.vars[name].value)
-    top = {"#": "region_0", "blocks": [{"#": "block_0", "args": [], "ops": writer.ops}]}
-    document = {"base_code": _HEADER, "program": {"regions": [top]}}
+    document = {"base_code": _HEADER, "program": {"regions": [_region(0, writer.ops)]}}
     return json.dumps(document, separators=(",", ":")).encode()

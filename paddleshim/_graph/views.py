@@ -16,8 +16,7 @@ from paddleshim._core.spec import Spec
 from paddleshim._graph.ir import Node, Region, Role, Value
 from paddleshim._graph.operators import edit
 from paddleshim._graph.operators.call import Call, attribute_value, holds_values, plain
-from paddleshim._graph.operators.lowering import Implied, Lowering, handle, improvise
-from paddleshim._graph.operators.lowerings import lower
+from paddleshim._graph.operators.lowering import Implied, Lowering, handle, improvise, lower
 from paddleshim._graph.operators.schema import HINTS, SCHEMAS
 from paddleshim._graph.variable import Parameter, Variable
 

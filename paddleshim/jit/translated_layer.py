@@ -5,22 +5,23 @@ from __future__ import annotations
 import functools
 import glob
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from paddleshim._core import unique_name
-from paddleshim._core.arguments import leaves, map_tree
+from paddleshim._core.arguments import map_tree
+from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.parameter import EagerParamBase
 from paddleshim._core.tensor import Tensor, TensorBase, describe, wrap
-from paddleshim._formats import model
+from paddleshim._formats import control_flow, model
 from paddleshim._formats.state import read_state
 from paddleshim._graph.ir import Node, Region, Value
 from paddleshim._graph.plan import Plan
 from paddleshim._graph.program import Program
-from paddleshim._graph.scope import Scope, scope_guard
+from paddleshim._graph.scope import Scope, global_scope, scope_guard
 from paddleshim._graph.variable import Variable
 from paddleshim.nn.layer.layers import Layer
 from paddleshim.static import io
@@ -35,6 +36,16 @@ def _with_last_uses(nodes: list[Node], kept: list[Value]) -> list[tuple[Node, se
         steps.append((node, set(node.operands) - needed))
         needed.update(node.operands)
     return steps[::-1]
+
+
+def _bind(values: Any, results: Any, tensors: dict[Value, Any]) -> None:
+    """Pair a node's values with its results. In eager mode, a tensor array is a list."""
+    if isinstance(values, Value):
+        is_cut = values.stop_gradient and not values.spec.array
+        tensors[values] = results.detach() if is_cut else results
+    elif values is not None:
+        for value, result in zip(values, results, strict=True):
+            _bind(value, result, tensors)
 
 
 class _Method:
@@ -72,17 +83,24 @@ class _Method:
         return tensors
 
     def _apply(self, node: Node, arguments: list[Any], training: bool) -> Any:
-        def block(region: Region, given: list[Any]) -> list[Any]:
-            tensors = dict(zip([*region.arguments, *region.captured], given, strict=True))
+        def block(region: Region, captured: list[Any], given: Sequence[Any] = ()) -> list[Any]:
+            values = [*region.arguments, *region.captured]
+            tensors = dict(zip(values, [*given, *captured], strict=True))
             self._replay(region, tensors, training)
             return [tensors[value] for value in region.yields]
 
         match node.kernel.name, arguments:
-            case "switch", [index, branches, captured]:
-                return block(branches[int(index)], captured)
+            case "switch", [index, regions, captured]:
+                branches = [functools.partial(block, region, captured) for region in regions]
+                if mode.recorder is None:
+                    return branches[int(index)]()
+                return control_flow.choose(index, branches, [value.spec for value in node.returns])
             case "while_loop", [body, carried, captured]:
+                step = functools.partial(block, body, captured)
+                if mode.recorder is not None:
+                    return control_flow.repeat(carried, step)
                 while carried[0]:
-                    carried = block(body, [*carried, *captured])
+                    carried = step(carried)
                 return carried
         if training and self.program.legacy and "is_test" in node.kernel.signature.parameters:
             arguments[node._position("is_test")] = False
@@ -91,9 +109,7 @@ class _Method:
     def _replay(self, region: Region, tensors: dict[Value, Any], training: bool) -> None:
         for node, dead in self.steps[region]:
             arguments = map_tree(tensors.__getitem__, node.arguments, Value)
-            results = leaves(self._apply(node, arguments, training), TensorBase)
-            for value, result in zip(leaves(node.returns, Value), results, strict=True):
-                tensors[value] = result.detach() if value.stop_gradient else result
+            _bind(node.returns, self._apply(node, arguments, training), tensors)
             tensors.update({after: tensors[before] for before, after in node.written})
             for value in dead:
                 del tensors[value]
@@ -127,6 +143,7 @@ class TranslatedLayer(Layer):
         for variable in method.state:
             if variable.name not in self._keys:
                 self._keys[variable.name] = self._add_state(variable)
+                global_scope().erase([variable.name])  # or the weights would be held twice
         if name != "forward":
             setattr(self, name, functools.partial(self._run, name))
 

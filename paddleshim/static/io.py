@@ -284,9 +284,6 @@ def _check_prefix(path_prefix: Any) -> str:
     return os.fspath(path_prefix)
 
 
-_model_contents, _write_files = model_files.contents, model_files.write
-
-
 def save_inference_model(
     path_prefix: Any, feed_vars: Any, fetch_vars: Any, executor: Any, **kwargs: Any
 ) -> None:

@@ -156,8 +156,8 @@ def test_state_that_a_call_changes_is_refused(tmp_path):
 def test_refusals_touch_no_file(tmp_path):
     with pytest.raises(TypeError, match=r"(?s)one path.*test_save_load\.py"):
         jit.save(lambda x: x if x.sum() > 0 else x.sum(), tmp_path / "new/m", SPEC)
-    with pytest.raises(NotImplementedError, match="lgamma"):
-        jit.save(lambda x: x.lgamma(), tmp_path / "new/m", SPEC)
+    with pytest.raises(NotImplementedError, match="multigammaln"):
+        jit.save(lambda x: x.multigammaln(2), tmp_path / "new/m", SPEC)
     with pytest.raises(ValueError, match="separate_parameters"):
         jit.save(Net(), tmp_path / "new/m", SPEC, separate_parameters=True)
     assert not names(tmp_path)

@@ -103,8 +103,8 @@ def test_an_eager_layer_and_a_rebound_feed_are_saved(static, tmp_path):
 
 def test_refusals_touch_no_file(static, tmp_path):
     x, _, y = trained(static)
-    with pytest.raises(NotImplementedError, match="lgamma"):
-        io.save_inference_model(tmp_path / "new/model", x, paddle.lgamma(y), None)
+    with pytest.raises(NotImplementedError, match="multigammaln"):
+        io.save_inference_model(tmp_path / "new/model", x, paddle.multigammaln(y, 2), None)
     with pytest.raises(ValueError, match="not among feed_vars"):
         io.save_inference_model(tmp_path / "new/model", [], y, None)
     assert not list(tmp_path.iterdir())

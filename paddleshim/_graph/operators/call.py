@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -12,8 +13,13 @@ import torch
 from paddleshim._core.arguments import leaves
 from paddleshim._core.dtype import VarType, as_torch, as_var_type
 from paddleshim._graph.ir import Value
-from paddleshim._graph.operators.schema import HINTS, Attribute, NoSchemaError, Schema
-from paddleshim._graph.operators.table import LEGACY_SCHEMAS
+from paddleshim._graph.operators.schema import (
+    HINTS,
+    LEGACY_SCHEMAS,
+    Attribute,
+    NoSchemaError,
+    Schema,
+)
 from paddleshim._graph.variable import Variable
 
 #: The names that `assign_value` had for its elements before Paddle 3, by dtype.
@@ -86,7 +92,7 @@ def _legacy_value(attribute: Attribute, value: Any) -> Any:
 def attribute_value(attribute: Attribute, value: Any) -> Any:
     """An attribute as calls hold it, from any of the ways that users and files spell it."""
     if attribute.type == "dtype" or isinstance(attribute.default, torch.dtype):
-        if isinstance(value, int):
+        if isinstance(value, int) and not isinstance(value, VarType):
             value = None if value == -1 else VarType(value)
         return None if value is None else as_torch(value)
     if attribute.type in ("ints", "longs") and isinstance(value, int):
@@ -94,11 +100,23 @@ def attribute_value(attribute: Attribute, value: Any) -> Any:
     return plain(value)
 
 
+def is_harmless(name: str, value: Any) -> bool:
+    """Whether an input or attribute that the schema lacks cannot matter."""
+    is_unset = value is None or (isinstance(value, (int, float, str, list)) and not value)
+    is_calibration = re.fullmatch(r"[A-Z]\w*\d_threshold", name)
+    return is_unset or name in HINTS or bool(is_calibration)
+
+
 def check_unused(operator: str, name: str, value: Any) -> None:
     """Refuse an input or attribute that the schema lacks, unless it cannot matter."""
-    is_unset = value is None or (isinstance(value, (int, float, str, list)) and not value)
-    if not is_unset and name not in HINTS:
+    if not is_harmless(name, value):
         raise NoSchemaError(f"the operator {operator} is not supported with {name}={value!r}")
+
+
+def legacy_attribute_names(schema: Schema) -> dict[str, str]:
+    """The name of each attribute, by its legacy ones."""
+    names = {attribute.legacy: name for name, attribute in schema.attributes.items()}
+    return names | {old: "values" for old, _ in VALUE_LISTS.values() if "values" in names}
 
 
 def legacy_schema(operator: str) -> Schema:
@@ -113,9 +131,7 @@ def read_legacy(
 ) -> dict[str, Any]:
     """The arguments of a call, from its legacy slots and attributes."""
     operator, arguments, unread = str(schema.legacy), schema.defaults(), dict(inputs)
-    by_legacy = {attribute.legacy: name for name, attribute in schema.attributes.items()}
-    if "values" in by_legacy:
-        by_legacy |= {old: "values" for old, _ in VALUE_LISTS.values()}
+    by_legacy = legacy_attribute_names(schema)
     for name, value in attributes.items():
         if (known := by_legacy.get(name)) is not None and (known != "values" or len(value)):
             arguments[known] = attribute_value(schema.attributes[known], value)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -13,13 +14,19 @@ from paddleshim._core import unique_name
 from paddleshim._core.arguments import Kind, leaves, map_tree
 from paddleshim._core.mode import mode
 from paddleshim._core.spec import Spec
-from paddleshim._core.tensor import TensorBase
 from paddleshim._graph.block import Block
 from paddleshim._graph.ir import Node, Value
 from paddleshim._graph.operators.builders import build
 from paddleshim._graph.operators.call import Call, attribute_value, holds_values
-from paddleshim._graph.operators.schema import Attribute, NoSchemaError, Schema, Slot, camel_case
-from paddleshim._graph.operators.table import LEGACY_TYPES, SCHEMAS
+from paddleshim._graph.operators.schema import (
+    KERNEL_SCHEMAS,
+    SCHEMAS,
+    Attribute,
+    NoSchemaError,
+    Schema,
+    Slot,
+    camel_case,
+)
 from paddleshim._graph.program import Program
 from paddleshim._graph.recorder import recording
 from paddleshim._graph.variable import Variable
@@ -36,6 +43,21 @@ def lowers(*kernels: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
 
     def register(function: Callable[..., Any]) -> Callable[..., Any]:
         LOWERINGS.update(dict.fromkeys(kernels, function))
+        return function
+
+    return register
+
+
+def decomposes(*kernels: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Register a function of a kernel's arguments that computes the same with other kernels.
+
+    One for several kernels also gets the name.
+    """
+
+    def register(function: Callable[..., Any]) -> Callable[..., Any]:
+        for name in kernels:
+            own = functools.partial(function, name) if len(kernels) > 1 else function
+            LOWERINGS[name] = lambda to, own=own, /, **arguments: to.inline(own, **arguments)
         return function
 
     return register
@@ -84,7 +106,7 @@ def improvise(name: str, arguments: Mapping[str, Any], results: Sequence[Value] 
         for key, argument in arguments.items()
         if not holds_values(argument)
     }
-    legacy = LEGACY_TYPES.get(name, name.removesuffix("_"))
+    legacy = (name in KERNEL_SCHEMAS and KERNEL_SCHEMAS[name].legacy) or name.removesuffix("_")
     schema = Schema(name, legacy, inputs, attributes, (Slot("out", "Out"),), improvised=True)
     return Call(schema, dict(arguments), [list(results)] if results else [])
 
@@ -104,15 +126,20 @@ def _improvise_for(node: Node) -> Call:
     return call
 
 
-def _infer(schema: Schema, arguments: dict[str, Any]) -> Any:
-    """The specs of a call's results, found by recording it into a program of its own."""
-    block = Program().global_block()
+def _record(
+    function: Callable[..., Any], arguments: Mapping[str, Any]
+) -> tuple[list[Node], dict[Value, Value], Any]:
+    """Record a call into a program of its own: the nodes, what its inputs stand for, the result."""
+    block, inputs = Program().global_block(), {}
+
+    def stand_in(value: Value) -> Variable:
+        variable = block.add_input(f"input_{len(inputs)}", value.spec)
+        inputs[variable.value] = value
+        return variable
+
     with unique_name.guard(), recording(block), mode.using(autocast=None):
-        stand_ins = {
-            name: map_tree(lambda value: block.add_input(value.name, value.spec), argument, Value)
-            for name, argument in arguments.items()
-        }
-        return map_tree(lambda result: result._spec, build(schema, stand_ins), TensorBase)
+        result = function(**{name: map_tree(stand_in, a, Value) for name, a in arguments.items()})
+    return block.nodes, inputs, map_tree(lambda variable: variable.value, result, Variable)
 
 
 class Lowering:
@@ -125,6 +152,55 @@ class Lowering:
         self.nodes = [node]
         #: Why it shows under the kernel's own name, if it does.
         self.obstacle: Exception | None = None
+        #: The node being lowered: `node`, or a step of its decomposition.
+        self.step = node
+
+    @property
+    def name(self) -> str:
+        """The kernel being lowered."""
+        return self.step.kernel.name
+
+    @property
+    def spec(self) -> Spec:
+        """What it gives first."""
+        return self.step.results[0].spec
+
+    @property
+    def legacy(self) -> bool:
+        """Whether the operators are ProgramDesc's."""
+        return self.block.program.legacy
+
+    def lower(self, node: Node, arguments: Sequence[Any]) -> Any:
+        """Add the calls for a node with these arguments, and return their results."""
+        outer, self.step = self.step, node
+        named = dict(zip(node.kernel.signature.parameters, arguments, strict=True))
+        results = LOWERINGS.get(self.name, Lowering.same)(self, **named)
+        self.step = outer
+        return results
+
+    def inline(self, function: Callable[..., Any], /, **arguments: Any) -> Any:
+        """Add the calls for what a function does with kernels, and return its result."""
+        nodes, values, result = _record(function, arguments)
+        for node in nodes:
+            made = self.lower(node, map_tree(values.__getitem__, node.arguments, Value))
+            values.update(zip(leaves(node.returns, Value), leaves(made, Value), strict=True))
+        return map_tree(values.__getitem__, result, Value)
+
+    def same(self, /, **arguments: Any) -> Any:
+        """Call the kernel's own operator. Parameters that it lacks must be left alone."""
+        if self.name not in KERNEL_SCHEMAS:
+            raise NoSchemaError("it has no schema")
+        schema, parameters = KERNEL_SCHEMAS[self.name], self.step.kernel.signature.parameters
+        names = {parameter: name for name, parameter in schema.parameters().items()}
+        for name in arguments.keys() - names.keys():
+            argument = arguments.pop(name)
+            if argument is not None and argument != parameters[name].default:
+                raise NoSchemaError(f"Paddle's operator cannot take {name}={argument!r}")
+        given = {names[name]: argument for name, argument in arguments.items()}
+        for slot in schema.inputs:
+            if not (holds_values(argument := given.get(slot.name)) or argument is None):
+                raise NoSchemaError(f"Paddle's operator needs a tensor as {slot.name}")
+        return self.emit(schema.name, **given)
 
     def emit(self, operator: str, /, **given: Any) -> Any:
         """Add a call, and return its result."""
@@ -133,11 +209,8 @@ class Lowering:
         for name, attribute in schema.attributes.items():
             arguments[name] = attribute_value(attribute, arguments[name])
         stem = f"{self.node.results[0].name}.step_{len(self.calls)}"
-        results = map_tree(
-            lambda spec: Implied(self.block, spec, stem).versions[0],
-            _infer(schema, arguments),
-            Spec,
-        )
+        *_, inferred = _record(lambda **stand_ins: build(schema, stand_ins), arguments)
+        results = map_tree(lambda v: Implied(self.block, v.spec, stem).versions[0], inferred, Value)
         several = isinstance(results, tuple)
         self.calls.append(Call(schema, arguments, list(results) if several else [results]))
         return results
@@ -152,11 +225,15 @@ class Lowering:
 
     def finish(self, results: Any) -> None:
         """Make the last calls compute the node's own values in place of `results`."""
-        pairs = list(zip(leaves(results, Value), leaves(self.node.returns, Value), strict=True))
-        for result, own in pairs:
-            if result.spec.dtype is not own.spec.dtype or not result.spec.admits(own.spec.shape):
+        renamed: dict[Value, Value] = {}
+        for result, own in zip(
+            leaves(results, Value), leaves(self.node.returns, Value), strict=True
+        ):
+            fits = own.spec.array or result.spec.admits(own.spec.shape)
+            if result.spec.dtype is not own.spec.dtype or not fits:
                 raise NoSchemaError("Paddle's operator gives another shape or dtype")
-        renamed = dict(pairs)
+            is_new = isinstance(result.variable, Implied) and result not in renamed
+            renamed[result if is_new else self.emit("assign", x=result)] = own
 
         def rename(tree: Any) -> Any:
             return map_tree(lambda value: renamed.get(value, value), tree, Value)
@@ -169,3 +246,13 @@ class Lowering:
     def improvise(self, obstacle: Exception) -> None:
         """Show the node as one operator with the kernel's own name and parameters."""
         self.calls, self.obstacle = [_improvise_for(self.node)], obstacle
+
+
+def lower(block: Block, node: Node) -> Lowering:
+    """The operators that a node of `block` shows as, and is saved as."""
+    lowering = Lowering(block, node)
+    try:
+        lowering.finish(lowering.lower(node, node.arguments))
+    except (NoSchemaError, ValueError, TypeError) as obstacle:  # Paddle's may take less
+        lowering.improvise(obstacle)
+    return lowering

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 #: Attributes that change no result. So does any other that a schema lacks, while it is unset.
@@ -12,7 +13,9 @@ HINTS = frozenset(
     force_cpu use_cudnn use_mkldnn use_onednn mkldnn_data_type onednn_data_type is_test
     workspace_size_MB exhaustive_search Scale_x Scale_y Scale_in Scale_out Scale_in_eltwise
     Scale_weights scale_x scale_y scale_out data_format infer_flags stop_gradient inplace entry
-    table_class diag_val fuse_brelu_threshold""".split()  # noqa: SIM905
+    table_class diag_val fuse_brelu_threshold with_quant_attr skip_quant quantization_type
+    bit_length weight_bits activation_bits out_threshold persistable origin_id chunk_id
+    is_distributed remote_prefetch grad_inplace""".split()  # noqa: SIM905
 )
 
 
@@ -23,6 +26,8 @@ class Slot(NamedTuple):
     legacy: str
     optional: bool = False
     many: bool = False
+    #: The kernel's name for it, if that is another.
+    parameter: str = ""
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,21 @@ class Attribute:
     tensors: str | None = None
     #: The one view that has it, "legacy" or "pir", if not both.
     only: str | None = None
+    #: PIR's kind of attribute, if its `type` does not imply it. Paddle refuses another width.
+    pir: str = ""
+    #: The kernel's name for it, if that is another.
+    parameter: str = ""
+    #: It changes no result, so the kernel does not take it.
+    hint: bool = False
+
+
+operand = partial(Attribute, operand=True)
+legacy_only = partial(Attribute, only="legacy")
+pir_only = partial(Attribute, only="pir")
+hint = partial(Attribute, hint=True)
+long = partial(Attribute, type="long")
+longs = partial(Attribute, type="longs")
+dtype_of = partial(Attribute, type="dtype")
 
 
 @dataclass(frozen=True)
@@ -53,6 +73,15 @@ class Schema:
     outputs: tuple[Slot, ...]
     #: It was made up from a kernel's signature, so real Paddle would not know it.
     improvised: bool = False
+    #: The kernel that computes it, if that has another name.
+    kernel: str = ""
+
+    def parameters(self) -> dict[str, str]:
+        """The kernel's name for each input, and for each attribute that is not a hint."""
+        attributes = {
+            name: a.parameter or name for name, a in self.attributes.items() if not a.hint
+        }
+        return {slot.name: slot.parameter or slot.name for slot in self.inputs} | attributes
 
     def defaults(self) -> dict[str, Any]:
         """The arguments of a call that gives none."""
@@ -77,8 +106,9 @@ def camel_case(name: str) -> str:
 def _slots(text: str) -> tuple[Slot, ...]:
     slots = []
     for word in text.split():
-        name, _, legacy = word.rstrip("?*").partition(":")
-        slots.append(Slot(name, legacy or camel_case(name), "?" in word, "*" in word))
+        names, _, parameter = word.rstrip("?*").partition("=")
+        name, _, legacy = names.partition(":")
+        slots.append(Slot(name, legacy or camel_case(name), "?" in word, "*" in word, parameter))
     return tuple(slots)
 
 
@@ -88,9 +118,11 @@ def _attribute(name: str, given: Any) -> Attribute:
     return replace(attribute, legacy=attribute.legacy or name, type=attribute.type or usual)
 
 
-#: Every schema by its PIR name, and by its legacy type.
+#: Every schema by its PIR name, by its legacy type, and by its kernel. Where several ask for
+#: one, a legacy type is the first's, and a kernel is its namesake's or else the first's.
 SCHEMAS: dict[str, Schema] = {}
 LEGACY_SCHEMAS: dict[str, Schema] = {}
+KERNEL_SCHEMAS: dict[str, Schema] = {}
 
 
 def define(names: str, slots: str, /, **attributes: Any) -> None:
@@ -98,14 +130,16 @@ def define(names: str, slots: str, /, **attributes: Any) -> None:
 
     `slots` is `inputs -> outputs`, with `out` as the usual output. A slot is `name` or
     `name:LegacyName`, then `?` if it is optional and `*` if it is a list. An attribute is its
-    default, or an `Attribute`.
+    default, or an `Attribute`. `=name` after an operator or a slot gives the kernel's name for it.
     """
     inputs, _, outputs = slots.partition("->")
     typed = {name: _attribute(name, given) for name, given in attributes.items()}
     for word in names.split():
-        name, colon, legacy = word.partition(":")
-        schema = SCHEMAS[name] = Schema(
-            name, legacy or None if colon else name, _slots(inputs), typed, _slots(outputs or "out")
-        )
-        if schema.legacy is not None:
-            LEGACY_SCHEMAS.setdefault(schema.legacy, schema)
+        spellings, _, kernel = word.partition("=")
+        name, colon, legacy = spellings.partition(":")
+        old = legacy or None if colon else name
+        schema = Schema(name, old, _slots(inputs), typed, _slots(outputs or "out"), kernel=kernel)
+        SCHEMAS[name] = schema
+        KERNEL_SCHEMAS[kernel or name] = KERNEL_SCHEMAS.get(kernel, schema)
+        if old is not None:
+            LEGACY_SCHEMAS.setdefault(old, schema)

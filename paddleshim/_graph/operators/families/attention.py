@@ -1,0 +1,82 @@
+"""Attention."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+
+from paddleshim._core.spec import UNKNOWN
+from paddleshim._core.tensor import TensorBase
+from paddleshim._graph.operators.builders import (
+    as_dtype,
+    builds,
+    k,
+    require,
+    size_of,
+)
+from paddleshim._graph.operators.lowering import decomposes
+from paddleshim._graph.operators.schema import (
+    define,
+    hint,
+)
+
+define(
+    "flash_attn",
+    "q:q=query k:k=key v:v=value fixed_seed_offset:fixed_seed_offset? attn_mask:attn_mask? "
+    "-> out:out softmax:softmax? softmax_lse:softmax_lse? seed_offset:seed_offset?",
+    dropout=0.0,
+    causal=False,
+    return_softmax=hint(False),
+    is_test=False,
+    rng_name=hint(""),
+)
+define("fused_softmax_mask", "x mask")
+define("fused_softmax_mask_upper_triangle", "x")
+
+builds("fused_softmax_mask")(lambda x, mask: k.softmax(k.add(x, mask)))
+builds("fused_softmax_mask_upper_triangle")(lambda x: k.softmax(_without_future(x)))
+
+
+def _without_future(scores: TensorBase, from_end: bool = False) -> Any:
+    rows, columns = (size_of(scores, axis) for axis in (-2, -1))
+    queries, keys = (k.arange(0, size, 1, torch.int64) for size in (rows, columns))
+    queries = k.add(queries, k.subtract(columns, rows)) if from_end else queries
+    seen = k.less_equal(keys, k.unsqueeze(queries, -1))
+    return k.add(scores, k.log(k.cast(seen, scores._spec.dtype)))  # the logarithm of 0 hides
+
+
+@builds("flash_attn")
+def _flash(query: Any, key: Any, value: Any, attn_mask: Any, causal: bool, **how: Any) -> Any:
+    require(how.pop("fixed_seed_offset") is None or how["is_test"], "attention with a fixed seed")
+    heads = [k.transpose(x, [0, 2, 1, 3]) for x in (query, key, value)]
+    y = k.scaled_dot_product_attention(*heads, attn_mask, causal="end" if causal else None, **how)
+    return k.transpose(y, [0, 2, 1, 3])
+
+
+@decomposes("attention_bias")
+def _attention_bias(mask: TensorBase, dtype: torch.dtype) -> Any:
+    bias = k.cast(mask, dtype)
+    return bias if mask._spec.dtype.is_floating_point else k.scale(bias, 1e9, -1.0, False)
+
+
+@decomposes("scaled_dot_product_attention", "attention_with_weights")
+def _attention(name: str, query: Any, key: Any, value: Any, mask: Any, **how: Any) -> Any:
+    (_, heads, _, size), dtype = query._spec.shape, query._spec.dtype
+    if key._spec.shape[1] not in (1, heads) and UNKNOWN not in (heads, key._spec.shape[1]):
+        key, value = (k.repeat_interleave(x, heads // x._spec.shape[1], 1) for x in (key, value))
+    if how["scale"] or size != UNKNOWN:
+        scaled = k.scale(query, float(how["scale"] or size**-0.5))
+    else:
+        scaled = k.multiply(query, k.rsqrt(k.cast(size_of(query, -1), dtype)))
+    scores = k.matmul(scaled, key, transpose_y=True)
+    if mask is not None:
+        bias = as_dtype(mask, dtype)
+        scores = k.add(scores, k.log(bias) if mask._spec.dtype is torch.bool else bias)
+    weights = k.softmax(
+        _without_future(scores, how["causal"] == "end") if how["causal"] else scores
+    )
+    if how["dropout"] and not how["is_test"]:
+        weights = k.dropout(weights, how["dropout"], rng_name=how["rng_name"])
+    result = k.matmul(weights, value)
+    return (result, weights) if name == "attention_with_weights" else result

@@ -1,0 +1,120 @@
+"""Gathering and scattering by tensors of indices."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+
+from paddleshim._core.spec import UNKNOWN
+from paddleshim._core.tensor import TensorBase
+from paddleshim._graph.ir import Value
+from paddleshim._graph.operators.builders import (
+    as_dtype,
+    builds,
+    k,
+    run,
+    size_of,
+)
+from paddleshim._graph.operators.lowering import Lowering, decomposes, lowers
+from paddleshim._graph.operators.schema import Attribute as A
+from paddleshim._graph.operators.schema import (
+    define,
+    legacy_only,
+    operand,
+)
+
+define("gather", "x index", axis=operand(0, tensor="Axis"), overwrite=legacy_only(False, hint=True))
+define("gather_nd index_sample", "x index")
+define("index_select", "x index", axis=A(0, "dim"))
+define("take_along_axis", "arr:Input indices:Index -> out:Result", axis=A(0, "Axis"))
+define("masked_select", "x mask -> out:Y")
+define("nonzero:where_index", "condition=x")
+define("multiplex", "inputs:X* index:Ids")
+define("shard_index", "input:X", index_num=0, nshards=1, shard_id=0, ignore_value=-1)
+define("scatter", "x index:Ids updates", overwrite=True)
+define("scatter_nd_add", "x index updates")
+define("index_add", "x index add_value=value", axis=0)
+define("index_put", "x:x indices:indices* value:value -> out:out", accumulate=False)
+define(
+    "put_along_axis",
+    "arr:Input indices:Index values:Value -> out:Result",
+    axis=A(0, "Axis"),
+    reduce=A("assign", "Reduce"),
+    include_self=A(True, "Include_self"),
+)
+
+
+@builds("take_along_axis put_along_axis")
+def _along_axis(name: str, **arguments: Any) -> Any:
+    """Paddle's functions broadcast before they call these."""
+    return run(name, broadcast=False, **arguments)
+
+
+def _sizes_but(x: TensorBase, axis: int) -> list[Any]:
+    return [-1 if at == axis else size_of(x, at) for at in range(x.ndim)]
+
+
+def _broadcast_but(arr: TensorBase, indices: TensorBase, axis: int) -> Any:
+    pairs = enumerate(zip(_sizes_but(arr, axis), _sizes_but(indices, axis), strict=True))
+    shape = [-1 if at == axis else k.maximum(*sizes) for at, sizes in pairs]
+    return k.expand(arr, shape), k.expand(indices, shape)
+
+
+def _may_broadcast(arr: Value, indices: Value, axis: int) -> bool:
+    pairs = enumerate(zip(arr.spec.shape, indices.spec.shape, strict=True))
+    return any(at != axis and (m != n or m == UNKNOWN) for at, (m, n) in pairs)
+
+
+@lowers("take_along_axis")
+def _take_along_axis(to: Lowering, arr: Value, indices: Value, axis: int, broadcast: bool) -> Any:
+    axis %= arr.spec.ndim or 1
+    if broadcast and _may_broadcast(arr, indices, axis):
+        arr, indices = to.inline(_broadcast_but, arr=arr, indices=indices, axis=axis)
+    return to.same(arr=arr, indices=indices, axis=axis)
+
+
+@lowers("put_along_axis")
+def _put_along_axis(
+    to: Lowering, arr: Value, indices: Value, values: Any, axis: int, broadcast: bool, **how: Any
+) -> Any:
+    axis, values = axis % (arr.spec.ndim or 1), to.tensor(values, arr.spec.dtype)
+    if broadcast and _may_broadcast(arr, indices, axis):
+        _, indices = to.inline(_broadcast_but, arr=arr, indices=indices, axis=axis)
+    if broadcast or not values.spec.ndim:
+        values = to.emit("expand", x=values, shape=to.emit("shape", input=indices))
+    return to.same(arr=arr, indices=indices, values=values, axis=axis, **how)
+
+
+@lowers("gather", "index_select")
+def _gather(to: Lowering, x: Value, index: Value, axis: Any) -> Any:
+    return to.same(x=x, index=index, axis=axis if isinstance(axis, Value) else axis % x.spec.ndim)
+
+
+@lowers("index_add")
+def _index_add(to: Lowering, value: Value, alpha: Any, **arguments: Any) -> Any:
+    return to.same(
+        value=value if alpha == 1 else to.emit("scale", x=value, scale=alpha), **arguments
+    )
+
+
+@decomposes("nonzero_by_axis")
+def _nonzero_by_axis(x: TensorBase) -> Any:
+    return k.unstack(k.nonzero(x), 1, x.ndim)
+
+
+@decomposes("take")
+def _take(x: TensorBase, index: TensorBase, mode: str) -> Any:
+    index, count = as_dtype(index, torch.int64), k.numel(x)
+    if mode == "wrap":
+        index = k.remainder(index, count)
+    elif mode == "clip":
+        index = k.minimum(k.maximum(index, 0), k.subtract(count, 1))
+    return k.getitem(k.flatten(x), (index,))
+
+
+@decomposes("masked_scatter")
+def _masked_scatter(x: TensorBase, mask: TensorBase, value: TensorBase) -> Any:
+    mask = k.expand_as(mask, x)
+    places = k.maximum(k.subtract(k.cumsum(k.cast(mask, torch.int64)), 1), 0)
+    return k.where(mask, k.reshape(k.gather(k.flatten(value), places), k.shape(x)), x)
