@@ -121,6 +121,7 @@ class Run:
         self._checked: list[tuple[Any, Any]] = [(None, None)] * len(self._state)
         order = [variable.versions[0] for variable in (*self._feeds, *self._state)]
         self._count = len(results)
+        self._targets = [(value, value.name) for value in self._stored]
         self._compile(plan, block, order, [*results, *self._stored])
 
     def _compile(
@@ -163,9 +164,17 @@ class Run:
 
     def _finish(self, outputs: list[Any], scope: Scope) -> list[Any]:
         """Store the new state, and return the fetches."""
-        for value, tensor in zip(self._stored, outputs[self._count :], strict=True):
-            _store(value, tensor, scope)
+        for (value, name), tensor in zip(self._targets, outputs[self._count :], strict=True):
+            slot = scope.find_var(name)
+            if slot is None or not _same_memory(slot._tensor._held, tensor):
+                _store(value, tensor, scope)
         return outputs[: self._count]
+
+
+def _same_memory(held: torch.Tensor | None, tensor: torch.Tensor) -> bool:
+    """Whether state was overwritten in place, so that there is nothing to store."""
+    plain = type(held) is type(tensor) is torch.Tensor
+    return held is tensor or (plain and tensor.is_set_to(held))  # type: ignore[arg-type]
 
 
 def _store(value: Value, tensor: torch.Tensor, scope: Scope) -> None:
