@@ -72,6 +72,8 @@ class Code:
     ) -> None:
         #: The block in which state may be overwritten in place.
         self.overwriting = block if in_place else None
+        #: For each value that is an overwrite in place: the first value in that memory.
+        self.overwritten: dict[Value, Value] = {}
         self._plan = plan
         self._file = f"<paddleshim program {id(self):x}>"
         self._lines: list[str] = []
@@ -236,6 +238,7 @@ class _Function:
                     if self.last_use.get(value, at) > at:
                         self.apply(_unshare, value)
                 self.maybe_views.clear()
+                self.code.overwritten[after] = self.code.overwritten.get(before, before)
             source = self.locals[before]
             if not in_place:
                 source = f"{self.code.constant(_private)}({source})"

@@ -35,7 +35,7 @@ def _grad(
     The executor sets the last two arguments from what follows in the program.
     """
     live = [(y, seed) for y, seed in zip(outputs, seeds, strict=True) if y.requires_grad]
-    flat = list(leaves(inputs, torch.Tensor))
+    flat = [x for versions in inputs for v in versions for x in (v if type(v) is list else (v,))]
     found: Iterable[torch.Tensor | None] = [None] * len(flat)
     if live and flat:
         ys = [y for y, _ in live]
@@ -53,6 +53,8 @@ def _total(versions: list[Any], gradients: Iterator[torch.Tensor | None]) -> Any
 
 
 GRAD = KERNELS["grad"]
+#: With those that only move elements: the kernels whose gradient is the same at every point.
+_LINEAR = frozenset({"add", "subtract", "add_n", "neg", "scale", "sum", "mean", "share_data"})
 
 
 def reach(outputs: Iterable[Value], cuts: frozenset[Value]) -> set[Value]:
@@ -66,13 +68,32 @@ def reach(outputs: Iterable[Value], cuts: frozenset[Value]) -> set[Value]:
             continue
         assert node is not None
         seen.add(node)
-        for operand in node.operands:
+        for operand in _read_by_gradient(node) if node.kernel is GRAD else node.operands:
             if differentiable(operand.spec.dtype):
                 reached.add(operand)
-                # A gradient depends on how its outputs were computed, not on their values.
-                if operand not in cuts or (node.kernel is GRAD and operand in node["outputs"]):
+                if operand not in cuts:
                     pending.append(operand.node)
     return reached
+
+
+def _is_linear(node: Node) -> bool:
+    scales = node.kernel.name == "multiply" and len(node.operands) == 1
+    return scales or node.kernel.moves or node.kernel.name in _LINEAR
+
+
+def _read_by_gradient(gradient: Node) -> list[Value]:
+    """What a gradient depends on: its seeds, and the operands of nonlinear steps on its way."""
+    read = list(leaves(gradient["seeds"], Value))
+    pending, seen = [value.node for value in gradient["outputs"]], set()
+    while pending:
+        node = pending.pop()
+        if node is not None and node not in seen:
+            seen.add(node)
+            if _is_linear(node):
+                pending += [value.node for value in node.operands if value not in gradient.cuts]
+            else:
+                read += node.operands
+    return read
 
 
 def _root(output: Value) -> Value:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import weakref
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -117,17 +118,22 @@ class Run:
         #: For each piece of state: its device, if that is not the run's.
         self._homes = [_CPU if variable in on_host else None for variable in self._state]
         self._names = [variable.name for variable in self._state]
-        #: For each piece of state: the tensor that was last found fit, and for which device.
-        self._checked: list[tuple[Any, Any]] = [(None, None)] * len(self._state)
+        #: By device, for each piece of state: the tensor that was last found fit, held weakly.
+        unseen = [lambda: None] * len(self._state)
+        self._checked: dict[torch.device, list[Any]] = defaultdict(unseen.copy)
         order = [variable.versions[0] for variable in (*self._feeds, *self._state)]
         self._count = len(results)
-        self._targets = [(value, value.name) for value in self._stored]
+        #: The new state, by its position among the outputs.
+        self._targets = list(enumerate(self._stored, len(results)))
         self._compile(plan, block, order, [*results, *self._stored])
 
     def _compile(
         self, plan: Plan, block: Region, inputs: list[Value], outputs: list[Value]
     ) -> None:
-        self._code: Callable[[Sequence[Any]], list[Any]] = Code(plan, block, inputs, outputs)
+        code = Code(plan, block, inputs, outputs)
+        self._code: Callable[[Sequence[Any]], list[Any]] = code
+        in_scope = {variable.versions[0] for variable in self._state if variable.captured is None}
+        self._targets = [t for t in self._targets if code.overwritten.get(t[1]) not in in_scope]
 
     def _check_feeds(self, program: Program, feeds: Sequence[str]) -> None:
         declared = program.global_block().vars
@@ -151,30 +157,20 @@ class Run:
         for index, variable in enumerate(self._feeds):
             if variable.is_state:  # it may be overwritten in place
                 inputs[index] = inputs[index].clone()
-        for at, variable in enumerate(self._state):
-            slot = scope.find_var(self._names[at])
-            tensor = slot and slot._tensor._held
-            known = self._checked[at]
-            if known[1] != device or tensor is None or known[0]() is not tensor:
-                tensor = _loaded(variable, scope, self._homes[at] or device)
-                if variable.captured is None:
-                    self._checked[at] = weakref.ref(tensor), device
+        checked = self._checked[device]
+        for at, slot in enumerate(map(scope.find_var, self._names)):
+            tensor = checked[at]()
+            if tensor is None or slot is None or slot._tensor._held is not tensor:
+                tensor = _loaded(self._state[at], scope, self._homes[at] or device)
+                checked[at] = weakref.ref(tensor)
             inputs.append(tensor)
         return inputs
 
     def _finish(self, outputs: list[Any], scope: Scope) -> list[Any]:
         """Store the new state, and return the fetches."""
-        for (value, name), tensor in zip(self._targets, outputs[self._count :], strict=True):
-            slot = scope.find_var(name)
-            if slot is None or not _same_memory(slot._tensor._held, tensor):
-                _store(value, tensor, scope)
+        for at, value in self._targets:
+            _store(value, outputs[at], scope)
         return outputs[: self._count]
-
-
-def _same_memory(held: torch.Tensor | None, tensor: torch.Tensor) -> bool:
-    """Whether state was overwritten in place, so that there is nothing to store."""
-    plain = type(held) is type(tensor) is torch.Tensor
-    return held is tensor or (plain and tensor.is_set_to(held))  # type: ignore[arg-type]
 
 
 def _store(value: Value, tensor: torch.Tensor, scope: Scope) -> None:
