@@ -42,12 +42,11 @@ def _reduce_bags(
         bags = bags[:, None].expand_as(values)
         return zeros.scatter_reduce(0, bags, values, "amax", include_self=False)
 
-    weights = None if weights is None else weights.to(table.dtype)
-    if not len(rows) or not table.shape[1]:
-        return composite(table, weights)
-    if not len(table):  # an image without pixels
-        return table.sum(0).expand(len(sizes), -1).clone()
-    return any_order(fused, composite, table.contiguous(), weights)
+    if not (len(rows) and table.numel()):
+        return table[:0].sum(0).repeat(len(sizes), 1)
+    wide = _precise(table).contiguous()
+    weights = None if weights is None else weights.to(wide.dtype)
+    return any_order(fused, composite, wide, weights).to(table.dtype)
 
 
 def _bilinear(
@@ -87,7 +86,7 @@ def _bin_positions(boxes: torch.Tensor, bins: Sequence[int]) -> torch.Tensor:
 
 
 def _precise(x: torch.Tensor) -> torch.Tensor:
-    """Coordinates need more than half precision."""
+    """Coordinates and sums need more than half precision."""
     return x.to(torch.promote_types(x.dtype, torch.float32))
 
 
@@ -285,5 +284,5 @@ def deformable_conv(
     fours = torch.full((len(rows) // 4,), 4, device=x.device)
     samples = _reduce_bags(table, rows, fours, weights)
     samples = samples.view(positions, taps, groups, channels // groups).movedim(2, 0).flatten(2)
-    result = samples @ filter.movedim(1, -1).flatten(1).unflatten(0, (groups, -1)).mT
+    result = samples @ filter.to(x.dtype).movedim(1, -1).flatten(1).unflatten(0, (groups, -1)).mT
     return _as_images(result.movedim(0, 1).contiguous(), (images, outputs, *sizes))

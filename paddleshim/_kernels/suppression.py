@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import torch
 
-from paddleshim._core.arguments import Tree
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._kernels.axes import unknown
@@ -90,18 +89,6 @@ def nms(x: torch.Tensor, threshold: float = 1.0) -> torch.Tensor:
     """The indices of the boxes that no earlier kept box overlaps by more than `threshold`."""
     _nms_spec(x)
     return _survivors(x.detach(), threshold, _plain_overlaps)
-
-
-@kernel(infer=_nms_spec)
-def nms_by_category(
-    x: torch.Tensor, category_idxs: torch.Tensor, categories: Tree, threshold: float
-) -> torch.Tensor:
-    """`nms` within each of `categories`. The boxes of other categories are dropped."""
-    _nms_spec(x)
-    check_shape("category_idxs", category_idxs, len(x))
-    wanted = torch.isin(category_idxs, category_idxs.new_tensor([int(c) for c in categories]))
-    rows = wanted.nonzero()[:, 0]
-    return rows[_survivors(x.detach()[rows], threshold, _plain_overlaps, category_idxs[rows])]
 
 
 def _candidates(scores: torch.Tensor, threshold: float, top_k: int, background: int) -> Triple:

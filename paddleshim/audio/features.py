@@ -127,8 +127,8 @@ class MFCC(Layer):
         if n_mfcc > n_mels:
             raise AssertionError(f"n_mfcc={n_mfcc} must be at most n_mels={n_mels}")
         frames = n_fft, hop_length, win_length, window, power, center, pad_mode
-        scales = n_mels, f_min, f_max, htk, norm, ref_value, amin, top_db
-        self._log_melspectrogram = LogMelSpectrogram(sr, *frames, *scales, dtype)
+        options = *frames, n_mels, f_min, f_max, htk, norm, ref_value, amin, top_db, dtype
+        self._log_melspectrogram = LogMelSpectrogram(sr, *options)
         self.register_buffer("dct_matrix", create_dct(n_mfcc, n_mels, dtype=dtype))
 
     def forward(self, x: Any) -> Any:

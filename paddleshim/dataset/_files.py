@@ -11,7 +11,7 @@ from paddleshim._formats.damage import reading
 from paddleshim._formats.unpickler import DataUnpickler, UntrustedError
 
 #: A function that starts a pass over a data set.
-Reader: TypeAlias = Callable[[], Iterator[Any]]
+Reader: TypeAlias = Callable[[], Iterable[Any]]
 
 
 def choice(name: str, value: str, *choices: str) -> str:

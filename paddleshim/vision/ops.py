@@ -6,6 +6,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from paddleshim import nn
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
@@ -14,8 +16,9 @@ from paddleshim._kernels import boxes as _boxes
 from paddleshim._kernels import regions, suppression, yolo
 from paddleshim._kernels.axes import AssertedError
 from paddleshim._kernels.gather import gather
-from paddleshim._kernels.search import argsort
+from paddleshim._kernels.search import argsort, nonzero
 from paddleshim.nn.functional._spatial import per_axis
+from paddleshim.tensor.manipulation import concat
 from paddleshim.vision import _files
 
 read_file = public(_files.read_file)
@@ -84,16 +87,8 @@ def prior_box(
     name: str | None = None,
 ) -> Any:
     """SSD's anchors for each cell of `input`, and their variances: `[H, W, anchors, 4]`."""
-    *lists, steps = (
-        [float(value) for value in (given if hasattr(given, "__iter__") else [given])]
-        for given in (
-            min_sizes,
-            [] if max_sizes is None else max_sizes,
-            aspect_ratios,
-            variance,
-            steps,
-        )
-    )
+    given = min_sizes, () if max_sizes is None else max_sizes, aspect_ratios, variance, steps
+    *lists, steps = (np.asarray(numbers, float).ravel().tolist() for numbers in given)
     if len(steps) != 2:
         raise ValueError(f"steps must be a width and a height, but received {steps}")
     order = min_max_aspect_ratios_order
@@ -308,6 +303,14 @@ class PSRoIPool(_RegionLayer):
         return psroi_pool(x, boxes, boxes_num, self.output_size, self.spatial_scale)
 
 
+def _nms_by_category(boxes: Any, threshold: float, category_idxs: Any, categories: Any) -> Any:
+    """The boxes that are kept within each of `categories`, in order. Others are dropped."""
+    _boxes.check_shape("category_idxs", category_idxs, boxes.shape[0])
+    members = [nonzero(category_idxs == int(one)).flatten() for one in categories]
+    kept = [gather(rows, suppression.nms(gather(boxes, rows), threshold)) for rows in members]
+    return argsort(concat(kept), 0)[0]
+
+
 @public
 def nms(
     boxes: Any,
@@ -331,7 +334,7 @@ def nms(
     if category_idxs is None:
         kept = suppression.nms(boxes, iou_threshold)
     else:
-        kept = suppression.nms_by_category(boxes, category_idxs, list(categories), iou_threshold)
+        kept = _nms_by_category(boxes, iou_threshold, category_idxs, categories)
     kept = kept if top_k is None else kept[:top_k]
     return kept if scores is None else gather(order, kept)
 

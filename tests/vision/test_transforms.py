@@ -101,7 +101,15 @@ def test_a_recorded_transform_draws_afresh_at_each_run(static):
     assert len({static(y, x=x).item() for _ in range(8)}) > 1
 
 
+def test_brightness_takes_an_array_of_floats_as_bytes():
+    assert T.adjust_brightness(np.float32([[10.7, 200]]), 1.5).tolist() == [[15, 255]]
+
+
 def test_bad_input():
+    with pytest.raises(AssertionError, match="scale"):
+        T.RandomErasing(scale=0.5)
+    with pytest.raises(ValueError, match="center"):
+        T.RandomAffine(10, center=(1, 2, 3))
     with pytest.raises(TypeError, match="not list"):
         T.hflip([[1]])
     with pytest.raises(ValueError, match="cannot crop"):

@@ -49,4 +49,6 @@ def _switched(built_in: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
-info, load, save = map(_switched, (wave_backend.info, wave_backend.load, wave_backend.save))
+info = _switched(wave_backend.info)
+load = _switched(wave_backend.load)
+save = _switched(wave_backend.save)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from paddleshim import nn
@@ -29,18 +29,27 @@ class VGG(nn.Layer):
         return classify(self, self.features(x), "avgpool", "classifier")
 
 
-def _variant(*counts: int) -> Callable[..., VGG]:
-    def make(pretrained: bool = False, batch_norm: bool = False, **kwargs: Any) -> VGG:
-        layers: list[nn.Layer] = []
-        channels = 3
-        for count, width in zip(counts, (64, 128, 256, 512, 512), strict=True):
-            for _ in range(count):
-                layers.append(nn.Conv2D(channels, width, 3, padding=1))
-                layers += [nn.BatchNorm2D(width), nn.ReLU()] if batch_norm else [nn.ReLU()]
-                channels = width
+def make_layers(cfg: Sequence[Any], batch_norm: bool = False) -> Any:
+    """A 3x3 convolution for each number of channels in `cfg`, and a pooling for each "M"."""
+    layers: list[nn.Layer] = []
+    channels = 3
+    for step in cfg:
+        if step == "M":
             layers.append(nn.MaxPool2D(2, 2))
+        else:
+            layers.append(nn.Conv2D(channels, step, 3, padding=1))
+            layers += [nn.BatchNorm2D(step), nn.ReLU()] if batch_norm else [nn.ReLU()]
+            channels = step
+    return nn.Sequential(*layers)
+
+
+def _variant(*counts: int) -> Callable[..., VGG]:
+    stages = zip(counts, (64, 128, 256, 512, 512), strict=True)
+    steps = [step for count, width in stages for step in (*[width] * count, "M")]
+
+    def make(pretrained: bool = False, batch_norm: bool = False, **kwargs: Any) -> VGG:
         name = f"{make.__name__}_bn" if batch_norm else make.__name__
-        return finished(VGG(nn.Sequential(*layers), **kwargs), name, pretrained)
+        return finished(VGG(make_layers(steps, batch_norm), **kwargs), name, pretrained)
 
     make.__name__ = make.__qualname__ = f"vgg{sum(counts) + 3}"
     make.__doc__ = f"A `VGG` of {sum(counts)} convolutions. Keywords are passed on to it."

@@ -92,7 +92,7 @@ def _stretched(img: np.ndarray, pivot: int, factor: float) -> np.ndarray:
 
 
 def brightness(img: np.ndarray, factor: float) -> np.ndarray:
-    return _stretched(img, 0, factor)
+    return _stretched(img.astype(np.uint8), 0, factor)
 
 
 def contrast(img: np.ndarray, factor: float) -> np.ndarray:

@@ -15,6 +15,7 @@ from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.spec import Spec
 from paddleshim._core.tensor import Tensor, wrap
+from paddleshim._kernels.axes import AssertedError
 from paddleshim.tensor import conversion
 from paddleshim.vision.transforms import functional as F
 from paddleshim.vision.transforms.basic import BaseTransform, Compose
@@ -23,8 +24,8 @@ _ATTEMPTS = 10
 
 
 def _check_interval(name: str, interval: Any, low: float = 0, high: float = math.inf) -> None:
-    if len(interval) != 2 or not low <= interval[0] <= interval[1] <= high:
-        raise ValueError(f"{name} must be in order and from {low} to {high}, but is {interval}")
+    if np.shape(interval) != (2,) or not low <= interval[0] <= interval[1] <= high:
+        raise AssertedError(f"{name} must be in order and from {low} to {high}, but is {interval}")
 
 
 def _around(
@@ -198,6 +199,8 @@ class RandomAffine(_Random):
             _check_interval("scale", scale)
         if shear is not None and np.size(shear) != 4:
             shear = _around("shear", shear)
+        if center is not None and len(center) != 2:
+            raise ValueError(f"center must be (x, y), but received {center}")
         self.degrees, self.translate = _around("degrees", degrees), translate
         self.scale, self.shear = scale, shear
         self.interpolation, self.fill, self.center = interpolation, fill, center
