@@ -14,6 +14,7 @@ from typing import NamedTuple
 import torch
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_NAMES_DTYPES = re.compile(r"dtype|floating[ -]point|Half|Float\b|Double|Bool|[cC]omplex")
 
 
 class OutOfRangeError(IndexError, ValueError):
@@ -22,6 +23,10 @@ class OutOfRangeError(IndexError, ValueError):
 
 class UnsupportedDtypeError(RuntimeError, TypeError):
     """Paddle raises RuntimeError for this in eager mode and TypeError in static mode."""
+
+
+class WrongDtypeError(UnsupportedDtypeError, ValueError):
+    """Paddle raises ValueError too, where the dtypes are supported but do not go together."""
 
 
 class MissingFeedError(KeyError, ValueError):
@@ -73,8 +78,8 @@ def check_choice(name: str, value: object, choices: Collection[object]) -> None:
 def translate(error: Exception, call: str) -> Exception:
     """The exception that Paddle raises where torch raised `error` in `call`.
 
-    Torch reports bad arguments as RuntimeError and bad axes as IndexError; both are ValueError in
-    Paddle. Kernels raise ValueError and TypeError themselves, and those pass unchanged.
+    Torch reports bad arguments as RuntimeError and bad axes as IndexError; both are mostly
+    ValueError in Paddle. The kernels' own ValueError and TypeError pass unchanged.
     """
     text = str(error)
     if isinstance(error, torch.OutOfMemoryError) or "can't allocate memory" in text:
@@ -85,8 +90,11 @@ def translate(error: Exception, call: str) -> Exception:
         return UnsupportedDtypeError(f"(NotFound) {call} has no kernel for this dtype: {text}")
     if isinstance(error, NotImplementedError):
         return error
-    bad_index = isinstance(error, IndexError) or "out of bounds" in text
-    if bad_index and not text.startswith("Dimension"):
+    if _NAMES_DTYPES.search(text):
+        return WrongDtypeError(f"(InvalidArgument) {call}: {text}")
+    if text.startswith("Dimension"):
+        return OutOfRangeError(f"(InvalidArgument) {call}: {text}")
+    if isinstance(error, IndexError) or "out of bounds" in text:
         return OutOfRangeError(f"(OutOfRange) {call}: {text}")
     return ValueError(f"(InvalidArgument) {call}: {text}")
 

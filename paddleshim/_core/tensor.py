@@ -124,6 +124,8 @@ class Tensor(TensorBase):
     __slots__ = ("__dict__", "__weakref__", "_t")
 
     _t: torch.Tensor
+    #: The same slot, as the common eager call reads it. A subclass may hide it.
+    _quick: torch.Tensor
     #: While `stop_gradient` is set: the tensor that is still in the graph, on the same memory.
     _attached: torch.Tensor | None = None
     #: `stop_gradient` shows as cleared, though torch tracks nothing: on integers, and on gradients.
@@ -134,6 +136,8 @@ class Tensor(TensorBase):
     _zeroed = False
     #: Another tensor may share the gradient's memory.
     _gradient_shared = False
+    #: What `inplace_version` adds to torch's count, which misses the writes that rebind `_t`.
+    _rebindings = 0
     _name: str | None = None
     persistable = False
     type = VarType.DENSE_TENSOR
@@ -220,6 +224,10 @@ class Tensor(TensorBase):
     @stop_gradient.setter
     def stop_gradient(self, stop: bool) -> None:
         self._wants_gradient = not stop and not differentiable(self._t.dtype)
+        if self._wants_gradient:
+            from paddleshim._core.integer_gradients import track
+
+            track(self)
         if self._wants_gradient or self._t.requires_grad != bool(stop):
             return
         if stop:  # what was computed from it so far keeps its gradient, as in Paddle
@@ -245,9 +253,7 @@ class Tensor(TensorBase):
         if held is None:
             return None
         self._gradient_shared = True
-        grad = wrap(held)
-        grad._wants_gradient = True  # Paddle shows gradients with the flag cleared
-        return grad
+        return flagged(held)
 
     @grad.setter
     def grad(self, grad: Tensor | None) -> None:
@@ -337,7 +343,7 @@ class Tensor(TensorBase):
             raise RuntimeError("cannot register a hook on a tensor whose stop_gradient is True")
 
         def call(grad: torch.Tensor | None) -> torch.Tensor | None:
-            result = None if grad is None else hook(wrap(grad))
+            result = None if grad is None else hook(flagged(grad))
             return None if result is None else result._t
 
         return HookHandle(self._t.register_hook(call))
@@ -378,6 +384,7 @@ class Tensor(TensorBase):
                 f"does not fit a tensor of shape {list(self._t.shape)}"
             )
         if rebind or result.dtype is not self._t.dtype:
+            self._rebindings += self._t._version + 1 - result._version
             if not tracked and self._t.is_leaf and differentiable(result.dtype):
                 self._swap_memory(result)  # a parameter stays the leaf that it was
             else:
@@ -397,6 +404,7 @@ class Tensor(TensorBase):
     def _receive(self, result: TensorBase) -> None:
         source = _elements(result)
         fits = result._spec == self._spec and source.device == self._t.device
+        self._rebindings += 0 if fits else self._t._version + 1 - source._version
         self._rebind(self._t.detach().copy_(source) if fits else source)
 
     def _overwrite(self, result: TensorBase) -> None:
@@ -498,7 +506,10 @@ class Tensor(TensorBase):
         return {k: v for k, v in vars(self).items() if k not in _GRAPH_ATTRIBUTES}
 
 
-_GRAPH_ATTRIBUTES = ("_attached", "_retained", "_zeroed", "_gradient_shared")
+_GRAPH_ATTRIBUTES = ("_attached", "_retained", "_zeroed", "_gradient_shared", "_rebindings")
+
+
+Tensor._quick = vars(Tensor)["_t"]
 
 
 class ZeroDimError(AssertionError, TypeError):
@@ -523,6 +534,13 @@ def wrap(tensor: torch.Tensor) -> Tensor:
     """A Tensor around a torch tensor, with no copy."""
     result = object.__new__(Tensor)
     result._t = tensor
+    return result
+
+
+def flagged(tensor: torch.Tensor) -> Tensor:
+    """`wrap`, showing `stop_gradient` as cleared, as Paddle shows gradients."""
+    result = wrap(tensor)
+    result._wants_gradient = True
     return result
 
 

@@ -92,7 +92,7 @@ def _read_by_gradient(gradient: Node) -> list[Value]:
             if _is_linear(node):
                 pending += [value.node for value in node.operands if value not in gradient.cuts]
             else:
-                read += node.operands
+                read += _read_by_gradient(node) if node.kernel is GRAD else node.operands
     return read
 
 

@@ -17,6 +17,7 @@ from paddleshim._core.place import as_device, set_current_device
 from paddleshim._core.spec import Spec
 from paddleshim._core.tensor import TensorBase, describe
 from paddleshim._graph.block import Block
+from paddleshim._graph.dtypes import check_dtype
 from paddleshim._graph.infer import infer
 from paddleshim._graph.ir import Node, Value
 from paddleshim._graph.program import defaults, program_guard
@@ -67,6 +68,7 @@ def variables(values: Any) -> Any:
 
 class _Recorder:
     def record(self, kernel: Kernel, arguments: list[Any]) -> Any:
+        check_dtype(kernel, arguments)
         block = defaults.main.current_block()
 
         def known(value: Value) -> Spec:

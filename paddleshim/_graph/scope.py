@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partialmethod
 from typing import Any
 
 import numpy as np
 import torch
 
 from paddleshim._core import convert, printing
-from paddleshim._core.dtype import VarType, as_var_type
+from paddleshim._core.dtype import VarType, as_torch, as_var_type
 from paddleshim._core.place import Place, as_device, as_place
 from paddleshim._core.tensor import Tensor
 
 
 class DenseTensor:
     """A tensor in a scope, or one fetched with `return_numpy=False`."""
+
+    _dims: Sequence[int] = ()
 
     def __init__(self, tensor: torch.Tensor | None = None) -> None:
         self._held = tensor
@@ -57,7 +60,26 @@ class DenseTensor:
         elements.view(-1)[offset] = np.asarray(value).item()
         self._held = elements
 
-    _get_double_element, _set_double_element = _get_float_element, _set_float_element
+    _get_double_element = _get_complex64_element = _get_complex128_element = _get_float_element
+    _set_double_element = _set_complex64_element = _set_complex128_element = _set_float_element
+
+    def _set_dims(self, dims: list[int]) -> None:
+        self._dims = list(dims)
+
+    def _mutable_data(self, place: Any, dtype: Any) -> int:
+        """Hold zeros in the sizes that `_set_dims` was given, and return their address."""
+        self._held = torch.zeros(self._dims, dtype=as_torch(dtype), device=as_device(place))
+        return self._ptr()
+
+    _alloc_float = partialmethod(_mutable_data, dtype="float32")
+    _alloc_double = partialmethod(_mutable_data, dtype="float64")
+    _alloc_int = partialmethod(_mutable_data, dtype="int32")
+
+    def _ptr(self) -> int:
+        return self._t.data_ptr()
+
+    def _copy_from(self, tensor: DenseTensor, place: Any, batch_size: int = -1) -> None:
+        self.set(tensor if batch_size < 0 else DenseTensor(tensor._t[:batch_size]), place)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         array = convert.to_numpy(self._t)
@@ -105,6 +127,10 @@ class Scope:
     def local_var_names(self) -> list[str]:
         """The names of this scope's own slots."""
         return list(self._slots)
+
+    def size(self) -> int:
+        """The number of this scope's own slots."""
+        return len(self._slots)
 
     def erase(self, names: list[str]) -> None:
         """Remove these slots."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 
 from paddleshim._core import convert, errors
-from paddleshim._core.dtype import VarType
+from paddleshim._core.dtype import VarType, dtype_name
 from paddleshim._core.kernel import assign, share_data
 from paddleshim._core.mode import mode
 from paddleshim._core.parameter import ParameterBase
@@ -19,6 +19,8 @@ from paddleshim._graph.scope import DenseTensor, Scope, global_scope
 
 if TYPE_CHECKING:
     from paddleshim._graph.block import Block
+
+_NUMPY_LIKE = (np.ones_like, np.zeros_like, np.full_like, np.empty_like)
 
 
 class _ListShape(Size):
@@ -259,6 +261,21 @@ class Variable(TensorBase):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NoReturn:
         self._no_value("numpy")
 
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        """`np.ones_like` and its kin need only the shape. Others act as without this method."""
+        blank = np.empty(())
+        if function in _NUMPY_LIKE and args and args[0] is self and UNKNOWN not in self._spec.shape:
+            args = (np.empty(self._spec.shape, dtype_name(self._spec.dtype)), *args[1:])
+        return blank.__array_function__(function, (), args, kwargs)
+
+    def item(self, *args: int) -> Variable:
+        """The only element, or the one at a flat offset or at coordinates, as a 0-D variable."""
+        if not args and not set(self._spec.shape) <= {1, UNKNOWN}:
+            raise ValueError(f"item() needs one element, but this is {describe(self)}")
+        if len(args) not in (0, 1, self.ndim):
+            raise ValueError(f"item() takes 1 or {self.ndim} indices, not {len(args)}")
+        return (self.flatten()[args] if len(args) == 1 else self[args]).reshape([])
+
     def numpy(self) -> NoReturn:
         """Refused: fetch the variable instead."""
         self._no_value("numpy()")
@@ -267,6 +284,10 @@ class Variable(TensorBase):
         if self.ndim == 0 or self._spec.shape[0] == UNKNOWN or self._spec.array:
             self._no_value("iteration")
         return (self[index] for index in range(self._spec.shape[0]))
+
+    def to_string(self, throw_on_error: bool = False, with_details: bool = False) -> str:
+        """The name and the type. The arguments are hints."""
+        return repr(self)
 
     def __repr__(self) -> str:
         kind = "persist var" if self.persistable else "var"

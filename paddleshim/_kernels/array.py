@@ -61,3 +61,9 @@ def array_to_tensor(array: Tree, axis: int, use_stack: bool) -> tuple[torch.Tens
     joined = torch.stack(array, axis) if use_stack else torch.cat(array, axis)
     sizes = [1 if use_stack else item.shape[axis] for item in array]
     return joined, torch.tensor(sizes, dtype=torch.int32, device=joined.device)
+
+
+@kernel(infer=lambda array, i: array)
+def array_without(array: Tree, i: Int) -> list[torch.Tensor]:
+    """The array without the tensor at position `i`."""
+    return [x for at, x in enumerate(array) if at not in (i, i + len(array))]

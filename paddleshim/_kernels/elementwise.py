@@ -175,6 +175,13 @@ def _trunc_divide(x: Operand, y: Operand) -> torch.Tensor:
     return torch.div(x, y, rounding_mode="trunc")
 
 
+def _remainder(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+    """Of complex numbers, what the nearest Gaussian integer as the quotient leaves."""
+    if not x.is_complex():
+        return torch.remainder(x, y)
+    return x - y * _round((x / y).detach(), to_even=False)
+
+
 def _maximum(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
     return torch.maximum(x, y) if release.shares_ties else torch.where((x > y) | x.isnan(), x, y)
 
@@ -189,7 +196,7 @@ multiply = binary("multiply", _arithmetic(torch.mul), "`x * y`.")
 divide = binary("divide", _arithmetic(torch.div), "`x / y`. Integers give float32.")
 floor_divide = binary("floor_divide", _floor_divide, "`x / y`, rounded down.")
 trunc_divide = binary("trunc_divide", _trunc_divide, "`x / y`, rounded towards zero.")
-remainder = binary("remainder", on_tensors(torch.remainder), "`x % y`, with the sign of `y`.")
+remainder = binary("remainder", on_tensors(_remainder), "`x % y`, with the sign of `y`.")
 elementwise_pow = binary("elementwise_pow", _power, "`x ** y`.")
 maximum = binary("maximum", on_tensors(_maximum), "The larger of `x` and `y`.")
 minimum = binary("minimum", on_tensors(_minimum), "The smaller of `x` and `y`.")

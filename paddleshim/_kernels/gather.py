@@ -15,10 +15,14 @@ from paddleshim._kernels.axes import positive_axis
 from paddleshim._kernels.joining import MixedDtypeError
 
 
+class IndexDtypeError(MixedDtypeError, AssertionError):
+    """Some of Paddle's functions also assert this."""
+
+
 def check_index(index: torch.Tensor | Spec) -> None:
     """Refuse indices that are not integers."""
     if index.dtype is not torch.int64 and index.dtype is not torch.int32:
-        raise MixedDtypeError(
+        raise IndexDtypeError(
             f"(InvalidArgument) indices must be int32 or int64, not {dtype_name(index.dtype)}"
         )
 
@@ -91,6 +95,8 @@ def gather_nd(x: torch.Tensor, index: torch.Tensor) -> torch.Tensor:
     check_index(index)
     if index.size(-1) == 0:
         return x.expand(*index.shape[:-1], *x.shape).clone(memory_format=torch.contiguous_format)
+    if not x.numel() and 0 in x.shape[index.shape[-1] :]:
+        return x.reshape(*index.shape[:-1], *x.shape[index.shape[-1] :]).clone()
     return x[index.unsqueeze(0).unbind(-1)].squeeze(0)  # a 0-D index would give a view
 
 

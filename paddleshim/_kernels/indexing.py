@@ -95,6 +95,11 @@ def write(x: torch.Tensor, index: Sequence[Any], value: Any) -> torch.Tensor:
     return x
 
 
+def untouched(x: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
+    """A copy of `x`, where there is nothing to write, with a gradient of zeros for `values`."""
+    return x + values.reshape(-1)[:0].sum(dtype=x.dtype)
+
+
 def _slice_size(item: slice, size: int) -> int:
     bounds = [item.start, item.stop, item.step]
     for position, bound in enumerate(bounds):
@@ -188,6 +193,8 @@ def slice_scatter(
     x: torch.Tensor, value: torch.Tensor, axes: Ints, starts: Ints, ends: Ints, strides: Ints
 ) -> torch.Tensor:
     """A copy of `x` with `value` in place of a strided slice."""
+    if not x.numel():
+        return untouched(x, value)
     index = _ranges(x.ndim, axes, starts, ends, strides)
     return write(x.clone(memory_format=torch.contiguous_format), index, value)
 

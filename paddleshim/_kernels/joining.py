@@ -91,6 +91,8 @@ def _sections(size: int, num_or_sections: Any) -> list[Any]:
         if count < 1 or (size != UNKNOWN and size % count):
             raise ValueError(f"(InvalidArgument) cannot split a size of {size} evenly in {count}")
         return [None if size == UNKNOWN else size // count] * count
+    if size == 0:  # as in Paddle, every part of nothing is empty
+        return [0] * len(num_or_sections)
     given = [section for section in num_or_sections if section != -1]
     free = len(num_or_sections) - len(given)
     rest = None if size == UNKNOWN or None in given else size - sum(given)

@@ -166,16 +166,22 @@ def svd_lowrank(
     return torch.svd_lowrank(x, q, niter, M)
 
 
+def _expendable(x: torch.Tensor) -> torch.Tensor:
+    """On a GPU, torch 2.11 may overwrite the matrix whose eigenvalues it finds."""
+    return x if x.is_cpu else x.clone()
+
+
 @kernel
 def eig(x: torch.Tensor) -> Pair:
     """The eigenvalues and eigenvectors, as complex numbers."""
-    return torch.linalg.eig(x)
+    return torch.linalg.eig(_expendable(x))
 
 
 @kernel
 def eigvals(x: torch.Tensor) -> torch.Tensor:
     """The eigenvalues, as complex numbers."""
-    return torch.linalg.eigvals(x.mT)  # Paddle gives LAPACK the transpose, which decides the order
+    # Paddle gives LAPACK the transpose, which decides the order.
+    return torch.linalg.eigvals(_expendable(x).mT)
 
 
 @kernel

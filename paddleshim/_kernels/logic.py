@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import torch
 
 from paddleshim._core.arguments import Operand, Scalar
@@ -9,12 +11,28 @@ from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import Spec
 from paddleshim._kernels.elementwise import as_tensors, binary, on_tensors, unary
 
+
+def _ordering(compare: Callable[..., torch.Tensor]) -> Callable[..., torch.Tensor]:
+    """Let a comparison order complex numbers: by their real parts, and then the imaginary."""
+
+    def ordered(x: Operand, y: Operand) -> torch.Tensor:
+        try:
+            return compare(x, y)
+        except RuntimeError:
+            x, y = as_tensors(x, y)
+            if not x.is_complex():
+                raise
+        return torch.where(x.real == y.real, compare(x.imag, y.imag), compare(x.real, y.real))
+
+    return ordered
+
+
 equal = binary("equal", torch.eq, "`x == y`, element by element.")
 not_equal = binary("not_equal", torch.ne, "`x != y`.")
-less_than = binary("less_than", torch.lt, "`x < y`.")
-less_equal = binary("less_equal", torch.le, "`x <= y`.")
-greater_than = binary("greater_than", torch.gt, "`x > y`.")
-greater_equal = binary("greater_equal", torch.ge, "`x >= y`.")
+less_than = binary("less_than", _ordering(torch.lt), "`x < y`.")
+less_equal = binary("less_equal", _ordering(torch.le), "`x <= y`.")
+greater_than = binary("greater_than", _ordering(torch.gt), "`x > y`.")
+greater_equal = binary("greater_equal", _ordering(torch.ge), "`x >= y`.")
 
 logical_and = binary("logical_and", on_tensors(torch.logical_and), "Whether both are nonzero.")
 logical_or = binary("logical_or", on_tensors(torch.logical_or), "Whether either is nonzero.")
@@ -103,4 +121,6 @@ def isin(
     x: torch.Tensor, test_x: torch.Tensor, assume_unique: bool = False, invert: bool = False
 ) -> torch.Tensor:
     """Whether each element of `x` occurs in `test_x`."""
+    if x.dtype is torch.bool:
+        x, test_x = x.byte(), test_x.byte()
     return torch.isin(x, test_x, assume_unique=assume_unique, invert=invert)

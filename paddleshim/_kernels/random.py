@@ -47,15 +47,16 @@ def _like(x: Spec, *_: Any) -> Spec:
 
 
 def _uniform_(x: torch.Tensor, low: float, high: float, seed: int) -> torch.Tensor:
-    return x.uniform_(low, high, generator=_generator(seed, x.device))
+    # `.data` has not been written to, as `inplace_version` counts.
+    return x.uniform_(low, high, generator=_generator(seed, x.device)).data
 
 
 def _normal_(x: torch.Tensor, mean: complex, std: float, seed: int) -> torch.Tensor:
     generator = _generator(seed, x.device)
     if x.is_complex():  # the variance is shared between the parts; a real mean shifts both
         shift = mean if isinstance(mean, complex) else complex(mean, mean)
-        return x.normal_(0, std, generator=generator).add_(shift)
-    return x.normal_(mean, std, generator=generator)  # type: ignore[arg-type]
+        return x.normal_(0, std, generator=generator).add_(shift).data
+    return x.normal_(mean, std, generator=generator).data  # type: ignore[arg-type]
 
 
 @kernel(infer=lambda shape, dtype, *_: new_spec(shape, _continuous(dtype)))

@@ -13,6 +13,7 @@ from paddleshim._core.versions import release
 from paddleshim._kernels.axes import listed, positive_axis
 
 _cast = KERNELS["cast"].function
+_NARROW_INTEGERS = frozenset({torch.uint8, torch.int8, torch.int16})
 
 
 def reduced_axes(x: torch.Tensor, axis: Ints) -> list[int]:
@@ -48,7 +49,9 @@ def converted(x: torch.Tensor, dtype: torch.dtype | None) -> torch.Tensor:
 def sum(
     x: torch.Tensor, axis: Ints = None, dtype: DType | None = None, keepdim: bool = False
 ) -> torch.Tensor:
-    """The sum. Booleans and integers give int64."""
+    """The sum. Booleans and int32 give int64. Narrower integers wrap around, as in Paddle."""
+    if dtype is None and x.dtype in _NARROW_INTEGERS:
+        dtype = x.dtype
     if dtype is None:
         return torch.sum(x) if axis is None and not keepdim else torch.sum(x, axis, keepdim)
     return torch.sum(converted(x, dtype), axis, keepdim, dtype=dtype)

@@ -95,8 +95,8 @@ def _trapezoids(y: torch.Tensor, x: torch.Tensor | None, dx: Operand, axis: int)
         if x.ndim == 1:
             x = x.reshape([-1 if one == axis % y.ndim else 1 for one in range(y.ndim)])
         dx = torch.diff(x, dim=axis)
-    length = y.size(axis) - 1
-    heights = (y.narrow(axis, 0, length) + y.narrow(axis, 1, length)) / 2
+    length = max(y.size(axis) - 1, 0)
+    heights = (y.narrow(axis, 0, length) + y.narrow(axis, y.size(axis) - length, length)) / 2
     return heights if dx is None else heights * dx
 
 

@@ -11,7 +11,7 @@ from paddleshim._core.arguments import Operand, Scalar, Tensors
 from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import Spec
-from paddleshim._kernels.axes import positive_axis
+from paddleshim._kernels.axes import AssertedError, positive_axis
 from paddleshim._kernels.creation import representable
 from paddleshim._kernels.gather import (
     check_fits,
@@ -20,7 +20,7 @@ from paddleshim._kernels.gather import (
     check_vector,
     from_front,
 )
-from paddleshim._kernels.indexing import write
+from paddleshim._kernels.indexing import untouched, write
 from paddleshim._kernels.torch_private import forward_mode_active
 
 _REDUCTIONS = {
@@ -55,6 +55,8 @@ def scatter(
     x: torch.Tensor, index: torch.Tensor, updates: torch.Tensor, overwrite: bool = True
 ) -> torch.Tensor:
     """Replace rows. A row named twice gets its last update, or without `overwrite` their sum."""
+    if not (x.numel() and index.numel()):
+        return untouched(x, updates)
     check_vector(index)
     rows = from_front(index.reshape(-1), len(x))
     if index.ndim == 0 and updates.ndim < x.ndim:
@@ -87,6 +89,8 @@ def _scatter_nd_spec(x: Any, index: Any, updates: Any) -> Any:
 @kernel(infer=_scatter_nd_spec)
 def scatter_nd_add(x: torch.Tensor, index: torch.Tensor, updates: torch.Tensor) -> torch.Tensor:
     """Add to the slices at the coordinates along the last axis of `index`."""
+    if not x.numel():
+        return untouched(x, updates)
     _scatter_nd_spec(x, index, updates)
     if index.shape[-1] == 0:
         return x + updates.reshape(math.prod(index.shape[:-1]), *x.shape).sum(0, dtype=x.dtype)
@@ -144,6 +148,8 @@ def index_add(
     x: torch.Tensor, index: torch.Tensor, axis: int, value: torch.Tensor, alpha: Scalar = 1
 ) -> torch.Tensor:
     """Add `alpha` times the slices of `value` to those along `axis` at a vector of indices."""
+    if not x.numel():
+        return untouched(x, value)
     return x.index_add(axis, from_front(index, x.size(axis)), value, alpha=alpha)
 
 
@@ -151,6 +157,8 @@ def index_add(
 def index_fill(x: torch.Tensor, index: torch.Tensor, axis: int, value: Operand) -> torch.Tensor:
     """Fill the slices along `axis` at a vector of indices with one value."""
     check_index(index)
+    if not x.numel():
+        return x.clone()
     before = [slice(None)] * positive_axis(axis, x.ndim)
     return write(x.clone(memory_format=torch.contiguous_format), (*before, index), value)
 
@@ -163,6 +171,8 @@ def index_put(
     for index in indices:
         if index.dtype is not torch.bool:
             check_index(index)
+    if not x.numel():
+        return untouched(x, value)
     return x.index_put(tuple(indices), value, accumulate)
 
 
@@ -174,7 +184,14 @@ def masked_fill(x: torch.Tensor, mask: torch.Tensor, value: Operand) -> torch.Te
     return x.masked_fill(mask.bool(), representable(value, x.dtype))
 
 
-@kernel(infer=_unchanged)
+def _masked_scatter_spec(x: Any, mask: Any, value: Any) -> Spec:
+    if value.dtype is not x.dtype or mask.dtype is not torch.bool:
+        raise AssertedError("x and value must have one dtype, and the mask must be bool")
+    return Spec(tuple(x.shape), x.dtype)
+
+
+@kernel(infer=_masked_scatter_spec)
 def masked_scatter(x: torch.Tensor, mask: torch.Tensor, value: torch.Tensor) -> torch.Tensor:
     """The elements of `value` in order where `mask` holds, and `x` elsewhere."""
+    _masked_scatter_spec(x, mask, value)
     return x.masked_scatter(mask, value)

@@ -136,6 +136,9 @@ def topk(
 ) -> tuple[torch.Tensor, torch.Tensor]:
     """The `k` largest or smallest values along `axis`, and their indices."""
     _check_k(k, x.size(axis) if x.ndim else 1)
+    if x.ndim and not x.size(axis):  # Paddle's answer, where there is nothing to choose from
+        places = torch.zeros_like(x.sum(axis, True), dtype=torch.int64).repeat_interleave(k, axis)
+        return (x.sum(axis, True) * torch.nan).to(x.dtype).repeat_interleave(k, axis), places
     return torch.topk(x, k, axis, bool(largest), bool(sorted))
 
 
@@ -197,6 +200,11 @@ def _along(x: torch.Tensor, axis: int | None) -> tuple[torch.Tensor, int | None]
     return (x.detach().flatten(), None) if axis is None or x.ndim < 2 else (x.detach(), axis)
 
 
+def _nothing_distinct(x: torch.Tensor, dtype: torch.dtype, *wanted: bool) -> tuple[Any, ...]:
+    """A tensor without elements keeps its shape, as in Paddle."""
+    return x.detach().clone(), *(x.new_empty(0, dtype=dtype) for one in wanted if one)
+
+
 @kernel(infer=_distinct_spec)
 def unique(
     x: torch.Tensor,
@@ -208,6 +216,8 @@ def unique(
 ) -> tuple[torch.Tensor, ...]:
     """The distinct elements or slices in order, then each further result that is asked for."""
     check_index_dtype(dtype)
+    if not x.numel():
+        return _nothing_distinct(x, dtype, return_index, return_inverse, return_counts)
     x, axis = _along(x, axis)
     values, inverse, counts = torch.unique(x, return_inverse=True, return_counts=True, dim=axis)
     extras = [inverse] * bool(return_inverse) + [counts] * bool(return_counts)
@@ -223,6 +233,8 @@ def unique_consecutive(
 ) -> tuple[torch.Tensor, ...]:
     """The first of each run of equal elements or slices, then each result that is asked for."""
     check_index_dtype(dtype)
+    if not x.numel():
+        return _nothing_distinct(x, dtype, return_inverse, return_counts)
     x, axis = _along(x, axis)
     values, inverse, counts = torch.unique_consecutive(x, True, True, axis)
     extras = [inverse] * bool(return_inverse) + [counts] * bool(return_counts)

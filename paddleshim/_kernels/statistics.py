@@ -11,7 +11,7 @@ from paddleshim._core.arguments import Int, Ints, Tree
 from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import Spec
-from paddleshim._kernels.axes import unknown
+from paddleshim._kernels.axes import AssertedError, unknown
 from paddleshim._kernels.elementwise import check_floats
 from paddleshim._kernels.reduction import gather_axes
 
@@ -57,6 +57,8 @@ def median(
         if rows.requires_grad:  # all the elements equal to the median share its gradient
             shared = rows.masked_fill(rows != values, -math.inf).amax(-1, keepdim=True)
         values = torch.where(values == upper, shared, ((values + upper) / 2).to(rows.dtype))
+    if skip_nan and values.requires_grad:  # a row of NaN has no median to give a gradient to
+        values = torch.where(values.isnan(), values.detach(), values)
     return values.reshape(shape), indices.reshape(shape)
 
 
@@ -165,8 +167,22 @@ def histogram_bin_edges(
     return torch.linspace(low, high, bins + 1, dtype=torch.float32, device=input.device)
 
 
-def _histogramdd_spec(x: Spec, bins: Any, *_: Any) -> tuple[Spec, list[Spec]]:
+def _check_histogramdd(x: Any, bins: Any, ranges: Any, density: Any, weights: Any) -> None:
     check_floats(x)
+    if not isinstance(bins, (int, list, tuple)) or (
+        not isinstance(bins, int) and any(isinstance(one, float) for one in bins)
+    ):
+        raise ValueError(f"bins must be a count, or for each axis a count or edges, not {bins}")
+    if not isinstance(ranges, (list, tuple, type(None))) or not isinstance(density, bool):
+        raise TypeError("ranges must be a list of bounds, and density a bool")
+    if weights is not None and not (
+        weights.dtype is x.dtype and Spec(tuple(x.shape[:-1]), x.dtype).admits(weights.shape)
+    ):
+        raise AssertedError("there must be a weight for each point, in the dtype of the points")
+
+
+def _histogramdd_spec(x: Spec, bins: Any, *options: Any) -> tuple[Spec, list[Spec]]:
+    _check_histogramdd(x, bins, *options)
     bins = [bins] * x.shape[-1] if isinstance(bins, int) else bins
     counts = [one if isinstance(one, int) else one.shape[0] - 1 for one in bins]
     return x.with_shape(counts), [x.with_shape([n + 1 if n >= 0 else None]) for n in counts]
@@ -181,6 +197,7 @@ def histogramdd(
     weights: torch.Tensor | None = None,
 ) -> tuple[torch.Tensor, list[torch.Tensor]]:
     """The histogram of points whose coordinates are the last axis, and each axis's bin edges."""
+    _check_histogramdd(x, bins, ranges, density, weights)
     options: dict[str, Any] = {"density": density}
     if weights is not None:
         options["weight"] = weights.detach().cpu()

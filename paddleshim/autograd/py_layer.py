@@ -13,8 +13,12 @@ from paddleshim._core.arguments import Tensors, leaves, map_tree
 from paddleshim._core.kernel import Kernel
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
-from paddleshim._core.tensor import Tensor, TensorBase, wrap
+from paddleshim._core.tensor import Tensor, TensorBase, flagged, wrap
 from paddleshim._graph.recorder import in_dynamic_mode
+
+
+class _MissingBackwardError(NotImplementedError, OSError):
+    """Paddle's engine reports what `backward` raises as OSError."""
 
 
 class PyLayerContext:
@@ -43,6 +47,9 @@ class PyLayerContext:
 
     def mark_not_inplace(self, *args: Tensor) -> None:
         """These inputs may be returned as new outputs. That is so for all inputs already."""
+
+    def set_grad_in_dtype_consistent(self, flag: bool) -> None:
+        """A hint. `backward` always gets its gradients in the dtypes of the outputs."""
 
     def set_materialize_grads(self, value: bool) -> None:
         """Whether `backward` gets zeros, or None, for an output that was not used."""
@@ -148,7 +155,7 @@ class PyLayer:
 
     @staticmethod
     def backward(ctx: PyLayerContext, *args: Any) -> Any:
-        raise NotImplementedError("a PyLayer must define backward")
+        raise _MissingBackwardError("a PyLayer must define backward")
 
     @classmethod
     def apply(cls, *args: Any, **kwargs: Any) -> Any:
@@ -165,9 +172,10 @@ class saved_tensors_hooks(torch.autograd.graph.saved_tensors_hooks):
     def __init__(
         self, pack_hook: Callable[[Tensor], Any], unpack_hook: Callable[[Any], Tensor]
     ) -> None:
-        super().__init__(
-            lambda tensor: pack_hook(wrap(tensor.detach())), lambda packed: unpack_hook(packed)._t
-        )
+        def pack(tensor: torch.Tensor) -> Any:
+            return pack_hook((flagged if tensor.requires_grad else wrap)(tensor.detach()))
+
+        super().__init__(pack, lambda packed: unpack_hook(packed)._t)
 
 
 export(globals())

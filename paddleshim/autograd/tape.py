@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from paddleshim._core.errors import reverse_pass
+from paddleshim._core.integer_gradients import as_gradient_of, in_graph
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import NO_GRAPH_DUMP, Tensor, TensorBase, gradient_start, wrap
 from paddleshim._graph.variable import Variable
@@ -37,7 +38,7 @@ def _roots(outputs: list[Tensor], seeds: Any) -> tuple[list[torch.Tensor], list[
         )
     ys, starts = [], []
     for y, seed in zip(outputs, seeds, strict=True):
-        root, start = gradient_start(y, seed)
+        root, start = gradient_start(in_graph(y), seed)
         if root.requires_grad:
             ys.append(root)
             starts.append(start)
@@ -82,11 +83,16 @@ def grad(
         raise AssertionError("only_inputs=False is not supported, in Paddle either")
     outputs, inputs = _listed("outputs", outputs), _listed("inputs", inputs)
     blocked = [] if _absent(no_grad_vars) else _listed("no_grad_vars", no_grad_vars)
+    if any(x.is_sparse() for x in (*outputs, *inputs)):
+        return _sparse_grad(
+            outputs, inputs, grad_outputs, retain_graph, create_graph, True, allow_unused, blocked
+        )
     if isinstance(outputs[0], Variable):
         return gradients(outputs, inputs, grad_outputs, blocked)
 
     ys, seeds = _roots(outputs, grad_outputs)
-    xs = [x._t for x in inputs if x._t.requires_grad]
+    sources = [in_graph(x)._t for x in inputs]
+    xs = [x for x in sources if x.requires_grad]
     found: Any = [None] * len(xs)
     if xs and ys:
         with reverse_pass, ExitStack() as hooks:
@@ -97,14 +103,24 @@ def grad(
                 ys, xs, seeds, retain_graph, create_graph, allow_unused=True
             )
     remaining = iter(found)
-    results = [next(remaining) if x._t.requires_grad else None for x in inputs]
+    results = [next(remaining) if x.requires_grad else None for x in sources]
     for index, result in enumerate(results):
         if result is None and not allow_unused:
             raise ValueError(
                 f"(InvalidArgument) input {index} is not in the graph of the outputs, or its "
                 "stop_gradient is True. Pass allow_unused=True to get None for it."
             )
-    return [None if result is None else _own(result, seeds, create_graph) for result in results]
+    owned = [None if result is None else _own(result, seeds, create_graph) for result in results]
+    return list(map(as_gradient_of, inputs, owned))
+
+
+def _sparse_grad(outputs: list[Any], inputs: list[Any], seeds: Any, *options: Any) -> list[Any]:
+    """`grad` by way of the stored values, which are what torch differentiates."""
+    seeds = [None] * len(outputs) if _absent(seeds) else _listed("gradients", seeds, True)
+    seeds = [y._seed(s) if y.is_sparse() else s for y, s in zip(outputs, seeds, strict=True)]
+    ys, xs = ([x._values if x.is_sparse() else x for x in side] for side in (outputs, inputs))
+    found = zip(inputs, grad(ys, xs, seeds, *options), strict=True)
+    return [x._with(g) if g is not None and x.is_sparse() else g for x, g in found]
 
 
 def _block(tensor: torch.Tensor) -> Any:

@@ -24,6 +24,10 @@ class PyReader(GeneratorLoader):
     ) -> None:
         super().__init__(feed_list, iterable, return_list, drop_last=True)
 
+    @property
+    def _loader(self) -> GeneratorLoader:
+        return self
+
     decorate_sample_generator = GeneratorLoader.set_sample_generator
     decorate_sample_list_generator = GeneratorLoader.set_sample_list_generator
     decorate_paddle_reader = GeneratorLoader.set_sample_list_generator

@@ -20,15 +20,22 @@ def as_devices(places: Any) -> list[torch.device]:
     return [as_device(p) for p in (places if isinstance(places, (list, tuple)) else [places])]
 
 
+def _sent(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
+    """A copy to a GPU from page-locked memory does not make the step wait."""
+    if device.type == "cuda" and tensor.is_cpu:
+        return tensor.contiguous().pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
+
+
 def _held(batch: Any, holder: Callable[[torch.Tensor], Any], device: torch.device) -> Any:
-    return map_fields(lambda t: holder(t.to(device)) if isinstance(t, torch.Tensor) else t, batch)
+    return map_fields(lambda t: holder(_sent(t, device)) if torch.is_tensor(t) else t, batch)
 
 
 def as_feed(batch: Any, feed_list: Sequence[Any], device: torch.device) -> dict[str, DenseTensor]:
     """A feed that gives the batch's tensors to these variables, in order."""
     fields: list[Any] = []
     map_fields(fields.append, batch)
-    tensors = [DenseTensor(field.to(device)) for field in fields if torch.is_tensor(field)]
+    tensors = [DenseTensor(_sent(field, device)) for field in fields if torch.is_tensor(field)]
     if len(tensors) != len(feed_list):
         raise ValueError(f"a batch has {len(tensors)} tensors, but feed_list has {len(feed_list)}")
     return {variable.name: tensor for variable, tensor in zip(feed_list, tensors, strict=True)}

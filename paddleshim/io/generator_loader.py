@@ -118,6 +118,9 @@ class GeneratorLoader:
             raise AssertionError("reset() is for a loader made with iterable=False")
         self._running = None
 
+    def _reset(self) -> None:
+        self._running = None
+
     def next_feed(self) -> dict[str, Any]:
         """What the executor adds to the feed of a run: nothing, outside an epoch."""
         if self._running is None:

@@ -5,10 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from paddleshim._core.arguments import leaves, map_tree
+from paddleshim._core.dtype import differentiable
+from paddleshim._core.integer_gradients import counts, on_floats
+from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._core.parameter import ParameterBase
 from paddleshim._core.tensor import TensorBase
 from paddleshim._graph.gradient import record_gradient
+from paddleshim._graph.ir import Value
+from paddleshim._graph.operators.lowering import handle
 from paddleshim._graph.program import Program
 from paddleshim._graph.recorder import recording
 from paddleshim._graph.variable import Variable
@@ -34,6 +40,30 @@ def _is_parameter(variable: Variable) -> bool:
     return isinstance(variable, ParameterBase) or isinstance(variable.captured, ParameterBase)
 
 
+def _shadows(program: Program, inputs: list[Variable]) -> dict[Value, Variable]:
+    """Record again in float64 what follows from the integer inputs that want a gradient."""
+    nodes = list(program.current_block().nodes)
+    wanted = [x for x in inputs if counts(x._spec.dtype) and x.value.stop_gradient is False]
+    shadows = {x.value: cast(x, "float64") for x in wanted}
+    for shadow in shadows.values():
+        shadow.stop_gradient = False
+
+    def as_floats(x: Variable) -> Variable:
+        return shadows[x.value] if x.value in shadows else cast(x, "float64")
+
+    def current(value: Value) -> Variable:  # `on_floats` decides which integers are data
+        return handle(value) if counts(value.spec.dtype) else shadows.get(value, handle(value))
+
+    for node in nodes if shadows else ():
+        if not shadows.keys().isdisjoint(set(node.operands) - program.stopped):
+            operands = map_tree(current, node.arguments, Value)
+            results = on_floats(node.kernel, operands, as_floats)
+            for value, shadow in zip(node.results, leaves(results, Variable), strict=False):
+                if differentiable(shadow._spec.dtype):
+                    shadows.setdefault(value, shadow)
+    return shadows
+
+
 def gradients(
     targets: Any, inputs: Any, target_gradients: Any = None, no_grad_set: Any = None
 ) -> list[Variable | None]:
@@ -46,8 +76,17 @@ def gradients(
         raise TypeError("static.gradients takes static variables; in eager mode use paddle.grad")
     program = targets[0].block.program
     with recording(program.current_block()):
-        found = record_gradient(targets, inputs, seeds, _named("no_grad_set", program, no_grad_set))
-    return [found.get(program.resolve(x)) for x in inputs]
+        inputs = [program.resolve(x) for x in inputs]
+        no_grad = _named("no_grad_set", program, no_grad_set)
+        shadows = _shadows(program, [x for x in inputs if all(x is not cut for cut in no_grad)])
+        ys, xs = (
+            [shadows.get(program.resolve(x).value, x) for x in side] for side in (targets, inputs)
+        )
+        found = record_gradient(ys, xs, seeds, no_grad)
+        return [
+            cast(found[x], given.dtype) if x is not given and x in found else found.get(x)
+            for x, given in zip(xs, inputs, strict=True)
+        ]
 
 
 def append_backward(
@@ -70,12 +109,12 @@ def append_backward(
         raise NotImplementedError("append_backward takes no callbacks and no distop_context")
     program = loss.block.program
     chosen = _named("parameter_list", program, parameter_list)
-    leaves = [v for v in program.global_block().vars.values() if v.is_state or v.is_data]
+    sources = [v for v in program.global_block().vars.values() if v.is_state or v.is_data]
     with recording(program.current_block()):
         no_grad = _named("no_grad_set", program, no_grad_set)
-        found = record_gradient([loss], [*chosen, *leaves], no_grad=no_grad)
+        found = record_gradient([loss], [*chosen, *sources], no_grad=no_grad)
     if parameter_list is None:  # PIR counts every persistable variable as a parameter here
-        chosen = [v for v in leaves if _is_parameter(v) or (v.persistable and not program.legacy)]
+        chosen = [v for v in sources if _is_parameter(v) or (v.persistable and not program.legacy)]
     return [(v if v.captured is None else v.captured, found[v]) for v in chosen if v in found]
 
 

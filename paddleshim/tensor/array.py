@@ -70,6 +70,13 @@ def _append(array: Variable, x: TensorBase) -> None:
     array_write(x, array_length(array), array)
 
 
-Variable.append = _append  # type: ignore[attr-defined]
+def _pop(array: Variable, index: Any = -1) -> Any:
+    """Take a tensor, by default the last, out of a tensor array."""
+    x = array_read(array, index)
+    array._receive(arrays.array_without(array, index))
+    return x
+
+
+Variable.append, Variable.pop = _append, _pop  # type: ignore[attr-defined]
 
 export(globals())

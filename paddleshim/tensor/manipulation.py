@@ -11,7 +11,7 @@ from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._core.public import inplace, method, public
 from paddleshim._core.spec import UNKNOWN
-from paddleshim._core.tensor import TensorBase
+from paddleshim._core.tensor import Tensor, TensorBase
 from paddleshim._core.versions import release
 from paddleshim._kernels import joining
 from paddleshim._kernels import shape as shapes
@@ -132,9 +132,11 @@ def permute(input: Any, dims: Any) -> Any:
 def moveaxis(x: Any, source: Any, destination: Any, name: str | None = None) -> Any:
     """A view with the `source` axes at `destination`, and the others in their old order."""
     sources, places = (
-        [positive_axis(axis, x.ndim) for axis in ([axes] if is_size(axes) else axes)]
-        for axes in (source, destination)
+        list(axes) if not is_size(axes) else [axes] for axes in (source, destination)
     )
+    if not all(is_size(axis) and -x.ndim <= axis < x.ndim for axis in sources + places):
+        raise AssertedError(f"{source} and {destination} must be axes in [{-x.ndim}, {x.ndim})")
+    sources, places = ([positive_axis(axis, x.ndim) for axis in axes] for axes in (sources, places))
     if not len(set(sources)) == len(set(places)) == len(sources) == len(places):
         raise AssertedError(f"{source} and {destination} must list equally many distinct axes")
     perm = [axis for axis in range(x.ndim) if axis not in sources]
@@ -195,7 +197,9 @@ def _is_array(x: Any) -> bool:
 @public(method=True, out=True, aliases=_PARTS)
 def concat(x: Any, axis: Any = 0, name: str | None = None) -> Any:
     """Join a list of tensors, or a tensor array, along an axis that they have."""
-    return array_to_tensor(x, axis, False)[0] if _is_array(x) else joining.concat(x, axis)
+    if isinstance(x, TensorBase) and not isinstance(x, Tensor):
+        return array_to_tensor(x, axis, False)[0] if _is_array(x) else joining.concat([x], axis)
+    return joining.concat(x, axis)
 
 
 cat = concatenate = concat

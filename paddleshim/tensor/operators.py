@@ -31,7 +31,8 @@ def _equality(compare: Function) -> Function:
 
 def _matmul(x: Any, y: Any) -> Any:
     if isinstance(x, np.ndarray) or isinstance(y, np.ndarray):
-        x, y = (to_tensor(v) if isinstance(v, np.ndarray) else v for v in (x, y))
+        dtype = (x if isinstance(y, np.ndarray) else y).dtype  # the tensor's, in every release
+        x, y = (to_tensor(v, dtype) if isinstance(v, np.ndarray) else v for v in (x, y))
     return matmul(x, y)
 
 

@@ -40,7 +40,7 @@ def sum(
     keepdim: bool = False,
     name: str | None = None,
 ) -> Any:
-    """The sum along `axis`, or of everything. Booleans and integers give int64."""
+    """The sum along `axis`, or of everything. Booleans and int32 give int64."""
     if type(dtype) is bool:  # torch's order: sum(input, dim, keepdim, dtype)
         dtype, keepdim = keepdim or None, dtype
     return reduction.sum(x, axis, dtype, keepdim)

@@ -50,6 +50,11 @@ def nonzero(x: TensorBase, as_tuple: bool = False) -> Any:
     return tuple(shapes.reshape(coordinates, [-1, 1]) for coordinates in by_axis)
 
 
+def _restrict_nonzero(condition: TensorBase, total_true_num: int) -> Any:
+    """`nonzero`, for a caller that knows the count."""
+    return shapes.reshape(kernels.nonzero(condition), [total_true_num, condition.ndim])
+
+
 @public(method=True)
 def argwhere(input: TensorBase) -> Any:
     """The coordinates of the nonzero elements, a row for each."""

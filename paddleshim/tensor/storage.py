@@ -32,12 +32,14 @@ def _property(getter: Function) -> None:
 
 def _adopt(x: Tensor, memory: torch.Tensor) -> Tensor:
     """Point `x` at other memory, of any shape and dtype. A parameter stays the leaf that it was."""
+    version = x.inplace_version
     if x._t.requires_grad and x._t.is_leaf and differentiable(memory.dtype):
         if x._t.shape != memory.shape or x._t.dtype is not memory.dtype:
             x._t.grad = None
         x._swap_memory(memory.detach())
     else:
         x._rebind(memory.detach())
+    x._rebindings = version + 1 - x._t._version
     return x
 
 
@@ -108,7 +110,9 @@ def _to(x: Tensor, device: Any = None, dtype: Any = None, blocking: bool | None 
 
 @_method
 def _copy_to(x: Tensor, place: Place, blocking: bool = True) -> Tensor:
-    return wrap(x._t.detach().to(as_device(place), copy=True))
+    copy = wrap(x._t.detach().to(as_device(place), copy=True))
+    copy.persistable = x.persistable
+    return copy
 
 
 class _Device(str):
@@ -187,18 +191,6 @@ def data_ptr(x: Tensor) -> int:
 
 
 @_method
-def is_dense(x: Tensor) -> bool:
-    """Whether every element is stored."""
-    return x._t.layout is torch.strided
-
-
-@_method
-def is_sparse(x: Tensor) -> bool:
-    """Whether only some elements are stored."""
-    return x._t.layout is not torch.strided
-
-
-@_method
 def is_dist(x: Tensor) -> bool:
     """Whether it is spread over several processes, which no tensor is."""
     return False
@@ -229,7 +221,15 @@ Tensor.layout = "NCHW"  # type: ignore[attr-defined]  # Paddle's name for row-ma
 @_property
 def inplace_version(x: Tensor) -> int:
     """How often its memory has been changed in place."""
-    return x._t._version
+    return x._t._version + x._rebindings
+
+
+Tensor._inplace_version = Tensor.inplace_version.fget  # type: ignore[attr-defined]
+
+
+@_method
+def _bump_inplace_version(x: Tensor) -> None:
+    torch.autograd.graph.increment_version(x._t)
 
 
 @_property
@@ -247,7 +247,28 @@ def block(x: Tensor) -> Any:
 Tensor._zero_grads = Tensor.clear_gradient  # type: ignore[attr-defined]
 Tensor.grad_ = Tensor.grad  # type: ignore[attr-defined]
 Tensor._grad_ivar = Tensor.grad.fget  # type: ignore[attr-defined]
+Tensor._copy_gradient_from = Tensor.grad.fset  # type: ignore[attr-defined]
 Tensor._set_grad_ivar = Tensor.grad.fset  # type: ignore[attr-defined]
+
+
+@_method
+def _grad_name(x: Tensor) -> str:
+    return f"{x.name}@GRAD"
+
+
+@_method
+def _grad_value(x: Tensor) -> DenseTensor | None:
+    return None if (grad := x.grad) is None else get_tensor(grad)
+
+
+@_method
+def _use_gpudnn(x: Tensor, use: bool = True) -> Tensor:
+    return x
+
+
+@_property
+def _place_str(x: Tensor) -> str:
+    return str(x.place)
 
 
 @_method
@@ -384,6 +405,11 @@ def _share_underline_tensor_to(x: Tensor, other: Tensor) -> None:
 def _is_shared_buffer_with(x: Tensor, other: Tensor) -> bool:
     first, second = (tensor._t.untyped_storage().data_ptr() for tensor in (x, other))
     return first == second != 0
+
+
+@_method
+def _is_shared_underline_tensor_with(x: Tensor, other: Tensor) -> bool:
+    return x._t.is_set_to(other._t)
 
 
 @_method

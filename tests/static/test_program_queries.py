@@ -51,3 +51,38 @@ def test_check_shape(static):
     for shape in (2, [2.0], paddle.ones([2])):
         with pytest.raises(TypeError, match="zeros"):
             paddle.check_shape(shape, "zeros")
+
+
+def test_the_gradient_of_a_linear_step_does_not_depend_on_its_operand(static):
+    x, seed = (paddle.static.data(name, [2]) for name in ("x", "seed"))
+    x.stop_gradient = seed.stop_gradient = False
+    linear, cubic = (paddle.static.gradients(y, x, seed)[0] for y in (x.flip(0) * 2, (x * 2) ** 3))
+    assert paddle.static.gradients(linear, [x, seed])[0] is None
+    curvature = paddle.static.gradients(cubic, x)[0]
+    assert static(curvature, x=np.float32([1, 2]), seed=np.float32([1, 1])).tolist() == [48, 96]
+
+
+@pytest.mark.parametrize(
+    ("function", "dtype"), [(paddle.logit, "bool"), (paddle.var, "int32"), (paddle.exp, "int8")]
+)
+def test_dtypes_that_paddle_has_no_kernel_for_are_refused(static, function, dtype):
+    with pytest.raises(TypeError, match=f"takes no {dtype}"):
+        function(paddle.static.data("x", [2], dtype))
+
+
+def test_item_pop_and_numpy_likes(static):
+    x = paddle.static.data("x", [2, 2])
+    array = paddle.tensor.create_array("float32", [x, x * 2])
+    fetches = [array.pop().item(1, 0), x.item(1), paddle.tensor.array_length(array)]
+    assert static(fetches, x=np.float32([[1, 2], [3, 4]])) == [6, 2, 1]
+    assert np.ones_like(x).shape == (2, 2)
+    with pytest.raises(TypeError, match="no value"):
+        np.dot(x, np.ones(2))
+
+
+def test_assert_stops_a_run(static):
+    x = paddle.static.data("x", [3])
+    paddle.static.nn.control_flow.Assert(x.min() > 0, [x], 2)
+    static([], x=np.float32([1, 2, 3]))
+    with pytest.raises(ValueError, match=r"\[\[0.0, 2.0\]\]"):
+        static([], x=np.float32([0, 2, 3]))

@@ -58,3 +58,12 @@ def test_a_write_rebinds_a_variable(static):
     before = y + 0
     paddle.increment(y)
     assert [a.item() for a in static([before, y], x=np.ones(1, "float32"))] == [2, 3]
+
+
+def test_every_write_counts_towards_the_version():
+    x = paddle.rand([2, 3])
+    writes = [lambda: x.reshape_([6]), lambda: x.add_(x), lambda: x.less_than_(x), x.set_]
+    for count, write in enumerate(writes):
+        assert x.inplace_version == count
+        write()
+    assert x.inplace_version == len(writes)

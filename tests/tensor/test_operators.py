@@ -116,3 +116,8 @@ def test_the_size_of_a_decomposition_is_unknown_if_a_side_is(static):
     u, s, vh = paddle.linalg.svd(x)
     assert (u.shape, s.shape, vh.shape) == ([-1, -1], [-1], [-1, 2])
     assert static(s, x=np.array([[3, 4]], "float32")) == pytest.approx([5])
+
+
+def test_an_array_in_a_matrix_product_takes_the_tensors_dtype():
+    x, array = paddle.ones([2]), np.array([1.5, 2.0])
+    assert [(y.dtype, float(y)) for y in (x @ array, array @ x)] == [(paddle.float32, 3.5)] * 2

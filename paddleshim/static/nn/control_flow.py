@@ -189,4 +189,22 @@ def while_loop(
     return nest.refill(list(loop_vars), carried)
 
 
+@kernel(name="assertion", effect=True, infer=lambda *_: None)
+def _assert(cond: torch.Tensor, data: Tensors, summarize: int) -> None:
+    if not cond:
+        shown = [x.flatten()[: None if summarize < 0 else summarize].tolist() for x in data]
+        raise ValueError(f"(InvalidArgument) an Assert's condition is false. Its data: {shown}")
+
+
+def Assert(
+    cond: Any, data: Sequence[Any] | None = None, summarize: int = 20, name: str | None = None
+) -> None:
+    """Stop the run unless `cond` holds, and show the first `summarize` elements of each `data`."""
+    if not isinstance(cond, TensorBase) or cond._spec.dtype is not torch.bool:
+        raise TypeError(f"cond must be a bool tensor, but received {cond!r}")
+    if not isinstance(summarize, int):
+        raise TypeError(f"summarize must be an int, but received {summarize!r}")
+    _assert(cond, () if data is None else data, summarize)
+
+
 export(globals())

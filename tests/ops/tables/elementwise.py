@@ -103,4 +103,5 @@ ROWS = [
     expr("x * y", x=f32(3), y=i64()),
     expr("np.float64(2) * x - np.int64(1)", x=f32(3)),
     expr("x**0, x**1, x**2", x=tensor([0.0, -2.0])),
+    call("remainder", tensor([1 + 2j, -3.5 + 0.5j]).constant(), tensor([2 + 0j]).constant()),
 ]

@@ -92,9 +92,9 @@ ROWS = [
     call("repeat_interleave", f32(2, 2), 2),
     call("repeat_interleave", f32(2, 3), tensor([2, 0, 1]), 1, output_size=3),
     call("shard_index", tensor([[1], [16], [19]]), 20, 2, 1),
-    call("scatter", f32(3, 2), tensor([2, 1, 2]), f32(3, 2)).without(
-        "second", because="Paddle gives overwritten updates a gradient too"
-    ),
+    call("scatter", f32(3, 2), tensor([2, 1, 2]), f32(3, 2))
+    .without("second", because="Paddle gives overwritten updates a gradient too")
+    .without("gpu", because="a GPU writes in any order"),
     call("scatter", f32(3, 2), tensor([2, 1, 2]), f32(3, 2), overwrite=False),
     call("scatter", f32(3), tensor([[-1]], "int32"), f32(1)),
     call("scatter", f32(3, 2), tensor(1), f32(2)),
@@ -112,7 +112,13 @@ ROWS = [
     call("put_along_axis", f32(2, 3), tensor([[1]]), f32(1, 1), 0, broadcast=False),
     *(
         call("put_along_axis", f32(3), tensor([2, 0, 2]), f32(3), 0, reduce, include_self)
-        for reduce in ("assign", "add", "mean", "amax", "amin")
+        for reduce in ("add", "mean", "amax", "amin")
+        for include_self in (True, False)
+    ),
+    *(
+        call(
+            "put_along_axis", f32(3), tensor([2, 0, 2]), f32(3), 0, "assign", include_self
+        ).without("gpu", because="a GPU writes in any order")
         for include_self in (True, False)
     ),
     *(
@@ -132,4 +138,7 @@ ROWS = [
     call("masked_fill", f32(2, 3), mask(3), f32(3).constant()),
     call("masked_fill", f32(3).constant(), mask(2, 3), 1),
     call("masked_scatter", f32(2, 2), tensor([True, False]), f32(3)),
+    call("scatter", f32(0, 2), tensor([1]), f32(1, 2).constant()),
+    call("index_fill", f32(2, 0), tensor([1]), 1, 2.0),
+    call("gather_nd", f32(2, 3, 0), tensor([[1, 2]])),
 ]

@@ -35,4 +35,9 @@ ROWS = [
     call("is_empty", f32(2)),
     call("isin", i64(2, 3), i64(6)),
     call("isin", i64(4), i64(6), invert=True),
+    *(
+        call(name, tensor([1 + 2j, 1 + 1j, 2 - 5j, 1 + 0j]), tensor([1 + 1j]))
+        for name in ("less_than", "less_equal", "greater_than", "greater_equal")
+    ),
+    call("isin", tensor([True, False]), tensor([True])),
 ]

@@ -8,7 +8,7 @@ ROWS = [
     ),
     call("matmul", f32(3), f32(3), transpose_x=True),
     call("matmul", f32(2, 3), f32(3), transpose_y=True),
-    call("matmul", i64(2, 2), i64(2, 2)),
+    call("matmul", i64(2, 2), i64(2, 2)).without("gpu", because="torch has it for floats only"),
     call("matmul", c64(2, 2), f32(2, 2).constant()),
     expr("x @ y", x=f32(3), y=f32(2, 3, 2)),
     call("mm", f32(2, 3), f32(3, 2)),

@@ -49,4 +49,7 @@ ROWS = [
     call("trapezoid", f32(3, 2), f32(3), axis=0),
     call("cumulative_trapezoid", f32(2, 3), dx=0.5),
     call("cumulative_trapezoid", f32(2, 3), f32(2, 3)),
+    call("sum", tensor([200, 200], "uint8")),
+    call("trapezoid", f32(2, 0)),
+    call("cumulative_trapezoid", f32(2, 0)),
 ]
