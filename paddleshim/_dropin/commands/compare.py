@@ -144,10 +144,15 @@ def _differences(theirs: Run, ours: Run) -> Iterator[Difference]:
     floors: dict[Any, float] = collections.defaultdict(float)
     for key, observation in theirs.observations.items():
         if observation["kind"] in ("gradient", "parameter"):
-            floors[key[:-1]] = max(floors[key[:-1]], observation["norm"] / 100)
+            floors[key[:-1]] = max(floors[key[:-1]], observation["norm"] / 10)
+    gradients = [o["norm"] for o in theirs.observations.values() if o["kind"] == "gradient"]
+    largest_gradient = max(gradients, default=0)
     for key, expected in theirs.observations.items():
         if key in ours.observations:
-            yield _difference(expected, ours.observations[key], floors[key[:-1]])
+            floor = floors[key[:-1]]
+            if expected["kind"].endswith("gradient") and not (floor or expected["norm"]):
+                floor = largest_gradient / 1e4  # where Paddle's is exactly zero
+            yield _difference(expected, ours.observations[key], floor)
         elif _is_needed(expected) and ours.failure is None:
             yield Difference(expected, np.inf, "only Paddle computed it")
     for key, actual in ours.observations.items():

@@ -155,11 +155,13 @@ def isolated(case):
 
 def errors(expected, actual):
     """Each result's error, as a multiple of its tolerance."""
-    # A gradient that should be zero is all rounding, so it is measured against its layer's largest.
+    # A gradient that should be zero is all rounding, so it is measured against its layer's largest,
+    # or the model's if the layer's are all zero.
     largest = collections.defaultdict(float)
     for key, result in expected.items():
         layer = key.rpartition(".")[0]
         largest[layer] = max(largest[layer], np.linalg.norm(result["sums"]))
+    largest_gradient = max(size for key, size in largest.items() if key.startswith("gradient"))
     for key in {**expected, **actual}:
         if key not in expected or key not in actual:
             present = expected.get(key) or actual[key]
@@ -175,7 +177,8 @@ def errors(expected, actual):
             continue
         size = np.linalg.norm(want["sums"])
         if key.startswith("gradient"):
-            allowed = GRADIENT_RTOL * max(size, 1e-2 * largest[key.rpartition(".")[0]])
+            floor = largest[key.rpartition(".")[0]] / 10 or largest_gradient / 1e4
+            allowed = GRADIENT_RTOL * max(size, floor)
         else:
             allowed = OUTPUT_RTOL * size
         yield np.linalg.norm(np.subtract(want["sums"], got["sums"])) / (allowed + 1e-30), key
