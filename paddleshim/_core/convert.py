@@ -37,7 +37,8 @@ def view_numpy(array: np.ndarray) -> torch.Tensor:
 def from_data(data: Any, dtype: torch.dtype | None, device: torch.device) -> torch.Tensor:
     """A new tensor from an array, a number or nested lists.
 
-    Arrays and numpy scalars keep their dtype; Python floats take the default one.
+    Arrays and numpy scalars keep their dtype; Python floats take the default one. In a list,
+    so do all floats, and int32 becomes int64.
     """
     if not isinstance(data, (np.ndarray, np.generic, int, float, complex, list, tuple, range)):
         raise TypeError(
@@ -50,4 +51,6 @@ def from_data(data: Any, dtype: torch.dtype | None, device: torch.device) -> tor
             dtype = torch.complex128 if default_dtype() is torch.float64 else torch.complex64
         elif source.is_floating_point():
             dtype = default_dtype()
+        elif source.dtype is torch.int32:
+            dtype = torch.int64
     return source.to(device, dtype, copy=True, memory_format=torch.contiguous_format)

@@ -93,7 +93,8 @@ def tolist(x: Any) -> Any:
 
 class _Limits:
     def __repr__(self) -> str:
-        fields = ", ".join(f"{name}={value}" for name, value in vars(self).items())
+        shown = {k: f"{v:g}" if isinstance(v, float) else v for k, v in vars(self).items()}
+        fields = ", ".join(f"{name}={value}" for name, value in shown.items())
         return f"paddle.{type(self).__name__}({fields})"
 
 

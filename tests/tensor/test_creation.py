@@ -146,3 +146,9 @@ def test_a_mapped_file_is_read_and_never_written(tmp_path):
     assert np.fromfile(path, "float32").tolist() == [0, 1, 2, 3, 4, 5]
     with pytest.raises(ValueError, match="24 bytes are mapped"):
         storage.get_slice("float32", 0, 7)
+
+
+def test_a_list_of_int32_arrays_gives_int64():
+    row = np.int32([1, 2])
+    assert paddle.to_tensor(row).dtype == paddle.int32
+    assert paddle.to_tensor([row, row]).dtype == paddle.int64
