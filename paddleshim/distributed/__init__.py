@@ -27,8 +27,10 @@ _LATER = {
     "auto_parallel.plans": """parallelize ColWiseParallel RowWiseParallel PrepareLayerInput
         PrepareLayerOutput SequenceParallelBegin SequenceParallelEnd SequenceParallelEnable
         SequenceParallelDisable SplitPoint""",
-    "checkpoint": """save_state_dict load_state_dict load_merged_state_dict ShardedWeight
-        ShardedStateDict shard_weight build_sharded_state_dict""",
+    "checkpoint.save_state_dict": "save_state_dict",
+    "checkpoint.load_state_dict": "load_state_dict load_merged_state_dict",
+    "checkpoint.sharded_weight": """ShardedWeight ShardedStateDict shard_weight
+        build_sharded_state_dict""",
     "_refused": " ".join(_ADVICE),
 }
 _defer(

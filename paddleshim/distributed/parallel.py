@@ -61,12 +61,22 @@ def _average_gradients(
         _average_leaves(leaves, group, bucket_bytes)
 
 
-def _share_state(layer: Layer, group: Group, but_split: bool = False) -> None:
-    """Give every process of the group the state of its first."""
-    for tensor in layer.state_dict().values() if group.nranks > 1 else ():
-        split = but_split and getattr(tensor, "is_distributed", False)
+def sync_params_buffers(
+    model: Layer,
+    comm_group: Group | None = None,
+    src_rank: int | None = None,
+    is_model_parallel: bool = False,
+    fuse_params: bool = True,
+) -> None:
+    """Give every process the state of `src_rank`, by default the group's first.
+
+    A model group does not share its split parameters. `fuse_params` is a hint.
+    """
+    group = _or_world(comm_group)
+    for tensor in model.state_dict().values() if group.nranks > 1 else ():
+        split = is_model_parallel and getattr(tensor, "is_distributed", False)
         if not (split or getattr(tensor, "no_sync", False)):
-            broadcast(tensor, group.ranks[0], group)
+            broadcast(tensor, group.ranks[0] if src_rank is None else src_rank, group)
 
 
 def _average_leaves(leaves: Sequence[torch.Tensor], group: Group, bucket_bytes: float) -> None:
@@ -133,7 +143,7 @@ class DataParallel(Layer):
         self.find_unused_parameters = find_unused_parameters
         self.grad_need_sync = True
         self._averager = _Averager(self.group, comm_buffer_size * 2**20)
-        _share_state(layers, self.group)
+        sync_params_buffers(layers, self.group)
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         if self.group.nranks > 1 and torch.is_grad_enabled():

@@ -1,8 +1,6 @@
 """`paddle.distributed` and fleet."""
 
-import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,12 +11,45 @@ from paddleshim.distributed import fleet
 from paddleshim.distributed.fleet.meta_parallel.parallel_layers.random import dropout
 
 
-@pytest.mark.parametrize("script", ["two_processes.py", "split_model.py"])
-def test_two_processes_agree_with_one(script):
-    command = [sys.executable, Path(__file__).with_name(script)]
-    job = subprocess.run(command, capture_output=True, text=True, timeout=300)
-    assert job.returncode == 0, job.stderr
-    assert "rank 0 of 2 agrees" in job.stdout and "rank 1 of 2 agrees" in job.stdout
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--server_num=1", "parameter server"),
+        ("--nnodes=2", "--master"),
+        ("--nnodes=2:4", "fixed number"),
+        ("--gpus=0 --nproc_per_node=2", "1 device"),
+        ("--master=nowhere", "host:port"),
+    ],
+)
+def test_the_launcher_refuses(options, message, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["launch", *options.split(), "train.py"])
+    with pytest.raises(SystemExit):
+        dist.launch()
+    assert message in capsys.readouterr().err.splitlines()[-1]
+
+
+def test_the_parameter_server_is_refused():
+    for use in (fleet.PaddleCloudRoleMaker, fleet.run_server, dist.QueueDataset):
+        with pytest.raises(NotImplementedError, match="parameter server is out of scope"):
+            use()
+
+
+def test_local_files(tmp_path):
+    files, old, new = fleet.utils.LocalFS(), str(tmp_path / "old"), str(tmp_path / "new")
+    files.touch(old)
+    files.mkdirs(new)
+    assert files.ls_dir(tmp_path) == (["new"], ["old"])
+    with pytest.raises(FileExistsError):
+        files.mv(old, new)
+    files.mv(old, new, overwrite=True)
+    assert files.ls_dir(tmp_path) == ([], ["new"])
+
+
+def test_recompute_in_segments():
+    calls, x = [], paddle.to_tensor(2.0, stop_gradient=False)
+    steps = [lambda t, at=at: calls.append(at) or t * t for at in range(3)]
+    paddle.incubate.distributed.fleet.recompute_sequential({"segments": 2}, steps, x).backward()
+    assert (float(x.grad), calls) == (8 * 2**7, [0, 1, 2, 0])
 
 
 def test_one_process():
@@ -29,6 +60,13 @@ def test_one_process():
     dist.all_reduce(x)
     dist.all_gather(gathered, x)
     assert [t.tolist() for t in gathered] == [[1]]
+    dist.alltoall(arrived := [], gathered)
+    dist.reduce_scatter(x, [arrived[0] + 1])
+    assert x.tolist() == [2]
+    with pytest.raises(ValueError, match="another process"):
+        dist.send(x, 0)
+    with pytest.raises(ValueError, match="each part"):
+        dist.scatter(x, [paddle.ones([2])])
     with pytest.raises(ValueError, match="src"):
         dist.broadcast(x, 1)
     with pytest.raises(ValueError, match="ranks"):
@@ -52,9 +90,8 @@ def test_fleet_with_a_moving_average(static):
 @pytest.mark.parametrize(
     ("name", "value", "error"),
     [
-        ("pipeline", True, NotImplementedError),
-        ("hybrid_configs", {"pp_degree": 2}, NotImplementedError),
-        ("hybrid_configs", {"sharding_degree": 2}, NotImplementedError),
+        ("dgc", True, NotImplementedError),
+        ("hybrid_configs", {"sep_degree": 2}, NotImplementedError),
         ("misspelt", True, TypeError),
     ],
 )

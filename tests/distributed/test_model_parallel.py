@@ -1,4 +1,4 @@
-"""Model parallelism, within one process. `split_model.py` is the job of two."""
+"""Model parallelism, within one process. `jobs/split_model.py` is the job of two."""
 
 import pytest
 
@@ -115,5 +115,5 @@ def test_a_pipeline_of_one_stage(interval):
     mine, plain = model(ids), (table[ids] @ weight).tanh() @ table.T
     assert paddle.allclose(mine, plain)
     assert paddle.allclose(*(paddle.grad(y.sum(), table)[0] for y in (mine, plain)))
-    with pytest.raises(NotImplementedError, match="single stage"):
+    with pytest.raises(ValueError, match="pp_degree is 1"):
         mp.PipelineLayer(steps, num_stages=2)

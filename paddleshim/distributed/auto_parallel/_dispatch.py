@@ -39,10 +39,10 @@ def _tensors(tree: Any, function: Any) -> Any:
 
 def _store(target: torch.Tensor, local: torch.Tensor, mesh: DeviceMesh, placements: Any) -> None:
     """Put what a kernel wrote into `local` back in `target`, unless that is its memory already."""
-    own = target.to_local() if isinstance(target, DTensor) else target
-    if own.data_ptr() != local.data_ptr() or own.shape != local.shape:
-        new = _dtensor.conform(spread(local, mesh, placements, target.shape), target)
-        own.data.copy_(new.to_local() if isinstance(new, DTensor) else new)
+    if isinstance(target, DTensor) or placements != replicated(mesh):
+        local = _local(_dtensor.conform(spread(local, mesh, placements, target.shape), target))
+    if (own := _local(target)).data_ptr() != local.data_ptr():
+        own.data.copy_(local)
 
 
 def _on_whole(kernel: Kernel, arguments: Sequence[Any], mesh: DeviceMesh) -> Any:
@@ -69,7 +69,7 @@ def _itemwise(kernel: Kernel, arguments: Sequence[Any], mesh: DeviceMesh) -> Any
     local = [list(x) if at in lists else _tensors(x, whole) for at, x in enumerate(arguments)]
     layouts, written = [], []
     for item, first in enumerate(arguments[lists[0]]):
-        alike = [at for at in lists if arguments[at][item].shape == first.shape]
+        alike = [at for at in lists if kernel.parameters[at].name not in kernel.on_host]
         lead = max((arguments[at][item] for at in alike), key=_shards)
         layout = (
             (lead.device_mesh, _dtensor.resolved(lead.placements)) if _shards(lead) >= 0 else None
@@ -95,7 +95,7 @@ def _local(x: torch.Tensor) -> torch.Tensor:
 
 def _sum_over_shards(terms: torch.Tensor, tensors: Sequence[torch.Tensor]) -> torch.Tensor:
     """The sum of a number for each tensor's local part, over the tensors and their shards."""
-    members = defaultdict(list)
+    members: dict[Any, list[int]] = defaultdict(list)
     for at, x in enumerate(tensors):
         shards = isinstance(x, DTensor) and (x.device_mesh, *(p.is_shard() for p in x.placements))
         members[shards].append(at)

@@ -10,11 +10,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+import torch.distributed as dist
 from torch.distributed.device_mesh import DeviceMesh
 from torch.distributed.tensor import DTensor, Partial, Placement, Replicate, Shard
 
 from paddleshim._core import errors
 from paddleshim._core.place import current_device
+from paddleshim.distributed._meeting import patience
 from paddleshim.distributed.auto_parallel import placement_type as ours
 from paddleshim.distributed.auto_parallel.process_mesh import ProcessMesh, _tiles
 from paddleshim.distributed.group import _or_world, get_rank
@@ -48,10 +50,13 @@ def _connect(tiles: tuple[ProcessMesh, ...]) -> DeviceMesh:
             "meshes do not make pipeline stages"
         )
     share_random_state()
-    grid = torch.tensor([tile.mesh.tolist() for tile in tiles], device="cpu")
-    names = ("copies", *(f"axis{axis}" for axis in range(tiles[0].ndim)))
-    mesh = DeviceMesh(current_device().type, grid, mesh_dim_names=names)[names[1:]]
-    MESHES[mesh] = next(tile for tile in tiles if tile.contains(get_rank()))
+    own = next(tile for tile in tiles if tile.contains(get_rank()))
+    lines = ([line for tile in tiles for line in tile._lines(axis)] for axis in range(own.ndim))
+    groups = [dist.new_subgroups_by_enumeration(each, patience())[0] for each in lines]
+    names = tuple(f"axis{axis}" for axis in range(own.ndim))
+    grid = own.mesh.tolist()
+    mesh = DeviceMesh.from_group(groups, current_device().type, grid, mesh_dim_names=names)
+    MESHES[mesh] = own
     return mesh
 
 

@@ -91,7 +91,7 @@ def activate() -> None:
     for name in ("tolist", "item", "_scalar", "__index__", "__format__", "__repr__"):
         setattr(Tensor, name, _reading(getattr(Tensor, name)))
     update, receive, overwrite = Tensor._update, Tensor._receive, Tensor._overwrite
-    writers = {
+    writers: dict[str, Any] = {
         "_update": lambda x, compute, rebind=False: update(
             x, lambda y: _fitted(compute(y), x), rebind
         ),

@@ -57,13 +57,14 @@ class _ShardedRun(Run):
         from paddleshim.distributed.auto_parallel.api import _own_shard
 
         for variable in sorted(self._state, key=lambda variable: variable.name):
-            tensor = _loaded(variable, scope, device)
-            if variable.captured is not None or isinstance(tensor, _dtensor.DTensor):
+            layout = self._layouts.state.get(variable.name)
+            if not (layout or isinstance(variable, Parameter)):
                 continue
-            slot = variable.get_value(scope)
+            tensor, slot = _loaded(variable, scope, device), variable.get_value(scope)
+            if isinstance(tensor, _dtensor.DTensor):
+                continue
             if isinstance(variable, Parameter) and slot not in _agreed:
                 _eager.agree_on(tensor)
                 _agreed.add(slot)
-            layout = self._layouts.state.get(variable.name)
             slot._held = tensor if layout is None else _own_shard(tensor, *layout)
         return super()._inputs(feed, scope, device)

@@ -98,10 +98,11 @@ def _local_value(x: Tensor) -> Tensor:
     return wrap(local.to_local() if hasattr(local, "to_local") else local)
 
 
-for _kind in (Tensor, Variable):
-    _kind.process_mesh = property(lambda x: _layout(x)[0])  # type: ignore[attr-defined]
-    _kind.placements = property(lambda x: _layout(x)[1])  # type: ignore[attr-defined]
-    _kind.is_dist = lambda x: _layout(x)[0] is not None  # type: ignore[attr-defined]
+_kind: Any
+for _kind in (Variable, Tensor):
+    _kind.process_mesh = property(lambda x: _layout(x)[0])
+    _kind.placements = property(lambda x: _layout(x)[1])
+    _kind.is_dist = lambda x: _layout(x)[0] is not None
 Tensor._local_value = _local_value  # type: ignore[attr-defined]
 Tensor._local_shape = property(lambda x: _local_value(x).shape)  # type: ignore[attr-defined]
 

@@ -59,7 +59,7 @@ class ShardingStage1:
         return mesh, placements
 
     def __call__(self, key: str, param: Any, accumulator: Any) -> Any:
-        same = accumulator.shape == param.shape and "pow" not in key
+        same = accumulator.shape == param.shape and not key.endswith("pow_acc")
         return shard_tensor(accumulator, *self._layout(param)) if same else accumulator
 
 
@@ -72,7 +72,7 @@ class ShardingStage3(ShardingStage1):
 
 
 def _follow(key: str, param: Any, accumulator: Any) -> Any:
-    if param.is_dist() and accumulator.shape == param.shape and "pow" not in key:
+    if param.is_dist() and accumulator.shape == param.shape and not key.endswith("pow_acc"):
         return shard_tensor(accumulator, param.process_mesh, param.placements)
     return accumulator
 
@@ -151,7 +151,7 @@ class ShardDataloader:
             return self._shard(batch, 0)
         is_dict = isinstance(batch, Mapping)
         keys = (self._keys or list(batch)) if is_dict else range(len(batch))
-        result = copy.copy(batch) if is_dict else list(batch)
+        result: Any = copy.copy(batch) if is_dict else list(batch)
         for field, key in enumerate(keys):
             dense = self._dense[field] if self._dense and field < len(self._dense) else ()
             result[key] = self._shard(batch[key], field, dense or ())

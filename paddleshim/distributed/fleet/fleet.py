@@ -8,10 +8,9 @@ from typing import Any
 from paddleshim._core.mode import mode
 from paddleshim._graph.recorder import in_dynamic_mode
 from paddleshim._unsupported import Unsupported
-from paddleshim.distributed._clipping import clip_across
 from paddleshim.distributed.collective import all_reduce
 from paddleshim.distributed.environment import ParallelEnv
-from paddleshim.distributed.fleet.base.distributed_strategy import SWITCHES, DistributedStrategy
+from paddleshim.distributed.fleet.base.distributed_strategy import DistributedStrategy
 from paddleshim.distributed.fleet.base.role_maker import NO_SERVER, PaddleCloudRoleMaker
 from paddleshim.distributed.fleet.base.topology import (
     CommunicateTopology,
@@ -21,11 +20,11 @@ from paddleshim.distributed.fleet.base.topology import (
 )
 from paddleshim.distributed.fleet.base.util_factory import UtilBase
 from paddleshim.distributed.fleet.layers.mpu.random import model_parallel_random_seed
-from paddleshim.distributed.fleet.meta_optimizers.sharding import DygraphShardingOptimizer
+from paddleshim.distributed.fleet.meta_optimizers.dygraph_optimizer import HybridParallelOptimizer
 from paddleshim.distributed.fleet.meta_parallel.pipeline_parallel import PipelineParallel
 from paddleshim.distributed.fleet.meta_parallel.tensor_parallel import TensorParallel
 from paddleshim.distributed.group import get_rank, get_world_size, init_parallel_env
-from paddleshim.distributed.parallel import DataParallel, _share_state
+from paddleshim.distributed.parallel import DataParallel, sync_params_buffers
 
 #: The axes of a job in their default order, by the names that `hybrid_configs` has for them.
 _AXES = {"dp": "data", "pp": "pipe", "sharding": "sharding", "sep": "sep", "mp": "model"}
@@ -58,6 +57,7 @@ class Fleet:
     def __init__(self) -> None:
         self._user_defined_strategy: DistributedStrategy | None = None
         self._optimizer: Any = None
+        self._role_maker = PaddleCloudRoleMaker(is_collective=True)
 
     @property
     def _hcg(self) -> HybridCommunicateGroup:
@@ -140,7 +140,7 @@ class Fleet:
     def distributed_model(self, model: Any) -> Any:
         """The model to train in eager mode. It starts from the same state in every replica."""
         strategy, groups = self._strategy(), self._hcg
-        _share_state(model, groups.get_sharding_parallel_group())
+        sync_params_buffers(model, groups.get_sharding_parallel_group())
         if groups.get_pipe_parallel_world_size() > 1:
             return PipelineParallel(model, groups, strategy)
         if groups.get_model_parallel_world_size() > 1:
@@ -171,7 +171,7 @@ class Fleet:
             raise ValueError("the strategy's degrees differ from those that fleet.init was given")
         self._user_defined_strategy = strategy
         if in_dynamic_mode():
-            self._optimizer = _eager_optimizer(optimizer, strategy, groups)
+            self._optimizer = HybridParallelOptimizer(optimizer, groups, strategy)
         else:
             from paddleshim.distributed.fleet.meta_optimizers.recorded import FleetOptimizer
 
@@ -183,22 +183,3 @@ class Fleet:
         if self._optimizer is None:
             raise AssertionError("call fleet.distributed_optimizer first")
         return self._optimizer.minimize(loss, *args, **kwargs)
-
-
-def _eager_optimizer(
-    optimizer: Any, strategy: DistributedStrategy, groups: HybridCommunicateGroup
-) -> Any:
-    for name in SWITCHES:
-        if getattr(strategy, name) and name != "pipeline":  # here pp_degree makes the pipeline
-            raise NotImplementedError(
-                f"strategy.{name} rewrites a program, so it needs static mode"
-            )
-
-    def share(param: Any) -> float:
-        copies = 1 if param.is_distributed else groups.get_model_parallel_world_size()
-        return getattr(param, "is_firstly_shared", True) / copies
-
-    if groups._parts.nranks > 1:
-        clip_across(optimizer, groups._parts, share)
-    sharded = groups.get_sharding_parallel_world_size() > 1
-    return DygraphShardingOptimizer(optimizer, groups) if sharded else optimizer

@@ -38,7 +38,8 @@ class _Machine(LogsSpecs):
     def __init__(self, options: argparse.Namespace) -> None:
         super().__init__(options.log_dir)
         self.options = options
-        self.host, self.port = options.master or ("", 0)
+        address: tuple[str, int] = options.master or ("", 0)
+        self.host, self.port = address
         if options.nnodes == 1:
             self.host = _meeting.LOOPBACK
         self.index, self.store = self._meet()

@@ -18,8 +18,8 @@ from torch.distributed.fsdp import fully_shard
 from paddleshim._core.arguments import leaves, map_tree
 from paddleshim._core.place import current_device
 from paddleshim._core.tensor import Tensor, wrap
-from paddleshim.distributed.auto_parallel import _eager
-from paddleshim.distributed.auto_parallel.training import _follow, _shard_state
+from paddleshim.distributed.auto_parallel import _dtensor, _eager
+from paddleshim.distributed.auto_parallel.training import _shard_state
 from paddleshim.distributed.fleet.meta_parallel.tensor_parallel import _tensors_in
 from paddleshim.distributed.group import Group
 from paddleshim.distributed.objects import all_gather_object
@@ -76,6 +76,12 @@ def _mesh(group: Group, copies: Group | None) -> DeviceMesh:
     return DeviceMesh.from_group(groups, current_device().type, grid, mesh_dim_names=names)
 
 
+def _like_parameter(key: str, param: Any, state: Any) -> Any:
+    if param.is_dist() and state.shape == param.shape and not key.endswith("pow_acc"):
+        state._rebind(_dtensor.place(state._t, param._t.device_mesh, param._t.placements, True))
+    return state
+
+
 class FullySharded(DataParallel):
     """What FSDP cannot or should not hold stays whole, and `DataParallel` averages it."""
 
@@ -112,7 +118,7 @@ class FullySharded(DataParallel):
                 holders.append(_Holder(own, (), mesh))
                 block.forward = functools.partial(holders[-1].call, block.forward)  # type: ignore[method-assign]
         self._root: Any = _Holder(list(free.values()), holders, mesh)
-        _shard_state(optimizer, _follow)
+        _shard_state(optimizer, _like_parameter)
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         self._root.reshard()  # a forward pass with no backward pass leaves it gathered

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from paddleshim._core.namespace import export
-from paddleshim.distributed import fleet
-from paddleshim.distributed.fleet.meta_optimizers.sharding import _SharedOutOptimizer
+from paddleshim.distributed.fleet import Fleet
+from paddleshim.distributed.fleet.meta_optimizers.dygraph_optimizer import _SharedOutOptimizer
 from paddleshim.distributed.group import Group, _or_world, get_rank
 from paddleshim.distributed.objects import all_gather_object
 from paddleshim.distributed.parallel import DataParallel
@@ -49,7 +49,7 @@ def group_sharded_parallel(
     else:
         model = DataParallel(DataParallel(model, group=copies) if copies else model, group=group)
         optimizer = _SharedOutOptimizer(optimizer, group)
-    return model, optimizer, scaler and fleet.distributed_scaler(scaler)
+    return model, optimizer, scaler and Fleet().distributed_scaler(scaler)
 
 
 def _on_host(state: Any) -> Any:

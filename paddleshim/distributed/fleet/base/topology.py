@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from paddleshim._core.namespace import export
+from paddleshim._core.namespace import export, missing
 from paddleshim.distributed.group import Group, _own_group, get_rank, get_world_size
 
 _AXES = ("data", "pipe", "sharding", "sep", "context", "model")
@@ -104,6 +104,9 @@ class HybridCommunicateGroup:
         self._parts = self._groups["model" if "pipe" not in used else "pipe"]
         if {"pipe", "model"} <= used.keys():
             self._parts = _own_group(topology.get_fused_ranks(["pipe", "model"]))
+        for short, axis in (("dp", "data"), ("mp", "model"), ("pp", "pipe"), ("sharding",) * 2):
+            group = self._groups[axis]  # packages read these
+            vars(self).update({f"_{short}_comm_group": group, f"_{short}_degree": group.nranks})
         HybridCommunicateGroup._latest = self
 
     def topology(self) -> CommunicateTopology:
@@ -163,6 +166,12 @@ def get_hybrid_communicate_group() -> HybridCommunicateGroup:
     """The job's groups."""
     if HybridCommunicateGroup._latest is None:
         raise _not_set_up()
+    return HybridCommunicateGroup._latest
+
+
+def __getattr__(name: str) -> HybridCommunicateGroup | None:
+    if name != "_HYBRID_PARALLEL_GROUP":
+        raise missing(__name__, name)
     return HybridCommunicateGroup._latest
 
 

@@ -11,7 +11,7 @@ from paddleshim._core.namespace import export
 from paddleshim.distributed.group import get_rank, get_world_size, gloo_barrier
 from paddleshim.distributed.objects import all_gather_object
 
-_REDUCTIONS = {"sum": np.sum, "max": np.max, "min": np.min}
+_REDUCTIONS: dict[str, Any] = {"sum": np.sum, "max": np.max, "min": np.min}
 
 
 def _check_world(comm_world: str) -> None:

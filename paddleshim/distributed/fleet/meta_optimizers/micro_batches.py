@@ -14,7 +14,6 @@ from paddleshim._core.spec import UNKNOWN
 from paddleshim._graph.codegen import Code
 from paddleshim._graph.ir import Node, Region, Role, Value
 from paddleshim._graph.plan import Plan
-from paddleshim._graph.program import Program
 from paddleshim._graph.run import Run
 from paddleshim._graph.scope import DenseTensor, Scope
 from paddleshim._graph.variable import Variable
@@ -67,21 +66,9 @@ class SectionRun(Run):
     """It fetches the last micro-batch's values, and leaves out those of other stages."""
 
     def __init__(
-        self,
-        section: Section,
-        batches: int,
-        checkpoints: Collection[str],
-        program: Program,
-        feeds: Sequence[str],
-        fetches: Sequence[Variable],
-        *options: Any,
+        self, section: Section, feeds: Sequence[str], fetches: Sequence[Variable], *options: Any
     ) -> None:
-        if len(section.whole.global_block().nodes) != section.length:
-            raise NotImplementedError(
-                "operators were recorded after minimize() cut the program into stages; "
-                "record them into _pipeline_opt['section_program']"
-            )
-        self._section, self._batches, self._checkpoints = section, batches, checkpoints
+        self._section, self._batches = section, section.batches
         own = section.program.global_block().vars
         #: The parameters of other stages, whose values here would be stale after one run.
         self._foreign = [p.name for p in section.whole.all_parameters() if p.name not in own]
@@ -91,7 +78,7 @@ class SectionRun(Run):
     def _compile(
         self, plan: Plan, block: Region, inputs: list[Value], outputs: list[Value]
     ) -> None:
-        regroup(plan, block, outputs, self._checkpoints)
+        regroup(plan, block, outputs, self._section.checkpoints)
         forward, backward, update = ([n for n in plan.steps[block] if n.role is r] for r in Role)
         untracked = copy.copy(plan)
         untracked.tracked, untracked.cut_by = set(), {}

@@ -91,7 +91,7 @@ class FleetOptimizer:
                     broadcast(startup.resolve(parameter), 0)
         if strategy.pipeline:
             self._section = Section(program, pairs, strategy.pipeline_configs, checkpoints)
-            startup._pipeline_opt = {"startup_program": startup}  # type: ignore[attr-defined]
+            vars(startup)["_pipeline_opt"] = {"startup_program": startup}
             self._replicas = self._section.replicas
             return self._section.pairs
         if checkpoints:

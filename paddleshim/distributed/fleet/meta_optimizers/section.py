@@ -6,7 +6,6 @@ part of the forward pass, and sends on what later stages read. Gradients go back
 
 from __future__ import annotations
 
-import functools
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -17,6 +16,7 @@ from paddleshim._core.tensor import Tensor
 from paddleshim._graph.gradient import _add_input, reach
 from paddleshim._graph.ir import Node, Role, Value
 from paddleshim._graph.program import Program
+from paddleshim._graph.run import Run
 from paddleshim._graph.variable import Variable
 from paddleshim.distributed._stages import Stages
 from paddleshim.distributed.fleet.base.topology import CommunicateTopology
@@ -30,7 +30,7 @@ def _named_stage(node: Node) -> int | None:
     return int(index) if index.isdigit() else None
 
 
-def _assign(nodes: list[Node], count: int) -> dict[Node, set[int]]:
+def _assign(nodes: list[Node], count: int) -> dict[Node | None, set[int]]:
     """The stages that run each node.
 
     One with no stage of its own follows its latest operand, or else its earliest reader. One for
@@ -47,7 +47,7 @@ def _assign(nodes: list[Node], count: int) -> dict[Node, set[int]]:
             )
         if stage is not None or sources:
             earliest[node] = max(sources) if stage is None else stage
-    stages: dict[Node, set[int]] = {}
+    stages: dict[Node | None, set[int]] = {}
     readers: dict[Node | None, set[int]] = defaultdict(set)
     for node in reversed(nodes):
         if node.device.endswith(":all"):
@@ -90,15 +90,27 @@ class Section:
             for param, grad in pairs
             if grad.name in own
         ]
-        runner = functools.partial(SectionRun, self, batches, checkpoints)
+        self.batches, self.checkpoints = batches, checkpoints
         self.whole, self.length = whole, len(whole.global_block().nodes)
-        whole.runner = self.program.runner = runner
+        whole.runner = self.program.runner = self._run
         whole._pipeline_opt = {  # type: ignore[attr-defined]
             "section_program": self.program,
             "pipeline_stage": self.stages.index,
             "num_pipeline_stages": self.stages.count,
             "num_microbatches": batches,
         }
+
+    def _run(self, program: Program, *args: Any) -> Run:
+        """The runner of both programs, which their clones inherit."""
+        nodes = program.global_block().nodes
+        if program is self.program or (program is self.whole and len(nodes) == self.length):
+            return SectionRun(self, *args)
+        if all(node.role is Role.FORWARD for node in nodes):
+            return Run(program, *args)
+        raise NotImplementedError(
+            "after minimize() cuts a program into stages, it cannot be added to or cloned for "
+            "training; use its _pipeline_opt['section_program']"
+        )
 
     def _join(self, count: int, schedule: str) -> None:
         count = 1 if get_world_size() == 1 else count

@@ -12,7 +12,7 @@ from paddleshim.distributed.collective import broadcast
 from paddleshim.distributed.fleet.base.distributed_strategy import DistributedStrategy
 from paddleshim.distributed.fleet.base.topology import HybridCommunicateGroup
 from paddleshim.distributed.objects import broadcast_object_list
-from paddleshim.distributed.parallel import DataParallel, _share_state
+from paddleshim.distributed.parallel import DataParallel, sync_params_buffers
 from paddleshim.nn.layer.layers import Layer
 
 
@@ -30,7 +30,7 @@ class TensorParallel(DataParallel):
         strategy: DistributedStrategy | None = None,
     ) -> None:
         strategy, peers = strategy or DistributedStrategy(), hcg.get_model_parallel_group()
-        _share_state(layers, peers, but_split=True)
+        sync_params_buffers(layers, peers, is_model_parallel=True)
         bucket = strategy.fuse_grad_size_in_MB
         super().__init__(layers, comm_buffer_size=bucket, group=hcg.get_data_parallel_group())
         options = strategy.hybrid_configs.get("mp_configs", {})

@@ -15,7 +15,12 @@ from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import Tensor, wrap
 from paddleshim._graph.recorder import in_dynamic_mode
+from paddleshim._unsupported import Unsupported
 from paddleshim.distributed.fleet.layers.mpu.random import get_rng_state_tracker
+
+check_recompute_necessary = switch_rng_state_tracker = Unsupported(
+    "the parts of Paddle's recompute", "call recompute itself"
+)
 
 _RandomState = tuple[torch.Tensor, list[torch.Tensor], dict[str, Any]]
 

@@ -55,6 +55,10 @@ class SharedLayerDesc(LayerDesc):
         self.shared_weight_attr = [names] if isinstance(names, str) else names
 
 
+class LocalSharedLayerDesc(SharedLayerDesc):
+    """A `SharedLayerDesc` for steps of one stage."""
+
+
 def _class_name(step: Any) -> str:
     step = step.layer_func if isinstance(step, LayerDesc) else step
     return getattr(step, "__name__", type(step).__name__)

@@ -1,11 +1,14 @@
-"""Sharing an optimiser's state out among replicas, a whole parameter at a time."""
+"""Optimisers for a job in eager mode."""
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
-from paddleshim._core.namespace import export
+from paddleshim._core.namespace import alias_module, export
+from paddleshim.distributed._clipping import clip_across
 from paddleshim.distributed.collective import broadcast
+from paddleshim.distributed.fleet.base.distributed_strategy import SWITCHES, DistributedStrategy
 from paddleshim.distributed.fleet.base.topology import HybridCommunicateGroup
 from paddleshim.distributed.group import Group
 from paddleshim.distributed.parallel import _average_gradients
@@ -53,4 +56,29 @@ class DygraphShardingOptimizer(_SharedOutOptimizer):
         super().step()
 
 
+class HybridParallelOptimizer:
+    """Adapts an optimiser to a job's groups. Making one gives that optimiser, or its wrapper."""
+
+    def __new__(
+        cls, optimizer: Any, hcg: HybridCommunicateGroup, strategy: DistributedStrategy
+    ) -> Any:
+        for name in SWITCHES:
+            if getattr(strategy, name) and name != "pipeline":  # here pp_degree makes the pipeline
+                raise NotImplementedError(
+                    f"strategy.{name} rewrites a program, so it needs static mode"
+                )
+
+        def share(param: Any) -> float:
+            copies = 1 if param.is_distributed else hcg.get_model_parallel_world_size()
+            return getattr(param, "is_firstly_shared", True) / copies
+
+        if hcg._parts.nranks > 1:
+            clip_across(optimizer, hcg._parts, share)
+        sharded = hcg.get_sharding_parallel_world_size() > 1
+        return DygraphShardingOptimizer(optimizer, hcg) if sharded else optimizer
+
+
 export(globals())
+
+for _name in ("dygraph_sharding_optimizer", "hybrid_parallel_optimizer"):
+    alias_module(f"{__name__}.{_name}", sys.modules[__name__])

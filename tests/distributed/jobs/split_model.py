@@ -140,7 +140,10 @@ def main():
     for check in (streams_and_overflow, training, second_derivative, refusals):
         check(fleet.get_hybrid_communicate_group())
     print(f"rank {dist.get_rank()} of {dist.get_world_size()} agrees\n", end="")
+    return dist.get_rank()
 
 
 if __name__ == "__main__":
-    dist.spawn(main, nprocs=int(sys.argv[1]) if sys.argv[1:] else 2, backend="gloo")
+    count = int(sys.argv[1]) if sys.argv[1:] else 2
+    job = dist.spawn(main, nprocs=count, backend="gloo")
+    assert [results.get() for results in job.return_queues] == list(range(count))
