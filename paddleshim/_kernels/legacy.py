@@ -5,6 +5,7 @@ from __future__ import annotations
 import torch
 import torch.nn.functional as F
 
+from paddleshim._core.arguments import Int
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import Spec
 
@@ -108,3 +109,11 @@ def nce(
     true, false = odds.split([label.shape[1], negatives], 1)
     losses = torch.cat([F.softplus(-true), F.softplus(false)], 1).sum(1, keepdim=True)
     return losses if sample_weight is None else losses * sample_weight.reshape(-1, 1)
+
+
+@kernel(infer=lambda x, seed: x.bare())
+def shuffle_batch(x: torch.Tensor, seed: Int | None) -> torch.Tensor:
+    """The rows of `x`, which lie along its last axis, in a random order."""
+    generator = None if seed is None else torch.Generator(x.device).manual_seed(seed)
+    rows = x.flatten(0, -2) if x.ndim > 1 else x
+    return rows[torch.randperm(len(rows), generator=generator, device=x.device)].view_as(x)

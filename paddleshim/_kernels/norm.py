@@ -70,6 +70,8 @@ def batch_norm(
 ) -> torch.Tensor:
     """Normalise each channel by the running statistics, or by the batch's, which update them."""
     x = channels_first(x, data_format)
+    if not x.shape[1]:
+        return in_format(x.clone(), data_format)
     if mean.shape != (x.shape[1],):
         raise ValueError(
             f"(InvalidArgument) the input has {x.shape[1]} channels in the layout {data_format}, "
@@ -171,7 +173,8 @@ def instance_norm(
 ) -> torch.Tensor:
     """Normalise each channel of each sample."""
     x = channels_first(x, data_format)
-    return in_format(_group_norm(x, scale, bias, epsilon, max(x.shape[1], 1)), data_format)
+    y = _group_norm(x, scale, bias, epsilon, x.shape[1]) if x.shape[1] else x.clone()
+    return in_format(y, data_format)
 
 
 @kernel
@@ -200,6 +203,8 @@ def local_response_norm(
 @kernel
 def normalize(x: torch.Tensor, p: float, axis: int, epsilon: float) -> torch.Tensor:
     """`x` over its p-norm along an axis, or over `epsilon` if that is larger."""
+    if not x.numel():
+        return x.clone()
     return x / torch.linalg.vector_norm(x, p, axis, keepdim=True).clamp(min=epsilon)
 
 

@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from paddleshim._core.arguments import Ints, Scalar
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import UNKNOWN, Spec
-from paddleshim._kernels.windows import Margins, channels_first, in_format, padded
+from paddleshim._kernels.windows import Margins, channels_first, channelwise, in_format, padded
 
 
 def _pairs(paddings: list[int]) -> Margins:
@@ -26,6 +26,7 @@ def pad(x: torch.Tensor, paddings: Ints, pad_value: Scalar) -> torch.Tensor:
 
 
 @kernel
+@channelwise
 def pad3d(
     x: torch.Tensor, paddings: Ints, mode: str, pad_value: Scalar, data_format: str
 ) -> torch.Tensor:
@@ -50,7 +51,9 @@ def pad3d(
 @kernel
 def pixel_shuffle(x: torch.Tensor, upscale_factor: int, data_format: str) -> torch.Tensor:
     """Spread groups of channels over squares of pixels."""
-    return in_format(F.pixel_shuffle(channels_first(x, data_format), upscale_factor), data_format)
+    x, factor = channels_first(x, data_format), upscale_factor
+    y = F.pixel_shuffle(x, factor)
+    return in_format(y if y.numel() else x.reshape(y.shape), data_format)  # for its gradient
 
 
 @kernel
@@ -59,7 +62,7 @@ def pixel_unshuffle(x: torch.Tensor, downscale_factor: int, data_format: str) ->
     x, factor = channels_first(x, data_format), downscale_factor
     y = F.pixel_unshuffle(x, factor)
     if not y.numel():  # torch leaves an empty tensor in its old shape
-        y = y.reshape(len(x), x.shape[1] * factor**2, *(size // factor for size in x.shape[2:]))
+        y = x.reshape(len(x), x.shape[1] * factor**2, *(size // factor for size in x.shape[2:]))
     return in_format(y, data_format)
 
 
@@ -76,6 +79,7 @@ def channel_shuffle(x: torch.Tensor, groups: int, data_format: str) -> torch.Ten
 
 
 @kernel
+@channelwise
 def unfold(
     x: torch.Tensor,
     kernel_sizes: list[int],

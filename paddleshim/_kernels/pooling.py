@@ -13,7 +13,15 @@ import torch.nn.functional as F
 from paddleshim._core.arguments import Ints
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import UNKNOWN, Spec
-from paddleshim._kernels.windows import Margins, along, channels_first, in_format, margins, padded
+from paddleshim._kernels.windows import (
+    Margins,
+    along,
+    channels_first,
+    channelwise,
+    in_format,
+    margins,
+    padded,
+)
 
 _MAX: dict[int, Any] = {4: F.max_pool2d, 5: F.max_pool3d}
 _AVERAGE: dict[int, Any] = {4: F.avg_pool2d, 5: F.avg_pool3d}
@@ -96,6 +104,7 @@ def _output_sizes(x: torch.Tensor, wanted: Sequence[int]) -> list[int]:
     return [n if size == -1 else size for size, n in zip(wanted, x.shape[2:], strict=True)]
 
 
+@channelwise
 def _pool(
     x: torch.Tensor,
     kernel_size: Ints,
@@ -120,6 +129,7 @@ def _pool(
     return in_format(y, data_format)
 
 
+@channelwise
 def _max_pool_with_index(
     x: torch.Tensor,
     kernel_size: Ints,
@@ -142,6 +152,7 @@ def _max_pool_with_index(
 
 
 @kernel
+@channelwise
 def lp_pool2d(
     x: torch.Tensor,
     kernel_size: Ints,
@@ -177,6 +188,7 @@ def _fractional_windows(size: int, count: int, width: int, u: float) -> np.ndarr
     return np.minimum(starts + np.arange((ends - starts).max()), ends - 1)
 
 
+@channelwise
 def _fractional_max_pool(
     x: torch.Tensor, output_size: list[int], kernel_size: list[int], random_u: float
 ) -> tuple[torch.Tensor, torch.Tensor]:

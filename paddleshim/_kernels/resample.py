@@ -94,7 +94,7 @@ def _interpolate(
     if size == old:
         return in_format(x.clone(), data_format)
     if not x.numel():
-        return in_format(x.reshape(*x.shape[:2], *size), data_format)
+        return in_format(x.sum() + x.new_zeros(*x.shape[:2], *size), data_format)
     if recompute_scale or factors == [m / n for m, n in zip(size, old, strict=True)]:
         factors = None
     if antialias:

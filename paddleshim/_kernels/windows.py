@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 
+from paddleshim._core.arguments import map_tree
 from paddleshim._core.spec import Spec
 
 #: The padding before and after each spatial axis.
@@ -20,6 +24,28 @@ def channels_first(x: torch.Tensor, data_format: str) -> torch.Tensor:
 def in_format(x: torch.Tensor, data_format: str) -> torch.Tensor:
     """The inverse of `channels_first`."""
     return x if data_format[1] == "C" else x.movedim(1, -1).contiguous()
+
+
+def channelwise(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Lets a function that treats channels alike take none. torch allows only an empty batch."""
+    signature = inspect.signature(function)
+
+    @functools.wraps(function)
+    def call(x: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
+        if 0 not in x.shape:
+            return function(x, *args, **kwargs)
+        layout = signature.bind(x, *args, **kwargs).arguments.get("data_format", "NCHW")
+        batch, channels, *sizes = channels_first(x, layout).shape
+        if channels:
+            return function(x, *args, **kwargs)
+
+        def restored(y: torch.Tensor) -> torch.Tensor:
+            return in_format(y.reshape(batch, 0, *channels_first(y, layout).shape[2:]), layout)
+
+        results = function(in_format(x.reshape(0, 1, *sizes), layout), *args, **kwargs)
+        return map_tree(restored, results, torch.Tensor)
+
+    return call
 
 
 def spec_in_format(x: Spec, channels: int, sizes: Sequence[int | None], data_format: str) -> Spec:

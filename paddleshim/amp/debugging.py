@@ -81,7 +81,6 @@ class TensorCheckerConfig:
         self.enable, self.debug_mode, self.output_dir = enable, DebugMode(debug_mode), output_dir
         self.checked_op_list, self.skipped_op_list = checked_op_list, skipped_op_list
         self.debug_step, self.stack_height_limit = debug_step, stack_height_limit
-        self.start_step, self.end_step = debug_step or (None, None)
         self.initial_seed = torch.initial_seed()
         self.seed = self.initial_seed if self.initial_seed < 2**32 else 123
         if enable:

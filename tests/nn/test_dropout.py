@@ -90,3 +90,9 @@ def test_a_fixed_seed_repeats_the_mask():
 def test_bad_arguments(error, call):
     with pytest.raises(error):
         call(paddle.ones([2, 2]))
+
+
+def test_a_seeded_program_fixes_the_mask():
+    x = paddle.ones([64])
+    paddle.static.default_main_program().random_seed = 5
+    assert paddle.equal_all(*(paddle.nn.functional.dropout(x) for _ in range(2)))

@@ -11,6 +11,7 @@ from paddleshim.fluid._counter import autoincreased_step_counter
 from paddleshim.fluid.layers.activation import *
 from paddleshim.fluid.layers.arithmetic import *
 from paddleshim.fluid.layers.blocks import *
+from paddleshim.fluid.layers.blocks import While
 from paddleshim.fluid.layers.creation import *
 from paddleshim.fluid.layers.feeds import *
 from paddleshim.fluid.layers.image import *

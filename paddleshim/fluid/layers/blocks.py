@@ -6,44 +6,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import torch
-
 from paddleshim._core.kernel import share_data
 from paddleshim._core.namespace import export
-from paddleshim._core.tensor import describe
 from paddleshim._graph import control
 from paddleshim._graph.program import default_main_program
-from paddleshim._graph.variable import Variable
 from paddleshim._kernels import recurrent
 from paddleshim._kernels import shape as shapes
 from paddleshim.fluid.layers.creation import fill_constant, fill_constant_batch_size_like
-from paddleshim.static.nn.control_flow import _check_single, _first_true
+from paddleshim.static.nn.control_flow import While, _check_condition, _first_true
 from paddleshim.tensor.array import array_write, create_array, tensor_array_to_tensor
-
-
-def _check_condition(condition: Any) -> None:
-    _check_single("a condition", condition)
-    if not isinstance(condition, Variable):
-        raise TypeError(
-            "the condition was computed in eager mode; call paddle.enable_static() first"
-        )
-    if condition._spec.dtype is not torch.bool:
-        raise TypeError(f"a condition must be bool, but is {describe(condition)}")
-
-
-class While:
-    """Repeats its `block()` for as long as `cond`, which the block must update, is true."""
-
-    def __init__(self, cond: Any, is_test: bool = False, name: str | None = None) -> None:
-        _check_condition(cond)
-        self.cond_var = cond
-
-    @contextmanager
-    def block(self) -> Iterator[None]:
-        """Record the loop's body."""
-        with control.body(loop=True) as body:
-            yield
-        control.record_loop(self.cond_var, body)
 
 
 class Switch:

@@ -11,6 +11,7 @@ import numpy as np
 from paddleshim._core.arguments import NotATensorError
 from paddleshim._core.errors import check_choice
 from paddleshim._core.tensor import TensorBase
+from paddleshim._kernels.axes import AssertedError
 from paddleshim.tensor.manipulation import squeeze, unsqueeze
 
 #: The layouts for each number of spatial axes, channels first and then channels last.
@@ -45,7 +46,7 @@ def per_axis(value: Any, dims: int, name: str, least: int = 1) -> list[int]:
     else:
         items = list(value) if hasattr(value, "__iter__") else [value] * dims
         if len(items) != dims or not all(isinstance(item, (int, np.integer)) for item in items):
-            raise ValueError(f"{name} must be an int or {dims} ints, but received {value!r}")
+            raise AssertedError(f"{name} must be an int or {dims} ints, but received {value!r}")
         items = [int(item) for item in items]
     if min(items) < least:
         raise ValueError(f"{name} must be at least {least}, but received {value!r}")

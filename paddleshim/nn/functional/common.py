@@ -10,6 +10,7 @@ from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._core.tensor import TensorBase
+from paddleshim._graph.program import defaults
 from paddleshim._kernels import dense
 from paddleshim._kernels import dropout as kernels
 
@@ -51,7 +52,8 @@ def dropout(
     """Zero each element, or each slice indexed by `axis`, with probability `p`.
 
     To keep the expected value, `mode` either divides by `1 - p` in training ("upscale_in_train")
-    or multiplies by it in evaluation ("downscale_in_infer").
+    or multiplies by it in evaluation ("downscale_in_infer"). As in Paddle, a main program that has
+    a `random_seed` fixes the mask.
     """
     if not isinstance(p, TensorBase):
         _check_probability(p)
@@ -59,7 +61,7 @@ def dropout(
             return x
     check_choice("mode", mode, ("upscale_in_train", "downscale_in_infer"))
     axes = None if axis is None else _dropped_axes(x, axis)
-    result = kernels.dropout(x, p, not training, mode, axes=axes)
+    result = kernels.dropout(x, p, not training, mode, defaults.main.random_seed, axes=axes)
     if not inplace:
         return result
     x._update(lambda _: result)

@@ -36,9 +36,9 @@ def flash_attn_varlen_qkvpacked(
     if varlen_padded:
         order = kernels.unpadding_order(qkv, cu_seqlens_q)
         qkv = index_select(qkv, order)
-    operands = flatten(qkv[:, :-2], 1, 2), qkv[:, -2], qkv[:, -1]
-    bounds = cu_seqlens_q, cu_seqlens_k, max_seqlen_q, max_seqlen_k
-    options = scale, dropout, causal, return_softmax, fixed_seed_offset, rng_name, training
+    operands: Any = flatten(qkv[:, :-2], 1, 2), qkv[:, -2], qkv[:, -1]
+    bounds: Any = cu_seqlens_q, cu_seqlens_k, max_seqlen_q, max_seqlen_k
+    options: Any = scale, dropout, causal, return_softmax, fixed_seed_offset, rng_name, training
     result, weights = flash_attn_unpadded(*operands, *bounds, *options)
     return index_select(result, argsort(order)) if varlen_padded else result, weights
 

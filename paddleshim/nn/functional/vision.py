@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from paddleshim._core import nest
 from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import assign, cast
 from paddleshim._core.namespace import export
@@ -281,6 +282,8 @@ def fold(
 ) -> Any:
     """The transpose of `unfold`: add columns into their windows of an image."""
     _require(_spatial.rank(x) == 3, f"the input must be 3-D, but its shape is {list(x.shape)}")
+    if any(isinstance(size, float) for size in nest.listed(output_sizes)):
+        raise TypeError(f"output_sizes must be ints, but received {output_sizes}")
     sizes = _spatial.per_axis(output_sizes, 2, "output_sizes")
     return pixels.fold(x, sizes, *_patches(kernel_sizes, strides, paddings, dilations))
 

@@ -11,6 +11,10 @@ from paddleshim._core.namespace import export
 from paddleshim.nn.layer.layers import Layer
 
 
+class _PositionError(IndexError, AssertionError):
+    """Paddle's `Sequential` raises the first for this, and its `LayerList` the second."""
+
+
 class _List(Layer):
     """A list kept in one of the layer's tables, under the names "0", "1" and so on."""
 
@@ -72,9 +76,9 @@ class _List(Layer):
     def insert(self, index: int, item: Any) -> Any:
         """Add an item before the one at `index`."""
         if not -len(self) <= index <= len(self):
-            raise AssertionError(f"index {index} is out of range for {len(self)} items")
-        items = list(self)
-        items.insert(index, item)
+            raise _PositionError(f"index {index} is out of range for {len(self)} items")
+        items = list(self.append(item))  # which refuses a bad item before anything moves
+        items.insert(index % (len(items) - 1) if index < 0 else index, items.pop())
         self._renumber(items)
         return self
 
@@ -201,6 +205,8 @@ class _Dict(Layer):
 
     def update(self, items: Any) -> None:
         """Add or replace items, from a mapping or from (name, item) pairs."""
+        if not isinstance(items, Iterable):
+            raise AssertionError(f"expected a mapping or pairs, but received {items!r}")
         for key, item in dict(items).items():
             self[key] = item
 

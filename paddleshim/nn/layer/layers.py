@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import paddleshim.tensor  # noqa: F401
-from paddleshim._core import unique_name
+from paddleshim._core import errors, unique_name
 from paddleshim._core.dtype import as_torch, dtype_name, get_default_dtype
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
@@ -264,7 +264,7 @@ class Layer(LayerTree):
 
     def sharded_state_dict(self, structured_name_prefix: str = "") -> dict[str, Any]:
         """The state dict, with each tensor's place in the whole that processes share."""
-        from paddleshim.distributed import build_sharded_state_dict
+        from paddleshim.distributed.checkpoint.sharded_weight import build_sharded_state_dict
 
         own = self.state_dict(include_sublayers=False)
         state = dict(build_sharded_state_dict(own, None, structured_name_prefix))
@@ -336,7 +336,11 @@ class Layer(LayerTree):
 
     def astype(self, dtype: Any = None) -> Any:
         """Cast every tensor."""
-        return self._move(None, as_torch(dtype), floats_only=False)
+        try:
+            dtype = as_torch(dtype)
+        except TypeError as error:
+            raise ValueError(f"{dtype!r} is not a dtype") from error
+        return self._move(None, dtype, floats_only=False)
 
     def type(self, dst_type: Any) -> Any:
         """Cast every tensor."""
@@ -357,7 +361,13 @@ class Layer(LayerTree):
         return self._move(None, dtype, True, BatchNorm if excluded is None else excluded)
 
     def float16(self, excluded_layers: Any = None) -> Any:
-        """Cast the float tensors to float16, except those of BatchNorm or of `excluded_layers`."""
+        """Cast the float tensors to float16, except those of BatchNorm or of `excluded_layers`.
+
+        On the CPU it does nothing, as in Paddle; `half` and `to` cast anywhere.
+        """
+        if current_device().type == "cpu":
+            errors.warn("float16() has no effect on the CPU")
+            return self
         return self._to_low_precision("float16", excluded_layers)
 
     def bfloat16(self, excluded_layers: Any = None) -> Any:

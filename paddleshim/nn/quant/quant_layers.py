@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import assign, cast
 from paddleshim._core.namespace import export
+from paddleshim._core.tensor import Tensor
 from paddleshim._kernels import fake_quantization as kernels
 from paddleshim.nn.layer.layers import Layer
 from paddleshim.nn.quant._parts import MovingScale, Reweighted, Scaled, statistic, through
@@ -36,7 +37,8 @@ class FakeQuantAbsMax(Scaled):
 
     def forward(self, input: Any) -> Any:
         scale = kernels.abs_max(input, self._quant_axis)
-        if self._scale is not None:
+        exporting = isinstance(self._scale, Tensor) and not isinstance(scale, Tensor)
+        if self._scale is not None and not exporting:
             self._scale._overwrite(cast(scale, self._scale.dtype))
         self._share_scale()
         return kernels.fake_quantize(input, scale, self._quant_bits, self._quant_axis)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -17,6 +18,7 @@ from paddleshim._core.tensor import TensorBase, describe
 from paddleshim._graph import control
 from paddleshim._graph.program import default_main_program
 from paddleshim._graph.recorder import in_dynamic_mode
+from paddleshim._graph.variable import Variable
 from paddleshim.tensor.creation import to_tensor
 
 _Branch = Callable[[], Any]
@@ -82,6 +84,8 @@ def cond(
     """`true_fn() if pred else false_fn()`. Only the chosen branch runs."""
     branches = [(lambda: None) if branch is None else branch for branch in (true_fn, false_fn)]
     _check_single("pred", pred)
+    if not isinstance(name, (str, type(None))):
+        raise TypeError(f"name must be a string, but received {type(name).__name__}")
     return _choose(_first_true([pred]), branches)
 
 
@@ -187,6 +191,31 @@ def while_loop(
         running._receive(share_data(_condition(cond, nest.refill(list(loop_vars), carried))))
     control.record_loop(running, loop)
     return nest.refill(list(loop_vars), carried)
+
+
+def _check_condition(condition: Any) -> None:
+    _check_single("a condition", condition)
+    if not isinstance(condition, Variable):
+        raise TypeError(
+            "the condition was computed in eager mode; call paddle.enable_static() first"
+        )
+    if condition._spec.dtype is not torch.bool:
+        raise TypeError(f"a condition must be bool, but is {describe(condition)}")
+
+
+class While:
+    """Repeats its `block()` for as long as `cond`, which the block must update, is true."""
+
+    def __init__(self, cond: Any, is_test: bool = False, name: str | None = None) -> None:
+        _check_condition(cond)
+        self.cond_var = cond
+
+    @contextmanager
+    def block(self) -> Iterator[None]:
+        """Record the loop's body."""
+        with control.body(loop=True) as body:
+            yield
+        control.record_loop(self.cond_var, body)
 
 
 @kernel(name="assertion", effect=True, infer=lambda *_: None)

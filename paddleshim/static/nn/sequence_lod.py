@@ -1,6 +1,7 @@
 """The operators on LoD tensors and for the parameter server, which are refused by name."""
 
 from paddleshim._unsupported import Unsupported
+from paddleshim.nn.functional import sequence_mask  # noqa: F401  (Paddle keeps a copy here)
 
 LOD_ADVICE = "there are no LoD tensors; pad the sequences, and pass their lengths"
 SERVER_ADVICE = "there is no parameter server; train with paddle.distributed's data parallelism"
