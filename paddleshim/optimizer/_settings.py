@@ -20,7 +20,7 @@ from paddleshim._kernels import update
 from paddleshim._kernels.creation import full
 from paddleshim._kernels.elementwise import scale
 from paddleshim.nn.clip import ClipGradBase
-from paddleshim.optimizer._state import OptimizerState
+from paddleshim.optimizer._fusion import FusedState
 from paddleshim.optimizer.lr import LRScheduler
 from paddleshim.regularizer import _as_regularizer
 
@@ -37,7 +37,7 @@ def _recording_update(program: Program, startup: Program | None) -> Iterator[Non
         yield
 
 
-class OptimizerSettings(OptimizerState):
+class OptimizerSettings(FusedState):
     """The arguments that all optimisers take."""
 
     if TYPE_CHECKING:  # `_set_options` makes attributes

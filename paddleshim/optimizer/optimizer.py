@@ -147,10 +147,11 @@ class Optimizer(OptimizerSettings):
         parameters = parameters or self._all_parameters()
         if not isinstance(loss, Variable):
             excluded = {getattr(item, "name", item) for item in no_grad_set or ()}
-            pairs = [pair for pair in _eager_pairs(parameters) if pair[0].name not in excluded]
-            for param, _ in pairs:
-                param._gradient_shared = True
-            return pairs
+            return [
+                (param, grad if grad is getattr(param, "main_grad", None) else param.grad)
+                for param, grad in _eager_pairs(parameters)
+                if param.name not in excluded
+            ]
         if math.prod(loss.shape) != 1:
             raise AssertionError(
                 f"the loss must have one element, but its shape is {list(loss.shape)}; "
@@ -235,6 +236,8 @@ class Optimizer(OptimizerSettings):
         pairs = [pair for pair in parameters_and_grads if not pair[0].stop_gradient]
         block = default_main_program().current_block()
         self._create_accumulators(block, [param for param, _ in pairs])
+        if self._use_fusion_storage and pairs and mode.recorder is None:
+            self._fuse(pairs[0][0]._t.device)
         if type(self)._append_optimize_op is Optimizer._append_optimize_op:
             self._update_in_batches(pairs)
         else:

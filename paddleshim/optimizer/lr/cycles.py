@@ -16,8 +16,8 @@ from paddleshim.optimizer.lr.scheduler import (
 )
 
 
-def _cosine(start: float, end: float, progress: float) -> float:
-    return end + (start - end) * (1 + math.cos(math.pi * progress)) / 2
+def _cosine(start: float, end: float, done: float, total: float = 1) -> float:
+    return end + (start - end) * (1 + math.cos(math.pi * done / total)) / 2
 
 
 def _linear(start: float, end: float, progress: float) -> float:
@@ -47,10 +47,10 @@ class CosineAnnealingDecay(LRScheduler):
         super().__init__(learning_rate, last_epoch, verbose)
 
     def _height(self, epoch: int) -> float:
-        return _cosine(1, 0, epoch / self.T_max)
+        return _cosine(1, 0, epoch, self.T_max)
 
     def _get_closed_form_lr(self) -> float:
-        return _cosine(self.base_lr, self.eta_min, self.last_epoch / self.T_max)
+        return _cosine(self.base_lr, self.eta_min, self.last_epoch, self.T_max)
 
     def get_lr(self) -> float:
         # Each rate follows from the one before, so a change to `last_lr` carries on.
@@ -82,7 +82,7 @@ class CosineAnnealingWarmRestarts(LRScheduler):
         super().__init__(learning_rate, last_epoch, verbose)
 
     def get_lr(self) -> float:
-        return _cosine(self.base_lr, self.eta_min, self.T_cur / self.T_i)
+        return _cosine(self.base_lr, self.eta_min, self.T_cur, self.T_i)
 
     def step(self, epoch: float | None = None) -> None:
         """Go on to the next epoch, or to the given one, which may be fractional."""
