@@ -11,7 +11,7 @@ from paddleshim._core import errors
 from paddleshim._core.namespace import export
 from paddleshim.framework.flags import set_flags
 
-_SETTINGS = {
+_SETTINGS: dict[str, dict[str, type]] = {
     "kernel": {"enable": bool, "tuning_range": list},
     "layout": {"enable": bool},
     "dataloader": {"enable": bool, "tuning_steps": int},

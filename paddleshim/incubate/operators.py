@@ -96,7 +96,8 @@ def graph_khop_sampler(
     numbers of `input_nodes`, and perhaps the edges' ids.
     """
     starts = input_nodes.flatten()
-    frontiers, hops = [unique_consecutive(starts)], []
+    frontiers = [unique_consecutive(starts)]
+    hops: list[Any] = []
     for size in sample_sizes:
         if hops:
             reached = unique(hops[-1][0])

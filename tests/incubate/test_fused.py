@@ -150,3 +150,5 @@ def test_a_product_of_float8_matrices():
     parts, scales = fused.fused_transpose_split_quant(b, None, [128, 0, 128])
     assert [part.shape[1] for part in parts] == [128, 0, 128]
     np.testing.assert_allclose(parts[2].astype("float32").T * scales[2], b[128:], 0.07, 1e-4)
+    by_rank = b.reshape([2, 2, 64, 128]).transpose([1, 0, 2, 3])
+    assert fused.fused_transpose_wlch_split_quant(by_rank, [128, 128])[1][1].equal_all(scales[2])

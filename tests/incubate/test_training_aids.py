@@ -113,3 +113,11 @@ def test_tuning_settings_of_the_wrong_type_change_nothing():
     with pytest.warns(UserWarning, match="enable is left alone"):
         incubate.autotune.set_config({"kernel": {"enable": 1}})
     assert paddle.get_flags("FLAGS_use_autotune") == {"FLAGS_use_autotune": False}
+
+
+def test_rows_are_shuffled_and_columns_picked():
+    x = paddle.arange(24.0).reshape([2, 4, 3])
+    rows, shuffled = x.flatten(0, 1), incubate.layers.shuffle_batch(x, 1).flatten(0, 1)
+    assert sorted(shuffled.tolist()) == rows.tolist() != shuffled.tolist()
+    assert incubate.layers.partial_concat([rows, -rows], -2, 1)[0].tolist() == [1, -1]
+    assert incubate.layers.partial_sum([rows, rows], 1)[0].tolist() == [2, 4]

@@ -90,3 +90,13 @@ def test_an_output_scale_is_a_decaying_mean_that_stops_in_evaluation():
         assert layer(paddle.to_tensor([value])) == value
     layer.eval()(paddle.to_tensor([9.0]))
     assert layer._ma_output_scale._scale == (0.5 * 4 + 1) / 1.5
+
+
+def test_quantised_models_are_saved(tmp_path):
+    ptq, x = PTQ(QuantConfig(AbsmaxObserver(), AbsmaxObserver())), paddle.randn([2, 1, 3, 3])
+    observed = ptq.quantize(model().eval())
+    observed(x)
+    older = nn.quant.quant_layers.QuantizedConv2D(model()[0], 4, 4, 0.9, "channel_wise_abs_max")
+    for net in (ptq.convert(observed), older.eval()):
+        paddle.jit.save(net, str(tmp_path / "net"), [paddle.static.InputSpec([None, 1, 3, 3])])
+        np.testing.assert_allclose(paddle.jit.load(str(tmp_path / "net"))(x), net(x), atol=1e-5)

@@ -18,7 +18,7 @@ def _geglu(x: Any) -> Any:
     return F.gelu(gate) * value
 
 
-_ACTIVATIONS = {
+_ACTIVATIONS: dict[str, Any] = {
     "none": lambda x: x,
     "relu": F.relu,
     "gelu": F.gelu,

@@ -95,7 +95,18 @@ def fused_transpose_split_quant(
     if 0 in x.shape:
         return [], []
     x = x if input_scales is None else fp8_dequantize(x, input_scales, 1)
-    parts = x.split([int(count) for count in tokens_per_expert])
+    return _by_expert(x, tokens_per_expert, pow_2_scales)
+
+
+def fused_transpose_wlch_split_quant(
+    x: Any, tokens_per_expert: Sequence[int], pow_2_scales: bool = False
+) -> tuple[list[Any], list[Any]]:
+    """`fused_transpose_split_quant` of `[world, local experts, capacity, size]`."""
+    return _by_expert(x.transpose([1, 0, 2, 3]).flatten(0, 2), tokens_per_expert, pow_2_scales)
+
+
+def _by_expert(x: Any, counts: Sequence[int], pow_2_scales: bool) -> tuple[list[Any], list[Any]]:
+    parts = x.split([int(count) for count in counts])
     pairs = [fp8_quantize(part.T, 1, pow_2_scales) for part in parts]
     return [levels for levels, _ in pairs], [scale.T for _, scale in pairs]
 

@@ -169,7 +169,7 @@ class FusedFeedForward(_Fused):
         maps = self._linear1_weight, self._linear2_weight, self._linear1_bias, self._linear2_bias
         norms = self._ln1_scale, self._ln1_bias, self._ln2_scale, self._ln2_bias
         hidden = self._act_dropout_rate, self._dropout_rate, self._act_method
-        options = self._epsilon, self._epsilon, self._normalize_before, self.training
+        options: Any = self._epsilon, self._epsilon, self._normalize_before, self.training
         return fused.fused_feedforward(src, *maps, *norms, *hidden, *options)
 
 
