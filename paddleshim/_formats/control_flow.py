@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 from paddleshim._core.kernel import share_data
-from paddleshim._core.spec import UNKNOWN, Spec
+from paddleshim._core.spec import Spec, common_shape
 from paddleshim._graph import control
 from paddleshim._graph.ir import Value
 from paddleshim._graph.operators.builders import k
@@ -40,7 +40,7 @@ def choose(
     declared: Sequence[Spec | None] = (),
 ) -> list[Variable]:
     """The results of the branch that `index` numbers. The last is recorded first."""
-    bodies = []
+    bodies: list[control.Body] = []
     for branch in reversed(branches):
         with control.body() as body:
             body.returns([share_data(result) for result in branch()])
@@ -53,18 +53,30 @@ def choose(
 def repeat(
     first: Sequence[Variable], step: Callable[[list[Variable]], Sequence[Any]]
 ) -> list[Variable]:
-    """Apply `step` to the values for as long as the first of them is true."""
+    """Apply `step` to the values for as long as the first of them is true.
+
+    If it changes a size, it is recorded again with that size unknown.
+    """
     carried = [share_data(variable) for variable in first]
     entry = [variable.value for variable in carried]
-    for value in entry:  # it may grow, unless it is so small as to be a number or a shape
-        if value.spec.ndim > 1 or value.spec.dtype.is_floating_point:
-            value.spec = replace(value.spec, shape=(UNKNOWN,) * value.spec.ndim)
-    with control.body(loop=True) as loop:
-        results = [share_data(result) for result in step(carried)]
-        for variable, result in zip(carried, results, strict=True):
-            variable._receive(result)
-    for variable, value in zip(carried, entry, strict=True):
-        last = loop.rebound[variable]
+    while True:
+        with control.body(loop=True) as loop:
+            results = [share_data(result) for result in step(carried)]
+            for variable, result in zip(carried, results, strict=True):
+                variable._receive(result)
+        pairs = [(value, loop.rebound[value.variable]) for value in entry]
+        if not sum(_widen(value, last.spec) for value, last in pairs):
+            break
+        del loop.block.program.blocks[loop.block.idx :]
+    for value, last in pairs:
         _reconcile([value, last], last.spec)
     control.record_loop(carried[0], loop)
     return carried
+
+
+def _widen(value: Value, other: Spec) -> bool:
+    """Forget the sizes of a value on which another spec differs, and say if there were any."""
+    spec = value.spec
+    if spec.ndim == other.ndim:
+        value.spec = replace(spec.bare(), shape=common_shape(spec.shape, other.shape))
+    return value.spec.shape != spec.shape

@@ -114,8 +114,8 @@ def reading(given: Any) -> Iterator[Source]:
         with open(given, "rb") as file, _explained(os.fspath(given), Source(file)) as source:
             yield source
     else:
-        file = io.BytesIO(given) if isinstance(given, bytes) else given
-        with _explained(getattr(file, "name", "the data in memory"), Source(file)) as source:
+        stream = io.BytesIO(given) if isinstance(given, bytes) else given
+        with _explained(getattr(stream, "name", "the data in memory"), Source(stream)) as source:
             yield source
 
 

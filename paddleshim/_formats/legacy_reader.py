@@ -175,7 +175,7 @@ class _Reader:
     def select(self, op: OpDesc) -> Written:
         branches: list[Any] = [partial(list, [self.before(name)]) for name in op.inputs["X"]]
         mask, (name,) = self.read(op.inputs["Mask"][0]), op.outputs["Out"]
-        return [(name, *control_flow.choose(mask, branches, [self.declared[name].spec]))]
+        return [(name, control_flow.choose(mask, branches, [self.declared[name].spec])[0])]
 
     def loop(self, op: OpDesc) -> Written:
         names = list(dict.fromkeys([*op.inputs["Condition"], *self.escaping(op)]))

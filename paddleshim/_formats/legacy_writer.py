@@ -93,7 +93,7 @@ class _Writer:
             many = isinstance(argument, list)
             if holds_values(argument) and not (attribute.tensors if many else attribute.tensor):
                 names = inputs.pop(attribute.legacy)
-                attributes[attribute.legacy] = ("vars", names) if many else ("var", *names)
+                attributes[attribute.legacy] = ("vars", names) if many else ("var", names[0])
         if schema.name == "array_write":
             del inputs["Out"]
             self.copy(call.arguments["array"], call.results[0])

@@ -39,10 +39,10 @@ def stored_variables(program: Program) -> list[Variable]:
 
 
 def for_inference(
-    program: Program, feeds: Sequence[Variable], fetches: Sequence[Variable]
+    program: Program, feeds: Sequence[Variable], fetches: Sequence[Variable], for_test: bool = True
 ) -> Program:
     """A copy for evaluation with only what computes `fetches` from `feeds`."""
-    pruned = program.clone(for_test=True)
+    pruned = program.clone(for_test)
     block = pruned.global_block()
     for variable in (*feeds, *fetches):
         if variable.name not in block.vars:
@@ -71,13 +71,15 @@ def for_inference(
     return pruned
 
 
-def lower_all(program: Program) -> dict[Region, list[Lowering | Node]]:
+def lower_all(program: Program, kept: Sequence[Value] = ()) -> dict[Region, list[Lowering | Node]]:
     """Each block as Paddle's operators, or an error that names each node that has none.
 
-    Branches and loops are left as nodes.
+    Branches and loops are left as nodes. Assertions are left out.
     """
     top = program.global_block()
-    plan = Plan(top, [top.vars[name].value for name in program.fetch_names])
+    plan = Plan(top, [*kept, *(top.vars[name].value for name in program.fetch_names)])
+    for nodes in plan.steps.values():
+        nodes[:] = [node for node in nodes if node.kernel.name != "assertion"]
     steps: dict[Region, list[Lowering | Node]] = {
         block: [
             n if n.kernel.name in _CONTROL_FLOW else lower(cast(Block, block), n) for n in nodes

@@ -11,7 +11,14 @@ from typing import Any
 import torch
 
 from paddleshim._core import errors
-from paddleshim._formats import legacy_reader, legacy_writer, model, pir_json, pir_writer
+from paddleshim._formats import (
+    checkpoint,
+    legacy_reader,
+    legacy_writer,
+    model,
+    pir_json,
+    pir_writer,
+)
 from paddleshim._formats.atomic import PREVIOUS, Content, write_together
 from paddleshim._formats.damage import MissingFileError, Source, reading, require_file
 from paddleshim._formats.state import StateMismatchError, read_state, write_state
@@ -58,11 +65,44 @@ def locate(
     return named, _newest(stem, _PARAMETERS) or stem
 
 
+def is_model(prefix: str, **names: Any) -> bool:
+    """Whether `locate` finds one."""
+    try:
+        return bool(locate(prefix, **names))
+    except MissingFileError:
+        return False
+
+
+def identify(path: str) -> tuple[str, str]:
+    """As `locate`, from a model's prefix, its folder, or either of its files."""
+    stem, suffix = os.path.splitext(path)
+    if suffix in _PROGRAMS:
+        return path, stem + _PARAMETERS
+    if os.path.basename(path) == "__model__":
+        return locate(os.path.dirname(path) or os.curdir)
+    return locate(stem if suffix == _PARAMETERS else path)
+
+
+def _is_json(source: Source) -> bool:
+    return bool(re.match(rb'(\xef\xbb\xbf)?\s*\{\s*("|\Z)', source.head))
+
+
+def is_program(source: Source) -> bool:
+    """Whether a file begins as a program does: with JSON, or with ProgramDesc's first block."""
+    return _is_json(source) or bool(re.match(rb"\n[\x80-\xff]*[\0-\x7f]\x08\0\x10", source.head))
+
+
 def _parsed(source: Source) -> tuple[Any, Any]:
     """The module that reads a program's format, and what it makes of the file."""
-    is_json = re.match(rb'(\xef\xbb\xbf)?\s*\{\s*("|\Z)', source.head)
-    reader = pir_json if is_json else legacy_reader
+    reader = pir_json if _is_json(source) else legacy_reader
     return reader, reader.parse(source.read())
+
+
+def decode_program(source: Source) -> Program:
+    """The program in an open file, with its `feed_names` and `fetch_names`."""
+    reader, parsed = _parsed(source)
+    reader.survey(parsed).require_support()
+    return reader.record(parsed)
 
 
 def survey(file: Any) -> Survey:
@@ -73,11 +113,9 @@ def survey(file: Any) -> Survey:
 
 
 def read_program(file: Any) -> Program:
-    """The program at a path or in bytes, with its `feed_names` and `fetch_names`."""
+    """The program at a path or in bytes."""
     with reading(file) as source:
-        reader, parsed = _parsed(source)
-        reader.survey(parsed).require_support()
-        return reader.record(parsed)
+        return decode_program(source)
 
 
 def own_file(folder: str, name: str) -> str:
@@ -105,9 +143,39 @@ def read_parameters(variables: Sequence[Variable], file: Any, device: torch.devi
         ) from None
 
 
+def read_by_name(prefix: str, **names: Any) -> dict[str, torch.Tensor]:
+    """A model's parameters, by their keys in the layer if Paddle 2 kept those, or else by name."""
+    program_file, file = locate(prefix, **names)
+    order = sorted(survey(program_file).parameters)
+    files = (
+        [own_file(file, name) for name in order] if os.path.isdir(file) else [file][: len(order)]
+    )
+    tensors = [tensor for path in files for tensor in read_tensors(path)]
+    if len(tensors) != len(order):
+        raise StateMismatchError(f"{file} has {len(tensors)} tensors, and its model {len(order)}")
+    if os.path.isfile(file + ".info"):
+        with reading(file + ".info") as source:
+            info = checkpoint.read(source)
+            order = [info.get(name, {}).get("structured_name", name) for name in order]
+    return dict(zip(order, tensors, strict=True))
+
+
 def records(variables: Sequence[Variable]) -> Content:
     """The contents of a file of this state, as it is now."""
     return functools.partial(write_records, list(map(read_state, variables)))
+
+
+def encode_whole(program: Program) -> bytes:
+    """A program as it is, with its inputs fed, and whatever nothing reads fetched."""
+    block = program.global_block()
+    read = {value for node in block.nodes for value in node.operands}
+    feeds = [variable for variable in block.vars.values() if variable.is_data]
+    ends = [
+        v for v in block.vars.values() if v.value.node and not v.is_state and v.value not in read
+    ]
+    writer = legacy_writer if program.legacy else pir_writer
+    model.lower_all(program, [v.value for v in block.vars.values()])  # refuses a training step
+    return writer.encode_program(model.for_inference(program, feeds, ends, for_test=False))
 
 
 def contents(prefix: str, program: Program) -> dict[str, Content]:

@@ -38,12 +38,13 @@ DTYPES = {
     "ui8": "uint8",
     **{f"i{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
 }
-SPECIAL_FLOATS = {"INF": "inf", "-INF": "-inf", "NaN": "nan"}
+SPECIAL_FLOATS = {"INF": "inf", "-INF": "-inf", "NaN": "nan", "NAN": "nan"}
 TENSOR, ARRAY, VECTOR = "0.t_dtensor", "1.t_dense_tensor_array", "0.t_vec"
 
-#: Where an in-place operator does not write its first operand: which it writes, or None if it
-#: writes only statistics and the like.
+#: An operator whose name ends in `_` overwrites its first operand. These overwrite another, or
+#: with None only statistics and the like.
 _TARGETS = {
+    "1.array_pop": 0,
     **dict.fromkeys(["1.assign_out_", "1.where_"], 1),
     **dict.fromkeys(["1.batch_norm_", "1.sync_batch_norm_", "1.rnn_", "1.share_data_"]),
     **dict.fromkeys(["1.quantize_linear_", "1.dequantize_linear_"]),
@@ -89,7 +90,7 @@ def _schema(op: Op) -> Schema | None:
 
 def _target(op: Op) -> int | None:
     """The operand that an operator overwrites."""
-    return _TARGETS.get(op["#"], 0) if op["#"].endswith("_") else None
+    return _TARGETS.get(op["#"], 0 if op["#"].endswith("_") else None)
 
 
 def _outputs(op: Op) -> list[Op]:
@@ -238,7 +239,7 @@ class _Reader:
         return all(_is_size(item) and id(item) not in self.changing for item in items)
 
     def parameter(self, op: Op, _: list[Any]) -> list[Any]:
-        persistable, stop_gradient, _ = map(bool, op.get("OA", (1, 1, 0)))
+        persistable, stop_gradient = map(bool, op.get("OA", (1, 1))[:2])
         is_parameter, top = persistable and bool(op["A"][1]), self.program.global_block()
         name = str(op["A"][3])
         if name not in top.vars:

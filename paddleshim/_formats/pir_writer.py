@@ -25,6 +25,7 @@ from paddleshim._graph.variable import Variable
 
 _HEADER = {"magic": "pir", "trainable": True, "version": 4}
 _ELEMENTS = {name: code for code, name in DTYPES.items()}
+#: Paddle writes the first spelling of NaN, but reads only the last.
 _SPELLINGS = {python: spelling for spelling, python in SPECIAL_FLOATS.items()}
 
 #: The kind of attribute for each of ProgramDesc's types, or of its elements if it is a list.
@@ -152,7 +153,7 @@ class _Writer:
         """Paddle renames what it fetches, so each fetch needs a value of its own."""
         operands = [self.results[value]]
         if value.spec.dtype is torch.bool or value.spec.array:
-            copy = [self.copy(*operands)]
+            copy = [self.copy(operands[0])]
         else:
             operands.append(self.constant(1.0, torch.float32))
             attributes = {"bias": ("f32", 0.0), "bias_after_scale": ("bool", True)}
@@ -207,7 +208,7 @@ class _Writer:
             for slot, own in wanted
         ]
         stopped = [all(v.stopped for v in leaves(result, Value)) for result in call.results]
-        if schema.name == "array_write":
+        if schema.name in ("array_write", "array_pop"):
             operands[0] = self.copy(operands[0])
         name = f"1.{schema.name}{'_' * (schema.name in _IN_PLACE)}"
         attributes = self.attributes(schema, arguments, first.dtype)

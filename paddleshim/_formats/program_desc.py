@@ -64,7 +64,7 @@ def _decode_scalar(message: Any) -> Any:
     return complex(value.real, value.imag) if kind is complex else value
 
 
-_ENCODERS: dict[str, Any] = {"scalar": _encode_scalar, "str": str, "bool": bool}
+_ENCODERS: dict[str, Any] = {"scalar": _encode_scalar, "str": str, "var": str, "bool": bool}
 _ENCODERS |= {"float": float, "double": float}
 
 

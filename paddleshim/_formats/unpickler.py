@@ -51,7 +51,7 @@ def _scalar(dtype: np.dtype, data: Any) -> Any:
     return np.frombuffer(_bytes(data), dtype)[0] if dtype.itemsize else dtype.type()
 
 
-def _frombuffer(data: Any, dtype: np.dtype, shape: Any, order: str, axes: Any = None) -> np.ndarray:
+def _frombuffer(data: Any, dtype: np.dtype, shape: Any, order: Any, axes: Any = None) -> np.ndarray:
     flat = np.frombuffer(_bytes(data), dtype)
     return flat.reshape(shape, order=order) if axes is None else flat.reshape(shape).transpose(axes)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import pickle
 from collections.abc import Callable, Collection
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
@@ -21,6 +22,7 @@ from paddleshim._formats import checkpoint
 from paddleshim._formats.atomic import replacing
 from paddleshim._formats.damage import Source, reading
 from paddleshim._formats.tensors import RECORD_START, read_record, write_records
+from paddleshim._graph.program import Program
 from paddleshim._graph.recorder import in_dynamic_mode
 from paddleshim._graph.scope import DenseTensor
 from paddleshim.framework._io_internals import (  # noqa: F401
@@ -31,6 +33,9 @@ from paddleshim.framework._io_internals import (  # noqa: F401
 from paddleshim.tensor.generator import GeneratorState
 from paddleshim.utils.lazy_import import try_import
 
+_LOAD_OPTIONS = ("return_numpy", "keep_name_table", "safetensors", "trusted")
+_FILE_NAMES = ("model_filename", "params_filename")
+
 checkpoint.store_as_record(GeneratorState, "TorchGeneratorState@@")
 
 
@@ -38,6 +43,13 @@ def _check_options(function: str, given: Collection[str], known: Collection[str]
     for name in given:
         if name not in known:
             raise ValueError(f"paddle.{function} has no option {name!r}, only {', '.join(known)}")
+
+
+def _model_files() -> Any:
+    """Imported late: it brings every operator, which a checkpoint does not need."""
+    from paddleshim._formats import model_files
+
+    return model_files
 
 
 def _check_path(path: Any, method: str) -> None:
@@ -55,7 +67,7 @@ def _writing(path: Any) -> AbstractContextManager[BinaryIO]:
 
 
 def save(obj: Any, path: Any, protocol: int = 4, **configs: Any) -> None:
-    """Write a state dict, a tensor or a nest of them, in the format that Paddle reads.
+    """Write a state dict, a tensor, a nest of them or a program, in the format that Paddle reads.
 
     If saving fails, a file that was at `path` stays as it was.
     """
@@ -68,6 +80,8 @@ def save(obj: Any, path: Any, protocol: int = 4, **configs: Any) -> None:
             if not isinstance(obj, (Tensor, DenseTensor)):
                 raise NotImplementedError("use_binary_format=True saves one tensor only")
             write_records([obj._t], file)
+        elif isinstance(obj, Program):
+            file.write(_model_files().encode_whole(obj))
         elif configs.get("safetensors"):
             if not isinstance(obj, dict) or not all(isinstance(t, Tensor) for t in obj.values()):
                 raise ValueError("safetensors=True saves a flat dict of tensors only")
@@ -143,15 +157,20 @@ def _read_safetensors(path: Any, source: Source) -> dict[str, torch.Tensor]:
 
 
 def load(path: Any, **configs: Any) -> Any:
-    """Read what `paddle.save` wrote, here or in Paddle.
+    """Read what `paddle.save` wrote, here or in Paddle, or the parameters of an exported model.
 
     Only plain data is read, so a file cannot run code. For a trusted file that holds objects of
     other classes, pass `trusted=True` or set `PADDLESHIM_TRUST_CHECKPOINTS=1`.
     """
-    _check_options("load", configs, ("return_numpy", "keep_name_table", "safetensors", "trusted"))
+    _check_options("load", configs, (*_LOAD_OPTIONS, *_FILE_NAMES))
     as_numpy = configs.get("return_numpy", False)
     deliver = convert.to_numpy if as_numpy else _adopt
     _check_path(path, "read")
+    if not hasattr(path, "read") and not os.path.isfile(path):
+        names = {name: configs.get(name) for name in _FILE_NAMES}
+        if _model_files().is_model(os.fspath(path), **names):
+            tensors = _model_files().read_by_name(os.fspath(path), **names)
+            return {key: deliver(tensor) for key, tensor in tensors.items()}
     with reading(path) as source:
         if configs.get("safetensors"):
             return {key: deliver(item) for key, item in _read_safetensors(path, source).items()}
@@ -160,6 +179,8 @@ def load(path: Any, **configs: Any) -> Any:
             if source.left and not hasattr(path, "read"):
                 raise ValueError("it holds a model's parameters, whose names are in the model")
             return deliver(tensor)
+        if not source.head.startswith(pickle.PROTO) and _model_files().is_program(source):
+            return _model_files().decode_program(source)
         make = (lambda array, name: array) if as_numpy else _tensor_maker()
         keep = bool(configs.get("keep_name_table"))
         return checkpoint.read(source, make, keep, configs.get("trusted"))

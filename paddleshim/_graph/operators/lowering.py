@@ -63,6 +63,15 @@ def decomposes(*kernels: str) -> Callable[[Callable[..., Any]], Callable[..., An
     return register
 
 
+def unwritten(*kernels: str, because: str) -> None:
+    """Keep kernels from being written as the operators of their names, which are only read."""
+
+    def refuse(*_: Any, **__: Any) -> NoReturn:
+        raise NoSchemaError(because)
+
+    lowers(*kernels)(refuse)
+
+
 class Implied(Variable):
     """What Paddle would compute on the way, and the kernel never holds. It has no elements."""
 
@@ -130,7 +139,7 @@ def _record(
     function: Callable[..., Any], arguments: Mapping[str, Any]
 ) -> tuple[list[Node], dict[Value, Value], Any]:
     """Record a call into a program of its own: the nodes, what its inputs stand for, the result."""
-    block, inputs = Program().global_block(), {}
+    block, inputs = Program().global_block(), dict[Value, Value]()
 
     def stand_in(value: Value) -> Variable:
         variable = block.add_input(f"input_{len(inputs)}", value.spec)
@@ -169,6 +178,11 @@ class Lowering:
     def legacy(self) -> bool:
         """Whether the operators are ProgramDesc's."""
         return self.block.program.legacy
+
+    @property
+    def is_saved(self) -> bool:
+        """Whether the operators go to a file, and are not just shown."""
+        return bool(self.block.program.fetch_names)
 
     def lower(self, node: Node, arguments: Sequence[Any]) -> Any:
         """Add the calls for a node with these arguments, and return their results."""

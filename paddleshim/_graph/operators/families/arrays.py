@@ -10,13 +10,16 @@ from typing import Any
 import torch
 
 from paddleshim._core.tensor import TensorBase
+from paddleshim._graph.ir import Value
 from paddleshim._graph.operators.builders import (
     as_dtype,
     as_scalar,
     builds,
     k,
+    require,
 )
 from paddleshim._graph.operators.lowering import Lowering, decomposes, lowers
+from paddleshim._graph.operators.schema import Attribute as A
 from paddleshim._graph.operators.schema import (
     define,
     dtype_of,
@@ -34,10 +37,20 @@ define("array_length:lod_array_length", "x=array")
 define(
     "array_to_tensor:tensor_array_to_tensor", "x=array -> out out_index?", axis=0, use_stack=False
 )
+define("array_pop:", "input=array -> array_out out", index=A(-1, parameter="i"))
 define("slice_array_dense:=array_read", "input=array starts=i")
 
 builds("create_array_like")(lambda input: k.create_array(input._spec.dtype))
 builds("assign")(lambda x: k.share_data(x) if x._spec.array else k.assign(x))
+
+
+builds("array_pop")(lambda array, i: (k.array_without(array, i), k.array_read(array, i)))
+
+
+@lowers("array_without")
+def _array_without(to: Lowering, array: Value, i: Any) -> Any:
+    require(isinstance(i, int), "a tensor as the position")
+    return to.emit("array_pop", input=array, index=i)[0]
 
 
 @builds("array_write")

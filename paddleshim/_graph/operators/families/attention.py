@@ -80,3 +80,31 @@ def _attention(name: str, query: Any, key: Any, value: Any, mask: Any, **how: An
         weights = k.dropout(weights, how["dropout"], rng_name=how["rng_name"])
     result = k.matmul(weights, value)
     return (result, weights) if name == "attention_with_weights" else result
+
+
+@decomposes("rotary_position_embedding")
+def _rotary(x: Any, sin: Any, cos: Any, position_ids: Any, adjacent: bool, **how: Any) -> Any:
+    dtype, wide = x._spec.dtype, torch.promote_types(x._spec.dtype, torch.float32)
+    x = as_dtype(k.transpose(x, [1, 0, 2, 3]) if how["time_major"] else x, wide)
+    size, steps = size_of(x, 3), k.unsqueeze(k.arange(0, size_of(x, 1), 1, torch.int64), 0)
+    positions = steps if position_ids is None else position_ids
+    if sin is None or cos is None:
+        exponents = k.divide(k.arange(0, size, 2, wide), k.cast(k.neg(size), wide))
+        rates = k.elementwise_pow(how["base"], exponents)
+        rates = k.repeat_interleave(rates, 2, 0) if adjacent else k.concat([rates, rates])
+        angles = k.multiply(k.unsqueeze(k.cast(positions, wide), -1), rates)
+        sin, cos = k.sin(angles), k.cos(angles)
+    else:
+        require(
+            position_ids is not None or sin.ndim == 2 or sin._spec.shape[0] == 1,
+            "a table for each sample",
+        )
+        sin, cos = (k.embedding(positions, k.reshape(table, [-1, size])) for table in (sin, cos))
+    if adjacent:
+        even, odd = (k.getitem(x, (..., slice(start, None, 2))) for start in (0, 1))
+        turned = k.flatten(k.stack([k.neg(odd), even], -1), -2)
+    else:
+        first, second = k.split(x, 2, -1)
+        turned = k.concat([k.neg(second), first], -1)
+    y = k.add(k.multiply(x, k.unsqueeze(cos, 2)), k.multiply(turned, k.unsqueeze(sin, 2)))
+    return as_dtype(k.transpose(y, [1, 0, 2, 3]) if how["time_major"] else y, dtype)

@@ -163,8 +163,7 @@ def _write_arange(to: Lowering, dtype: torch.dtype, **bounds: Any) -> Any:
 @lowers("linspace", "logspace")
 def _write_spaced(to: Lowering, num: Any, dtype: torch.dtype, **bounds: Any) -> Any:
     tensors = {name: to.tensor(bound, torch.float64, (1,)) for name, bound in bounds.items()}
-    spaced = to.same(num=to.tensor(num, torch.int32, (1,)), dtype=torch.float64, **tensors)
-    return to.tensor(spaced, dtype)
+    return to.same(num=to.tensor(num, torch.int32, (1,)), dtype=dtype, **tensors)
 
 
 # Random numbers

@@ -86,6 +86,12 @@ def _share_data(to: Lowering, x: Any) -> Any:
     return to.emit("assign_array" if x.spec.array and not to.legacy else "assign", x=x)
 
 
+@lowers("print")
+def _print(to: Lowering, x: Value, **_: Any) -> Any:
+    require(to.is_saved, "showing its functions as attributes")
+    return x
+
+
 @lowers("neg")
 def _neg(to: Lowering, x: Value) -> Any:
     return to.emit("scale", x=x, scale=-1.0)
@@ -246,7 +252,7 @@ def _is_exact(bias: float, dtype: torch.dtype) -> bool:
     return differentiable(dtype)
 
 
-@lowers(*_ALIGNED, *_LOGIC.split(), "trunc_divide", "copysign", "gammaincc", "atan2")
+@lowers(*_ALIGNED, *_LOGIC.split(), "trunc_divide", "copysign", "gammaincc")
 def _write_binary(to: Lowering, x: Any, y: Any) -> Any:
     dtype, tensor = to.spec.dtype, x if isinstance(x, Value) else y
     if dtype is torch.bool and to.name in _ALIGNED:  # a comparison
@@ -256,6 +262,13 @@ def _write_binary(to: Lowering, x: Any, y: Any) -> Any:
     elif (terms := _as_scale(to.name, x, y)) and _is_exact(terms.get("bias", 0.0), dtype):
         return to.emit("scale", x=to.tensor(tensor, dtype), **terms)
     return to.same(x=to.tensor(x, dtype), y=to.tensor(y, dtype))
+
+
+@lowers("atan2")
+def _atan2(to: Lowering, x: Any, y: Any) -> Any:
+    """Paddle's operator does not broadcast."""
+    x, y = to.emit("broadcast_tensors", input=[to.tensor(item, to.spec.dtype) for item in (x, y)])
+    return to.same(x=x, y=y)
 
 
 @lowers("bitwise_left_shift", "bitwise_right_shift")
@@ -291,8 +304,7 @@ define("add_n:sum", "inputs:X*")
 def _where(to: Lowering, condition: Value, x: Any, y: Any) -> Any:
     """Paddle's operator does not broadcast, but adding zeros does."""
     spec, tensors = to.spec, [item for item in (condition, x, y) if isinstance(item, Value)]
-    is_saved = bool(to.block.program.fetch_names)
-    may_differ = is_saved and UNKNOWN in spec.shape and len(tensors) > 1
+    may_differ = to.is_saved and UNKNOWN in spec.shape and len(tensors) > 1
     if may_differ or any(item.spec.shape != spec.shape for item in tensors):
         zeros, *others = (to.emit("full_like", x=t, value=0, dtype=torch.int32) for t in tensors)
         for other in others:

@@ -118,3 +118,32 @@ def _masked_scatter(x: TensorBase, mask: TensorBase, value: TensorBase) -> Any:
     mask = k.expand_as(mask, x)
     places = k.maximum(k.subtract(k.cumsum(k.cast(mask, torch.int64)), 1), 0)
     return k.where(mask, k.reshape(k.gather(k.flatten(value), places), k.shape(x)), x)
+
+
+# Graphs
+
+_RECEIVING = {"reduce_op": "SUM", "out_size": operand([0], type="longs", tensor="Out_size")}
+_EDGES = "src_index:Src_index dst_index:Dst_index"
+define("segment_pool", "x segment_ids -> out summed_ids?", pooltype="SUM")
+define("send_u_recv:graph_send_recv", f"x {_EDGES} -> out dst_count:Dst_count?", **_RECEIVING)
+
+
+@builds("send_u_recv")
+def _send_u_recv(x: Any, src_index: Any, dst_index: Any, reduce_op: str, out_size: Any) -> Any:
+    size = out_size[0] if isinstance(out_size, list) else out_size
+    return k.receive_messages(k.gather(x, src_index), dst_index, x, reduce_op, size)
+
+
+@lowers("receive_messages")
+def _receive(to: Lowering, messages: Value, nodes: Value, out_size: Any, **given: Any) -> Any:
+    def edges_and_size(messages: Any, nodes: Any, size: Any) -> Any:
+        edges = k.arange(0, size_of(messages, 0), 1, given["dst_index"].spec.dtype)
+        size = (
+            as_dtype(size, torch.int64)
+            if isinstance(size, TensorBase)
+            else k.full([], size, torch.int64)
+        )
+        return edges, k.reshape(k.where(k.greater_than(size, 0), size, size_of(nodes, 0)), [1])
+
+    edges, size = to.inline(edges_and_size, messages=messages, nodes=nodes, size=out_size)
+    return to.emit("send_u_recv", x=messages, src_index=edges, out_size=size, **given)

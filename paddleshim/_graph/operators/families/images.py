@@ -142,6 +142,11 @@ def _write_pool(to: Lowering, x: Value, kernel_size: Any, **options: Any) -> Any
         sizes = zip(kernel_size, x.spec.shape[first:], strict=False)
         kernel_size = [own if size == -1 else size for size, own in sizes]
         require(UNKNOWN not in kernel_size, "an output size that follows an unknown one")
+    if options["adaptive"] and options.get("pooling_type") == "max" and to.is_saved:
+        # Paddle's own functions do this too: its plain operator is wrong for uneven windows.
+        require(options["data_format"][1] == "C", "adaptive max pooling with the channels last")
+        window = {name: options[name] for name in ("strides", "paddings", "adaptive")}
+        return to.emit(f"max_{to.name}_with_index", x=x, kernel_size=kernel_size, **window)[0]
     return to.same(x=x, kernel_size=kernel_size, **options)
 
 
@@ -154,7 +159,7 @@ def _unpool(to: Lowering, output_size: Any, **arguments: Any) -> Any:
 
 # Moving pixels
 
-_PATCHES = {"kernel_sizes": [], "strides": [], "paddings": [], "dilations": []}
+_PATCHES: dict[str, Any] = {"kernel_sizes": [], "strides": [], "paddings": [], "dilations": []}
 define("pixel_shuffle", "x", upscale_factor=1, data_format="NCHW")
 define("pixel_unshuffle", "x", downscale_factor=1, data_format="NCHW")
 define("channel_shuffle", "x", groups=1, data_format="NCHW")
@@ -186,6 +191,10 @@ def _pad2d(x: TensorBase, paddings: list[int], mode: str, **options: Any) -> Any
 @lowers("pad3d")
 def _pad3d(to: Lowering, x: Value, paddings: Any, data_format: str, **options: Any) -> Any:
     first, missing = data_format[1] == "C", 5 - x.spec.ndim
+    if missing < 0:
+        require(first and isinstance(paddings, list) and options["mode"] == "constant", "this form")
+        pairs = [size for at in range(len(paddings), 0, -2) for size in paddings[at - 2 : at]]
+        return to.emit("pad", x=x, paddings=[0] * 4 + pairs, pad_value=options["pad_value"])
     if isinstance(paddings, Value):
         paddings = to.emit("unstack", x=paddings, num=2 * (x.spec.ndim - 2))
     paddings = [*paddings, *[0, 0] * missing]

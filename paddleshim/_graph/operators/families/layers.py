@@ -60,6 +60,8 @@ def _embedding(to: Lowering, scale_grad_by_freq: bool, **arguments: Any) -> Any:
 
 @lowers("one_hot")
 def _one_hot(to: Lowering, x: Value, num_classes: Any, dtype: torch.dtype) -> Any:
+    if num_classes == -1:
+        num_classes = to.inline(lambda x: k.add(k.max(x), 1), x=x)
     return to.tensor(to.same(x=x, num_classes=num_classes), dtype)
 
 
@@ -102,7 +104,7 @@ define(
     beta=0.75,
     data_format="NCHW",
 )
-define("affine_channel", "x scale bias", data_layout="NCHW")
+define("affine_channel", "x scale bias", data_layout="AnyLayout")
 define("spectral_norm", "weight u v", dim=0, power_iters=1, eps=1e-12)
 
 
@@ -132,7 +134,7 @@ def _lrn(x: TensorBase, n: int, offset: float, alpha: float, beta: float, data_f
 
 @builds("affine_channel")
 def _affine_channel(x: TensorBase, scale: TensorBase, bias: TensorBase, data_layout: str) -> Any:
-    axis = 1 if layout(data_layout) == "NCHW" else -1
+    axis = 1 if data_layout == "NCHW" else -1
     return k.add(k.multiply(x, along(scale, axis, x.ndim)), along(bias, axis, x.ndim))
 
 
@@ -238,7 +240,7 @@ def _dropout(x: TensorBase, seed_tensor: Any, seed: int, fix_seed: bool, **optio
 
 @lowers("dropout")
 def _write_dropout(to: Lowering, mode: str, **arguments: Any) -> Any:
-    if arguments["is_test"] and to.block.program.fetch_names:  # a saved model draws no mask
+    if arguments["is_test"] and to.is_saved:  # a saved model draws no mask
         arguments.update(rng_name=None, axes=None)
     mode = mode if mode == "upscale_in_train" else "downgrade_in_infer"
     return to.same(mode=mode, fix_seed=bool(arguments["seed"]), **arguments)

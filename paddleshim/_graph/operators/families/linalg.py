@@ -14,7 +14,7 @@ from paddleshim._graph.operators.builders import (
     size_of,
 )
 from paddleshim._graph.operators.families.shapes import as_matrix
-from paddleshim._graph.operators.lowering import Lowering, decomposes, lowers
+from paddleshim._graph.operators.lowering import Lowering, decomposes, lowers, unwritten
 from paddleshim._graph.operators.schema import Attribute as A
 from paddleshim._graph.operators.schema import (
     define,
@@ -113,9 +113,13 @@ def _cross(to: Lowering, x: Value, y: Value, axis: int | None) -> Any:
 @lowers("einsum")
 def _einsum(to: Lowering, x: list[Value], equation: str) -> Any:
     """Paddle's operator takes two operands at most, and wants every axis to have a letter."""
+    letters = sorted(set(filter(str.isalpha, equation)))  # Paddle's are all lower case
+    equation = equation.translate(
+        dict(zip(map(ord, letters), string.ascii_lowercase, strict=False))
+    )
     given, arrow, result = equation.replace(" ", "").partition("->")
     terms = given.split(",")
-    spare = [letter for letter in string.ascii_letters if letter not in equation]
+    spare = [letter for letter in string.ascii_lowercase if letter not in equation]
     counts = [
         value.spec.ndim - len(term.replace("...", "")) for term, value in zip(terms, x, strict=True)
     ]
@@ -168,6 +172,12 @@ define("fill_diagonal_tensor", "x y", offset=long(0), dim1=0, dim2=1)
 @builds("fill_diagonal_tensor")
 def _fill_diagonal_tensor(x: TensorBase, y: TensorBase, **where: Any) -> Any:
     return k.fill_diagonal_tensor(x, k.flatten(y) if x.ndim == 2 else y, **where)
+
+
+@lowers("fill_diagonal")
+def _fill_diagonal(to: Lowering, x: Value, **filling: Any) -> Any:
+    require(x.spec.ndim == 2, "a diagonal through more than two axes")
+    return to.same(x=x, **filling)
 
 
 @lowers("fill_diagonal_tensor")
@@ -227,10 +237,7 @@ def _write_lu(to: Lowering, x: Value, pivot: bool, get_infos: bool) -> Any:
     return to.same(x=x, pivot=pivot)[: 2 + bool(get_infos)]
 
 
-@lowers("lstsq", "matrix_rank")
-def _unwritten(to: Lowering, **_: Any) -> Any:
-    require(False, "saving it with the kernel's tolerances")
-
+unwritten("lstsq", "matrix_rank", because="Paddle's operator has other tolerances")
 
 # Signals
 
@@ -241,3 +248,12 @@ define("fft_c2r", "x", **_FOURIER, last_dim_size=long(0))
 define("frame", "x", frame_length=1, hop_length=1, axis=-1)
 define("overlap_add", "x", hop_length=1, axis=-1)
 define("stft", "x window", n_fft=1, hop_length=1, normalized=False, onesided=True)
+
+
+@decomposes("stft")
+def _stft(x: TensorBase, window: TensorBase, normalized: bool, onesided: bool, **sizes: int) -> Any:
+    """Paddle's operator takes only a batch of real signals."""
+    frames = k.multiply(k.frame(x, sizes["n_fft"], sizes["hop_length"]), k.unsqueeze(window, -1))
+    how = [frames.ndim - 2], "ortho" if normalized else "backward", True
+    is_complex = frames._spec.dtype.is_complex
+    return k.fft_c2c(frames, *how) if is_complex else k.fft_r2c(frames, *how, onesided)

@@ -109,6 +109,12 @@ def _distance(name: str, input: TensorBase, label: TensorBase, reduction: str) -
     )
 
 
+@lowers("nll_loss")
+def _nll(to: Lowering, input: Value, **others: Any) -> Any:
+    require(input.spec.ndim in (2, 4), f"an input of {input.spec.ndim} axes")
+    return to.same(input=input, **others)
+
+
 @lowers("smooth_l1_loss")
 def _smooth_l1(to: Lowering, reduction: str, is_huber: bool, **arguments: Any) -> Any:
     losses = to.emit("huber_loss", **arguments)

@@ -14,7 +14,7 @@ from paddleshim._graph.operators.builders import (
     k,
     require,
 )
-from paddleshim._graph.operators.lowering import Lowering, decomposes, lowers
+from paddleshim._graph.operators.lowering import Lowering, lowers
 from paddleshim._graph.operators.schema import (
     define,
     hint,
@@ -92,16 +92,5 @@ def _write_linear(to: Lowering, x: Value, scale: Value, axis: int, bound: int) -
     require(not bound & (bound + 1), "quantisation to 8-bit floats")
     zeros = to.emit("full_like", x=scale, value=0, dtype=scale.spec.dtype)
     levels = {"bit_length": bound.bit_length() + 1, "qmin": -bound - 1, "qmax": bound}
-    return to.same(x=x, scale=scale, zero_point=zeros, quant_axis=axis, **levels)
-
-
-@decomposes("abs_max")
-def _abs_max(x: TensorBase, axis: int) -> Any:
-    others = [other for other in range(x.ndim) if other != axis]
-    return k.reshape(k.max(k.abs(x), others) if others else k.abs(x), [-1])
-
-
-@decomposes("fake_quantize")
-def _fake_quantize(x: TensorBase, scale: TensorBase, bits: int, axis: int) -> Any:
-    scale = as_scalar(scale) if axis < 0 else along(scale, axis, x.ndim)
-    return _simulated("", x, bits, 1, in_scale=scale)
+    unused = dict.fromkeys(("zero_point", "in_accum", "in_state"), zeros)  # Paddle's run needs them
+    return to.same(x=x, scale=scale, quant_axis=axis, **unused, **levels)

@@ -17,7 +17,7 @@ from paddleshim._graph.operators.builders import (
     require,
     run,
 )
-from paddleshim._graph.operators.lowering import Lowering, decomposes, lowers
+from paddleshim._graph.operators.lowering import Lowering, decomposes, lowers, unwritten
 from paddleshim._graph.operators.schema import Attribute as A
 from paddleshim._graph.operators.schema import (
     define,
@@ -63,6 +63,10 @@ define(
 define("p_norm", "x", porder=2.0, axis=-1, epsilon=hint(1e-12), keepdim=False, asvector=False)
 define("mean_all:mean=mean squared_l2_norm l1_norm", "x")
 define("reduce_as:", "x target")
+define("nansum:", "x", axis=longs([]), dtype=dtype_of(None), keepdim=False)
+define(
+    "var:", "x", axis=longs([]), keepdim=False, unbiased=hint(True), correction=A(1.0, pir="f64")
+)
 define("dist", "x y", p=2.0)
 define("renorm", "x", p=2.0, axis=0, max_norm=1.0)
 
@@ -231,6 +235,9 @@ def _median(name: str, x: TensorBase, axis: list[int], keepdim: bool, mode: str)
 def _write_arg(to: Lowering, x: Value, axis: Any, keepdim: bool, dtype: torch.dtype) -> Any:
     where = {"flatten": True} if axis is None else {"axis": axis}
     return to.same(x=x, keepdims=keepdim, dtype=dtype, **where)
+
+
+unwritten("median", because="Paddle's operator gives other indices")
 
 
 @lowers("argsort")

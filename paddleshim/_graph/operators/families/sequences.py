@@ -15,9 +15,11 @@ from paddleshim._graph.operators.builders import (
     size_of,
 )
 from paddleshim._graph.operators.lowering import Lowering, decomposes, lowers
+from paddleshim._graph.operators.schema import Attribute as A
 from paddleshim._graph.operators.schema import (
     define,
     hint,
+    pir_only,
 )
 from paddleshim._kernels.beam_search import _EXCLUDED as EXCLUDED
 
@@ -42,6 +44,26 @@ define(
     "potentials:Input transition_params:Transition lengths:Length -> scores path",
     include_bos_eos_tag=True,
 )
+
+
+define(
+    "top_p_sampling",
+    "x:x ps:ps threshold:threshold? topp_seed:topp_seed? "
+    "-> out:out ids:ids topk_scores:topk_scores? topk_ids:topk_ids?",
+    seed=A(-1, "random_seed", pir="i64"),
+    k=pir_only(0, hint=True),
+    mode=pir_only("truncated"),
+)
+
+
+@builds("top_p_sampling")
+def _top_p(mode: str, **arguments: Any) -> Any:
+    return tuple(k.top_p_sampling(truncated=mode == "truncated", **arguments))
+
+
+@lowers("top_p_sampling")
+def _write_top_p(to: Lowering, truncated: bool, **arguments: Any) -> Any:
+    return to.same(mode="truncated" if truncated else "non-truncated", **arguments)
 
 
 @builds("rnn")

@@ -18,7 +18,7 @@ from paddleshim._graph.operators.builders import (
     size_of,
 )
 from paddleshim._graph.operators.call import holds_values
-from paddleshim._graph.operators.lowering import Lowering, decomposes, lowers
+from paddleshim._graph.operators.lowering import Lowering, decomposes, lowers, unwritten
 from paddleshim._graph.operators.schema import Attribute as A
 from paddleshim._graph.operators.schema import (
     define,
@@ -68,6 +68,9 @@ define("legacy_reshape:reshape=reshape", "x", shape=_NEW_SHAPE)
 define("legacy_transpose:transpose=transpose", "x", perm=A([], "axis"))
 define("legacy_squeeze:squeeze=squeeze legacy_unsqueeze:unsqueeze=unsqueeze", "x", axis=_AXES)
 define("legacy_flatten:flatten2 legacy_flatten_v1:flatten", _WITH_XSHAPE, axis=1)
+
+
+unwritten("view_dtype", "as_strided", because="Paddle runs it in eager mode only")
 
 
 def as_matrix(x: TensorBase, axis: int) -> Any:
