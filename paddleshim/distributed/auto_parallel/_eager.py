@@ -83,6 +83,32 @@ def _fitted(result: Any, target: Tensor) -> Any:
     return wrap(_dtensor.conform(result._t, target._t)) if either else result
 
 
+_PLAIN = {
+    name: getattr(Tensor, name) for name in ("_update", "_receive", "_overwrite", "_swap_memory")
+}
+
+
+class _Writers:
+    """Tensor's methods that write, for a source and a target that may be laid out differently."""
+
+    def _update(self: Any, compute: Callable[[Any], Any], rebind: bool = False) -> None:
+        _PLAIN["_update"](self, lambda current: _fitted(compute(current), self), rebind)
+
+    def _receive(self: Any, result: Any) -> None:
+        _PLAIN["_receive"](self, _fitted(result, self))
+
+    def _overwrite(self: Any, result: Any) -> None:
+        _PLAIN["_overwrite"](self, _fitted(result, self))
+
+    def _swap_memory(self: Any, tensor: torch.Tensor) -> None:
+        tensor = _fitted(wrap(tensor), self)._t
+        if isinstance(tensor, DTensor) or isinstance(self._t, DTensor):
+            # Setting `data` would leave a DTensor's own shard as it is.
+            self._rebind(tensor.detach().requires_grad_(self._t.requires_grad))
+        else:
+            _PLAIN["_swap_memory"](self, tensor)
+
+
 @functools.cache
 def activate() -> None:
     """Send every kernel call through here, and have Tensor's own methods cope with shards."""
@@ -90,13 +116,5 @@ def activate() -> None:
     mode.set()
     for name in ("tolist", "item", "_scalar", "__index__", "__format__", "__repr__"):
         setattr(Tensor, name, _reading(getattr(Tensor, name)))
-    update, receive, overwrite = Tensor._update, Tensor._receive, Tensor._overwrite
-    writers: dict[str, Any] = {
-        "_update": lambda x, compute, rebind=False: update(
-            x, lambda y: _fitted(compute(y), x), rebind
-        ),
-        "_receive": lambda x, result: receive(x, _fitted(result, x)),
-        "_overwrite": lambda x, result: overwrite(x, _fitted(result, x)),
-    }
-    for name, writer in writers.items():
-        setattr(Tensor, name, writer)
+    for name in _PLAIN:
+        setattr(Tensor, name, getattr(_Writers, name))

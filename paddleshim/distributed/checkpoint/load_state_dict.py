@@ -66,7 +66,9 @@ def _overlaps(
             here.append(slice(low - own_start, high - own_start))
             there.append(slice(low - start, high - start))
         if (part := target.local_tensor._t.data[tuple(here)]).numel():
-            pairs.append((part, read(key, offset)[tuple(there)]))
+            if (stored := read(key, offset)).shape != tuple(sizes):
+                raise ValueError(f"a block of {key} does not have the shape in the metadata")
+            pairs.append((part, stored[tuple(there)]))
     if sum(part.numel() for part, _ in pairs) != math.prod(target.local_shape):
         raise ValueError(f"the checkpoint's blocks do not make up {key}")
     return pairs

@@ -162,6 +162,8 @@ def tensors(rank):
     y[1] = 9
     total.add_(y.sum())
     assert y.placements == [Shard(0)] and float(total) == 41
+    layer = dist.shard_layer(nn.Linear(2, 2), LINE).to(dtype="float64")
+    assert layer.weight._local_value().dtype == paddle.float64 and layer.weight.trainable
     mean = dtensor_from_local(
         paddle.to_tensor(float(rank)), LINE, [Partial(dist.ReduceType.kRedAvg)]
     )
