@@ -105,7 +105,7 @@ def reindex_graph(
     """
     _check_ids(x, neighbors, count)
     x, neighbors, count, own = x.flatten(), neighbors.flatten(), count.flatten(), x.numel()
-    if (len(count) % own if own else len(count)) or count.sum() != len(neighbors):
+    if not own or len(count) % own or count.sum() != len(neighbors):
         raise ValueError(
             f"(InvalidArgument) count must share {len(neighbors)} neighbours among {own} nodes, "
             f"but it has {len(count)} elements that sum to {int(count.sum())}"
@@ -120,7 +120,7 @@ def reindex_graph(
     numbers = torch.zeros_like(first).scatter_reduce_(0, which[:own], places[:own], "amax")
     numbers[which[newcomers]] = places[own : own + len(newcomers)]
     renumbered = numbers[which].to(x.dtype)
-    targets = renumbered[:own].repeat(len(count) // max(own, 1)).repeat_interleave(count)
+    targets = renumbered[:own].repeat(len(count) // own).repeat_interleave(count)
     return renumbered[own:].clone(), targets, torch.cat([x, everyone[newcomers]])
 
 

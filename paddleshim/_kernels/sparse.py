@@ -1,8 +1,8 @@
 """Sparse tensors, taken apart into dense ones.
 
 `indices` has a row for each sparse axis and a column for each entry. `values` has a row for each
-entry, followed by the dense axes. Entries at one position add up. Gradients of any order come from
-the dense operators, and no torch sparse tensor outlives a kernel.
+entry, followed by the dense axes. Gradients of any order come from the dense operators, and
+no torch sparse tensor outlives a kernel.
 """
 
 from __future__ import annotations
@@ -74,9 +74,9 @@ def sparse_gather(x: torch.Tensor, indices: torch.Tensor) -> torch.Tensor:
 
 @kernel(infer=lambda indices, values, sizes: values.with_shape([*sizes, *values.shape[1:]]))
 def sparse_to_dense(indices: torch.Tensor, values: torch.Tensor, sizes: Ints) -> torch.Tensor:
-    """The dense tensor, whose leading axes have these sizes."""
-    rows = reduce_rows(values, flat_keys(indices, sizes), math.prod(sizes), "SUM")
-    return rows.unflatten(0, sizes)
+    """The dense tensor, whose leading axes have these sizes. Of repeated entries, one stays."""
+    blank = values.new_zeros(math.prod(sizes), *values.shape[1:])
+    return blank.index_copy(0, flat_keys(indices, sizes), values).unflatten(0, sizes)
 
 
 def _row_bounds_spec(indices: Spec, sizes: Any) -> Spec:

@@ -13,6 +13,7 @@ from paddleshim._core.dtype import default_dtype, differentiable, dtype_name
 from paddleshim._core.errors import warn
 from paddleshim._core.kernel import cast
 from paddleshim._core.mode import mode
+from paddleshim._core.spec import Spec
 from paddleshim._core.tensor import Tensor, TensorBase
 from paddleshim.tensor import broadcast_tensors, clip, to_tensor
 
@@ -103,5 +104,5 @@ def check_kind(other: Any, kind: type, name: str = "other") -> None:
 def check_same_batch(own: Any, other: Any, kind: type) -> None:
     """Refuse a divergence from a distribution of another kind or batch shape."""
     check_kind(other, kind)
-    if own.batch_shape != other.batch_shape:
+    if not Spec(own.batch_shape, default_dtype()).admits(other.batch_shape):
         raise ValueError(f"the batch shapes differ: {own.batch_shape} and {other.batch_shape}")

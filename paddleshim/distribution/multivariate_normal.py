@@ -8,6 +8,7 @@ from typing import Any
 
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.namespace import export
+from paddleshim._core.spec import UNKNOWN
 from paddleshim.distribution._maths import (
     noise,
 )
@@ -22,7 +23,6 @@ from paddleshim.tensor import (
     diag_embed,
     diagonal,
     flip,
-    full_like,
     log,
     matmul,
     ones_like,
@@ -30,6 +30,8 @@ from paddleshim.tensor import (
     triangular_solve,
     zeros_like,
 )
+
+_LOG_ROOT_TAU = 0.5 * math.log(math.tau)
 
 
 def _squared_distance(factor: Any, offset: Any) -> Any:
@@ -94,27 +96,26 @@ class MultivariateNormal(Distribution):
         rows = noise(self.loc, shape, 0, normal=True).unsqueeze(-2)
         return self.loc + matmul(rows, self._unbroadcasted_scale_tril.mT).squeeze(-2)
 
-    def _log_volume(self) -> Any:
-        return log(diagonal(self._unbroadcasted_scale_tril, 0, -2, -1)).sum(-1)
+    def _log_volume(self, each: float = 0.0) -> Any:
+        """The log-determinant of the factor, plus a constant for each element of an event."""
+        return (log(diagonal(self._unbroadcasted_scale_tril, 0, -2, -1)) + each).sum(-1)
 
     def log_prob(self, value: Any) -> Any:
         offset = in_dtype_of(self.loc, value) - self.loc
         distance = _squared_distance(self._unbroadcasted_scale_tril, offset)
-        return -0.5 * (self.event_shape[0] * math.log(2 * math.pi) + distance) - self._log_volume()
+        return -0.5 * distance - self._log_volume(_LOG_ROOT_TAU)
 
     def entropy(self) -> Any:
-        standard = 0.5 * self.event_shape[0] * (1 + math.log(2 * math.pi))
-        return self._log_volume() + full_like(self.loc[..., 0], standard)
+        return self._log_volume(_LOG_ROOT_TAU + 0.5) + zeros_like(self.loc[..., 0])
 
     def kl_divergence(self, other: MultivariateNormal) -> Any:
         check_kind(other, MultivariateNormal)
-        if self.event_shape != other.event_shape:
+        if len({*self.event_shape, *other.event_shape} - {UNKNOWN}) > 1:
             raise ValueError(f"the events differ: {self.event_shape} and {other.event_shape}")
         own, theirs = self._unbroadcasted_scale_tril, other._unbroadcasted_scale_tril
         spread = square(triangular_solve(theirs, own, upper=False)).sum([-2, -1])
         shift = _squared_distance(theirs, self.loc - other.loc)
-        volumes = other._log_volume() - self._log_volume()
-        return volumes + 0.5 * (spread + shift - self.event_shape[0])
+        return 0.5 * (spread + shift) + other._log_volume() - self._log_volume(0.5)
 
 
 export(globals())

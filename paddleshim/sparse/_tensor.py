@@ -157,7 +157,7 @@ class SparseTensor(Tensor):
         return self._layout("cols", csr=True).indices[-1]
 
     def to_dense(self) -> Any:
-        """The dense tensor. Entries at one position add up."""
+        """The dense tensor. As in Paddle, entries at one position add up only after `coalesce`."""
         return kernels.sparse_to_dense(self._pattern.indices, self._values, self._pattern.sizes)
 
     # Gradients
@@ -263,7 +263,8 @@ def fully_sparse(x: SparseTensor) -> SparseTensor:
     """`x` without dense axes."""
     if not x.dense_dim():
         return x
-    return assembled(*kernels.sparse_spread(x._pattern.indices, x._values), sizes_of(x), False)
+    indices, values = kernels.sparse_spread(x._pattern.indices, x._values)
+    return assembled(indices, values, sizes_of(x), csr=False)
 
 
 def as_leaf(x: SparseTensor) -> SparseTensor:

@@ -27,6 +27,7 @@ CASES = [
 ]
 
 
+@pytest.mark.filterwarnings("ignore:value is converted")
 @pytest.mark.parametrize(("compute", "expected"), CASES)
 def test_figures_in_both_modes(compute, expected, request):
     eager = compute().numpy()

@@ -100,7 +100,7 @@ def _slide(
     padding: Any,
     dilations: Sequence[int],
     ceil_mode: bool = False,
-) -> tuple[Pattern, Any, Any]:
+) -> tuple[Any, ...]:
     """The positions of the windows that hold an entry, and `window_pairs` for them."""
     batch, *sizes = x._pattern.sizes
     spans = [(k - 1) * d + 1 for k, d in zip(window, dilations, strict=True)]
@@ -121,7 +121,7 @@ def _slide(
 
 def _centre(
     pattern: Pattern, window: Sequence[int], dilations: Sequence[int], key: str | None
-) -> tuple[Pattern, Any, Any]:
+) -> tuple[Any, ...]:
     """As `_slide`, for a window centred on each entry. With a `key`, the pairs are kept."""
     geometry = (key, *window, *dilations)
     if (pairs := pattern.neighbours.get(geometry)) is None:

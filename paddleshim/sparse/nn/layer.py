@@ -90,7 +90,7 @@ def _channels(x: Any) -> Any:
 class BatchNorm(norm.BatchNorm1D):
     """Batch normalisation of the entries, whose only dense axis is the channels."""
 
-    _formats = ("NDHWC", "NHWC")
+    _formats: Any = ("NDHWC", "NHWC")
 
     def __init__(
         self,
@@ -170,8 +170,9 @@ class _Conv(Layer):
 
     def forward(self, x: Any) -> Any:
         options = self._stride, self._padding, self._dilation, self._groups, self._data_format
-        tensors = x, self.weight, self.bias
-        return F._convolve(self._dims, *tensors, *options, self._submanifold, self._key)
+        return F._convolve(
+            self._dims, x, self.weight, self.bias, *options, self._submanifold, self._key
+        )
 
     def extra_repr(self) -> str:
         ones = [1] * self._dims
