@@ -94,7 +94,12 @@ def unfold(
     return F.unfold(x, kernel_sizes, dilations, [top, left], strides)  # type: ignore[arg-type]
 
 
-def _fold_spec(x: Spec, output_sizes: list[int], kernel_sizes: list[int], *_: object) -> Spec:
+def _fold_spec(
+    x: Spec, output_sizes: list[int], kernel_sizes: list[int], *window: list[int]
+) -> Spec:
+    if UNKNOWN not in x.shape:  # torch checks that the columns fit
+        columns = torch.empty(x.shape, device="meta")
+        fold.kernel.function(columns, output_sizes, kernel_sizes, *window)  # type: ignore[attr-defined]
     channels = UNKNOWN if x.shape[1] == UNKNOWN else x.shape[1] // math.prod(kernel_sizes)
     return x.with_shape([x.shape[0], channels, *output_sizes])
 

@@ -14,6 +14,7 @@ from paddleshim._core.namespace import export
 from paddleshim._core.parameter import EagerParamBase, persistent
 from paddleshim._core.tensor import Tensor
 from paddleshim._graph.program import default_main_program
+from paddleshim._kernels.axes import AssertedError
 from paddleshim.framework.param_attr import ParamAttr
 
 #: What `set_global_initializer` chose. A ParamAttr's initializer wins over these.
@@ -56,6 +57,8 @@ def make_parameter(
     def initialize(parameter: Any) -> None:
         initializer(parameter, default_main_program().current_block())
 
+    if min(map(int, shape), default=0) < 0:
+        raise AssertedError(f"every size of {name} must be known, but its shape is {list(shape)}")
     parameter = persistent(name, shape, dtype, initialize, parameter=True)
     parameter.trainable = attr.trainable
     parameter.optimize_attr = {"learning_rate": attr.learning_rate}

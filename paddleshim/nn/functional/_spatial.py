@@ -49,7 +49,7 @@ def per_axis(value: Any, dims: int, name: str, least: int = 1) -> list[int]:
             raise AssertedError(f"{name} must be an int or {dims} ints, but received {value!r}")
         items = [int(item) for item in items]
     if min(items) < least:
-        raise ValueError(f"{name} must be at least {least}, but received {value!r}")
+        raise AssertedError(f"{name} must be at least {least}, but received {value!r}")
     return items
 
 
