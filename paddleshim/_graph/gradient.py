@@ -82,17 +82,27 @@ def _is_linear(node: Node) -> bool:
 
 
 def _read_by_gradient(gradient: Node) -> list[Value]:
-    """What a gradient depends on: its seeds, and the operands of nonlinear steps on its way."""
-    read = list(leaves(gradient["seeds"], Value))
+    """What a gradient depends on: its seeds, in which it is linear, and its `_coefficients`."""
+    return [*leaves(gradient["seeds"], Value), *_coefficients(gradient)]
+
+
+def _coefficients(gradient: Node) -> list[Value]:
+    """The operands of the nonlinear steps on a gradient's way."""
+    read: list[Value] = []
     pending, seen = [value.node for value in gradient["outputs"]], set()
     while pending:
         node = pending.pop()
         if node is not None and node not in seen:
             seen.add(node)
-            if _is_linear(node):
-                pending += [value.node for value in node.operands if value not in gradient.cuts]
+            if node.kernel is GRAD:
+                seeds, others = list(leaves(node["seeds"], Value)), _coefficients(node)
+                operands, linear = seeds + others, not others
             else:
-                read += _read_by_gradient(node) if node.kernel is GRAD else node.operands
+                operands, linear = node.operands, _is_linear(node)
+            if linear:
+                pending += [value.node for value in operands if value not in gradient.cuts]
+            else:
+                read += operands
     return read
 
 

@@ -14,6 +14,7 @@ from paddleshim._core import convert, printing
 from paddleshim._core.dtype import VarType, as_torch, as_var_type
 from paddleshim._core.place import Place, as_device, as_place
 from paddleshim._core.tensor import Tensor
+from paddleshim._kernels.indexing import read
 
 
 class DenseTensor:
@@ -80,6 +81,9 @@ class DenseTensor:
 
     def _copy_from(self, tensor: DenseTensor, place: Any, batch_size: int = -1) -> None:
         self.set(tensor if batch_size < 0 else DenseTensor(tensor._t[:batch_size]), place)
+
+    def __getitem__(self, index: Any) -> DenseTensor:
+        return DenseTensor(read(self._t, index if isinstance(index, tuple) else (index,)).clone())
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         array = convert.to_numpy(self._t)

@@ -116,8 +116,8 @@ class Variable(TensorBase):
 
     @property
     def is_state(self) -> bool:
-        """Whether its value outlives a run."""
-        return self._persistable or self.captured is not None
+        """Whether its value outlives a run. A tensor array is built anew by each."""
+        return (self._persistable and not self._spec.array) or self.captured is not None
 
     @property
     def stop_gradient(self) -> bool:

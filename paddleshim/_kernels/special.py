@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import torch
 
 from paddleshim._core.arguments import Operand, Scalar
@@ -52,14 +54,25 @@ lcm = binary("lcm", on_tensors(torch.lcm), "The least common multiple.")
 heaviside = binary("heaviside", on_tensors(_heaviside), "0 below zero, `y` at zero and 1 above.")
 copysign = binary("copysign", _copysign, "The magnitude of `x` with the sign of `y`.")
 hypot = binary("hypot", lambda x, y: torch.hypot(*_floats(x, y)), "`sqrt(x * x + y * y)`.")
+
+
+def _incomplete_gamma(function: Callable[..., torch.Tensor]) -> Callable[..., torch.Tensor]:
+    def checked(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+        if not (x.is_meta or transformed()) and ((x < 0) | (y < 0)).any():
+            raise ValueError("(InvalidArgument) an incomplete gamma takes no negative arguments")
+        return function(x.detach(), y)
+
+    return on_tensors(checked)
+
+
 gammainc = binary(
     "gammainc",
-    on_tensors(lambda x, y: torch.special.gammainc(x.detach(), y)),
+    _incomplete_gamma(torch.special.gammainc),
     "The regularised lower incomplete gamma. Only `y` has a gradient.",
 )
 gammaincc = binary(
     "gammaincc",
-    on_tensors(lambda x, y: torch.special.gammaincc(x.detach(), y)),
+    _incomplete_gamma(torch.special.gammaincc),
     "The regularised upper incomplete gamma. Only `y` has a gradient.",
 )
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 from collections.abc import Callable
@@ -34,7 +35,10 @@ class _Switch:
     def __call__(self, func: Callable[..., Any]) -> Callable[..., Any]:
         switch = torch.enable_grad() if self.enabled else torch.no_grad()
         if inspect.isroutine(func):
-            return switch(func)
+            wrapper: Any = switch(func)
+            with contextlib.suppress(ValueError):  # `getfullargspec` does not follow `__wrapped__`
+                wrapper.__signature__ = inspect.signature(func)
+            return wrapper
         return functools.wraps(func, updated=())(switch(lambda *a, **k: func(*a, **k)))
 
 

@@ -20,6 +20,7 @@ from paddleshim._graph.ir import Role
 from paddleshim._graph.scope import DenseTensor, Scope
 from paddleshim._kernels.generators import get_random_seed_generator, set_random_seed_generator
 from paddleshim._unsupported import Unsupported
+from paddleshim.base.buckets import eager_assign_group_by_size
 from paddleshim.base.nvtx import *  # noqa: F403
 from paddleshim.base.op import (
     Operator,

@@ -20,9 +20,23 @@ def as_devices(places: Any) -> list[torch.device]:
     return [as_device(p) for p in (places if isinstance(places, (list, tuple)) else [places])]
 
 
+_pinned = True
+
+
+def use_pinned_memory(*args: bool) -> bool | None:
+    """Say whether batches go to a GPU by way of page-locked memory; or, given a bool, set that."""
+    global _pinned
+    if not args:
+        return _pinned
+    if len(args) > 1 or not isinstance(args[0], bool):
+        raise AssertionError(f"use_pinned_memory takes nothing or one bool, not {args}")
+    _pinned = args[0]
+    return None
+
+
 def _sent(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
     """A copy to a GPU from page-locked memory does not make the step wait."""
-    if device.type == "cuda" and tensor.is_cpu:
+    if device.type == "cuda" and tensor.is_cpu and _pinned:
         return tensor.contiguous().pin_memory().to(device, non_blocking=True)
     return tensor.to(device)
 

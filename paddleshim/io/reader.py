@@ -13,6 +13,7 @@ from paddleshim._core.place import as_place
 from paddleshim._graph.recorder import in_dynamic_mode
 from paddleshim.io import delivery
 from paddleshim.io.dataset import IterableDataset, _UnsizedError
+from paddleshim.io.delivery import use_pinned_memory  # noqa: F401 (Paddle has it here)
 from paddleshim.io.generator_loader import GeneratorLoader
 from paddleshim.io.sampler import BatchSampler
 from paddleshim.io.workers import Source, in_workers

@@ -109,7 +109,9 @@ def append_backward(
         raise NotImplementedError("append_backward takes no callbacks and no distop_context")
     program = loss.block.program
     chosen = _named("parameter_list", program, parameter_list)
-    sources = [v for v in program.global_block().vars.values() if v.is_state or v.is_data]
+    sources = [
+        v for v in program.global_block().vars.values() if v.is_state or v.is_data or v.persistable
+    ]
     with recording(program.current_block()):
         no_grad = _named("no_grad_set", program, no_grad_set)
         found = record_gradient([loss], [*chosen, *sources], no_grad=no_grad)

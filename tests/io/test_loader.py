@@ -181,3 +181,13 @@ def test_a_generator_in_eager_mode():
         iter(loader)
     loader.set_batch_generator(lambda: [(np.ones(2, "float32"), np.arange(2))])
     assert [listed(batch) for batch in loader] == [[[1, 1], [0, 1]]]
+
+
+def test_pinning_can_be_switched_off():
+    from paddleshim.base.reader import use_pinned_memory
+
+    use_pinned_memory(False)
+    try:
+        assert use_pinned_memory() is False
+    finally:
+        use_pinned_memory(True)

@@ -86,3 +86,9 @@ def test_assert_stops_a_run(static):
     static([], x=np.float32([1, 2, 3]))
     with pytest.raises(ValueError, match=r"\[\[0.0, 2.0\]\]"):
         static([], x=np.float32([0, 2, 3]))
+
+
+def test_a_persistable_array_is_built_by_each_run(static):
+    array = paddle.tensor.create_array("float32", [paddle.static.data("x", [1])])
+    array.persistable = True
+    assert [static(array[0], x=np.float32([v])).item() for v in (1, 2)] == [1, 2]

@@ -121,3 +121,8 @@ def test_the_size_of_a_decomposition_is_unknown_if_a_side_is(static):
 def test_an_array_in_a_matrix_product_takes_the_tensors_dtype():
     x, array = paddle.ones([2]), np.array([1.5, 2.0])
     assert [(y.dtype, float(y)) for y in (x @ array, array @ x)] == [(paddle.float32, 3.5)] * 2
+
+
+def test_incomplete_gamma_refuses_negative_arguments():
+    with pytest.raises(ValueError, match="negative"):
+        paddle.gammaincc(paddle.ones([2]), paddle.to_tensor([1.0, -1]))
