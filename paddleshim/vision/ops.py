@@ -155,7 +155,7 @@ class DeformConv2D(nn.Layer):
         super().__init__()
         if weight_attr is False:
             raise AssertionError("a convolution needs a weight, so weight_attr cannot be False")
-        if groups < 1 or in_channels % groups:
+        if in_channels % groups or groups < 0:
             raise ValueError(f"groups={groups} must divide in_channels={in_channels}")
         self._in_channels, self._out_channels = in_channels, out_channels
         self._deformable_groups, self._groups = deformable_groups, groups

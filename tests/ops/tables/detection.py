@@ -23,6 +23,13 @@ def chosen(name, *args, **kwargs):
     return op(name, *args, **kwargs).without("gradient", because="it has none")
 
 
+def multiclass(bboxes, scores, rois_num, *values):
+    names = "score_threshold nms_top_k keep_top_k nms_threshold normalized nms_eta background_label"
+    attributes = [item for pair in zip(names.split(), values, strict=True) for item in pair]
+    row = call("_legacy_C_ops.multiclass_nms3", bboxes, scores, rois_num, *attributes)
+    return row.without("gradient", because="it has none")
+
+
 IMAGES, REGIONS, SPLIT = f32(3, 2, 5, 7), boxes(3, least=2), counts(1, 0, 2)
 HALVES = tensor([[0.5, 1.5, 2.5, 4.5], [9, 9, 12, 12], [3, 3, 2, 2]]).constant()
 NO_BOXES, CROWD = f32(0, 4).constant(), boxes(12, reach=4)
@@ -98,5 +105,8 @@ ROWS = [
     chosen(
         "matrix_nms", boxes(1, 6, reach=4), unit(1, 2, 6), 0.0, 0.0, -1, -1, True, 0.5, -1, False
     ),
+    multiclass(boxes(2, 6, reach=4), unit(2, 3, 6), None, 0.1, 4, 5, 0.3, True, 1.0, 0),
+    multiclass(boxes(1, 9, reach=3), unit(1, 2, 9), None, 0.0, -1, -1, 0.6, False, 0.5, -1),
+    multiclass(boxes(6, 2, reach=4), unit(6, 2), counts(2, 0, 4), 0.1, -1, 3, 0.3, True, 1.0, -1),
     chosen("matrix_nms", boxes(2, 2), unit(2, 2, 2), 1.0, 0.0, -1, -1, return_index=True),
 ]
