@@ -28,9 +28,10 @@ _ALSO_FOLLOWED = frozenset(
     sum mean prod max min amax amin cumsum matmul add_n meshgrid broadcast_tensors as_strided
     tensor_unfold gather_nd take_along_axis expand_as diag diagonal tril triu fill_diagonal
     fill_diagonal_tensor masked_select
+    sparse_gather sparse_to_dense sparse_coalesce sparse_align sparse_slice sparse_spread
     """.split()  # noqa: SIM905
 )
-_DATA_PARAMETERS = frozenset({"x", "y", "input", "inputs", "arr", "value"})
+_DATA_PARAMETERS = frozenset({"x", "y", "input", "inputs", "arr", "value", "values"})
 
 
 def counts(dtype: torch.dtype) -> bool:

@@ -255,7 +255,10 @@ class Operation:
 
     def results(self) -> list[Variable]:
         """Each result."""
-        return [handle(value) for value in leaves(self._call.results, Value)]
+        values = leaves(self._call.results, Value)
+        if self._call.schema.name == "parameter":  # in PIR, updates leave it the same value
+            return [value.variable for value in values]
+        return [handle(value) for value in values]
 
     def result(self, index: int) -> Variable:
         """One result."""

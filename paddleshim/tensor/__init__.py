@@ -3,7 +3,7 @@
 from math import e, inf, nan, pi
 
 from paddleshim._core.namespace import reexport
-from paddleshim.tensor import _sparse_and_signal, methods, operators, storage
+from paddleshim.tensor import _sparse_and_signal, contents, methods, operators, storage
 from paddleshim.tensor._package import finish_package
 from paddleshim.tensor.arithmetic import *
 from paddleshim.tensor.array import *

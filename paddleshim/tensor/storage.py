@@ -1,23 +1,19 @@
-"""The methods of tensors that concern memory: its device, its layout, and who shares it."""
+"""The methods of tensors that concern memory: its device and its layout."""
 
 from __future__ import annotations
 
-import hashlib
-import math
-from collections.abc import Callable
 from typing import Any, NoReturn
 
 import numpy as np
 import torch
 
-from paddleshim._core import convert, kernel
-from paddleshim._core.dtype import DataType, VarType, differentiable
+from paddleshim._core import kernel
+from paddleshim._core.dtype import DataType, VarType
 from paddleshim._core.kernel import Function
 from paddleshim._core.place import CUDAPinnedPlace, Place, as_device
 from paddleshim._core.public import method
-from paddleshim._core.tensor import Tensor, TensorBase, describe, wrap
+from paddleshim._core.tensor import Tensor, TensorBase, wrap
 from paddleshim._graph.program import defaults
-from paddleshim._graph.scope import DenseTensor
 from paddleshim.tensor.manipulation import astype
 
 
@@ -28,19 +24,6 @@ def _method(function: Function) -> Function:
 
 def _property(getter: Function) -> None:
     setattr(Tensor, getter.__name__, property(getter))
-
-
-def _adopt(x: Tensor, memory: torch.Tensor) -> Tensor:
-    """Point `x` at other memory, of any shape and dtype. A parameter stays the leaf that it was."""
-    version = x.inplace_version
-    if x._t.requires_grad and x._t.is_leaf and differentiable(memory.dtype):
-        if x._t.shape != memory.shape or x._t.dtype is not memory.dtype:
-            x._t.grad = None
-        x._swap_memory(memory.detach())
-    else:
-        x._rebind(memory.detach())
-    x._rebindings = version + 1 - x._t._version
-    return x
 
 
 # Devices. A program runs where its executor does, so moving a static variable changes nothing.
@@ -252,16 +235,6 @@ Tensor._set_grad_ivar = Tensor.grad.fset  # type: ignore[attr-defined]
 
 
 @_method
-def _grad_name(x: Tensor) -> str:
-    return f"{x.name}@GRAD"
-
-
-@_method
-def _grad_value(x: Tensor) -> DenseTensor | None:
-    return None if (grad := x.grad) is None else get_tensor(grad)
-
-
-@_method
 def _use_gpudnn(x: Tensor, use: bool = True) -> Tensor:
     return x
 
@@ -269,204 +242,3 @@ def _use_gpudnn(x: Tensor, use: bool = True) -> Tensor:
 @_property
 def _place_str(x: Tensor) -> str:
     return str(x.place)
-
-
-@_method
-def _numel(x: Tensor) -> int:
-    return x._t.numel()
-
-
-@_method
-def _md5sum(x: Tensor) -> str:
-    return hashlib.md5(convert.to_numpy(x._t).tobytes(), usedforsecurity=False).hexdigest()
-
-
-# Replacing the contents, unseen by gradients
-
-
-@_method
-def copy_(x: Tensor, other: Tensor, blocking: bool = True, *, non_blocking: bool = False) -> Tensor:
-    """Take the shape and a copy of the elements of a tensor of the same dtype."""
-    if not _is_initialized(x):
-        return _adopt(x, other._t.clone())
-    if other._t.dtype is not x._t.dtype:
-        raise RuntimeError(f"(PreconditionNotMet) cannot copy {describe(other)} to {describe(x)}")
-    if other._t.shape != x._t.shape:
-        return _adopt(x, other._t.to(x._t.device, copy=True))
-    x._overwrite(other)
-    return x
-
-
-@_method
-def set_tensor(x: Tensor, value: DenseTensor | Tensor) -> None:
-    """Take the shape, the dtype and a copy of the elements of a tensor, or of its contents."""
-    _adopt(x, value._t.detach().to(x._t.device, copy=True))
-
-
-@_method
-def set_vocab(x: Tensor, vocab: dict[str, int]) -> None:
-    """Carry a vocabulary, for `get_map_tensor`."""
-    vars(x)["_vocab"] = dict(vocab)
-
-
-@_method
-def get_map_tensor(x: Tensor) -> dict[str, int]:
-    """The vocabulary that `set_vocab` was given."""
-    if "_vocab" not in vars(x):
-        raise SystemError("(Fatal) get_map_tensor() is for a tensor that carries a vocabulary")
-    return dict(vars(x)["_vocab"])
-
-
-@_method
-def set_string_list(x: Tensor, strings: list[str]) -> NoReturn:
-    """Refused: only Paddle's retired tokenizer operator reads strings from a tensor."""
-    raise NotImplementedError("a tensor cannot hold strings; tokenise them in Python")
-
-
-@_method
-def reconstruct_from_(x: Tensor, other: Tensor) -> None:
-    """Become another name for the memory of `other`, with its `stop_gradient`."""
-    _adopt(x, other._t).stop_gradient = other.stop_gradient
-
-
-@_method
-def set_(
-    x: Tensor,
-    source: Tensor | None = None,
-    shape: Any = None,
-    stride: Any = None,
-    offset: int = 0,
-    name: str | None = None,
-) -> Tensor:
-    """Become a view of the memory of `source`, from `offset` bytes into it; or become empty."""
-    if source is None:
-        return _adopt(x, x._t.new_empty(0))
-    if not isinstance(source, Tensor) or offset % source._t.itemsize:
-        raise ValueError("set_ takes a Tensor, and an offset in bytes that falls on an element")
-    if shape is None:
-        shape, stride = source._t.shape, stride or source._t.stride()
-    stride = stride or [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
-    return _adopt(x, source._t.detach().as_strided(shape, stride, offset // source._t.itemsize))
-
-
-@_method
-def resize_(x: Tensor, shape: Any, fill_zero: bool = False, name: str | None = None) -> Tensor:
-    """Take any shape, keeping the first elements. New ones are zero, whatever `fill_zero` says."""
-    if not isinstance(shape, (list, tuple)):
-        raise ValueError(f"shape must be a list or tuple, not {type(shape).__name__}")
-    flat, count = x._t.detach().flatten(), math.prod(shape)
-    if count > len(flat):
-        flat = torch.cat([flat, flat.new_zeros(count - len(flat))])
-    return _adopt(x, flat[:count].view(shape))
-
-
-@_method
-def apply(x: Tensor, func: Callable[[Tensor], Tensor]) -> Tensor:
-    """`func(x)`, for a tensor that takes no gradient."""
-    if not x.stop_gradient:
-        raise RuntimeError("cannot apply a function to a tensor whose stop_gradient is False")
-    return func(x)
-
-
-@_method
-def apply_(x: Tensor, func: Callable[[Tensor], Tensor]) -> Tensor:
-    """Become `func(x)`."""
-    return _adopt(x, apply(x, func)._t)
-
-
-# Sharing
-
-
-@_method
-def _is_initialized(x: Tensor) -> bool:
-    return x._t.numel() > 0
-
-
-@_method
-def _clear_data(x: Tensor) -> None:
-    set_(x)
-
-
-Tensor._clear = _clear_data  # type: ignore[attr-defined]
-
-
-@_method
-def _share_buffer_to(x: Tensor, other: Tensor) -> None:
-    keeps_shape = _is_initialized(other) and other._t.numel() == x._t.numel()
-    _adopt(other, x._t.view(other._t.shape) if keeps_shape else x._t)
-
-
-@_method
-def _share_underline_tensor_to(x: Tensor, other: Tensor) -> None:
-    _adopt(other, x._t)
-
-
-@_method
-def _is_shared_buffer_with(x: Tensor, other: Tensor) -> bool:
-    first, second = (tensor._t.untyped_storage().data_ptr() for tensor in (x, other))
-    return first == second != 0
-
-
-@_method
-def _is_shared_underline_tensor_with(x: Tensor, other: Tensor) -> bool:
-    return x._t.is_set_to(other._t)
-
-
-@_method
-def _slice(x: Tensor, begin_idx: int, end_idx: int) -> Tensor:
-    return wrap(x._t.detach()[begin_idx:end_idx])
-
-
-class _Contents(DenseTensor):
-    """What `Tensor.get_tensor` returns: setting it changes the tensor."""
-
-    def __init__(self, owner: Tensor) -> None:
-        self._owner = owner
-
-    @property
-    def _held(self) -> torch.Tensor | None:
-        return self._owner._t.detach()
-
-    @_held.setter
-    def _held(self, tensor: Any) -> None:
-        old = self._owner._t
-        if (tensor.shape, tensor.dtype, tensor.device) == (old.shape, old.dtype, old.device):
-            self._owner._overwrite(wrap(tensor))
-        else:
-            _adopt(self._owner, tensor)
-
-    def _share_data_with(self, other: DenseTensor) -> None:
-        _adopt(self._owner, other._t)
-
-    def _is_initialized(self) -> bool:
-        return _is_initialized(self._owner)
-
-    def _clear(self) -> None:
-        _clear_data(self._owner)
-
-    def _numel(self) -> int:
-        return _numel(self._owner)
-
-
-@_method
-def value(x: Tensor) -> Tensor:
-    """The tensor itself, as in `x.value().get_tensor()`."""
-    return x
-
-
-@_method
-def get_tensor(x: Tensor) -> DenseTensor:
-    """The contents, in the form that a scope holds them."""
-    return _Contents(x)
-
-
-@_method
-def __dlpack__(x: Tensor, **options: Any) -> Any:
-    if not x.stop_gradient:
-        raise BufferError("cannot export a tensor whose stop_gradient is False; use detach()")
-    return x._t.__dlpack__(**options)
-
-
-@_method
-def __dlpack_device__(x: Tensor) -> Any:
-    return x._t.__dlpack_device__()
