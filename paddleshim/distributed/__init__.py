@@ -1,5 +1,7 @@
 """`paddle.distributed`: training in several processes, on `torch.distributed`."""
 
+import typing
+
 from paddleshim._core.namespace import reexport
 from paddleshim._lazy import defer as _defer
 from paddleshim.distributed._refused import ADVICE as _ADVICE
@@ -10,6 +12,9 @@ from paddleshim.distributed.launch.main import launch
 from paddleshim.distributed.objects import *
 from paddleshim.distributed.point_to_point import *
 from paddleshim.distributed.processes import *
+
+if typing.TYPE_CHECKING:
+    from paddleshim.distributed.parallel import DataParallel
 
 reexport(globals())
 

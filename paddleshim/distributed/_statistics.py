@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import torch
 
-from paddleshim._core.kernel import kernel
+from paddleshim._core.kernel import KERNELS, kernel
 from paddleshim._kernels.norm import _affine, _track
 from paddleshim._kernels.windows import along, channels_first, in_format
 from paddleshim.distributed._exchange import _Exchange, add
@@ -29,10 +29,10 @@ def sync_batch_norm(
     is_test: bool = False,
 ) -> torch.Tensor:
     """Normalise each channel over the batches of the whole job, which may differ in size."""
-    x = channels_first(x, data_format)
     if is_test:
-        y = torch.batch_norm(x, scale, bias, mean, variance, False, 0.0, epsilon, True)
-        return in_format(y, data_format)
+        options = True, momentum, epsilon, data_format, True, False
+        return KERNELS["batch_norm"].function(x, mean, variance, scale, bias, *options)
+    x = channels_first(x, data_format)
     wide, axes = x.to(torch.promote_types(x.dtype, torch.float32)), [0, *range(2, x.ndim)]
     sums = _total(torch.cat([wide.sum(axes), wide.new_full([1], x.numel() // x.shape[1])]))
     count = sums[-1].detach()

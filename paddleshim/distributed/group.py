@@ -7,6 +7,7 @@ import datetime
 import functools
 import itertools
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -65,7 +66,9 @@ class Group:
         try:
             yield
         except RuntimeError as error:
-            if not any(word in str(error).lower() for word in ("time", "connection", "pipe")):
+            if not re.search(
+                "timed out|timeout|connection|broken pipe|mismatch between", str(error), re.I
+            ):
                 raise
             raise _CommunicationError(
                 f"rank {get_rank()} could not finish {operation} with the ranks {self.ranks}: "
@@ -113,6 +116,12 @@ def _store() -> dist.Store:
     return _meeting.open_store(ParallelEnv())
 
 
+def _choose_device() -> None:
+    """Move to the GPU that the launcher gave this process."""
+    if current_device().type == "cuda":
+        set_current_device(as_device(f"gpu:{ParallelEnv().device_id}"))
+
+
 def init_parallel_env(nccl_config: Any = None) -> Group | None:
     """Connect to the job's other processes, and return the group of all. Alone, do nothing.
 
@@ -123,8 +132,7 @@ def init_parallel_env(nccl_config: Any = None) -> Group | None:
         errors.warn("this job has one process, so init_parallel_env has nothing to do")
         return None
     if not dist.is_initialized():
-        if current_device().type == "cuda":
-            set_current_device(as_device(f"gpu:{env.device_id}"))
+        _choose_device()
         attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
         dist.init_process_group(
             _backend(),

@@ -23,7 +23,7 @@ from paddleshim.distributed.fleet.layers.mpu.random import model_parallel_random
 from paddleshim.distributed.fleet.meta_optimizers.dygraph_optimizer import HybridParallelOptimizer
 from paddleshim.distributed.fleet.meta_parallel.pipeline_parallel import PipelineParallel
 from paddleshim.distributed.fleet.meta_parallel.tensor_parallel import TensorParallel
-from paddleshim.distributed.group import get_rank, get_world_size, init_parallel_env
+from paddleshim.distributed.group import _choose_device, get_rank, get_world_size, init_parallel_env
 from paddleshim.distributed.parallel import DataParallel, sync_params_buffers
 
 #: The axes of a job in their default order, by the names that `hybrid_configs` has for them.
@@ -83,8 +83,8 @@ class Fleet:
         strategy = strategy or DistributedStrategy()
         groups = HybridCommunicateGroup(_topology(strategy))
         self._user_defined_strategy = strategy
-        if in_dynamic_mode() and get_world_size() > 1:
-            init_parallel_env()
+        if get_world_size() > 1:
+            init_parallel_env() if in_dynamic_mode() else _choose_device()
         if groups.get_model_parallel_world_size() > 1:
             seed = strategy.tensor_parallel_configs.get("tensor_init_seed", -1)
             model_parallel_random_seed(None if seed == -1 else seed)

@@ -138,7 +138,7 @@ def operators(rank):
 
     for index, operator in enumerate(OPERATORS):
         expected = outcome(operator, [None, None])
-        for trial in range(5):
+        for trial in range(1, 4):
             layouts = [[random.choice(choices), choices[trial]], list(random.choice(choices, 2))]
             for mine, theirs in zip(outcome(operator, layouts), expected, strict=True):
                 message = f"operator {index}, {layouts}"

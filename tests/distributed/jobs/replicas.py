@@ -11,7 +11,7 @@ from paddleshim import nn
 from paddleshim.distributed import fleet
 from paddleshim.distributed.sharding import group_sharded_parallel, save_group_sharded_model
 
-from models import GPT, MLP, adam, alone, assert_same, build, share, train  # isort: skip
+from models import GPT, MLP, adam, alone, assert_same, build, new_programs, share, train  # isort: skip
 
 
 def own_rows(kind):
@@ -58,6 +58,12 @@ class Normalised(nn.Layer):
 def shared_statistics(rank):
     model = paddle.DataParallel(nn.SyncBatchNorm.convert_sync_batchnorm(build(Normalised)))
     assert_same(train(model, adam(model.parameters()), own_rows(Normalised)), alone(Normalised))
+    with new_programs() as program:  # a clone for testing uses the running statistics
+        y = nn.SyncBatchNorm(1)(paddle.static.data("x", [2, 1]))
+        executor = paddle.static.Executor()
+        executor.run(paddle.static.default_startup_program())
+        (y,) = executor.run(program.clone(for_test=True), {"x": np.ones((2, 1), "float32")}, [y])
+    np.testing.assert_allclose(y, 1, 1e-4)
 
 
 class Recomputing(GPT):
