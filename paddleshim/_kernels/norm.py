@@ -45,6 +45,17 @@ def _standardised(x: torch.Tensor, axes: list[int], epsilon: float) -> torch.Ten
     return (centred * torch.rsqrt(centred.square().mean(axes, keepdim=True) + epsilon)).to(x.dtype)
 
 
+def _fused_batch_norm(x: torch.Tensor, *arguments: Any) -> torch.Tensor:
+    """`torch.batch_norm`, kept from the layouts for which its gradient on the CPU is wrong.
+
+    An axis of size 1 may have any stride, and torch then takes a channels-last input or gradient
+    for a row-major one. The views make the gradient row-major on its way back.
+    """
+    if not (x.is_cpu and x.ndim > 3 and 1 in x.shape and torch.is_grad_enabled()):
+        return torch.batch_norm(x, *arguments, cudnn_enabled=True)
+    return torch.batch_norm(x.contiguous(), *arguments, cudnn_enabled=True).flatten().view_as(x)
+
+
 def _track(running: torch.Tensor, batch: torch.Tensor, momentum: float) -> None:
     """Move a running statistic towards the batch's, unseen by `torch.func`."""
     target, plain = torch.func.debug_unwrap(running), torch.func.debug_unwrap(batch)
@@ -80,7 +91,7 @@ def batch_norm(
     if use_global_stats or (is_test and not trainable_statistics):
         if torch.is_grad_enabled():  # the gradient must not see a later update
             mean, variance = mean.detach().clone(), variance.detach().clone()
-        y = torch.batch_norm(x, scale, bias, mean, variance, False, 0.0, epsilon, True)
+        y = _fused_batch_norm(x, scale, bias, mean, variance, False, 0.0, epsilon)
         return in_format(y, data_format)
     count = x.shape[0] * math.prod(x.shape[2:])
     if count <= 1:  # Paddle passes a lone sample through
@@ -89,7 +100,7 @@ def batch_norm(
 
     def fused(x: torch.Tensor, scale: Any, bias: Any) -> torch.Tensor:
         unbiased = variance.detach() * (count / (count - 1))  # which is what torch tracks
-        y = torch.batch_norm(x, scale, bias, mean.data, unbiased, True, 1 - momentum, epsilon, True)
+        y = _fused_batch_norm(x, scale, bias, mean.data, unbiased, True, 1 - momentum, epsilon)
         torch.mul(unbiased, (count - 1) / count, out=variance.data)
         return y
 

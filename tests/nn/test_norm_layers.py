@@ -84,3 +84,19 @@ def test_conversion_to_sync_batch_norm_keeps_parameters_and_results():
     assert all(type(layer) is nn.SyncBatchNorm for layer in synced)
     assert synced[0].weight is weight
     np.testing.assert_allclose(synced(paddle.to_tensor(X)), twin(paddle.to_tensor(X)))
+
+
+@pytest.mark.parametrize("training", [True, False])
+@pytest.mark.parametrize("transposed", ["input", "gradient"])
+def test_batch_norm_of_one_image_that_was_a_row_of_tokens(training, transposed):
+    layer = nn.BatchNorm2D(4).train(training)
+    tokens = {name: paddle.randn([1, 6, 4]) for name in ("input", "gradient")}
+    tokens["input"].stop_gradient = False
+    views = {name: t.transpose([0, 2, 1]).reshape([1, 4, 2, 3]) for name, t in tokens.items()}
+    copies = {name: view.clone() for name, view in views.items()}
+    results = [
+        paddle.grad(layer(given["input"]), [given["input"], layer.weight], given["gradient"])
+        for given in (copies, {**copies, transposed: views[transposed]})
+    ]
+    for expected, actual in zip(*results, strict=True):
+        np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=1e-5)
