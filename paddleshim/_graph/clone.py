@@ -7,8 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 from paddleshim._core.arguments import map_tree
+from paddleshim._core.nest import listed
 from paddleshim._graph.block import Block
 from paddleshim._graph.ir import Node, Role, Value
+from paddleshim._graph.plan import Plan
 from paddleshim._graph.program import Program
 from paddleshim._graph.variable import Variable
 
@@ -23,8 +25,9 @@ def evaluate(node: Node) -> None:
 
 
 class _Copier:
-    def __init__(self, source: Program, for_test: bool) -> None:
-        self.for_test = for_test
+    def __init__(self, source: Program, for_test: bool, kept: set[Node] | None = None) -> None:
+        #: `kept` are the top-level nodes to copy, if not all.
+        self.for_test, self.kept = for_test, kept
         self.target = Program()
         self.target.legacy, self.target.random_seed = source.legacy, source.random_seed
         self.target.readers, self.target.runner = source.readers, source.runner
@@ -58,7 +61,7 @@ class _Copier:
         twin.arguments, twin.captured = self.tree((block.arguments, block.captured))
         for node in block.nodes:
             # A gradient that a forward node needs, as in a PDE's residual, is part of the model.
-            if self.for_test and block.parent is None and node not in self.kept:
+            if self.kept is not None and block.parent is None and node not in self.kept:
                 self.dropped.update(node.results)
             else:
                 twin.nodes.append(self.node(node))
@@ -95,7 +98,6 @@ class _Copier:
             self.target._captured[id(twin.captured)] = twin
 
     def run(self, source: Program) -> Program:
-        self.kept = _forward_nodes(source.global_block())
         self.block(source.global_block())
         for variable in dict.fromkeys([*source.list_vars(), *(v.variable for v in self.values)]):
             self.variable(variable)
@@ -121,7 +123,25 @@ def _forward_nodes(block: Block) -> set[Node]:
 
 def clone(program: Program, for_test: bool) -> Program:
     """See `Program.clone`."""
-    return _Copier(program, for_test).run(program)
+    kept = _forward_nodes(program.global_block()) if for_test else None
+    return _Copier(program, for_test, kept).run(program)
+
+
+def prune(program: Program, targets: Any) -> Program:
+    """See `Program._prune`. Variables are found by name, so they may be those of a clone."""
+    block = program.global_block()
+    names = [target if isinstance(target, str) else target.name for target in listed(targets)]
+    plan = Plan(block, [block.var(name).value for name in names])
+    kept = {node for node in block.nodes if not plan.needed.isdisjoint(node.results)}
+    copier = _Copier(program, False, kept)
+    copier.dropped = {
+        v for variable in block.vars.values() for v in variable.versions
+    } - plan.needed
+    copier.dropped -= {result for node in kept for result in node.results}
+    pruned = copier.run(program)
+    pruned.feed_names = [name for name in pruned.feed_names if pruned.find(name) is not None]
+    pruned.fetch_names = names if program.fetch_names else []
+    return pruned
 
 
 class IrMapping:

@@ -262,6 +262,12 @@ class Program:
 
         return clone(self, for_test)
 
+    def _prune(self, targets: Any) -> Program:
+        """A copy with only what these variables, or names, need."""
+        from paddleshim._graph.clone import prune
+
+        return prune(self, targets)
+
     def copy_to_block(self, mapping: Any, block: Block) -> None:
         """Append a copy to another program. `mapping`, an `IrMapping`, pairs their variables."""
         from paddleshim._graph.clone import append_copy

@@ -246,10 +246,10 @@ def increment(x: torch.Tensor, value: Scalar = 1.0) -> torch.Tensor:
 
 @kernel
 def add_n(inputs: Tensors) -> torch.Tensor:
-    """The sum of tensors of one shape."""
+    """The sum of tensors of one shape. Among them, 0-D ones count as having the shape [1]."""
     if not inputs:
         raise ValueError("(InvalidArgument) add_n needs at least one tensor")
-    first, *others = inputs
+    first, *others = torch.atleast_1d(list(inputs)) if any(x.ndim for x in inputs) else inputs
     if any(other.shape != first.shape or other.dtype is not first.dtype for other in others):
         kinds = ", ".join(f"{x.dtype}{list(x.shape)}".removeprefix("torch.") for x in inputs)
         raise ValueError(f"(InvalidArgument) add_n needs one shape and dtype, not {kinds}")

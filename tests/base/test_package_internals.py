@@ -76,3 +76,21 @@ def test_attributes_and_feeds_take_only_numbers():
         base.core.Scalar("1")
     with pytest.raises(TypeError, match="must hold numbers"):
         base.executor._as_lodtensor(["1"], None, paddle.int32)
+
+
+def test_pruning_leaves_only_what_the_targets_need(static):
+    x, unused = (paddle.static.data(name, [2]) for name in ("x", "unused"))
+    top, _ = paddle.topk(x * 2, 1)
+    paddle.nn.Linear(2, 2)(unused + x)
+    pruned = paddle.static.default_main_program().clone()._prune([top])
+    block = pruned.global_block()
+    assert block.has_var("x") and not block.has_var("unused") and not pruned.all_parameters()
+    assert paddle.static.Executor().run(pruned, {"x": np.float32([1, 3])}, [top.name]) == [6]
+
+
+def test_losses_of_either_scalar_shape_can_be_summed():
+    losses = [paddle.full(shape, 2.0) for shape in ([], [1], [])]
+    assert paddle.add_n(losses).tolist() == [6]
+    assert paddle.add_n(losses[::2]).tolist() == 4
+    with pytest.raises(ValueError, match="one shape"):
+        paddle.add_n([losses[0], paddle.ones([2])])
