@@ -15,7 +15,7 @@ from paddleshim._dropin import environment, runner
 
 USAGE = """\
 usage: paddleshim [run] [OPTION ...] (SCRIPT | -m MODULE | -c CODE | -) [ARG ...]
-       paddleshim (scan | doctor | compare | inspect | export) [--help] ...
+       paddleshim (scan | doctor | compare | inspect | export | stubs) [--help] ...
        paddleshim enable | disable"""
 
 HELP = f"""{USAGE}
@@ -29,6 +29,7 @@ commands:
   compare  run a script on real Paddle and on paddleshim, and find the first layer that differs
   inspect  describe a checkpoint or a saved model
   export   convert a saved model to another format
+  stubs    write signatures for editors and type checkers
   enable   make `import paddle` give paddleshim throughout this Python environment
   disable  undo `enable`
 
@@ -43,7 +44,7 @@ options of run:
 Options for the interpreter go before ours: python -u -m paddleshim train.py"""
 
 #: The modules of `commands`. Each is imported only when it is run.
-_COMMANDS = ("scan", "doctor", "compare", "inspect", "export")
+_COMMANDS = ("scan", "doctor", "compare", "inspect", "export", "stubs")
 #: The options of `run`, and the parameter of `install` that each sets.
 _SETTINGS = {"--paddle-version": "paddle_version", "--device": "device"}
 _SWITCHES = {"enable": environment.enable, "disable": environment.disable}

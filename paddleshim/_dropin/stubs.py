@@ -1,24 +1,22 @@
-"""Write `.pyi` files for `paddle`, for editors and type checkers.
-
-    python -m paddleshim._dropin.stubs [FOLDER]
+"""Write `.pyi` files for `paddle` and `paddleshim`, for editors and type checkers.
 
 They cannot follow the redirect, nor see what is derived at import: the signatures of kernels,
-in-place twins and Tensor's methods. The stubs describe the live objects, and go under the name
-`paddle`, so they hide none of our source.
+in-place twins and Tensor's methods. The stubs describe the live objects.
 """
 
 from __future__ import annotations
 
-import argparse
 import importlib
 import inspect
 import keyword
 import pkgutil
+import re
 import sys
 import textwrap
 import types
 import typing
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +24,8 @@ import paddleshim
 from paddleshim._core.tensor import Tensor, TensorBase
 
 _PRIVATE = {"paddleshim.__main__", "paddleshim._dropin", "paddleshim._kernels"}
+#: Where a function that declares no result nearly always gives a tensor.
+_OPERATORS = ("paddleshim.tensor.", "paddleshim.nn.functional.")
 _CONTAINERS = (list, tuple, dict, set)
 _LITERALS = (bool, int, float, str, types.NoneType)
 
@@ -52,7 +52,10 @@ class _Stub:
         self.imports = {"import builtins as _builtins", "from typing import Any as _Any"}
 
     def text(self) -> str:
-        members = {name: getattr(self.module, name) for name in dir(self.module)}
+        members = {}
+        for name in dir(self.module):
+            with suppress(ModuleNotFoundError):  # it needs an extra that is not installed
+                members[name] = getattr(self.module, name)
         lines = [line for name, member in members.items() for line in self.global_(name, member)]
         for found in pkgutil.iter_modules(getattr(self.module, "__path__", [])):
             if found.name not in members and not found.name.startswith("_"):
@@ -116,6 +119,8 @@ class _Stub:
         # Editors should offer the eager methods on a result, such as `numpy`.
         if TensorBase.__name__ in returns:
             returns = returns.replace(self.type_(TensorBase), self.type_(Tensor))
+        elif returns == "_Any" and function.__module__.startswith(_OPERATORS):
+            returns = f"{self.type_(Tensor)} | _Any"
         signature = signature.replace(parameters=parameters, return_annotation=_Text(returns))
         yield f"def {name}{signature}:"
         yield textwrap.indent("\n".join(_docstring(function) or ["..."]), "    ")
@@ -172,20 +177,25 @@ def _modules(package: types.ModuleType) -> Iterator[types.ModuleType]:
     yield package
     for found in pkgutil.iter_modules(getattr(package, "__path__", []), f"{package.__name__}."):
         if found.name not in _PRIVATE and not found.name.endswith(".__main__"):
-            yield from _modules(importlib.import_module(found.name))
+            with suppress(ModuleNotFoundError):
+                yield from _modules(importlib.import_module(found.name))
 
 
 def write(folder: Path) -> None:
-    """Write the package of stubs `folder/paddle`."""
+    """Write the packages of stubs `folder/paddle` and `folder/paddleshim`."""
     paddleshim._load()
     for module in list(_modules(paddleshim)):  # all are imported first: any may attach a method
-        path = folder.joinpath(*_paddle_name(module.__name__).split("."))
-        path = path / "__init__.pyi" if hasattr(module, "__path__") else path.with_suffix(".pyi")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(_Stub(module).text(), encoding="utf-8")
+        text = _Stub(module).text()
+        for root in ("paddle", "paddleshim"):
+            path = folder.joinpath(root, *module.__name__.split(".")[1:])
+            path = (
+                path / "__init__.pyi" if hasattr(module, "__path__") else path.with_suffix(".pyi")
+            )
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(re.sub(r"(?m)^from paddle\b", f"from {root}", text), encoding="utf-8")
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description="Write .pyi files for `paddle`.")
-    parser.add_argument("folder", nargs="?", type=Path, default="typings", help="default: typings")
-    write(parser.parse_args().folder)
+    from paddleshim._dropin.commands.stubs import main
+
+    main(sys.argv[1:])

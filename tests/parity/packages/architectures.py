@@ -82,7 +82,9 @@ def training_mode(model):
     model.train()
     for layer in model.sublayers():
         names = " ".join(cls.__name__ for cls in type(layer).__mro__)
-        if re.search(r"\b(_?BatchNorm\w*|Dropout\w*|DropPath|DropBlock)\b", names):
+        if re.search(
+            r"\b(_?BatchNorm\w*|Dropout\w*|DropPath|DropBlock|MultiHeadAttention)\b", names
+        ):
             layer.training = False
 
 
