@@ -99,6 +99,16 @@ def lower_all(program: Program, kept: Sequence[Value] = ()) -> dict[Region, list
     return steps
 
 
+def require_fixed_state(program: Program) -> None:
+    """Refuse a program that assigns to its state. Running statistics do not count."""
+    for node in program.global_block().walk():
+        for value in () if node.blocks else leaves(node.returns, Value):
+            if value.variable.is_state:
+                raise NoSchemaError(
+                    f"a model that changes its state ({value.name}) cannot be saved"
+                )
+
+
 @contextmanager
 def new_program(legacy: bool) -> Iterator[Program]:
     """Record a program that is being read, leaving the user's names and settings alone."""

@@ -175,6 +175,7 @@ def encode_whole(program: Program) -> bytes:
     ]
     writer = legacy_writer if program.legacy else pir_writer
     model.lower_all(program, [v.value for v in block.vars.values()])  # refuses a training step
+    model.require_fixed_state(program)
     return writer.encode_program(model.for_inference(program, feeds, ends, for_test=False))
 
 

@@ -14,7 +14,7 @@ import torch
 from paddleshim._core.arguments import leaves, map_tree
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.spec import UNKNOWN, Spec
-from paddleshim._formats.model import is_parameter, lower_all, stored_variables
+from paddleshim._formats.model import is_parameter, lower_all, require_fixed_state, stored_variables
 from paddleshim._formats.pir_json import ARRAY, DTYPES, SPECIAL_FLOATS, TENSOR, VECTOR
 from paddleshim._graph.ir import Node, Region, Value
 from paddleshim._graph.operators.call import Call, holds_values, plain
@@ -305,12 +305,7 @@ def encode_program(program: Program) -> bytes:
     """The `.json` of a program that `for_inference` made."""
     program.legacy = False
     writer, block = _Writer(program), program.global_block()
-    for node in block.walk():
-        for value in () if node.blocks else leaves(node.returns, Value):
-            if value.variable.is_state:
-                raise NoSchemaError(
-                    f"a model that changes its state, {value.name}, cannot be saved"
-                )
+    require_fixed_state(program)
     for variable in stored_variables(program):
         writer.state(variable)
     for name in program.feed_names:

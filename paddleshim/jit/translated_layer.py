@@ -5,8 +5,9 @@ from __future__ import annotations
 import functools
 import glob
 import os
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from paddleshim._core.arguments import map_tree
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.parameter import EagerParamBase
+from paddleshim._core.spec import UNKNOWN
 from paddleshim._core.tensor import Tensor, TensorBase, describe, wrap
 from paddleshim._formats import control_flow, model
 from paddleshim._formats.state import read_state
@@ -23,6 +25,7 @@ from paddleshim._graph.plan import Plan
 from paddleshim._graph.program import Program
 from paddleshim._graph.scope import Scope, global_scope, scope_guard
 from paddleshim._graph.variable import Variable
+from paddleshim._kernels.dense import linear
 from paddleshim.nn.layer.layers import Layer
 from paddleshim.static import io
 from paddleshim.static.input import InputSpec
@@ -48,12 +51,30 @@ def _bind(values: Any, results: Any, tensors: dict[Value, Any]) -> None:
             _bind(value, result, tensors)
 
 
+def _join_linears(program: Program) -> Program:
+    """A copy with `linear` for each product and bias, which then round as they did in the layer."""
+    program = program.clone()
+    block = program.global_block()
+    uses = Counter(value for node in block.walk() for value in node.operands)
+    uses.update(block.vars[name].value for name in program.fetch_names)
+    for node in block.nodes:
+        if node.kernel.name != "add" or not all(isinstance(item, Value) for item in node.arguments):
+            continue
+        product, bias = node.arguments
+        if (before := product.node) and before.kernel.name == "matmul" and uses[product] == 1:
+            x, weight, *transposed = before.arguments
+            fits = weight.spec.ndim == 2 and bias.spec.shape == weight.spec.shape[1:] != (UNKNOWN,)
+            if fits and not (any(transposed) or product.stop_gradient):
+                node.kernel, node.arguments = cast(Any, linear).kernel, [x, weight, bias]
+    return program
+
+
 class _Method:
     """A program, replayed kernel by kernel so that it works in every mode as a layer does."""
 
     def __init__(self, program: Program) -> None:
-        block = program.global_block()
-        self.program = program
+        self.program, program = program, _join_linears(program)
+        block = self.block = program.global_block()
         self.feeds = [block.vars[name].versions[0] for name in program.feed_names]
         self.fetches = [block.vars[name].value for name in program.fetch_names]
         self.state = model.stored_variables(program)
@@ -116,7 +137,7 @@ class _Method:
 
     def __call__(self, inputs: tuple[Any, ...], state: Mapping[str, Any], training: bool) -> Any:
         tensors = self._fed(inputs) | {v.versions[0]: state[v.name] for v in self.state}
-        self._replay(self.program.global_block(), tensors, training)
+        self._replay(self.block, tensors, training)
         for variable in self.state:
             if tensors[variable.value] is not state[variable.name]:
                 state[variable.name]._overwrite(tensors[variable.value])
@@ -179,14 +200,12 @@ class TranslatedLayer(Layer):
         return self._method(method_name).program.clone()
 
     def _input_spec(self, method_name: str = "forward") -> list[InputSpec]:
-        return _specs(self._method(method_name).feeds)
+        feeds = self._method(method_name).feeds
+        return [InputSpec(value.spec.shape, value.spec.dtype, value.name) for value in feeds]
 
     def _output_spec(self, method_name: str = "forward") -> list[InputSpec]:
-        return _specs(self._method(method_name).fetches)
-
-
-def _specs(values: list[Value]) -> list[InputSpec]:
-    return [InputSpec(value.spec.shape, value.spec.dtype, value.name) for value in values]
+        specs = [value.spec for value in self._method(method_name).fetches]
+        return [InputSpec(s.shape, s.dtype, f"output_{at}") for at, s in enumerate(specs)]
 
 
 def _other_methods(prefix: str) -> list[str]:

@@ -26,9 +26,10 @@ def _program(function, arrays, unknown, paddle, prefix):
             outputs = function(paddle, inputs)
             executor.run(static.default_startup_program())
             static.save_inference_model(prefix, inputs, outputs, executor)
-            program = static.default_main_program().clone(for_test=True)
             if paddle.__name__ == "paddle":  # its clones have values of their own
                 program, _, outputs = static.load_inference_model(prefix, executor)
+            else:
+                program = static.default_main_program().clone(for_test=True)
             return feed, executor.run(program, {n: a.copy() for n, a in feed.items()}, outputs)
     finally:
         paddle.disable_static()
@@ -210,7 +211,7 @@ def vision(paddle):
     models = paddle.vision.models
     sizes = {"LeNet": [1, 28, 28], "alexnet": [3, 224, 224], "googlenet": [3, 224, 224]}
     sizes["inception_v3"] = [3, 107, 107]
-    for name in ["LeNet", *filter(str.islower, models.__all__)]:
+    for name in ["LeNet", *sorted(set(filter(str.islower, models.__all__)) - {"make_layers"})]:
         size = sizes.get(name, [3, 64, 64])
         x = np.random.default_rng(0).normal(size=[2, *size]).astype("float32")
         make = partial(_with_signal, getattr(models, name), size)

@@ -109,7 +109,9 @@ def test_branches_loops_and_arrays(saved, paddle_version, name, release):
     paddle.jit.save(FLOWS[name], saved.prefix, spec)
     layer = paddle.jit.load(saved.prefix)
     paddle.jit.save(layer, saved.folder / "again", spec)
-    predictor = paddle.inference.create_predictor(paddle.inference.Config(saved.folder, "again"))
+    config = paddle.inference.Config(saved.folder, "again")
+    config.disable_onednn()
+    predictor = paddle.inference.create_predictor(config)
     for rows, shift in [(1, 2), (3, -2), (4, 0)]:
         x = paddle.to_tensor(np.random.default_rng(rows).normal(shift, 1, [rows, 3]), "float32")
         expected = paddle.utils.flatten(FLOWS[name](x.clone()))
@@ -163,6 +165,8 @@ def test_a_program_is_saved_whole_unless_it_trains(static, saved, legacy):
     paddle.save(program, saved.prefix)
     loaded = paddle.load(saved.prefix)
     assert paddle.static.Executor().run(loaded, {"x": x}, loaded.fetch_names) == [expected]
+    with pytest.raises(NotImplementedError, match="changes its state"):
+        paddle.save(paddle.static.default_startup_program(), saved.prefix)
     paddle.optimizer.SGD().minimize(loss)
     with pytest.raises(NotImplementedError, match="sgd"):
         paddle.save(program, saved.prefix)
