@@ -6,6 +6,7 @@ only place that asks which.
 
 from __future__ import annotations
 
+import builtins
 import functools
 import inspect
 from collections.abc import Callable, Sequence
@@ -193,6 +194,7 @@ def entry({names}name=None):
 """
 
 _HELPERS = {
+    "__builtins__": builtins,  # torch looks for them here when it imports from C
     "_mode": mode,
     "_laid_out": _laid_out,
     "_type": type,

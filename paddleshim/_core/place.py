@@ -172,3 +172,5 @@ def on_cpu_only() -> bool:
 
 if _forced := os.environ.get("PADDLESHIM_DEVICE"):
     force_device(_forced)
+elif _current.type == GPU and (_selected := os.environ.get("FLAGS_selected_gpus")):  # noqa: SIM112
+    set_current_device(_gpu(int(_selected.split(",")[0])))  # a launcher's choice for this process

@@ -96,7 +96,8 @@ class Run:
         for value in results:
             if value.block is not block:
                 raise ValueError(f"cannot fetch {value.name} from inside a branch or a loop body")
-        state = [variable for variable in block.vars.values() if variable.is_state]
+        # A tensor array is made anew by each run, even if it is marked persistable.
+        state = [v for v in block.vars.values() if v.is_state and not v.value.spec.array]
         if prune:
             kept = set(Plan(block, results, keep).steps[block])
             changes = [[v for v in variable.versions if v.node in kept] for variable in state]

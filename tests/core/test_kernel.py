@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -88,3 +90,8 @@ def test_results_are_row_major_whatever_the_layout_of_the_operands():
 def test_a_zero_dim_float_yields_its_width_only_in_arithmetic():
     x, y = paddle.ones([2]), paddle.ones([], "float64")
     assert ((x + y).dtype, paddle.maximum(x, y).dtype) == (paddle.float32, paddle.float64)
+
+
+def test_torch_can_import_from_within_a_kernel():
+    code = "import paddleshim as paddle; assert (paddle.to_tensor([1, 2]) == 1.0).sum() == 1"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -148,3 +148,11 @@ def test_reading_past_an_arrays_end_raises(static):
     array = paddle.tensor.array_write(paddle.ones([1]), 0)
     with pytest.raises(IndexError, match="length 1"):
         static(paddle.tensor.array_read(array, scalar("i", "int64")), i=1)
+
+
+def test_a_persistable_array_starts_empty_in_each_run(static):
+    array = paddle.tensor.create_array("float32")
+    array.persistable = True
+    paddle.tensor.array_write(paddle.ones([2]), paddle.tensor.array_length(array), array)
+    length = paddle.tensor.array_length(array)
+    assert [static(length).item() for _ in range(2)] == [1, 1]
