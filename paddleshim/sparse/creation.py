@@ -37,7 +37,7 @@ def _index(name: str, data: Any, place: Any, ndim: int) -> Any:
 
 
 def _values(data: Any, place: Any, dtype: Any, stop_gradient: bool) -> Any:
-    values = _tensor(data, place, dtype)
+    values = _tensor(data, place, dtype or None)
     if values.ndim == 0:
         raise ValueError("values must have a row for each entry, but it is 0-D")
     if mode.recorder is None:
