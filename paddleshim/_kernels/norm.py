@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 
+from paddleshim._core.errors import UnsupportedDtypeError
 from paddleshim._core.kernel import kernel
 from paddleshim._kernels.higher_order import any_order, transformed
 from paddleshim._kernels.torch_private import outside_transforms
@@ -80,6 +81,8 @@ def batch_norm(
     trainable_statistics: bool,
 ) -> torch.Tensor:
     """Normalise each channel by the running statistics, or by the batch's, which update them."""
+    if not x.is_floating_point():
+        raise UnsupportedDtypeError(f"batch_norm takes floats, but received {x.dtype}")
     x = channels_first(x, data_format)
     if not x.shape[1]:
         return in_format(x.clone(), data_format)

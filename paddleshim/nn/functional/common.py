@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
+from paddleshim._core.arguments import NotATensorError
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
@@ -31,6 +32,8 @@ def _check_probability(p: Any) -> None:
 
 
 def _dropped_axes(x: TensorBase, axis: Any) -> list[int]:
+    if not isinstance(x, TensorBase):
+        raise NotATensorError(f"x must be a Tensor, but received {type(x).__name__}")
     if not isinstance(axis, (int, list, tuple)):
         raise TypeError(f"axis must be an int or a list of ints, but received {axis!r}")
     axes = [axis] if isinstance(axis, int) else list(axis)
