@@ -92,5 +92,4 @@ def _write_linear(to: Lowering, x: Value, scale: Value, axis: int, bound: int) -
     require(not bound & (bound + 1), "quantisation to 8-bit floats")
     zeros = to.emit("full_like", x=scale, value=0, dtype=scale.spec.dtype)
     levels = {"bit_length": bound.bit_length() + 1, "qmin": -bound - 1, "qmax": bound}
-    unused = dict.fromkeys(("zero_point", "in_accum", "in_state"), zeros)  # Paddle's run needs them
-    return to.same(x=x, scale=scale, quant_axis=axis, **unused, **levels)
+    return to.same(x=x, scale=scale, zero_point=zeros, quant_axis=axis, **levels)
