@@ -94,3 +94,10 @@ def test_losses_of_either_scalar_shape_can_be_summed():
     assert paddle.add_n(losses[::2]).tolist() == 4
     with pytest.raises(ValueError, match="one shape"):
         paddle.add_n([losses[0], paddle.ones([2])])
+
+
+def test_a_static_function_is_pruned_by_its_own_outputs():
+    specs = [paddle.static.InputSpec([2], name=name) for name in ("x", "unused")]
+    function = paddle.jit.to_static(lambda x, unused: paddle.exp(x), specs)
+    block = function.main_program.clone()._prune(function.outputs).global_block()
+    assert block.has_var("x") and not block.has_var("unused")

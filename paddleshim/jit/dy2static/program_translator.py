@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import torch
 
+from paddleshim._core import unique_name
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim.jit._example import Example
@@ -104,7 +105,8 @@ class StaticFunction:
         """Record the function for these inputs, or else for those that `jit.save` would take."""
         from paddleshim.jit._recording import owner_of, record
 
-        program = record(self, owner_of(self), input_spec, {"with_hook": with_hook})
+        with unique_name.guard():  # so that `outputs` name the variables of `main_program`
+            program = record(self, owner_of(self), input_spec, {"with_hook": with_hook})
         named = program.global_block().vars
         inputs, outputs = (
             [named[n] for n in ns] for ns in (program.feed_names, program.fetch_names)
