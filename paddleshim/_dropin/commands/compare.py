@@ -137,22 +137,33 @@ def _run(python: list[str], role: str, arguments: list[str]) -> Run:
     return Run(implementation, version, observations, facts.get("stopped"), failure)
 
 
+def _floors(observations: dict[Any, Observation]) -> dict[Any, float]:
+    """The least norm to measure each parameter's and each gradient's error against.
+
+    One that should be zero, such as the gradient of a bias before batch normalisation, is all
+    rounding error. So it is held to a share of the largest in its layer, and in the layers nearby.
+    """
+    largest: dict[Any, float] = collections.defaultdict(float)
+    groups = {}
+    for key, observation in observations.items():
+        step, layer, _, kind, _ = key
+        if kind.endswith(("gradient", "parameter")):
+            siblings = layer.rpartition(".")[0] + ".*"
+            groups[key] = [(step, kind, scope) for scope in (layer, siblings, "*")]
+            for group in groups[key]:
+                largest[group] = max(largest[group], observation["norm"])
+    return {
+        key: max(largest[own] / 10, (largest[near] or largest[every]) / 1e4)
+        for key, (own, near, every) in groups.items()
+    }
+
+
 def _differences(theirs: Run, ours: Run) -> Iterator[Difference]:
     """One for each tensor, in the order of the forward pass and then of the backward pass."""
-    # A gradient that should be zero, such as that of a bias before batch normalisation, is all
-    # rounding error, and so is that bias. Each is measured against the largest of its layer.
-    floors: dict[Any, float] = collections.defaultdict(float)
-    for key, observation in theirs.observations.items():
-        if observation["kind"] in ("gradient", "parameter"):
-            floors[key[:-1]] = max(floors[key[:-1]], observation["norm"] / 10)
-    gradients = [o["norm"] for o in theirs.observations.values() if o["kind"] == "gradient"]
-    largest_gradient = max(gradients, default=0)
+    floors = _floors(theirs.observations)
     for key, expected in theirs.observations.items():
         if key in ours.observations:
-            floor = floors[key[:-1]]
-            if expected["kind"].endswith("gradient") and not (floor or expected["norm"]):
-                floor = largest_gradient / 1e4  # where Paddle's is exactly zero
-            yield _difference(expected, ours.observations[key], floor)
+            yield _difference(expected, ours.observations[key], floors.get(key, 0))
         elif _is_needed(expected) and ours.failure is None:
             yield Difference(expected, np.inf, "only Paddle computed it")
     for key, actual in ours.observations.items():

@@ -47,7 +47,7 @@ def fill(model, gain):
     drawn = [(key, buffer) for key, buffer in model.named_buffers() if key.endswith(".mu")]
     for key, tensor in [*model.named_parameters(), *drawn]:
         shape, leaf = list(tensor.shape), key.rpartition(".")[2]
-        if tensor.dtype != paddle.float32 or "proj_conv" in key:
+        if tensor.dtype != paddle.float32 or "head.proj_conv" in key:
             continue
         values = noise(key, shape)
         if leaf == "_variance":
@@ -157,13 +157,11 @@ def isolated(case):
 
 def errors(expected, actual):
     """Each result's error, as a multiple of its tolerance."""
-    # A gradient that should be zero is all rounding, so it is measured against its layer's largest,
-    # or the model's if the layer's are all zero.
+    # A gradient that should be zero is all rounding, so it is measured against its neighbours.
     largest = collections.defaultdict(float)
     for key, result in expected.items():
-        layer = key.rpartition(".")[0]
-        largest[layer] = max(largest[layer], np.linalg.norm(result["sums"]))
-    largest_gradient = max(size for key, size in largest.items() if key.startswith("gradient"))
+        for owner in (key.rsplit(".", 1)[0], key.rsplit(".", 2)[0], key.split(".")[0]):
+            largest[owner] = max(largest[owner], np.linalg.norm(result["sums"]))
     for key in {**expected, **actual}:
         if key not in expected or key not in actual:
             present = expected.get(key) or actual[key]
@@ -179,8 +177,8 @@ def errors(expected, actual):
             continue
         size = np.linalg.norm(want["sums"])
         if key.startswith("gradient"):
-            floor = largest[key.rpartition(".")[0]] / 10 or largest_gradient / 1e4
-            allowed = GRADIENT_RTOL * max(size, floor)
+            floor = max(largest[key.rsplit(".", 1)[0]] / 10, largest[key.rsplit(".", 2)[0]] / 1e4)
+            allowed = GRADIENT_RTOL * max(size, floor or largest["gradient"] / 1e4)
         else:
             allowed = OUTPUT_RTOL * size
         yield np.linalg.norm(np.subtract(want["sums"], got["sums"])) / (allowed + 1e-30), key

@@ -20,7 +20,7 @@ class Case(NamedTuple):
     #: Takes a source of noise. Gives the model, and a function that makes its arguments.
     build: Callable
     predicts: bool = False
-    #: The scale of the weights, where the usual one overflows.
+    #: The scale of the weights, where the usual one makes the activations explode.
     gain: float = 1.0
 
 
@@ -78,7 +78,10 @@ def classifiers():
         if name.startswith("cae_"):
             options.update(enable_linear_eval=False, model_key="", model_ema={}, init_values=0.1)
         build = partial(_on_images, partial(makers[name], **options), _size(name, _CLAS_SIZES))
-        yield name, Case(makers[name].__module__, build, gain=0.3 if "RedNet" in name else 1)
+        yield (
+            name,
+            Case(makers[name].__module__, build, gain=0.3 if re.match("RedNet|DSNet", name) else 1),
+        )
 
 
 # PaddleSeg

@@ -20,7 +20,8 @@ shared:
       Permute: {}
       Gt2YoloTarget: {<<: *anchors, downsample_ratios: [32, 16, 8], num_classes: 5}
   - &roi {resolution: 7, sampling_ratio: 0, aligned: true}
-  - &proposals {pre_nms_top_n: 100, post_nms_top_n: 20, topk_after_collect: true}
+  # Paddle's gradient of roi_align is wrong for boxes under a pixel wide, so there are none.
+  - &proposals {min_size: 8, pre_nms_top_n: 100, post_nms_top_n: 20, topk_after_collect: true}
   - &rcnn
     lists: true
     labels: int32
