@@ -4,7 +4,6 @@ import errno
 import functools
 import itertools
 import os
-import resource
 import signal
 
 import pytest
@@ -12,6 +11,7 @@ import pytest
 import paddleshim as paddle
 from paddleshim._formats import atomic
 
+resource = pytest.importorskip("resource", reason="these need signals and fork")
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 
 

@@ -61,6 +61,9 @@ define(
 )
 
 
+builds("scale")(lambda x, **terms: as_dtype(k.scale(x, **terms), x._spec.dtype))
+
+
 @builds("clip")
 def _read_clip(x: TensorBase, **bounds: Any) -> Any:
     """The bounds are floats whatever is clipped."""

@@ -126,12 +126,38 @@ _RECEIVING = {"reduce_op": "SUM", "out_size": operand([0], type="longs", tensor=
 _EDGES = "src_index:Src_index dst_index:Dst_index"
 define("segment_pool", "x segment_ids -> out summed_ids?", pooltype="SUM")
 define("send_u_recv:graph_send_recv", f"x {_EDGES} -> out dst_count:Dst_count?", **_RECEIVING)
+define(
+    "send_ue_recv:graph_send_ue_recv",
+    f"x y {_EDGES} -> out dst_count:Dst_count?",
+    message_op="ADD",
+    **_RECEIVING,
+)
+define(
+    "send_uv:graph_send_uv",
+    "x:x y:y src_index:src_index dst_index:dst_index -> out:out",
+    message_op="ADD",
+)
 
 
-@builds("send_u_recv")
-def _send_u_recv(x: Any, src_index: Any, dst_index: Any, reduce_op: str, out_size: Any) -> Any:
-    size = out_size[0] if isinstance(out_size, list) else out_size
-    return k.receive_messages(k.gather(x, src_index), dst_index, x, reduce_op, size)
+def _message(x: TensorBase, y: TensorBase, message_op: str) -> Any:
+    """The axes after the first, which is the edges', broadcast."""
+    rank = max(x.ndim, y.ndim, 2)
+    x, y = (k.unsqueeze(t, [1] * (rank - t.ndim)) if t.ndim < rank else t for t in (x, y))
+    return k.add(x, y) if message_op == "ADD" else k.multiply(x, y)
+
+
+@builds("send_uv")
+def _send_uv(x: Any, y: Any, src_index: Any, dst_index: Any, message_op: str) -> Any:
+    return _message(k.gather(x, src_index), k.gather(y, dst_index), message_op)
+
+
+@builds("send_u_recv send_ue_recv")
+def _send(
+    _: str, x: Any, src_index: Any, dst_index: Any, reduce_op: str, out_size: Any, **edges: Any
+) -> Any:
+    messages, size = k.gather(x, src_index), out_size[0] if isinstance(out_size, list) else out_size
+    messages = _message(messages, **edges) if edges else messages
+    return k.receive_messages(messages, dst_index, x, reduce_op, size)
 
 
 @lowers("receive_messages")

@@ -70,9 +70,11 @@ define(
     num_classes=2,
     is_sparse=hint(False),
 )
+define("identity_loss", "x", reduction=1)
 define("accuracy", "x:Out indices label -> accuracy correct total")
 
 builds("bce_loss")(functools.partial(k.binary_cross_entropy, reduction="none"))
+builds("identity_loss")(lambda x, reduction: _reduced(x, ("sum", "mean", "none")[reduction]))
 builds("warprnnt")(functools.partial(k.rnnt_loss, reduction="none"))
 builds("huber_loss")(functools.partial(k.smooth_l1_loss, reduction="none"))
 

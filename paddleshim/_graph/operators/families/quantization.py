@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 from paddleshim._core.tensor import TensorBase
-from paddleshim._graph.ir import Value
 from paddleshim._graph.operators.builders import (
     along,
     as_dtype,
@@ -14,7 +13,7 @@ from paddleshim._graph.operators.builders import (
     k,
     require,
 )
-from paddleshim._graph.operators.lowering import Lowering, lowers
+from paddleshim._graph.operators.lowering import decomposes
 from paddleshim._graph.operators.schema import (
     define,
     hint,
@@ -87,9 +86,21 @@ def _simulated(_: str, x: TensorBase, bit_length: int, round_type: int, **given:
     return k.divide(k.multiply(_levels(x, scale, -high - 1, high, round_type), scale), high)
 
 
-@lowers("quantize_linear", "dequantize_linear")
-def _write_linear(to: Lowering, x: Value, scale: Value, axis: int, bound: int) -> Any:
+@decomposes("quantize_linear", "dequantize_linear")
+def _write_linear(name: str, x: TensorBase, scale: TensorBase, axis: int, bound: int) -> Any:
+    """As arithmetic, since Paddle 3's `jit.load` fails on these operators or gets them wrong."""
     require(not bound & (bound + 1), "quantisation to 8-bit floats")
-    zeros = to.emit("full_like", x=scale, value=0, dtype=scale.spec.dtype)
     levels = {"bit_length": bound.bit_length() + 1, "qmin": -bound - 1, "qmax": bound}
-    return to.same(x=x, scale=scale, zero_point=zeros, quant_axis=axis, **levels)
+    return _linear(name, x, scale, axis, only_observer=False, round_type=0, **levels)
+
+
+@decomposes("abs_max")
+def _abs_max(x: TensorBase, axis: int) -> Any:
+    others = [other for other in range(x.ndim) if other != axis]
+    return k.reshape(k.max(k.abs(x), others) if others else k.abs(x), [-1])
+
+
+@decomposes("fake_quantize")
+def _fake_quantize(x: TensorBase, scale: TensorBase, bits: int, axis: int) -> Any:
+    scale = as_scalar(scale) if axis < 0 else along(scale, axis, x.ndim)
+    return _simulated("", x, bits, 1, in_scale=scale)
