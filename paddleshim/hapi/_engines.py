@@ -20,6 +20,7 @@ from paddleshim._graph.program import Program, default_startup_program, program_
 from paddleshim._graph.recorder import recording
 from paddleshim._graph.scope import Scope, global_scope, scope_guard
 from paddleshim._kernels import elementwise, joining
+from paddleshim.amp import _policy
 from paddleshim.amp.auto_cast import auto_cast, decorate
 from paddleshim.amp.grad_scaler import GradScaler
 from paddleshim.distributed.environment import ParallelEnv
@@ -192,7 +193,7 @@ class Static:
         return _Recorded(program, inputs + labels, results)
 
     def _optimizer(self, precision: Precision) -> Any:
-        if precision.level == "O0" or not torch.cuda.is_available():
+        if precision.level == "O0" or not _policy.accelerated():
             return self.model._optimizer
         return static_amp.decorate(
             self.model._optimizer,

@@ -31,14 +31,19 @@ def to_static(
     input_spec: Sequence[Any] | None = None,
     build_strategy: Any = None,
     backend: str | None = "CINN",
-    *,
-    full_graph: bool | None = None,
+    **kwargs: Any,
 ) -> Any:
     """Mark a function, a method or a Layer as one to compile. It may be used as a decorator.
 
     Results and gradients are those of eager mode, so the other arguments are hints, except that
     `jit.save` reads `input_spec`. In static mode, control flow on variables is recorded.
     """
+    if kwargs.pop("property", False):
+        raise NotImplementedError(
+            "to_static(property=True), for Paddle's C++ API, is not supported"
+        )
+    if unknown := kwargs.keys() - {"full_graph"}:
+        raise TypeError(f"to_static() got unexpected keyword arguments {sorted(unknown)}")
     if input_spec is not None and not isinstance(input_spec, (list, tuple)):
         raise TypeError(f"input_spec must be a list or a tuple, not {type(input_spec).__name__}")
 

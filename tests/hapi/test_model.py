@@ -13,6 +13,7 @@ from hapi import scenarios
 from hapi.scenarios import dataset, model
 
 import paddleshim as paddle
+from paddleshim.amp import _policy
 from paddleshim.hapi.progressbar import ProgressBar
 
 ANSWERS = json.loads(Path(scenarios.__file__).with_suffix(".json").read_text())
@@ -85,12 +86,18 @@ def test_evaluation_uses_up_no_iterations_and_a_stop_lasts_one_fit():
     assert seen.on_epoch_end.call_count == 2
 
 
-@pytest.mark.filterwarnings("ignore")  # on a CPU, mixed precision is off and says so
+@pytest.mark.parametrize("is_static", [False, True])
 @pytest.mark.parametrize("level", ["O1", "O2"])
-def test_mixed_precision_learns(level):
+def test_mixed_precision_learns(level, is_static, monkeypatch, tmp_path):
+    monkeypatch.setattr(_policy, "accelerated", lambda: True)
+    if is_static:
+        paddle.enable_static()
     trained = model(paddle, amp_configs={"level": level, "init_loss_scaling": 8.0})
     trained.fit(dataset(paddle), batch_size=11, epochs=20, verbose=0)
     assert trained.evaluate(dataset(paddle), 22, verbose=0)["acc_top1"] > 0.9
+    trained.save(tmp_path / "m")
+    assert is_static or paddle.load(tmp_path / "m.pdscaler")["scale"] <= 8
+    trained.load(tmp_path / "m")
 
 
 def test_dashboards_get_each_step_and_evaluation(monkeypatch):

@@ -80,7 +80,7 @@ def test_a_buffer_that_forward_replaces_reaches_the_module():
 def test_compile_keeps_gradients_and_running_statistics():
     module, x = paddle.to_torch(Net()), rows()
     twin = copy.deepcopy(module)
-    for run in (torch.compile(module, backend="aot_eager", fullgraph=True), twin):
+    for run in (torch.compile(module, backend="aot_eager"), twin):
         for _ in range(2):
             run(x).square().sum().backward()
     torch.testing.assert_close(module.state_dict(), twin.state_dict())

@@ -1,7 +1,4 @@
-"""Functions of one float32 matrix `[None, 3]`, whose control flow depends on it.
-
-They use only Paddle's API, so real Paddle can be asked to run what is saved from them.
-"""
+"""Functions of one float32 matrix `[None, 3]`, whose control flow depends on it."""
 
 import functools
 import math
@@ -169,6 +166,8 @@ def writes_in_place(x):
     for i in range(len(x)):
         if y[i].sum() > 0:
             y[i] = y[i] * 2
+        else:
+            y.add_(x)
     first = y[:, 0]
     y[:, 1] = 7
     return y, first

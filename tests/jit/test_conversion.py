@@ -41,11 +41,31 @@ def test_every_path_is_recorded(name):
     assert_records(flows.FLOWS[name])
 
 
+@pytest.mark.parametrize("name", ["early_returns", "lists", "none_until_the_first_iteration"])
+def test_a_saved_file_keeps_every_path(name, tmp_path):
+    jit.save(flows.FLOWS[name], tmp_path / "m", SPEC)
+    assert_same(jit.load(tmp_path / "m"), flows.FLOWS[name])
+
+
 def test_layers_are_converted_inside_containers_and_left_as_they_were():
     net = flows.Recurrent().eval()
     program, executor = recorded(net.forward), paddle.static.Executor()
     assert not any({"forward", "last"} & set(vars(part)) for part in net.sublayers(True))
     assert_same(lambda x: executor.run(program.main_program, {"x": x}, program.outputs), net)
+
+
+def test_a_buffer_that_one_branch_replaces_is_refused():
+    class Counting(paddle.nn.Layer):
+        def forward(self, x):
+            if x.sum() > 0:
+                self.count = self.count + 1
+            return x * self.count
+
+    net = Counting()
+    net.count = paddle.ones([])
+    with pytest.raises(NotImplementedError, match="buffer"):
+        recorded(net.forward)
+    assert net.count.item() == 1
 
 
 def test_a_loop_carries_only_what_is_needed():

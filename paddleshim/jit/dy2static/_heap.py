@@ -128,7 +128,7 @@ class Snapshot:
             self._keep(value.__globals__)
             named = map(value.__globals__.get, _global_names(value.__code__))
             return *(value.__closure__ or ()), *named
-        if isinstance(value, FunctionType) and value.__module__.startswith(__package__):
+        if isinstance(value, FunctionType) and str(value.__module__).startswith(__package__):
             return value.__closure__ or ()
         if isinstance(value, np.ndarray) and value.nbytes <= _MOST_BYTES:
             self._arrays.append((value, value.tobytes()))

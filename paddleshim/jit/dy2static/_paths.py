@@ -25,6 +25,7 @@ from paddleshim.jit.dy2static._values import (
     recording,
     refuse,
 )
+from paddleshim.nn.layer.layers import Layer
 from paddleshim.static.nn.control_flow import _first_true
 
 _Heap = Mapping[int, _heap.Contents]
@@ -60,7 +61,8 @@ class _State:
                 _heap.write(holder, form.contents(remaining))
             else:
                 _heap.write(holder, {0: Forward.of(holder, form.build(remaining))})
-            if recording.active and not isinstance(holder, CellType):
+            # `jit.save` puts layers back itself, once it has seen which buffers were replaced.
+            if recording.active and not isinstance(holder, (CellType, Layer)):
                 contents = self.before.contents[key]
                 recording.undo.append(functools.partial(_heap.write, holder, contents))
 
