@@ -60,6 +60,11 @@ def after_backward(callback: Callable[[], None]) -> None:
     torch.autograd.Variable._execution_engine.queue_callback(callback)
 
 
+def in_backward() -> bool:
+    """Whether a backward pass called this code."""
+    return bool(_torch._C._current_graph_task_id() != -1)
+
+
 #: `torch.nn.functional.mse_loss`, without the checks that take longer than a small loss does.
 #: The third argument is the reduction, and 1 is the mean.
 squared_error: Callable[..., torch.Tensor] = torch._C._nn.mse_loss

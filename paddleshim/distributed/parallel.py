@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import Any
 
 import torch
-import torch.distributed as dist
 
-from paddleshim._core.arguments import Tensors
 from paddleshim._core.kernel import kernel
 from paddleshim._core.namespace import export
-from paddleshim._kernels.torch_private import after_backward
 from paddleshim._kernels.update import no_results
+from paddleshim.distributed._averaging import Averager, average, combine
 from paddleshim.distributed.collective import broadcast
 from paddleshim.distributed.environment import ParallelEnv as ParallelEnv
-from paddleshim.distributed.group import Group, _or_world, is_initialized
+from paddleshim.distributed.group import Group, _or_world, get_world_size, is_initialized
 from paddleshim.distributed.group import init_parallel_env as init_parallel_env
 from paddleshim.nn.layer.layers import Layer
 
@@ -27,30 +25,7 @@ BUCKET_BYTES = 128 * 2**20
 parallel_helper = SimpleNamespace(_is_parallel_ctx_initialized=is_initialized)
 
 
-def _buckets(tensors: Sequence[torch.Tensor], limit: float) -> Iterator[list[torch.Tensor]]:
-    """Runs of tensors of one dtype, each closed once it has `limit` bytes."""
-    bucket: list[torch.Tensor] = []
-    size = 0
-    for tensor in tensors:
-        if bucket and (size >= limit or tensor.dtype is not bucket[0].dtype):
-            yield bucket
-            bucket, size = [], 0
-        bucket.append(tensor)
-        size += tensor.nbytes
-    if bucket:
-        yield bucket
-
-
-def _combine(tensors: Tensors, group: Group, divisor: int, bucket_bytes: float) -> None:
-    """Overwrite each with its sum over the group, divided by `divisor`."""
-    for bucket in _buckets([tensor.data for tensor in tensors], bucket_bytes):
-        flat = torch.cat([tensor.flatten() for tensor in bucket]).div_(divisor)
-        group._call(dist.all_reduce, flat)
-        for tensor, total in zip(bucket, flat.split([t.numel() for t in bucket]), strict=True):
-            tensor.copy_(total.view(tensor.shape))
-
-
-_all_reduce_each = kernel(name="c_allreduce_sum", infer=no_results, writes=("tensors",))(_combine)
+_all_reduce_each = kernel(name="c_allreduce_sum", infer=no_results, writes=("tensors",))(combine)
 
 
 def _average_gradients(
@@ -58,7 +33,7 @@ def _average_gradients(
 ) -> None:
     leaves = list(dict.fromkeys(p._t for p in parameters if p._t.requires_grad))
     if leaves and group.nranks > 1:
-        _average_leaves(leaves, group, bucket_bytes)
+        average(leaves, group, bucket_bytes)
 
 
 def sync_params_buffers(
@@ -79,51 +54,11 @@ def sync_params_buffers(
             broadcast(tensor, group.ranks[0] if src_rank is None else src_rank, group)
 
 
-def _average_leaves(leaves: Sequence[torch.Tensor], group: Group, bucket_bytes: float) -> None:
-    users = leaves[0].new_tensor([leaf.grad is not None for leaf in leaves], dtype=torch.int32)
-    group._call(dist.all_reduce, users)
-    gradients = []
-    for leaf, count in zip(leaves, users.tolist(), strict=True):
-        if count:  # a parameter that no process used keeps having no gradient
-            if leaf.grad is None:
-                leaf.grad = torch.zeros_like(leaf)
-            gradients.append(leaf.grad)
-    _combine(gradients, group, group.nranks, bucket_bytes)
-
-
-class _Averager:
-    """Averages the gradients of some leaves at the end of each backward pass that reaches one."""
-
-    def __init__(self, group: Group, bucket_bytes: float) -> None:
-        self._group, self._bucket_bytes = group, bucket_bytes
-        self._hooks: dict[torch.Tensor, Any] = {}
-        self._enabled = self._queued = False
-
-    def watch(self, leaves: Sequence[torch.Tensor], enabled: bool) -> None:
-        """Called at each forward pass, since parameters may have been frozen or cast."""
-        old = self._hooks
-        self._hooks = {
-            leaf: old.pop(leaf, None) or leaf.register_post_accumulate_grad_hook(self._queue)
-            for leaf in leaves
-        }
-        for hook in old.values():
-            hook.remove()
-        self._enabled, self._queued = enabled, False
-
-    def _queue(self, _: torch.Tensor) -> None:
-        if self._enabled and not self._queued:
-            self._queued = True
-            after_backward(self._average)
-
-    def _average(self) -> None:
-        self._queued = False
-        _average_leaves(list(self._hooks), self._group, self._bucket_bytes)
-
-
 class DataParallel(Layer):
     """Starts every process from the first one's state, and averages gradients in `backward`.
 
-    Unused parameters are always found. `last_comm_buffer_size` is a hint.
+    Unused parameters are always found. Over only part of a job, `find_unused_parameters` makes
+    the exchange wait for the end of `backward`. `last_comm_buffer_size` is a hint.
     """
 
     def __init__(
@@ -142,14 +77,14 @@ class DataParallel(Layer):
         self.group = _or_world(group)
         self.find_unused_parameters = find_unused_parameters
         self.grad_need_sync = True
-        self._averager = _Averager(self.group, comm_buffer_size * 2**20)
         sync_params_buffers(layers, self.group)
+        overlaps = self.group.nranks == get_world_size() or not find_unused_parameters
+        self._averager = Averager(self.group, comm_buffer_size * 2**20, overlaps)
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         if self.group.nranks > 1 and torch.is_grad_enabled():
             shared = (p for p in self._layers.parameters() if not getattr(p, "no_sync", False))
-            leaves = [p._t for p in shared if p._t.requires_grad]
-            self._averager.watch(leaves, self.grad_need_sync)
+            self._averager.watch([p for p in shared if p._t.requires_grad], self.grad_need_sync)
         return self._layers(*inputs, **kwargs)
 
     @contextmanager

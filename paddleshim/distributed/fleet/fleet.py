@@ -146,7 +146,9 @@ class Fleet:
         if groups.get_model_parallel_world_size() > 1:
             return TensorParallel(model, groups, strategy)
         bucket, peers = strategy.fuse_grad_size_in_MB, groups.get_data_parallel_group()
-        return DataParallel(model, None, bucket, group=peers) if get_world_size() > 1 else model
+        if get_world_size() == 1:
+            return model
+        return DataParallel(model, None, bucket, 1, strategy.find_unused_parameters, peers)
 
     def distributed_scaler(self, scaler: Any) -> Any:
         """Make a `GradScaler` skip a step in every process if the gradients overflow in any."""

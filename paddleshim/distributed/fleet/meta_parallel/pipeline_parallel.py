@@ -13,6 +13,7 @@ from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._core.tensor import Tensor, wrap
+from paddleshim.distributed._averaging import combine
 from paddleshim.distributed._stages import Stages
 from paddleshim.distributed.fleet.base.distributed_strategy import DistributedStrategy
 from paddleshim.distributed.fleet.base.topology import HybridCommunicateGroup
@@ -20,7 +21,7 @@ from paddleshim.distributed.fleet.meta_parallel.parallel_layers.pp_layers import
 from paddleshim.distributed.fleet.meta_parallel.tensor_parallel import TensorParallel
 from paddleshim.distributed.group import Group
 from paddleshim.distributed.objects import broadcast_object_list
-from paddleshim.distributed.parallel import BUCKET_BYTES, _average_gradients, _combine
+from paddleshim.distributed.parallel import BUCKET_BYTES, _average_gradients
 from paddleshim.distributed.point_to_point import _finish_transfers, _recv, _send
 from paddleshim.tensor import to_tensor
 
@@ -162,7 +163,7 @@ class PipelineParallel(TensorParallel):
         for param, group in tied:
             if param._t.grad is None:
                 param._t.grad = torch.zeros_like(param._t)
-            _combine([param._t.grad], group, 1, BUCKET_BYTES)
+            combine([param._t.grad], group, 1, BUCKET_BYTES)
         _average_gradients(self._layers.parameters(), self.group)
         return self._shared_loss(losses)
 

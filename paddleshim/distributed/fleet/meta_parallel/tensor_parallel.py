@@ -31,8 +31,8 @@ class TensorParallel(DataParallel):
     ) -> None:
         strategy, peers = strategy or DistributedStrategy(), hcg.get_model_parallel_group()
         sync_params_buffers(layers, peers, is_model_parallel=True)
-        bucket = strategy.fuse_grad_size_in_MB
-        super().__init__(layers, comm_buffer_size=bucket, group=hcg.get_data_parallel_group())
+        bucket, varies = strategy.fuse_grad_size_in_MB, strategy.find_unused_parameters
+        super().__init__(layers, None, bucket, 1, varies, hcg.get_data_parallel_group())
         options = strategy.hybrid_configs.get("mp_configs", {})
         self._peers, self._shares_inputs = peers, options.get("need_broadcast_data", True)
 
