@@ -53,8 +53,8 @@ def _fused_batch_norm(x: torch.Tensor, *arguments: Any) -> torch.Tensor:
     for a row-major one. The views make the gradient row-major on its way back.
     """
     if not (x.is_cpu and x.ndim > 3 and 1 in x.shape and torch.is_grad_enabled()):
-        return torch.batch_norm(x, *arguments, cudnn_enabled=True)
-    return torch.batch_norm(x.contiguous(), *arguments, cudnn_enabled=True).flatten().view_as(x)
+        return torch.batch_norm(x, *arguments)
+    return torch.batch_norm(x.contiguous(), *arguments).flatten().view_as(x)
 
 
 def _track(running: torch.Tensor, batch: torch.Tensor, momentum: float) -> None:
@@ -94,7 +94,7 @@ def batch_norm(
     if use_global_stats or (is_test and not trainable_statistics):
         if torch.is_grad_enabled():  # the gradient must not see a later update
             mean, variance = mean.detach().clone(), variance.detach().clone()
-        y = _fused_batch_norm(x, scale, bias, mean, variance, False, 0.0, epsilon)
+        y = _fused_batch_norm(x, scale, bias, mean, variance, False, 0.0, epsilon, True)
         return in_format(y, data_format)
     count = x.shape[0] * math.prod(x.shape[2:])
     if count <= 1:  # Paddle passes a lone sample through
@@ -103,7 +103,9 @@ def batch_norm(
 
     def fused(x: torch.Tensor, scale: Any, bias: Any) -> torch.Tensor:
         unbiased = variance.detach() * (count / (count - 1))  # which is what torch tracks
-        y = _fused_batch_norm(x, scale, bias, mean.data, unbiased, True, 1 - momentum, epsilon)
+        y = _fused_batch_norm(
+            x, scale, bias, mean.data, unbiased, True, 1 - momentum, epsilon, True
+        )
         torch.mul(unbiased, (count - 1) / count, out=variance.data)
         return y
 

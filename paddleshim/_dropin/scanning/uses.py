@@ -117,9 +117,11 @@ class Collector(ast.NodeVisitor):
 
     def visit_Call(self, node: ast.Call) -> None:
         match node:
-            case ast.Call(ast.Name("setattr"), [owner, ast.Constant(member), _]):
+            case ast.Call(ast.Name("setattr"), [owner, ast.Constant(str(member)), _]):
                 self.patched.add(f"{self._name(owner)}.{member}")
-            case ast.Call(ast.Name("getattr"), [owner, ast.Constant(member)]) if self._name(owner):
+            case ast.Call(ast.Name("getattr"), [owner, ast.Constant(str(member))]) if self._name(
+                owner
+            ):
                 self._add(f"{self._name(owner)}.{member}", node)
         self.generic_visit(node)
 
@@ -192,7 +194,7 @@ class Collector(ast.NodeVisitor):
         found = []
         for node in ast.walk(test):
             match node:
-                case ast.Call(ast.Name("hasattr"), [owner, ast.Constant(member)]):
+                case ast.Call(ast.Name("hasattr"), [owner, ast.Constant(str(member))]):
                     found.append(f"{self._name(owner)}.{member}")
         return tuple(found)
 

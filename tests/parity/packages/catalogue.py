@@ -80,7 +80,11 @@ def classifiers():
         build = partial(_on_images, partial(makers[name], **options), _size(name, _CLAS_SIZES))
         yield (
             name,
-            Case(makers[name].__module__, build, gain=0.3 if re.match("RedNet|DSNet", name) else 1),
+            Case(
+                makers[name].__module__,
+                build,
+                gain=0.3 if re.match("RedNet|DSNet|NextViT", name) else 1,
+            ),
         )
 
 

@@ -122,7 +122,7 @@ TOOD:
   architecture: TOOD
   targets: {Permute: {}, PadGT: {}}
   TOOD: {backbone: ResNet, neck: FPN, head: TOODHead}
-  TOODHead: {stacked_convs: 2, nms: *nms}
+  TOODHead: {stacked_convs: 2, norm_groups: 4, nms: *nms}
 PicoDet:
   architecture: PicoDet
   targets: {Permute: {}, PadGT: {}}
