@@ -11,6 +11,7 @@ from paddleshim.base import (
     compiler,
     executor,
     layer_helper,
+    lod_tensor,
     op,
     unique_name,
     wrapped_decorator,
@@ -29,7 +30,9 @@ from paddleshim.fluid import (
 )
 from paddleshim.fluid.data_feeder import DataFeeder
 from paddleshim.fluid.dygraph import Layer, load_dygraph, save_dygraph
-from paddleshim.fluid.framework import program_guard, require_version
+from paddleshim.fluid.dygraph.nn import *
+from paddleshim.fluid.dygraph.nn import BatchNorm, Flatten, SpectralNorm
+from paddleshim.fluid.framework import _non_static_mode, program_guard, require_version
 from paddleshim.fluid.input import data, embedding, one_hot
 from paddleshim.fluid.io import load, load_program_state, save, set_program_state
 from paddleshim.fluid.parallel_executor import ParallelExecutor
@@ -37,6 +40,7 @@ from paddleshim.fluid.param_attr import WeightNormParamAttr
 from paddleshim.nn import clip
 from paddleshim.nn.initializer import set_global_initializer
 from paddleshim.static.nn import sequence_lod as _refusals
+from paddleshim.utils import install_check
 
 DatasetFactory = _Unsupported("fluid.DatasetFactory", _refusals.SERVER_ADVICE)
 DistributeTranspiler = _Unsupported("fluid.DistributeTranspiler", _refusals.SERVER_ADVICE)
@@ -44,8 +48,9 @@ DistributeTranspilerConfig = _Unsupported(
     "fluid.DistributeTranspilerConfig", _refusals.SERVER_ADVICE
 )
 
-for _module in (backward, clip, executor, layer_helper, op, unique_name, wrapped_decorator):
-    _alias_module(f"{__name__}.{_module.__name__.rpartition('.')[2]}", _module)
-_alias_module(f"{__name__}.compiler", compiler)
+_MODULES = """backward clip compiler executor install_check layer_helper lod_tensor op unique_name
+wrapped_decorator"""
+for _name in _MODULES.split():
+    _alias_module(f"{__name__}.{_name}", globals()[_name])
 
 reexport(globals())

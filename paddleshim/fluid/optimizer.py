@@ -8,9 +8,12 @@ from typing import Any
 from paddleshim import optimizer as current
 from paddleshim._core.namespace import export
 from paddleshim._graph.recorder import in_dynamic_mode
+from paddleshim._kernels import legacy_update
 from paddleshim.fluid._mode import assume_static
 from paddleshim.fluid.schedules import LearningRateDecay
+from paddleshim.incubate.optimizer import averaging
 from paddleshim.optimizer import Optimizer
+from paddleshim.optimizer.optimizer import _Batch
 from paddleshim.static.ema import ExponentialMovingAverage  # noqa: F401
 
 
@@ -236,6 +239,135 @@ class LambOptimizer(_Legacy, current.Lamb):
         self.regularization = regularization
 
 
+class DecayedAdagradOptimizer(_Legacy):
+    """Adagrad over a moving average of the squared gradients."""
+
+    type = "decayed_adagrad"
+
+    def __init__(
+        self,
+        learning_rate: Any,
+        decay: float = 0.95,
+        epsilon: float = 1e-06,
+        parameter_list: Any = None,
+        regularization: Any = None,
+        grad_clip: Any = None,
+        name: str | None = None,
+    ) -> None:
+        shared = self._adapt(learning_rate, parameter_list, regularization, grad_clip, name)
+        super().__init__(**shared)
+        self._set_options(decay=decay, epsilon=epsilon)
+
+    def _declare_state(self, param: Any) -> None:
+        self._add_accumulator("moment", param)
+
+    def _update_batch(self, batch: _Batch) -> None:
+        state, options = self._state_of(batch, "moment"), (self._decay, self._epsilon)
+        legacy_update.decayed_adagrad_(*batch[:3], *state, *options, batch.skip)
+
+
+class FtrlOptimizer(_Legacy):
+    """Follow the regularised leader. `l1` leaves elements at exactly zero."""
+
+    type = "ftrl"
+
+    def __init__(
+        self,
+        learning_rate: Any,
+        l1: float = 0.0,
+        l2: float = 0.0,
+        lr_power: float = -0.5,
+        parameter_list: Any = None,
+        regularization: Any = None,
+        grad_clip: Any = None,
+        name: str | None = None,
+    ) -> None:
+        shared = self._adapt(learning_rate, parameter_list, regularization, grad_clip, name)
+        super().__init__(**shared)
+        self._set_options(l1=l1, l2=l2, lr_power=lr_power)
+
+    def _declare_state(self, param: Any) -> None:
+        self._add_accumulator("squared", param)
+        self._add_accumulator("linear", param)
+
+    def _update_batch(self, batch: _Batch) -> None:
+        state = self._state_of(batch, "squared", "linear")
+        legacy_update.ftrl_(*batch[:3], *state, self._l1, self._l2, self._lr_power, batch.skip)
+
+
+class LarsMomentumOptimizer(_Legacy):
+    """Momentum with a rate for each parameter, but those whose names hold an excluded string."""
+
+    type = "lars_momentum"
+
+    def __init__(
+        self,
+        learning_rate: Any,
+        momentum: float,
+        lars_coeff: float = 0.001,
+        lars_weight_decay: float = 0.0005,
+        parameter_list: Any = None,
+        regularization: Any = None,
+        grad_clip: Any = None,
+        name: str | None = None,
+        exclude_from_weight_decay: Any = None,
+        epsilon: float = 0,
+        multi_precision: bool = False,
+        rescale_grad: float = 1.0,
+    ) -> None:
+        shared = self._adapt(learning_rate, parameter_list, regularization, grad_clip, name)
+        super().__init__(**shared)
+        self._multi_precision, self._excluded = multi_precision, exclude_from_weight_decay or ()
+        self._set_options(momentum=momentum, epsilon=epsilon, rescale_grad=rescale_grad)
+        self._lars_coeff, self._lars_weight_decay = lars_coeff, lars_weight_decay
+
+    def _traits(self, param: Any) -> float:
+        excluded = any(part in param.name for part in self._excluded)
+        return 0.0 if excluded else self._lars_weight_decay
+
+    def _declare_state(self, param: Any) -> None:
+        self._add_accumulator("velocity", param)
+
+    def _update_batch(self, batch: _Batch) -> None:
+        state = self._state_of(batch, "velocity")
+        options = self._momentum, self._lars_coeff, batch.traits, self._epsilon, self._rescale_grad
+        legacy_update.lars_momentum_(*batch[:3], *state, *options, batch.skip)
+
+
+class ModelAverage(averaging.ModelAverage):
+    """`paddle.incubate.ModelAverage`, over the main program. `regularization` has no effect."""
+
+    def __init__(
+        self,
+        average_window_rate: float,
+        min_average_window: int = 10000,
+        max_average_window: int = 10000,
+        regularization: Any = None,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(average_window_rate, None, min_average_window, max_average_window, name)
+
+
+class LookaheadOptimizer(averaging.LookAhead):
+    """`paddle.incubate.LookAhead`."""
+
+
+class RecomputeOptimizer:
+    """Acts as `optimizer`. The checkpoints are a hint: every activation is kept."""
+
+    def __init__(self, optimizer: Optimizer) -> None:
+        self._optimizer = optimizer
+
+    def _set_checkpoints(self, checkpoints: Any) -> None:
+        self._checkpoints = checkpoints
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "_optimizer"), name)
+
+
+DecayedAdagrad = DecayedAdagradOptimizer
+Ftrl = FtrlOptimizer
+LarsMomentum = LarsMomentumOptimizer
 SGD = SGDOptimizer
 Momentum = MomentumOptimizer
 Adagrad = AdagradOptimizer

@@ -16,9 +16,19 @@ from paddleshim._graph.ir import Role
 from paddleshim._graph.program import default_main_program
 from paddleshim._kernels.creation import full, full_like
 from paddleshim.fluid._counter import _decay_step_counter
+from paddleshim.optimizer.lr import ReduceOnPlateau
 from paddleshim.tensor.arithmetic import clip, minimum
 from paddleshim.tensor.math import ceil, cos, exp, floor
 from paddleshim.tensor.search import where
+
+#: What the state of a plateau was called, and is now.
+_PLATEAU_KEYS = {
+    "best_loss": "best",
+    "cooldown_counter": "cooldown_counter",
+    "epoch_num": "last_epoch",
+    "learning_rate": "last_lr",
+    "num_bad_epochs": "num_bad_epochs",
+}
 
 
 class LearningRateDecay:
@@ -253,6 +263,47 @@ class LambdaDecay(LearningRateDecay):
 
     def state_dict(self) -> dict[str, Any]:
         return {"epoch_num": self.epoch_num}
+
+
+class ReduceLROnPlateau(LearningRateDecay):
+    """`paddle.optimizer.lr.ReduceOnPlateau`, as it was. Give `step` each epoch's loss."""
+
+    def __init__(
+        self,
+        learning_rate: Any,
+        mode: str = "min",
+        decay_rate: float = 0.1,
+        patience: int = 10,
+        verbose: bool = False,
+        threshold: float = 1e-4,
+        threshold_mode: str = "rel",
+        cooldown: int = 0,
+        min_lr: float = 0,
+        eps: float = 1e-8,
+        dtype: Any = "float32",
+    ) -> None:
+        super().__init__(dtype=dtype)
+        rate = learning_rate.item() if isinstance(learning_rate, TensorBase) else learning_rate
+        options = patience, threshold, threshold_mode, cooldown, min_lr, eps, verbose
+        self._plateau = ReduceOnPlateau(rate, mode, decay_rate, *options)
+
+    def __call__(self) -> Any:
+        return self.step()
+
+    def step(self, loss: Any = None) -> Any:
+        """The present rate, after taking `loss` into account if that is given."""
+        if loss is not None:
+            self._plateau.step(loss)
+        return self.create_lr_var(self._plateau.last_lr)
+
+    def state_dict(self) -> dict[str, Any]:
+        state = self._plateau.state_dict()
+        return {old: state[new] for old, new in _PLATEAU_KEYS.items()}
+
+    def set_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        self._plateau.set_state_dict({new: state_dict[old] for old, new in _PLATEAU_KEYS.items()})
+
+    set_dict = set_state_dict
 
 
 def _check_decay(decay_rate: float) -> None:

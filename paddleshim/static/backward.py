@@ -109,12 +109,12 @@ def append_backward(
         raise NotImplementedError("append_backward takes no callbacks and no distop_context")
     program = loss.block.program
     chosen = _named("parameter_list", program, parameter_list)
-    sources = [
-        v for v in program.global_block().vars.values() if v.is_state or v.is_data or v.persistable
-    ]
+    variables = program.global_block().vars.values()
+    sources = [v for v in variables if v.is_state or v.is_data or v.persistable]
+    asking = [v for v in variables if v.versions and v.value.stop_gradient is False]
     with recording(program.current_block()):
         no_grad = _named("no_grad_set", program, no_grad_set)
-        found = record_gradient([loss], [*chosen, *sources], no_grad=no_grad)
+        found = record_gradient([loss], [*chosen, *sources, *asking], no_grad=no_grad)
     if parameter_list is None:  # PIR counts every persistable variable as a parameter here
         chosen = [v for v in sources if _is_parameter(v) or (v.persistable and not program.legacy)]
     return [(v if v.captured is None else v.captured, found[v]) for v in chosen if v in found]

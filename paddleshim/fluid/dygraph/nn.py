@@ -98,6 +98,8 @@ class Conv3D(Conv2D):
 class Conv2DTranspose(_Weighted):
     """A transposed 2-D convolution. `use_cudnn` is a hint."""
 
+    _dims = 2
+
     def __init__(
         self,
         num_channels: int,
@@ -115,13 +117,28 @@ class Conv2DTranspose(_Weighted):
         dtype: Any = "float32",
     ) -> None:
         super().__init__(act, dtype)
-        groups, window = groups or 1, per_axis(filter_size, 2, "filter_size")
+        groups, window = groups or 1, per_axis(filter_size, self._dims, "filter_size")
         self._options = stride, padding, 0, dilation, groups, output_size
         self._weight([num_channels, num_filters // groups, *window], param_attr)
         self._bias([num_filters], bias_attr)
 
     def _map(self, x: Any) -> Any:
         return F.conv2d_transpose(x, self.weight, self.bias, *self._options)
+
+
+class Conv3DTranspose(Conv2DTranspose):
+    """A transposed 3-D convolution. Its arguments are those of the 2-D one but `output_size`."""
+
+    _dims = 3
+
+    def __init__(
+        self, num_channels: int, num_filters: int, filter_size: Any, *args: Any, **kwargs: Any
+    ) -> None:
+        super().__init__(num_channels, num_filters, filter_size, None, *args, **kwargs)
+
+    def _map(self, x: Any) -> Any:
+        stride, padding, _, dilation, groups, _ = self._options
+        return F.conv3d_transpose(x, self.weight, self.bias, stride, padding, 0, groups, dilation)
 
 
 class Pool2D(Layer):

@@ -13,12 +13,14 @@ from paddleshim.fluid.layers.arithmetic import *
 from paddleshim.fluid.layers.blocks import *
 from paddleshim.fluid.layers.blocks import While
 from paddleshim.fluid.layers.creation import *
+from paddleshim.fluid.layers.detection import *
 from paddleshim.fluid.layers.feeds import *
 from paddleshim.fluid.layers.image import *
 from paddleshim.fluid.layers.learning_rate_scheduler import *
 from paddleshim.fluid.layers.learnt import *
 from paddleshim.fluid.layers.losses import *
 from paddleshim.fluid.layers.recurrent import *
+from paddleshim.fluid.layers.sequences import *
 from paddleshim.fluid.layers.shaping import *
 from paddleshim.nn.decode import BeamSearchDecoder, Decoder, dynamic_decode
 from paddleshim.nn.functional import (
@@ -53,12 +55,14 @@ from paddleshim.static.nn import (
     conv3d_transpose,
     group_norm,
     layer_norm,
+    nce,
     prelu,
     row_conv,
     spectral_norm,
     switch_case,
     while_loop,
 )
+from paddleshim.static.nn.control_flow import Assert
 from paddleshim.static.nn.sequence_lod import *
 from paddleshim.static.nn.sequence_lod import LOD_ADVICE as _LOD_ADVICE
 from paddleshim.tensor import (
@@ -113,9 +117,12 @@ from paddleshim.tensor import (
 )
 from paddleshim.tensor import crop as crop_tensor
 from paddleshim.utils import layers_utils as _layers_utils
+from paddleshim.vision.ops import yolo_box
+from paddleshim.vision.ops import yolo_loss as yolov3_loss
 
 _ON_LOD = """DynamicRNN IfElse beam_search beam_search_decode dynamic_gru dynamic_lstm dynamic_lstmp
-im2sequence lod_append lod_reset reorder_lod_tensor_by_rank"""
+im2sequence lod_append lod_reset reorder_lod_tensor_by_rank bipartite_match box_clip
+collect_fpn_proposals detection_output multiclass_nms ssd_loss target_assign"""
 globals().update(
     {name: _Unsupported(f"fluid.layers.{name}", _LOD_ADVICE) for name in _ON_LOD.split()}
 )

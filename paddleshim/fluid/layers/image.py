@@ -159,6 +159,15 @@ def resize_nearest(
     return image_resize(input, out_shape, scale, None, "NEAREST", *options)
 
 
+def image_resize_short(input: Any, out_short_len: int, resample: str = "BILINEAR") -> Any:
+    """Resize so that the shorter side is `out_short_len`, in the same proportions."""
+    sides = input.shape[2:]
+    if len(sides) != 2 or -1 in sides:
+        raise ValueError(f"expected NCHW images of a known size, not the shape {input.shape}")
+    size = [int(side * (out_short_len / min(sides)) + 0.5) for side in sides]
+    return image_resize(input, size, resample=resample)
+
+
 @public
 def pad2d(
     input: Any,
@@ -212,6 +221,17 @@ def affine_channel(
 def shuffle_channel(x: Any, group: int, name: str | None = None) -> Any:
     """Interleave `group` groups of channels."""
     return vision.channel_shuffle(x, group)
+
+
+@public
+def space_to_depth(x: Any, blocksize: int, name: str | None = None) -> Any:
+    """Trade height and width for channels, in the order of Darknet's "reorg"."""
+    _, channels, height, width = x.shape
+    if blocksize < 2 or channels % blocksize**2 or height % blocksize or width % blocksize:
+        raise ValueError(f"blocks of {blocksize} do not divide the shape {list(x.shape)}")
+    blocks = shape.reshape(x, [0, blocksize, blocksize, -1, height, width])
+    sizes = [0, channels * blocksize**2, height // blocksize, width // blocksize]
+    return shape.reshape(shape.transpose(blocks, [0, 3, 4, 1, 5, 2]), sizes)
 
 
 @public

@@ -9,10 +9,11 @@ from paddleshim._core.namespace import export
 from paddleshim._graph.program import default_main_program
 from paddleshim._kernels import crf, shape
 from paddleshim.fluid import input as whole_ids
+from paddleshim.fluid.layers.sequences import _require
 from paddleshim.framework.param_attr import ParamAttr
+from paddleshim.nn.functional import hsigmoid_loss
 from paddleshim.static import nn as current
 from paddleshim.static.nn._building import Owner
-from paddleshim.static.nn.sequence_lod import LOD_ADVICE
 
 
 def fc(
@@ -68,14 +69,30 @@ def instance_norm(
     return current.instance_norm(input, epsilon, scale, bias, name=name)
 
 
-def _require_length(length: Any) -> None:
-    if length is None:
-        raise NotImplementedError(f"a CRF needs length=: {LOD_ADVICE}")
+def hsigmoid(
+    input: Any,
+    label: Any,
+    num_classes: int,
+    param_attr: Any = None,
+    bias_attr: Any = None,
+    name: str | None = None,
+    path_table: Any = None,
+    path_code: Any = None,
+    is_custom: bool = False,
+    is_sparse: bool = False,
+) -> Any:
+    """The hierarchical sigmoid loss. With `is_custom`, `num_classes` counts the inner nodes."""
+    if is_custom == (path_table is None):
+        raise ValueError("path_table and path_code are given exactly when is_custom is set")
+    owner = Owner("hierarchical_sigmoid", name, input)
+    nodes = num_classes if is_custom else num_classes - 1
+    weights = owner.weight([nodes, input.shape[1]], param_attr), owner.bias([nodes, 1], bias_attr)
+    return hsigmoid_loss(input, label, num_classes, *weights, path_table, path_code)
 
 
 def linear_chain_crf(input: Any, label: Any, param_attr: Any = None, length: Any = None) -> Any:
     """The negative log-likelihood of padded sequences of tags, under learnt transitions."""
-    _require_length(length)
+    _require(length=length)
     tags = input.shape[-1]
     transition = Owner("linear_chain_crf", None, input).weight([tags + 2, tags], param_attr)
     return crf.linear_chain_crf(input, transition, label, length)
@@ -83,7 +100,7 @@ def linear_chain_crf(input: Any, label: Any, param_attr: Any = None, length: Any
 
 def crf_decoding(input: Any, param_attr: Any, label: Any = None, length: Any = None) -> Any:
     """The most likely tags under the transitions that `param_attr` names, or which are right."""
-    _require_length(length)
+    _require(length=length)
     transition = default_main_program().global_block().var(ParamAttr._to_attr(param_attr).name)
     return crf.crf_decoding(input, transition, label, length)
 

@@ -172,6 +172,21 @@ def where(condition: Any) -> Any:
     return search.nonzero(condition)
 
 
+def unique_with_counts(x: Any, dtype: Any = "int32") -> Any:
+    """The distinct elements as they first occur, the indices that rebuild `x`, and the counts."""
+    if x.ndim != 1:
+        raise ValueError(f"expected a vector, but received the shape {list(x.shape)}")
+    values, first, inverse, counts = search.unique(x, True, True, True, dtype=dtype)
+    order = search.argsort(first)
+    positions = cast(gather(search.argsort(order), inverse), dtype)
+    return gather(values, order), positions, gather(counts, order)
+
+
+def unique(x: Any, dtype: Any = "int32") -> Any:
+    """The distinct elements as they first occur, and the indices that rebuild `x`."""
+    return unique_with_counts(x, dtype)[:2]
+
+
 def argmax(x: Any, axis: int = 0) -> Any:
     """The position of the largest element along `axis`."""
     return without_zero_dim(search.argmax(x, axis))
