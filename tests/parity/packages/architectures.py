@@ -1,4 +1,4 @@
-"""A forward and a backward pass of the models of PaddleClas, PaddleSeg and PaddleDetection.
+"""A forward and a backward pass of the models of PaddleClas, -Seg, -Detection and -NLP.
 
     export PYTHONPATH=PACKAGES
     REAL/bin/python architectures.py record ANSWERS     # real Paddle; skips what it has recorded

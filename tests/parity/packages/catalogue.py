@@ -1,4 +1,4 @@
-"""How to build each architecture of PaddleClas, PaddleSeg and PaddleDetection, at a small size."""
+"""How to build each architecture of PaddleClas, PaddleSeg, PaddleDetection and PaddleNLP."""
 
 import copy
 import inspect
@@ -26,7 +26,7 @@ class Case(NamedTuple):
 
 def catalogue(pattern, every_variant):
     """The cases whose names match. A pattern that starts with a package's prefix loads only it."""
-    packages = {"seg": segmenters, "det": detectors, "clas": classifiers}
+    packages = {"seg": segmenters, "det": detectors, "clas": classifiers, "nlp": language_models}
     named = [prefix for prefix in packages if pattern.lstrip("^").startswith(f"{prefix}.")]
     cases, families = {}, set()
     for prefix in named or packages:
@@ -178,6 +178,36 @@ def segmenters():
         if not inspect.isclass(maker):  # the classes are what the functions configure
             build = partial(_on_images, maker, _size(name, _SEG_SIZES))
             yield f"backbone.{name}", Case(getattr(maker, "func", maker).__module__, build)
+
+
+# PaddleNLP, whose models patch and subclass Paddle's transformer layers
+
+_NLP = "Albert Bart Bert Bloom Electra Ernie GPT Gemma Llama MBart Mistral OPT Qwen2 Roberta T5"
+#: Each model takes the names that it knows.
+_NLP_SIZES = {
+    "vocab_size": 64,
+    **dict.fromkeys(["hidden_size", "d_model", "embedding_size", "word_embed_proj_dim"], 32),
+    **dict.fromkeys(["intermediate_size", "d_ff", "encoder_ffn_dim", "decoder_ffn_dim"], 48),
+    **dict.fromkeys(["num_hidden_layers", "n_layer", "num_layers"], 2),
+    **dict.fromkeys(["num_encoder_layers", "num_decoder_layers"], 2),
+    **dict.fromkeys(["num_attention_heads", "num_key_value_heads", "num_heads", "n_head"], 4),
+    **dict.fromkeys(["encoder_attention_heads", "decoder_attention_heads"], 4),
+    **dict.fromkeys(["head_dim", "d_kv"], 8),
+    "pad_token_id": 0,
+}
+
+
+def language_models():
+    from paddlenlp import transformers
+
+    def build(name, noise):
+        model = getattr(transformers, f"{name}Model")
+        tokens = paddle.to_tensor(np.random.RandomState(0).randint(3, 64, (2, 7)))
+        inputs = [tokens, None, tokens] if name == "T5" else [tokens]
+        return model(model.config_class(**_NLP_SIZES)), lambda: inputs
+
+    for name in _NLP.split():
+        yield name, Case(name, partial(build, name))
 
 
 # PaddleDetection
