@@ -14,7 +14,7 @@ import torch.nn.functional as F
 
 from paddleshim._core.arguments import leaves
 from paddleshim._core.place import current_device
-from paddleshim._kernels import indexing, recurrent
+from paddleshim._kernels import attention, indexing, recurrent
 from paddleshim._kernels.windows import channels_first, in_format
 
 _Kernel = Callable[..., Any]
@@ -79,6 +79,12 @@ def _interpolate(kernel: _Kernel, x: torch.Tensor, size: Any, scale: Any, **a: A
     return kernel(x, size, scale, **a)
 
 
+def _attention(kernel: _Kernel, query: Any, key: Any, value: Any, mask: Any, **a: Any) -> Any:
+    bias, scale = attention._bias(query, key, mask, a["causal"]), a["scale"]
+    key, value = (attention._for_each_head(shared, query) for shared in (key, value))
+    return F.scaled_dot_product_attention(query, key, value, bias, scale=scale or None)
+
+
 def _sweep(
     mode: str, x: torch.Tensor, state: Any, weights: Any, live: torch.Tensor, reverse: bool
 ) -> Any:
@@ -130,5 +136,6 @@ FORMS: dict[str, _Kernel] = {
     "full": _full,
     "pool2d": _pool2d,
     "rnn": _rnn,
+    "scaled_dot_product_attention": _attention,
     **{f"{method}_interp": _interpolate for method in ("nearest", "bilinear", "bicubic")},
 }

@@ -11,6 +11,7 @@ import paddleshim as paddle
 from paddleshim import nn
 from paddleshim._dropin.commands.export import main
 from paddleshim.interop import _symbolic
+from paddleshim.interop.exporting import export_program
 from paddleshim.static import InputSpec
 
 RUN_ALONE = """
@@ -67,6 +68,14 @@ def test_onnx_keeps_branches_loops_and_input_names(tmp_path):
     for x in (sample(5, 3), sample(1, 3), sample(4, 3) + 50):
         expected = doubled_then_signed(paddle.to_tensor(x))
         np.testing.assert_allclose(session.run(None, {"rows": x})[0], expected, rtol=1e-5)
+
+
+def test_attention_keeps_its_length_open(tmp_path):
+    net = paddle.jit.to_static(nn.MultiHeadAttention(4, 2).eval(), [InputSpec([None, None, 4])])
+    export_program(net.forward.main_program, tmp_path / "m.pt2")
+    x = sample(1, 7, 4)
+    got = torch.export.load(tmp_path / "m.pt2").module()(torch.from_numpy(x))
+    np.testing.assert_allclose(got, net(paddle.to_tensor(x)), atol=1e-4)
 
 
 def test_a_trace_that_holds_for_one_size_only_is_not_written(tmp_path, monkeypatch, capsys):
