@@ -24,6 +24,13 @@ from paddleshim._graph.variable import Variable
 _CPU = torch.device("cpu")
 
 
+def _converted(tensor: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
+    """`tensor` in `dtype`, unless more would be lost than the last digits of floats."""
+    result = tensor.to(dtype)
+    rounded = tensor.is_floating_point() and dtype.is_floating_point
+    return result if rounded or torch.equal(result.to(tensor.dtype), tensor) else tensor
+
+
 def _fed(variable: Variable, data: Any, device: torch.device) -> torch.Tensor:
     """The tensor for a feed, checked against its declaration."""
     spec = variable.versions[0].spec
@@ -40,6 +47,8 @@ def _fed(variable: Variable, data: Any, device: torch.device) -> torch.Tensor:
             f"the feed {variable.name!r} must be an array of {dtype_name(spec.dtype)}, "
             f"but received {getattr(data, 'dtype', type(data).__name__)}"
         )
+    if tensor.dtype is not spec.dtype and not variable.need_check_feed:
+        tensor = _converted(tensor, spec.dtype)
     if tensor.dtype is not spec.dtype:
         raise ValueError(
             f"The data type of fed Variable {variable.name!r} must be {dtype_name(spec.dtype)!r}, "

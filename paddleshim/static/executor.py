@@ -15,7 +15,7 @@ from paddleshim._core.namespace import export
 from paddleshim._core.place import as_device, as_place
 from paddleshim._core.tensor import TensorBase
 from paddleshim._graph.compiled_run import kind_of_run
-from paddleshim._graph.ir import Node
+from paddleshim._graph.ir import Node, Role
 from paddleshim._graph.program import Program, default_main_program
 from paddleshim._graph.replicas import ReplicatedRun
 from paddleshim._graph.scope import DenseTensor, Scope, global_scope
@@ -37,12 +37,18 @@ def _variable(program: Program, item: Any) -> Variable:
     return found
 
 
+def _is_minimize_result(item: Sequence[Any]) -> bool:
+    """Whether this is (operators, gradients), of which only the operators count."""
+    first = item[0] if isinstance(item, tuple) and len(item) == 2 else None
+    return isinstance(first, list) and any(isinstance(op, Node) for op in first)
+
+
 def _sort_fetches(program: Program, item: Any, fetches: list[Variable], nodes: list[Node]) -> None:
     """Split a fetch list into variables, and operators that have to run."""
     if isinstance(item, (str, TensorBase)):
         fetches.append(_variable(program, item))
     elif isinstance(item, (list, tuple)):
-        for inner in item:
+        for inner in item[0] if _is_minimize_result(item) else item:
             _sort_fetches(program, inner, fetches, nodes)
     elif isinstance(node := getattr(item, "node", item), Node):
         nodes.append(node)
@@ -109,7 +115,9 @@ class Executor:
     ) -> list[Any]:
         """Run `program` once, and return the value of each item of `fetch_list`.
 
-        State changes as the program says, whatever is fetched, unless `use_prune` is set.
+        State changes as the program says, whatever variables are fetched. If updates are fetched,
+        as `minimize` returns them, no others run. `use_prune` drops what neither the fetches nor
+        the updates need, but as in Paddle not from a PIR program.
         """
         if self._closed:
             raise RuntimeError("Attempted to use a closed Executor")
@@ -137,7 +145,10 @@ class Executor:
         key = (kind, use_prune, *feeds[0], *map(id, fetches), *nodes)
         run = program.compiled.get(key)
         if run is None:
-            run = program.compiled[key] = kind(program, list(feeds[0]), fetches, use_prune, nodes)
+            prune = bool(nodes) or (use_prune and program.legacy)
+            if prune and not nodes:
+                nodes = [n for n in program.global_block().nodes if n.role is Role.OPTIMIZE]
+            run = program.compiled[key] = kind(program, list(feeds[0]), fetches, prune, nodes)
         scope = scope or global_scope()
         with mode.using(device=self._device, recorder=None, autocast=None):
             if not isinstance(run, ReplicatedRun):

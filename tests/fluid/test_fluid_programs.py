@@ -203,3 +203,10 @@ def test_the_example_convnet_learns():
     options = {"capture_output": True, "text": True, "env": os.environ | {"OMP_NUM_THREADS": "1"}}
     last = subprocess.run(command, check=True, **options).stdout.split()[-1]
     assert float(last.rstrip("%")) > 93
+
+
+def test_an_unchecked_feed_is_converted_unless_that_changes_it(static):
+    x, ids = fluid.layers.data("x", [1]), fluid.layers.data("ids", [1], dtype="int32")
+    assert static([x / 2, ids], x=np.array([[3]]), ids=np.array([[4.0]])) == [1.5, 4]
+    with pytest.raises(ValueError, match="must be 'int32'"):
+        static(ids, ids=np.array([[2**40]]))

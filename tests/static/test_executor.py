@@ -101,14 +101,20 @@ def test_a_second_optimiser_differentiates_the_old_parameters(static):
     assert_allclose(static([a, b]), [[2 - 3], [3 - 4]])
 
 
-def test_use_prune_skips_updates_unless_they_are_fetched(static):
-    w = parameter([1.0])
-    loss = w.sum()
-    updates, _ = paddle.optimizer.SGD(1.0).minimize(loss)
+@pytest.mark.parametrize("use_prune", [False, True])
+@pytest.mark.parametrize("legacy", [False, True])
+def test_every_update_runs_unless_some_are_fetched(static, use_prune, legacy):
+    paddle.static.default_main_program().legacy = legacy
+    a, b = parameter([1.0]), parameter([1.0])
+    loss = a.sum()
+    update = paddle.optimizer.SGD(1.0).minimize(loss)
+    paddle.optimizer.SGD(1.0).minimize(b.sum())
     run = paddle.static.Executor().run
     run(paddle.static.default_startup_program())
-    assert [run(fetch_list=[loss], use_prune=True) for _ in range(2)] == [[1], [1]]
-    assert [run(fetch_list=[loss, updates], use_prune=True) for _ in range(2)] == [[1], [0]]
+    assert run(fetch_list=[loss], use_prune=use_prune) == [1]
+    assert run(fetch_list=[loss, update], use_prune=use_prune) == [0]
+    assert run(fetch_list=[a, update[0]], use_prune=use_prune) == [-2]
+    assert np.array(b.get_value()) == 0
 
 
 def test_scopes_keep_state_apart(static):
