@@ -36,7 +36,7 @@ class Size(list[int]):
         return math.prod(self)
 
     def __getitem__(self, index: Any) -> Any:
-        item = list.__getitem__(self, index)
+        item = super().__getitem__(index)
         return Size(item) if type(index) is slice else item
 
     def __add__(self, other: Any) -> Any:
