@@ -16,14 +16,22 @@ from typing import Any, ClassVar
 import torch
 import torch.distributed as dist
 from torch.autograd.graph import get_gradient_edge
+from torch.utils.weak import WeakIdKeyDictionary
 
 from paddleshim._core.arguments import Tensors
 from paddleshim._kernels.torch_private import after_backward, in_backward
 from paddleshim.distributed import _meeting
 from paddleshim.distributed.group import Group, get_world_size
 
+TWO_GRADIENTS = (
+    "a data-parallel parameter got two gradients in one backward pass, as when a PyLayer calls "
+    "backward itself; use fleet.utils.recompute, or else no_sync and fused_allreduce_gradients"
+)
+#: The leaves whose gradient is a mean over this group, which only one of its processes holds.
+SCATTERED: Any = WeakIdKeyDictionary()
 
-def _buckets(tensors: Sequence[torch.Tensor], limit: float) -> Iterator[list[torch.Tensor]]:
+
+def buckets(tensors: Sequence[torch.Tensor], limit: float) -> Iterator[list[torch.Tensor]]:
     """Runs of tensors of one dtype, each closed once it has `limit` bytes."""
     bucket: list[torch.Tensor] = []
     size = 0
@@ -39,23 +47,32 @@ def _buckets(tensors: Sequence[torch.Tensor], limit: float) -> Iterator[list[tor
 
 def combine(tensors: Tensors, group: Group, divisor: int, bucket_bytes: float) -> None:
     """Overwrite each with its sum over the group, divided by `divisor`."""
-    for bucket in _buckets([tensor.data for tensor in tensors], bucket_bytes):
+    for bucket in buckets([tensor.data for tensor in tensors], bucket_bytes):
         flat = torch.cat([tensor.flatten() for tensor in bucket]).div_(divisor)
         group._call(dist.all_reduce, flat)
         for tensor, total in zip(bucket, flat.split([t.numel() for t in bucket]), strict=True):
             tensor.copy_(total.view(tensor.shape))
 
 
-def _anywhere(here: list[bool], device: torch.device, group: Group) -> list[bool]:
+def anywhere(here: list[bool], device: torch.device, group: Group) -> list[bool]:
     """For each flag, whether any process has it set."""
     counts = torch.tensor(here, dtype=torch.int32).to(device, non_blocking=True)
     group._call(dist.all_reduce, counts)
     return here if all(here) else counts.bool().tolist()
 
 
+def _is_averaged(leaf: torch.Tensor, group: Group) -> bool:
+    ranks = SCATTERED[leaf].ranks if leaf in SCATTERED else []
+    if ranks != group.ranks and len(set(ranks) & set(group.ranks)) > 1:
+        raise ValueError(f"gradients sharded over {ranks} cannot be averaged over {group.ranks}")
+    return ranks == group.ranks
+
+
 def average(leaves: Sequence[torch.Tensor], group: Group, bucket_bytes: float) -> None:
     """Average their gradients now. One that no process has stays None."""
-    used = _anywhere([leaf.grad is not None for leaf in leaves], leaves[0].device, group)
+    if not (leaves := [leaf for leaf in leaves if not _is_averaged(leaf, group)]):
+        return
+    used = anywhere([leaf.grad is not None for leaf in leaves], leaves[0].device, group)
     gradients = []
     for leaf, is_used in zip(leaves, used, strict=True):
         if is_used:
@@ -70,7 +87,7 @@ def _second_connection(world: Any) -> Any:
     return dist.new_group(timeout=_meeting.patience())
 
 
-def _bucket_connection(group: Group) -> Any:
+def bucket_connection(group: Group) -> Any:
     """The torch group that DDP uses.
 
     When a bucket leaves depends on the parameters that a process used, so buckets must not queue
@@ -126,7 +143,7 @@ class _Overlap:
         self._ddp = torch.nn.parallel.DistributedDataParallel(
             _Leaves(leaves),
             init_sync=False,
-            process_group=_bucket_connection(group),
+            process_group=bucket_connection(group),
             bucket_cap_mb=bucket_bytes / 2**20,  # type: ignore[arg-type]
         )
         self._hooks = [
@@ -146,11 +163,7 @@ class _Overlap:
         if self._arrived is None:
             return
         if leaf in self._arrived:
-            raise RuntimeError(
-                "a parameter of a DataParallel got two gradients in one backward pass, as when a "
-                "PyLayer calls backward itself; use fleet.utils.recompute, or else no_sync and "
-                "fused_allreduce_gradients"
-            )
+            raise RuntimeError(TWO_GRADIENTS)
         self._arrived.add(leaf)
 
     def send_the_rest(self) -> None:
@@ -160,8 +173,9 @@ class _Overlap:
             with self._group._explaining("all_reduce"):
                 _NoGradient.apply(*missing).backward()
 
+    @torch.enable_grad()
     def finish(self) -> None:
-        used = _anywhere(self._held, self._leaves[0].device, self._group)
+        used = anywhere(self._held, self._leaves[0].device, self._group)
         for leaf, is_used in zip(self._leaves, used, strict=True):
             if not is_used:
                 leaf.grad = None
@@ -178,11 +192,11 @@ class Averager:
 
     def __init__(self, group: Group, bucket_bytes: float, overlaps: bool) -> None:
         self._group, self._bucket_bytes, self._overlaps = group, bucket_bytes, overlaps
-        self._hooks: dict[torch.Tensor, tuple[Any, Any]] = {}
+        self._hooks: dict[torch.Tensor, Any] = {}
         self._overlap: _Overlap | None = None
         self._enabled = False
         if overlaps and group.nranks > 1 and dist.is_initialized():
-            _bucket_connection(group)  # every process is here now
+            bucket_connection(group)  # every process is here now
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._group, self._bucket_bytes, self._overlaps)
@@ -194,28 +208,33 @@ class Averager:
 
     def watch(self, parameters: Sequence[Any], enabled: bool) -> None:
         """Called at each forward pass, since parameters may have been frozen or replaced."""
-        if in_backward():  # the forward pass is being recomputed
-            return
-        while self._reached:  # the last backward pass raised
+        while self._reached and not in_backward():  # the last backward pass raised
             self._reached.pop()._release()
+        if self in self._reached:  # the forward pass is being recomputed
+            return
         old = self._hooks
         self._hooks = {p._t: old.pop(p._t, None) or self._hook(p) for p in parameters}
-        for hook, farewell in old.values():
-            hook.remove()
+        for hooks, farewell in old.values():
             farewell.detach()
+            for hook in hooks:
+                hook.remove()
         self._enabled = enabled
+
+    def _register(self, leaf: torch.Tensor) -> list[Any]:
+        return [leaf.register_post_accumulate_grad_hook(self._reach)]
 
     def _hook(self, parameter: Any) -> tuple[Any, Any]:
         """It ends with the parameter: the garbage collector cannot see cycles through torch."""
         leaf = parameter._t
-        hook = leaf.register_post_accumulate_grad_hook(self._reach)
+        hooks = self._register(leaf)
 
         def unhook() -> None:
-            hook.remove()
+            for hook in hooks:
+                hook.remove()
             self._hooks.pop(leaf, None)
             self._release()
 
-        return hook, weakref.finalize(parameter, unhook)
+        return hooks, weakref.finalize(parameter, unhook)
 
     def _leaves(self) -> list[torch.Tensor]:
         return [leaf for leaf in self._hooks if leaf.requires_grad]
@@ -225,16 +244,18 @@ class Averager:
         if not self._enabled or self in self._reached:
             return
         self._reached.append(self)
-        if len(self._reached) > 1:
-            return
+        if len(self._reached) == 1:
+            self._begin(leaf)
+
+    @torch.enable_grad()
+    def _begin(self, first: torch.Tensor) -> None:
         if not (self._overlaps and _suit_ddp(leaves := self._leaves())):
             after_backward(self._finish)
             return
-        with torch.enable_grad():
-            if self._overlap is None or self._overlap.identities != _identities(leaves):
-                self._release()
-                self._overlap = _Overlap(leaves, self._group, self._bucket_bytes)
-            self._overlap.start(leaf)
+        if self._overlap is None or self._overlap.identities != _identities(leaves):
+            self._release()
+            self._overlap = _Overlap(leaves, self._group, self._bucket_bytes)
+        self._overlap.start(first)
         after_backward(functools.partial(self._drain, self._overlap))
 
     @torch.enable_grad()
@@ -244,8 +265,11 @@ class Averager:
 
     def _finish(self, overlap: _Overlap | None = None) -> None:
         if overlap is not None:
-            with torch.enable_grad():
-                overlap.finish()
-        for other in self._reached[overlap is not None :]:
-            average(other._leaves(), other._group, other._bucket_bytes)
+            overlap.finish()
+        for averager in self._reached[overlap is not None :]:
+            averager._complete()
         self._reached.clear()
+
+    def _complete(self) -> None:
+        """Do what is left at the end of the pass, unless DDP has."""
+        average(self._leaves(), self._group, self._bucket_bytes)

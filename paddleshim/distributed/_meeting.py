@@ -73,21 +73,22 @@ def _master(env: ParallelEnv) -> tuple[str, int]:
     )
 
 
-def _stay_on_loopback() -> None:
+def stay_on_loopback() -> None:
     for _, name in socket.if_nameindex():
         if name in ("lo", "lo0"):
             os.environ.setdefault("GLOO_SOCKET_IFNAME", name)
             os.environ.setdefault("NCCL_SOCKET_IFNAME", name)
+            os.environ.setdefault("TP_SOCKET_IFNAME", name)
 
 
 def open_store(env: ParallelEnv) -> dist.Store:
     """The job's store. A launcher serves it, or else the first process does."""
     if STORE_VARIABLE in os.environ:
-        _stay_on_loopback()
+        stay_on_loopback()
         return dist.FileStore(os.environ[STORE_VARIABLE], -1)
     host, port = _master(env)
     if is_loopback(host) or os.environ.get("LOCAL_WORLD_SIZE") == str(env.world_size):
-        _stay_on_loopback()
+        stay_on_loopback()
     if env.rank == 0 and os.environ.get("TORCHELASTIC_USE_AGENT_STORE") != "True":
         return serve(host, port, patience())
     return dist.TCPStore(host, port, timeout=patience())

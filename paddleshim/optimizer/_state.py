@@ -33,6 +33,12 @@ def _snapshot(value: Any) -> Tensor:
     return wrap(convert.from_data(value[1] if isinstance(value, tuple) else value, None, _CPU))
 
 
+def _lay_out(key: str, param: Any, state: Any) -> None:
+    """A fully sharded parameter shards its new state."""
+    if (lay_out := getattr(param, "_lay_out_state", None)) is not None:
+        lay_out(key, param, state)
+
+
 def _device_of(param: TensorBase) -> torch.device | None:
     return param._t.device if isinstance(param, Tensor) else None
 
@@ -83,6 +89,7 @@ class OptimizerState:
                 )
             if param.name in self._masters_holder:
                 master.set_value(self._masters_holder.pop(param.name))
+            _lay_out("master_weight", param, master)
             self._master_weights[param.name] = master
         return master
 
@@ -115,6 +122,7 @@ class OptimizerState:
             )
         if self._accumulators_holder:
             self._restore(accumulator)
+        _lay_out(name, param, accumulator)
         table[param.name] = accumulator
         return accumulator
 

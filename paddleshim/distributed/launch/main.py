@@ -60,8 +60,9 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _settle_machines(options: argparse.Namespace) -> None:
-    if options.run_mode != "collective" or any(getattr(options, k) for k in _SERVER_OPTIONS):
-        raise ValueError("only collective jobs run: the parameter server is out of scope")
+    has_servers = any(getattr(options, name) for name in _SERVER_OPTIONS)
+    if options.run_mode not in ("collective", "rpc") or has_servers:
+        raise ValueError("only collective and RPC jobs run: the parameter server is out of scope")
     if options.elastic_level > 0 or not options.nnodes.isdigit():
         raise ValueError("a job has a fixed number of machines, and does not restart")
     options.nnodes = int(options.nnodes)

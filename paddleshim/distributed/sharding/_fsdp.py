@@ -19,7 +19,6 @@ from paddleshim._core.arguments import leaves, map_tree
 from paddleshim._core.place import current_device
 from paddleshim._core.tensor import Tensor, wrap
 from paddleshim.distributed.auto_parallel import _dtensor, _eager
-from paddleshim.distributed.auto_parallel.training import _shard_state
 from paddleshim.distributed.fleet.meta_parallel.tensor_parallel import _tensors_in
 from paddleshim.distributed.group import Group
 from paddleshim.distributed.objects import all_gather_object
@@ -76,35 +75,22 @@ def _mesh(group: Group, copies: Group | None) -> DeviceMesh:
     return DeviceMesh.from_group(groups, current_device().type, grid, mesh_dim_names=names)
 
 
-def _like_parameter(key: str, param: Any, state: Any) -> Any:
+def _like_parameter(key: str, param: Any, state: Any) -> None:
     if param.is_dist() and state.shape == param.shape and not key.endswith("pow_acc"):
         state._rebind(_dtensor.place(state._t, param._t.device_mesh, param._t.placements, True))
-    return state
 
 
 class FullySharded(DataParallel):
     """What FSDP cannot or should not hold stays whole, and `DataParallel` averages it."""
 
-    def __init__(
-        self,
-        layers: Layer,
-        optimizer: Any,
-        group: Group,
-        copies: Group | None,
-        excluded: Sequence[Any],
-    ) -> None:
+    def __init__(self, layers: Layer, group: Group, copies: Group | None, whole: set[int]) -> None:
         super().__init__(DataParallel(layers, group=copies) if copies else layers, group=group)
-        whole = {
-            id(param)
-            for layer in layers.sublayers(include_self=True)
-            if type(layer).__name__ in excluded or id(layer) in excluded
-            for param in layer.parameters()
-        }
         trained = [p for p in layers.parameters() if p.ndim and not p.stop_gradient]
-        dtype = max(trained, key=lambda param: param.size).dtype  # FSDP takes one
-        free = {id(p): p for p in trained if p.dtype == dtype and id(p) not in whole}
+        plain = [p for p in trained if not p.is_dist() and id(p) not in whole]
+        largest: Any = max(plain, key=lambda param: param.size, default=None)
+        free = {id(p): p for p in plain if p.dtype == largest.dtype}  # FSDP takes one dtype
         for param in free.values():
-            param.no_sync = True
+            param.no_sync, param._lay_out_state = True, _like_parameter
         _eager.activate()
         mesh, blocks, holders = _mesh(group, copies), list(dict.fromkeys(_blocks(layers))), []
         owners = Counter(
@@ -118,7 +104,6 @@ class FullySharded(DataParallel):
                 holders.append(_Holder(own, (), mesh))
                 block.forward = functools.partial(holders[-1].call, block.forward)  # type: ignore[method-assign]
         self._root: Any = _Holder(list(free.values()), holders, mesh)
-        _shard_state(optimizer, _like_parameter)
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         self._root.reshard()  # a forward pass with no backward pass leaves it gathered

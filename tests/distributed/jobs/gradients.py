@@ -1,5 +1,6 @@
 """`DataParallel`'s gradients in loops other than one forward pass and one backward pass."""
 
+import contextlib
 import copy
 import gc
 import weakref
@@ -12,8 +13,10 @@ import paddleshim as paddle
 from paddleshim import distributed as dist
 from paddleshim import nn
 from paddleshim.distributed.fleet.utils import recompute
+from paddleshim.distributed.fleet.utils.hybrid_parallel_util import fused_allreduce_gradients
+from paddleshim.distributed.sharding import group_sharded_parallel
 
-from models import build  # isort: skip
+from models import assert_same, build, weights  # isort: skip
 
 TINY = 1e-6  # megabytes: a bucket for each parameter
 
@@ -145,6 +148,16 @@ def unusual_loops(rank):
                 net.clear_gradients(set_to_zero=clear)
 
 
+def two_models_of_which_one_is_recomputed(rank):
+    """The first forward pass that tracks the gradients of `first` is within the backward pass."""
+    (first, firsts), (second, seconds) = replicas(), replicas()
+    for other, (a, b) in [(rank, (first, second)), *enumerate(zip(firsts, seconds, strict=True))]:
+        (x := rows(other)).stop_gradient = False
+        b(Reentrant.apply(x, lambda x, a=a: a(x)["a"]))["a"].square().sum().backward()
+    assert_mean_of(first, firsts)
+    assert_mean_of(second, seconds)
+
+
 def decorated_after_wrapping(rank):
     for master_grad in (False, True):
         model, copies = replicas()
@@ -184,7 +197,7 @@ def statistics_between_buckets(rank):
     model.clear_gradients()
     for net in (model._layers, alone):
         (net[:2] if rank else net)(rows(rank)).exp().sum().backward()
-    dist.fleet.utils.hybrid_parallel_util.fused_allreduce_gradients(alone.parameters(), None)
+    fused_allreduce_gradients(alone.parameters(), None)
     assert_mean_of(model, [alone])
 
 
@@ -217,8 +230,50 @@ def a_dropped_model_is_freed(rank):
     assert leaf() is None
 
 
+def without_sync_first(model, net, rank):
+    with getattr(model, "no_sync", contextlib.nullcontext)():
+        loss(model, rank + 5).backward()
+    loss(model, rank).backward()
+
+
+def averaged_by_hand(model, net, rank):
+    loss(model, rank).backward()
+    if model is not net:
+        fused_allreduce_gradients(model.parameters(), None)
+
+
+def scattered_gradients(rank):
+    def optimizer_of(net):
+        groups = [{"params": [net.a.bias]}, {"params": [*net.body.parameters(), net.a.weight]}]
+        groups.append({"params": net.b.parameters()})
+        return paddle.optimizer.SGD(0.5, groups, grad_clip=nn.ClipGradByGlobalNorm(0.5))
+
+    count, net, whole = dist.get_world_size(), build(Heads), build(Heads)
+    model, optimizer, _ = group_sharded_parallel(net, optimizer_of(net), "os_g", buffer_max_size=1)
+    reference, early = optimizer_of(whole), []
+    for loop in [*LOOPS, without_sync_first, averaged_by_hand]:
+        for _ in range(2):  # the second adds to gradients that are scattered
+            loop(model, net, rank)
+            for other in range(count):
+                loop(whole, whole, other)
+        for mine, param in zip(net.parameters(), whole.parameters(), strict=True):
+            if param.grad is not None:
+                param.grad = param.grad / count
+            owner = optimizer._param2rank.get(mine.name, rank)
+            assert (mine.grad is not None) == (owner == rank and param.grad is not None)
+        for each, layers in [(optimizer, net), (reference, whole)]:
+            each.step()
+            layers.clear_gradients(set_to_zero=False)
+        assert_same(weights(net), weights(whole))
+    net.body.weight.register_hook(lambda _: early.extend(p.grad for p in net.b.parameters()))
+    model(rows(rank))["more"][0][0].sum().backward()
+    assert [grad is not None for grad in early] == list(map(optimizer._owns, net.b.parameters()))
+
+
 CHECKS = [
+    scattered_gradients,
     unusual_loops,
+    two_models_of_which_one_is_recomputed,
     decorated_after_wrapping,
     buckets_leave_during_the_backward_pass,
     statistics_between_buckets,

@@ -24,6 +24,7 @@ from paddleshim import nn, static
 from paddleshim.distributed import Partial, Replicate, Shard
 from paddleshim.distributed.auto_parallel.api import dtensor_from_local
 from paddleshim.distributed.fleet import auto
+from paddleshim.distributed.fsdp import fully_shard
 
 from programs import by_fleet  # isort: skip
 from replicas import Normalised  # isort: skip
@@ -64,6 +65,15 @@ def eager_training(rank):
             "moment1", next(p for p, axis in split_weights(model) if axis)
         )
         assert moment.placements == [Shard(0) if stage else Replicate(), Shard(1)]
+
+
+def fully_sharded(rank):
+    model = fully_shard(build(MLP, seed=rank), mesh=LINE)
+    optimizer, layout = adam(model.parameters()), [Shard(0)]
+    got = train(model, optimizer, MLP.batches(), lambda x: dist.shard_tensor(x, LINE, layout))
+    assert_same(got, alone(MLP))
+    moment = optimizer._get_accumulator("moment1", model.down.weight)
+    assert moment.placements == model.down.weight.placements == layout
 
 
 def other_optimisers_and_statistics(rank):
@@ -245,6 +255,7 @@ def a_program_cannot_also_be_a_pipeline(rank):
 
 CHECKS = [
     eager_training,
+    fully_sharded,
     other_optimisers_and_statistics,
     static_training,
     operators,

@@ -9,7 +9,9 @@ import paddleshim as paddle
 from paddleshim import distributed as dist
 from paddleshim import nn
 from paddleshim.distributed import fleet
+from paddleshim.distributed.fsdp import fully_shard
 from paddleshim.distributed.sharding import group_sharded_parallel, save_group_sharded_model
+from paddleshim.incubate.distributed.utils import io
 
 from models import GPT, MLP, adam, alone, assert_same, build, new_programs, share, train  # isort: skip
 
@@ -78,7 +80,7 @@ def sharded_state(rank):
     if dist.get_world_size() > pair:
         mesh = dist.ProcessMesh(np.arange(dist.get_world_size()).reshape(-1, pair), ["a", "b"])
         groups = {"dp_group": mesh.get_group("a"), "group": mesh.get_group("b")}
-    for level in ("os_g", "p_g_os"):
+    for level in ("os", "os_g", "p_g_os"):
         inner = build(Recomputing, seed=rank)
         optimizer, options = adam(inner.parameters()), {"exclude_layer": ["LayerNorm"], **groups}
         model, optimizer, _ = group_sharded_parallel(inner, optimizer, level, **options)
@@ -93,6 +95,16 @@ def sharded_state(rank):
     assert inner.words.weight._local_value().shape == [6, 8]
 
 
+def fully_sharded_in_place(rank):
+    model = build(GPT, seed=rank)
+    optimizer = adam(model.parameters())
+    fully_shard(model.blocks[0])
+    assert fully_shard(model, ignored_params=[model.positions.weight]) is model
+    assert_same(train(model, optimizer, own_rows(GPT)), alone(GPT))
+    assert optimizer._get_accumulator("moment1", model.words.weight)._local_value().shape == [6, 8]
+    assert not model.positions.weight.is_dist()
+
+
 def fleet_sharding(rank):
     strategy = fleet.DistributedStrategy()
     strategy.hybrid_configs = {"sharding_degree": 2}
@@ -101,6 +113,10 @@ def fleet_sharding(rank):
     optimizer = fleet.distributed_optimizer(adam(model.parameters()))
     assert_same(train(model, optimizer, own_rows(MLP)), alone(MLP))
     assert len(optimizer.state_dict()) < 4 * len(model.parameters())
+    io.save(optimizer.state_dict(), f"{rank}.pdopt", gather_to=1, state_type="opt")
+    dist.barrier()
+    assert not os.path.exists("0.pdopt")
+    assert len(io.load("1.pdopt")) == 4 * len(model.parameters())
 
 
 CHECKS = [
@@ -108,5 +124,6 @@ CHECKS = [
     unused_parameters_and_no_sync,
     shared_statistics,
     sharded_state,
+    fully_sharded_in_place,
     fleet_sharding,
 ]

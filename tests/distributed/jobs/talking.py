@@ -2,6 +2,7 @@
 
 import os
 import socket
+import threading
 from unittest import mock
 
 import numpy as np
@@ -10,7 +11,7 @@ import pytest
 import paddleshim as paddle
 from paddleshim import distributed as dist
 from paddleshim._core import versions
-from paddleshim.distributed import fleet
+from paddleshim.distributed import fleet, rpc
 
 from models import new_programs  # isort: skip
 
@@ -114,6 +115,40 @@ def a_call_that_no_peer_matches_times_out(rank):
     dist.barrier()
 
 
+def signed(x, *, factor):
+    return rpc.get_current_worker_info().name, x * factor
+
+
+RELEASED = threading.Event()
+
+
+def wait_for_release():
+    RELEASED.wait()
+
+
+def release():
+    RELEASED.set()
+
+
+def remote_calls(rank):
+    peer = f"worker #{1 - rank}"
+    rpc.init_rpc(f"worker #{rank}")
+    listens_on_loopback_only(rank)
+    assert [worker.rank for worker in rpc.get_all_worker_infos()] == [0, 1]
+    name, y = rpc.rpc_sync(peer, signed, (paddle.to_tensor([1.0, 2.0]),), {"factor": 3})
+    assert (name, y.tolist()) == (peer, [3, 6])
+    with pytest.raises(RuntimeError, match="ZeroDivisionError"):
+        rpc.rpc_async(peer, divmod, (1, 0)).wait()
+    with pytest.raises(RuntimeError, match="timeout"):
+        rpc.rpc_sync(peer, wait_for_release, timeout=0.05)
+    rpc.rpc_sync(peer, release)
+    with pytest.raises(ValueError, match="no worker"):
+        rpc.rpc_sync("nobody", print)
+    rpc.shutdown()
+    with pytest.raises(AssertionError, match="different names"):
+        rpc.init_rpc("twin")
+
+
 CHECKS = [
     connects_when_a_program_first_runs,
     listens_on_loopback_only,
@@ -121,5 +156,6 @@ CHECKS = [
     movements,
     messages,
     objects,
+    remote_calls,
     a_call_that_no_peer_matches_times_out,
 ]

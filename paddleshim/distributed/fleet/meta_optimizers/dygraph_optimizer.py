@@ -15,7 +15,7 @@ from paddleshim.distributed.parallel import _average_gradients
 
 
 class _SharedOutOptimizer:
-    """Each process of the group updates its own parameters, from gradients that all have."""
+    """Each process of the group updates its own parameters, and sends them to the others."""
 
     def __init__(self, optimizer: Any, group: Group) -> None:
         self._inner_opt, self._group = optimizer, group
@@ -26,8 +26,11 @@ class _SharedOutOptimizer:
             loads[owner] += param.size
         update = optimizer._create_optimization_pass  # it follows the clip, which needs them all
         optimizer._create_optimization_pass = lambda pairs: update(
-            [pair for pair in pairs if self._param2rank[pair[0].name] == self._group.rank]
+            [pair for pair in pairs if self._owns(pair[0])]
         )
+
+    def _owns(self, param: Any) -> bool:
+        return self._param2rank[param.name] == self._group.rank
 
     def __getattr__(self, name: str) -> Any:
         return getattr(object.__getattribute__(self, "_inner_opt"), name)
