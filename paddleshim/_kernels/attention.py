@@ -70,8 +70,8 @@ def _attend(
     rng_name: str | None = None,
 ) -> torch.Tensor:
     factor = _default_scale(query, scale)
-    built_in = causal is not None and mask is None
-    built_in &= causal == "start" or query.shape[2] == key.shape[2]
+    unmasked = causal is not None and mask is None
+    built_in = unmasked and bool(causal == "start" or query.shape[2] == key.shape[2])
 
     def composite(query: Any, key: Any, value: Any, mask: Any) -> torch.Tensor:
         weights = _weights(query, key, _bias(query, key, mask, causal), factor)
@@ -95,7 +95,9 @@ def _loses_digits(query: Any, key: Any, value: Any, mask: torch.Tensor | None) -
     if mask is None or mask.dtype is torch.bool or transformed() or not torch.is_grad_enabled():
         return False
     tracked = query.requires_grad or key.requires_grad or value.requires_grad
-    return tracked and bool(mask.detach().amax(-1).min() < _LOWEST_FUSED_ROW)
+    if not (tracked and mask.is_cpu):  # looking at the mask would make a GPU's step wait
+        return tracked
+    return bool(mask.detach().amax(-1).min() < _LOWEST_FUSED_ROW)
 
 
 def _attention_spec(query: Spec, key: Spec, value: Spec, *_: Any) -> Spec:
