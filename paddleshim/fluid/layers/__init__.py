@@ -6,6 +6,7 @@ import sys
 
 from paddleshim._core.namespace import alias_module as _alias_module
 from paddleshim._core.namespace import reexport
+from paddleshim._lazy import defer as _defer
 from paddleshim._unsupported import Unsupported as _Unsupported
 from paddleshim.fluid._counter import autoincreased_step_counter
 from paddleshim.fluid.layers.activation import *
@@ -13,6 +14,7 @@ from paddleshim.fluid.layers.arithmetic import *
 from paddleshim.fluid.layers.blocks import *
 from paddleshim.fluid.layers.blocks import While
 from paddleshim.fluid.layers.creation import *
+from paddleshim.fluid.layers.decoding import *
 from paddleshim.fluid.layers.detection import *
 from paddleshim.fluid.layers.feeds import *
 from paddleshim.fluid.layers.image import *
@@ -144,3 +146,5 @@ _alias_module(f"{__name__}.utils", _layers_utils)
 rnn = _rnn
 
 reexport(globals())
+_DISTRIBUTIONS = ["Categorical", "MultivariateNormalDiag", "Normal", "Uniform"]
+_defer(globals(), dict.fromkeys(_DISTRIBUTIONS, "fluid.layers.distributions"))
