@@ -92,7 +92,9 @@ class _Reader:
             if spec is not None and spec.array:  # no operator makes one
                 return placeholder(spec)
             require(name not in self.assigned, f"using {name}, which only gradients should need,")
-            self.current[name] = self.declare(name)  # a program with no `feed` operators
+            if self.program.feed_names:
+                raise ValueError(f"it reads {name}, which is neither fed nor computed")
+            self.current[name] = self.declare(name)
         return self.current[name]
 
     def before(self, name: str) -> Variable:

@@ -7,6 +7,7 @@ import argparse
 import collections
 import math
 import pickle
+import re
 import struct
 import types
 from collections.abc import Callable
@@ -56,6 +57,13 @@ def _frombuffer(data: Any, dtype: np.dtype, shape: Any, order: Any, axes: Any = 
     return flat.reshape(shape, order=order) if axes is None else flat.reshape(shape).transpose(axes)
 
 
+def _bare_dtype(code: str, *_: Any) -> np.dtype:
+    """A kind and a size. Numpy would parse much more."""
+    if not re.fullmatch(r"[A-Za-z]\d+", code):
+        raise ValueError(f"an array in it has the unknown dtype {code!r}")
+    return np.dtype(code, copy=True)
+
+
 def _dtype(bare: np.dtype, state: tuple[Any, ...]) -> np.dtype:
     """Numpy's `__setstate__` believes sizes and flags, with which a file could forge pointers."""
     _, order, subarray, names, fields, size, _, _, *metadata = state
@@ -90,7 +98,7 @@ _ALLOWED: dict[tuple[str, str], Any] = {
     ("_codecs", "encode"): lambda text, _: _bytes(text),  # protocol 2 spells bytes so
     ("numpy", "ndarray"): None,  # it is only ever an argument of `_reconstruct`
     ("numpy", "_reconstruct"): lambda *_: np.empty(0, np.int8),
-    ("numpy", "dtype"): lambda code, *_: np.dtype(str.__str__(code), copy=True),
+    ("numpy", "dtype"): _bare_dtype,
     ("numpy", "scalar"): _scalar,
     ("numpy", "_frombuffer"): _frombuffer,
 }
