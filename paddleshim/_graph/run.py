@@ -113,6 +113,9 @@ class Run:
             self._stored = [versions[-1] for versions in changes if versions]
         else:
             self._stored = [variable.value for variable in state if variable.value.node is not None]
+        changed = {value.variable for value in self._stored}
+        fed = [v for v in state if v.name in feeds and v.captured is None and v not in changed]
+        self._stored += [variable.versions[0] for variable in fed]  # state keeps what it is fed
         plan = Plan(block, [*results, *self._stored], keep)
 
         inputs = [value for value in plan.needed if value.node is None and value.block is block]

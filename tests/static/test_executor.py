@@ -221,3 +221,12 @@ def test_a_run_leaves_nothing_for_the_garbage_collector(static):
     gc.collect()
     static(slope, x=feed)
     assert gc.collect() == 0
+
+
+def test_state_keeps_what_it_is_fed(static):
+    w, x = parameter([1.0]), data("x", [1])
+    x.persistable, y = True, w * x
+    run = paddle.static.Executor().run
+    run(paddle.static.default_startup_program())
+    assert run(feed={w.name: np.float32([5]), "x": np.float32([2])}, fetch_list=[y]) == [10]
+    assert run(fetch_list=[y]) == [10]
