@@ -56,6 +56,7 @@ def _derive(function: Function, aliases: Mapping[str, str], out: bool) -> Functi
         for alias, name in {**COMMON_ALIASES, **aliases}.items()
         if name in names and alias not in names
     }
+    positional = [name for name, p in names.items() if p.kind is p.POSITIONAL_OR_KEYWORD]
     special = {*renames, "name", *(["out"] if out else [])}
 
     def uncommon(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -70,10 +71,12 @@ def _derive(function: Function, aliases: Mapping[str, str], out: bool) -> Functi
             result = without_zero_dim(result, given)
         if target is not None:
             return _deliver(result, target)
-        if kwargs.get("name") and not isinstance(result, Tensor):
+        if isinstance(result, Tensor):
+            return result
+        if name := kwargs.get("name") or dict(zip(positional, args, strict=False)).get("name"):
             for variable in leaves(result, TensorBase):
                 if not isinstance(variable, Tensor) and all(variable is not t for t in given):
-                    variable._name_after(kwargs["name"])
+                    variable._name_after(name)
         return result
 
     @functools.wraps(function)

@@ -172,9 +172,12 @@ class Block(Region):
         dtype: Any,
         name: str | None = None,
         initializer: Any = None,
+        lod_level: int = 0,
         **options: Any,
     ) -> Parameter:
         """Declare a parameter, and record its initializer here unless it has one already."""
+        if lod_level:
+            raise NotImplementedError("a parameter has no LoD")
         name = name or unique_name.generate("_generated_var")
         if any(size is None or size < 0 for size in shape):
             raise ValueError(f"every size of {name} must be known, but its shape is {list(shape)}")

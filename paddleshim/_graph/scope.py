@@ -44,6 +44,12 @@ class DenseTensor:
 
     _get_dims = shape
 
+    def lod(self) -> list[list[int]]:
+        """No levels: the rows are not grouped into sequences."""
+        return []
+
+    recursive_sequence_lengths = lod
+
     def _dtype(self) -> VarType:
         return as_var_type(self._t.dtype)
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 
+from paddleshim._core.arguments import Scalar
 from paddleshim._core.errors import UnsupportedDtypeError
 from paddleshim._core.kernel import kernel
 from paddleshim._kernels.higher_order import any_order, transformed
@@ -74,7 +75,7 @@ def batch_norm(
     scale: torch.Tensor | None,
     bias: torch.Tensor | None,
     is_test: bool,
-    momentum: float,
+    momentum: Scalar,
     epsilon: float,
     data_format: str,
     use_global_stats: bool,

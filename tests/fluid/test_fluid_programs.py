@@ -210,3 +210,18 @@ def test_an_unchecked_feed_is_converted_unless_that_changes_it(static):
     assert static([x / 2, ids], x=np.array([[3]]), ids=np.array([[4.0]])) == [1.5, 4]
     with pytest.raises(ValueError, match="must be 'int32'"):
         static(ids, ids=np.array([[2**40]]))
+
+
+def test_plain_tensors_and_parameters_have_no_sequence_levels(static):
+    block = fluid.default_main_program().global_block()
+    assert block.create_parameter([2], "float32", "w", lod_level=0).shape == (2,)
+    feeder = fluid.DataFeeder([fluid.layers.data("x", [1])], fluid.CPUPlace())
+    assert feeder.feed([([1],)])["x"].recursive_sequence_lengths() == []
+    with pytest.raises(NotImplementedError, match="LoD"):
+        block.create_parameter([2], "float32", "v", lod_level=1)
+
+
+def test_batch_norm_takes_its_momentum_from_a_variable(static):
+    x, momentum = fluid.data("x", [None, 1]), fluid.data("momentum", [1])
+    fluid.layers.batch_norm(x, momentum=momentum, moving_mean_name="mean")
+    assert static("mean", x=np.float32([[2], [6]]), momentum=np.float32([0.25])) == 3

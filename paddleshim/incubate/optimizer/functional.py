@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,7 +11,7 @@ import torch
 
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.errors import check_choice
-from paddleshim._core.namespace import export
+from paddleshim._core.namespace import alias_module, export
 from paddleshim._core.spec import Spec
 from paddleshim._core.tensor import TensorBase, describe
 from paddleshim._kernels.quasi_newton import Dense, Estimate, History, Limits, minimize
@@ -106,3 +107,7 @@ def minimize_lbfgs(
 
 
 export(globals())
+
+__path__: list[str] = []  # Paddle has a module for each method
+for _name in ("bfgs", "lbfgs"):
+    alias_module(f"{__name__}.{_name}", sys.modules[__name__])

@@ -36,5 +36,11 @@ vars(flash_attention).update(
     flash_attention_v3_varlen=partial_attention.flash_attention_v3_varlen,
     flash_attn_varlen_func=partial_attention.flash_attention_v3_varlen,
 )
+# Likewise these.
+for _module, _names in (
+    (common, "class_center_sample fold interpolate pad pdist unfold upsample zeropad2d"),
+    (input, "diag_embed temporal_shift"),
+):
+    vars(_module).update({name: globals()[name] for name in _names.split()})
 
 reexport(globals())

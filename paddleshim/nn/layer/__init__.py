@@ -5,7 +5,7 @@
 
 from paddleshim._core.namespace import alias_module as _alias_module
 from paddleshim._core.namespace import reexport
-from paddleshim.nn.layer import common
+from paddleshim.nn.layer import common, vision
 from paddleshim.nn.layer.activation import *
 from paddleshim.nn.layer.attention import *
 from paddleshim.nn.layer.common import *
@@ -21,5 +21,7 @@ from paddleshim.nn.layer.transformer import *
 from paddleshim.nn.layer.vision import *
 
 _alias_module(f"{__name__}.distance", common)
+# Paddle defines padding, folding and resizing in `common`, and packages import them from there.
+vars(common).update({name: getattr(vision, name) for name in vision.__all__})
 
 reexport(globals())
