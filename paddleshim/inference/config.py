@@ -228,11 +228,11 @@ class Config:
 
     def enable_onednn(self) -> None:
         """Ask for the compiled tier, unless oneDNN runs the model's convolutions already."""
-        self._onednn = True
+        self._onednn = self._compiles = True
 
     def disable_onednn(self) -> None:
         """Undo `enable_onednn`."""
-        self._onednn = False
+        self._onednn = self._compiles = False
 
     def onednn_enabled(self) -> bool:
         """What was asked for."""

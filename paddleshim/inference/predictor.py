@@ -120,7 +120,7 @@ class Predictor:
         for value in feeds:  # Paddle takes other sizes than those that were saved
             value.spec = value.spec.with_shape([UNKNOWN] * value.spec.ndim)
         packed = any(node.kernel.name == "fused_conv2d" for node in program.global_block().nodes)
-        kind = Run if packed else kind_of_run(config._compiles or config.onednn_enabled())
+        kind = Run if packed else kind_of_run(config._compiles)
         self._run = kind(program, program.feed_names, fetches)
 
     def get_input_names(self) -> list[str]:

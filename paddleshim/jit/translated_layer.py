@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
 import numpy as np
+import torch
 
 from paddleshim._core import unique_name
 from paddleshim._core.arguments import map_tree
@@ -23,7 +24,7 @@ from paddleshim._formats.state import read_state
 from paddleshim._graph.ir import Node, Region, Value
 from paddleshim._graph.plan import Plan
 from paddleshim._graph.program import Program
-from paddleshim._graph.scope import Scope, global_scope, scope_guard
+from paddleshim._graph.scope import Scope, scope_guard
 from paddleshim._graph.variable import Variable
 from paddleshim._kernels.dense import linear
 from paddleshim.nn.layer.layers import Layer
@@ -151,30 +152,30 @@ class TranslatedLayer(Layer):
     As in Paddle, `train()` turns dropout back on for a `.pdmodel`, and not for a `.json`.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, programs: dict[str, Program], persistable_vars: dict[str, Tensor]) -> None:
+        """Take an inference program for each method, and the memory of their state, by name."""
+        if not (isinstance(programs, dict) and isinstance(persistable_vars, dict)):
+            raise TypeError("a TranslatedLayer is made from two dicts; use paddle.jit.load")
         super().__init__()
-        self._methods: dict[str, _Method] = {}
+        self._methods = {name: _Method(program) for name, program in programs.items()}
         #: The attribute that holds each piece of state, by its name in the files.
         self._keys: dict[str, str] = {}
+        for name, method in self._methods.items():
+            for variable in method.state:
+                if variable.name not in self._keys:
+                    held = persistable_vars[variable.name]._t.detach()
+                    self._keys[variable.name] = self._add_state(variable, held)
+            if name != "forward":
+                setattr(self, name, functools.partial(self._run, name))
         self.eval()
 
-    def _add_method(self, name: str, program: Program) -> None:
-        """Take a program whose state is in the current scope."""
-        method = self._methods[name] = _Method(program)
-        for variable in method.state:
-            if variable.name not in self._keys:
-                self._keys[variable.name] = self._add_state(variable)
-                global_scope().erase([variable.name])  # or the weights would be held twice
-        if name != "forward":
-            setattr(self, name, functools.partial(self._run, name))
-
-    def _add_state(self, variable: Variable) -> str:
-        held, first = read_state(variable), variable.versions[0]
+    def _add_state(self, variable: Variable, held: torch.Tensor) -> str:
+        first = variable.versions[0]
         name = unique_name.generate(variable.name)
         if model.is_parameter(variable) or not first.stopped:
             trainable = not first.stopped and held.is_floating_point()
-            tensor: Tensor = EagerParamBase(held.shape, held.dtype, name=name, trainable=trainable)
-            tensor._overwrite(wrap(held))
+            tensor: Tensor = EagerParamBase([0], held.dtype, name=name, trainable=trainable)
+            tensor._swap_memory(held.to(tensor._t.device))
             self.add_parameter(key := f"param_{len(self._parameters)}", tensor)
         else:
             tensor = wrap(held)
@@ -224,14 +225,18 @@ def load(path: Any, **configs: Any) -> TranslatedLayer:
 
     `path` is the files' prefix, or a folder with `model_filename=` and `params_filename=` in it.
     """
-    prefix, layer = io._check_prefix(path), TranslatedLayer()
+    prefix = io._check_prefix(path)
     stems = {name: f"{prefix}.{name}" for name in _other_methods(prefix)}
     if not stems or any(os.path.isfile(prefix + suffix) for suffix in (".json", ".pdmodel")):
         stems = {"forward": prefix, **stems}
+    programs: dict[str, Program] = {}
+    state: dict[str, Tensor] = {}
     for name, stem in stems.items():
         with scope_guard(Scope()):
-            layer._add_method(name, io.load_inference_model(stem, None, **configs)[0])
-    return layer
+            programs[name] = io.load_inference_model(stem, None, **configs)[0]
+            for variable in model.stored_variables(programs[name]):
+                state.setdefault(variable.name, wrap(read_state(variable)))
+    return TranslatedLayer(programs, state)
 
 
 export(globals())

@@ -117,6 +117,7 @@ def append_backward(
         found = record_gradient([loss], [*chosen, *sources, *asking], no_grad=no_grad)
     if parameter_list is None:  # PIR counts every persistable variable as a parameter here
         chosen = [v for v in sources if _is_parameter(v) or (v.persistable and not program.legacy)]
+        chosen = chosen if program.legacy else chosen[::-1]  # and lists the newest first
     return [(v if v.captured is None else v.captured, found[v]) for v in chosen if v in found]
 
 

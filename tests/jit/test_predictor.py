@@ -111,3 +111,18 @@ def test_folded_and_fused_convolutions_at_changing_sizes(tmp_path, gpu):
             np.testing.assert_allclose(got, expected, rtol=1e-4, atol=1e-4)
     with pytest.raises(ValueError, match="channels"):
         predictor.run([paddle.ones([1, 4, 8, 8])])
+
+
+@pytest.mark.parametrize("suffix", ["json", "pdmodel"])
+def test_converting_to_half_precision(tmp_path, suffix):
+    source = FILES / f"cnn.{suffix}", FILES / "cnn.pdiparams"
+    target = str(tmp_path / f"half.{suffix}"), str(tmp_path / "half.pdiparams")
+    choices = inference.PrecisionType.Half, inference.PlaceType.GPU
+    inference.convert_to_mixed_precision(*source, *target, *choices)
+    assert Path(target[1]).stat().st_size < 0.8 * source[1].stat().st_size
+    predictor = inference.create_predictor(inference.Config(*target))
+    scores, _ = predictor.run([paddle.to_tensor(ARRAYS["run0_in0"])])
+    assert scores.dtype == paddle.float32
+    assert 0 < np.abs(scores.numpy() - ARRAYS["run0_out0"]).max() < 1e-2
+    with pytest.raises(NotImplementedError, match="keep_io_types"):
+        inference.convert_to_mixed_precision(*source, *target, *choices, keep_io_types=False)

@@ -85,7 +85,7 @@ def test_persistable_variables_have_gradients_but_are_not_trained(static, x):
     w = paddle.create_parameter([2], "float64", is_bias=True)
     x.persistable = True
     loss = (x * w).sum()
-    assert [v.name for v, _ in paddle.static.append_backward(loss)] == ["x", w.name]
+    assert [v.name for v, _ in paddle.static.append_backward(loss)] == [w.name, "x"]
     assert [v.name for v, _ in paddle.optimizer.SGD().minimize(loss)[1]] == [w.name]
 
 
@@ -93,3 +93,12 @@ def test_the_gradient_of_a_tensor_array_is_an_array(static, x):
     array = paddle.tensor.create_array("float64", [x, x])
     (grads,) = gradients(array[1] * 3, array)
     assert_array_equal(static(grads, x=X), [[0, 0], [3, 3]])
+
+
+@pytest.mark.parametrize(("release", "slots"), [("3.3", ["b_0", "w_0"]), ("2.6", ["w_0", "b_0"])])
+def test_the_order_of_minimizes_pairs(static, paddle_version, release, slots):
+    paddle_version(release)
+    with paddle.static.program_guard(paddle.static.Program(), paddle.static.Program()):
+        loss = paddle.nn.Linear(2, 1)(paddle.static.data("x", [1, 2])).mean()
+        _, pairs = paddle.optimizer.SGD().minimize(loss)
+    assert [parameter.name.rpartition(".")[2] for parameter, _ in pairs] == slots

@@ -1,0 +1,75 @@
+"""Converting a saved model to mixed precision."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection
+
+import torch
+
+from paddleshim._core.namespace import export
+from paddleshim._core.spec import Spec
+from paddleshim._formats import model, model_files
+from paddleshim._formats.atomic import write_together
+from paddleshim._graph.program import Program
+from paddleshim._graph.scope import Scope, global_scope, scope_guard
+from paddleshim.amp._policy import Policy
+from paddleshim.amp._rewrite import insert_casts
+from paddleshim.inference._rewriting import Rewriter
+from paddleshim.inference.config import Config, PlaceType, PrecisionType
+
+_HALVES = {PrecisionType.Half: torch.float16, PrecisionType.Bfloat16: torch.bfloat16}
+
+
+def _narrow_parameters(program: Program, half: torch.dtype) -> None:
+    """Store in half precision the state that is only ever cast to it."""
+    readers = Rewriter(program, torch.device("cpu")).readers
+    for variable in model.stored_variables(program):
+        value = variable.versions[0]
+        uses = readers[value]
+        if uses and all(n and n.kernel.name == "cast" and n["dtype"] is half for n in uses):
+            slot = global_scope().var(variable.name).get_tensor()
+            slot._held, value.spec = slot._t.to(half), Spec(value.spec.shape, half)
+
+
+def convert_to_mixed_precision(
+    model_file: str,
+    params_file: str,
+    mixed_model_file: str,
+    mixed_params_file: str,
+    mixed_precision: PrecisionType,
+    backend: PlaceType,
+    keep_io_types: bool = True,
+    black_list: Collection[str] = frozenset(),
+    **kwargs: Collection[str],
+) -> None:
+    """Write a copy of a model that computes in half precision, by the lists of `amp`'s level O2.
+
+    The operators in `black_list` stay in float32, and so do the inputs and outputs. Those in
+    the keyword `white_list` do not.
+    """
+    white_list = kwargs.pop("white_list", ())
+    if kwargs:
+        raise TypeError(f"convert_to_mixed_precision() has no option {', '.join(kwargs)}")
+    if mixed_precision not in _HALVES:
+        raise ValueError(f"mixed_precision must be Half or Bfloat16, not {mixed_precision!r}")
+    if backend not in (PlaceType.GPU, PlaceType.CPU) or not keep_io_types:
+        raise NotImplementedError("only keep_io_types=True, for a GPU or the CPU, is supported")
+    half = _HALVES[mixed_precision]
+    with scope_guard(Scope()):
+        program = Config(model_file, params_file)._load()
+        insert_casts(program, Policy(half, "O2", True, white_list, black_list), lambda _: False)
+        _narrow_parameters(program, half)
+        block = program.global_block()
+        ends = ([block.vars[n] for n in ns] for ns in (program.feed_names, program.fetch_names))
+        files = model_files.contents("model", model.for_inference(program, *ends))
+        (name, encoded), *parameters = reversed(files.items())
+        stem, suffix = os.path.splitext(mixed_model_file)
+        if suffix != os.path.splitext(name)[1]:
+            raise ValueError(f"mixed_model_file must end in {os.path.splitext(name)[1]}")
+        target = mixed_params_file or f"{stem}.pdiparams"
+        state = {target: parameters[0][1]} if parameters else {}
+        write_together({**state, mixed_model_file: encoded})
+
+
+export(globals())
