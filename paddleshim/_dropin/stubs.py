@@ -49,7 +49,10 @@ class _Stub:
 
     def __init__(self, module: types.ModuleType) -> None:
         self.module = module
-        self.imports = {"import builtins as _builtins", "from typing import Any as _Any"}
+        self.imports = {
+            "import builtins as _builtins",
+            "from typing import Any as _Any, Union as _Union",
+        }
 
     def text(self) -> str:
         members = {}
@@ -120,7 +123,7 @@ class _Stub:
         if TensorBase.__name__ in returns:
             returns = returns.replace(self.type_(TensorBase), self.type_(Tensor))
         elif returns == "_Any" and function.__module__.startswith(_OPERATORS):
-            returns = f"{self.type_(Tensor)} | _Any"
+            returns = f"_Union[{self.type_(Tensor)}, _Any]"  # Jedi gives up on `| Any`
         signature = signature.replace(parameters=parameters, return_annotation=_Text(returns))
         yield f"def {name}{signature}:"
         yield textwrap.indent("\n".join(_docstring(function) or ["..."]), "    ")
