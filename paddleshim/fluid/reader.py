@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from paddleshim.io import DataLoader
+from paddleshim.io.delivery import use_pinned_memory
 from paddleshim.io.generator_loader import GeneratorLoader
 
-__all__ = ["DataLoader", "PyReader"]
+__all__ = ["DataLoader", "PyReader", "use_pinned_memory"]
 
 
 class PyReader(GeneratorLoader):

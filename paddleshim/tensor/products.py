@@ -9,11 +9,11 @@ from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._core.public import inplace, public
 from paddleshim._core.tensor import Tensor, TensorBase
+from paddleshim._core.versions import release
 from paddleshim._kernels import activation, products
 from paddleshim._kernels import shape as shapes
 
 matmul = public(products.matmul, method=True, out=True)
-dot = public(products.dot, method=True, out=True)
 bmm = public(products.bmm, method=True, out=True, aliases={"mat2": "y"})
 outer = ger = public(products.outer, method=True, out=True, aliases={"vec2": "y"})
 addmm = public(products.addmm, method=True)
@@ -117,6 +117,13 @@ def fp8_fp8_half_gemm_fused(
     result = products.matmul(cast(x, "float32"), cast(y, "float32"), transpose_x, transpose_y)
     result = result * scale if bias is None else result * scale + cast(bias, "float32")
     return cast(_EPILOGUES[act](result), output_dtype)
+
+
+@public(method=True, out=True)
+def dot(x: TensorBase, y: TensorBase, name: str | None = None) -> Any:
+    """The dot product of two vectors, or of the rows of two matrices. Nothing is conjugated."""
+    product = products.dot(x, y)
+    return product if release.zero_dim else shapes.unsqueeze(product, [-1])
 
 
 export(globals())

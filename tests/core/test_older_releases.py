@@ -67,3 +67,9 @@ def test_program_guard_records_in_2_4(paddle_version, version, eager):
 def test_fluids_oldest_feeds_take_any_shape(static):
     y = paddle.fluid.layers.data("x", [1]) * 2
     assert static(y, x=np.ones(3, "float32")).tolist() == [2, 2, 2]
+
+
+@pytest.mark.parametrize(("version", "shapes"), [("2.4", [[1], [3, 1]]), ("2.6", [[], [3]])])
+def test_dot_kept_the_last_axis_in_2_4(paddle_version, version, shapes):
+    paddle_version(version)
+    assert [x.dot(x).shape for x in (paddle.ones([2]), paddle.ones([3, 2]))] == shapes
