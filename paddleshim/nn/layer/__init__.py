@@ -22,6 +22,6 @@ from paddleshim.nn.layer.vision import *
 
 _alias_module(f"{__name__}.distance", common)
 # Paddle defines padding, folding and resizing in `common`, and packages import them from there.
-vars(common).update({name: getattr(vision, name) for name in vision.__all__})
+vars(common).update({name: getattr(vision, name) for name in vars(vision)["__all__"]})
 
 reexport(globals())
