@@ -1,0 +1,22 @@
+site_name: paddleshim
+validation:
+  anchors: warn
+  omitted_files: warn
+nav:
+  - index.md
+  - running.md
+  - migrating.md
+  - static.md
+  - derivatives.md
+  - models.md
+  - ocr.md
+  - torch.md
+  - datasets.md
+  - quantization.md
+  - debugging.md
+  - gpus.md
+  - distributed.md
+  - coverage.md
+  - differences.md
+  - performance.md
+  - architecture.md
