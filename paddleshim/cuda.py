@@ -17,7 +17,7 @@ CudaError = torch.cuda.CudaError
 nvtx = torch.cuda.nvtx
 
 
-def current_device() -> int:
+def current_device() -> int:  # type: ignore[no-redef]  # mypy cannot see the `__all__` above
     """The index of the current GPU."""
     return _current_device().index or 0
 

@@ -64,7 +64,7 @@ class _Shadowed(Tensor):
 
     __slots__ = ()
     _shadow: Tensor
-    _quick = property()  # type: ignore[assignment]  # unreadable, so every call is dispatched
+    _quick = property()  # unreadable, so every call is dispatched
 
     @property
     def stop_gradient(self) -> bool:

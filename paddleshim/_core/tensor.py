@@ -270,7 +270,7 @@ class Tensor(TensorBase):
         leaf = self._in_graph
         grad = leaf.grad
         if grad is None and self._zeroed and leaf.requires_grad:
-            grad = leaf.grad = torch.zeros_like(leaf, dtype=leaf.grad_dtype)  # type: ignore[attr-defined]
+            grad = leaf.grad = torch.zeros_like(leaf, dtype=leaf.grad_dtype)
         return grad
 
     def _zero_gradient(self) -> None:

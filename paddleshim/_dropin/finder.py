@@ -8,13 +8,14 @@ from __future__ import annotations
 
 import sys
 from importlib import import_module
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import CodeType, ModuleType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
     from importlib.metadata import Distribution, DistributionFinder
+    from typing import Any
 
 PADDLE, SHIM = "paddle", "paddleshim"
 
@@ -105,7 +106,10 @@ class _Loader:
 
     def get_code(self, name: str) -> CodeType | None:
         """What `python -m paddle.distributed.launch` runs."""
-        return self.original.loader.get_code(self.original.name)  # type: ignore[union-attr]
+        loader: Any = self.original.loader
+        if not hasattr(loader, "get_code"):  # pytest's, which rewrites a plugin's modules
+            loader = SourceFileLoader(self.original.name, str(self.original.origin))
+        return loader.get_code(self.original.name)
 
 
 def _mirror() -> None:

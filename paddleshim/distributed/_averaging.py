@@ -77,7 +77,7 @@ def average(leaves: Sequence[torch.Tensor], group: Group, bucket_bytes: float) -
     for leaf, is_used in zip(leaves, used, strict=True):
         if is_used:
             if leaf.grad is None:
-                leaf.grad = torch.zeros_like(leaf, dtype=leaf.grad_dtype)  # type: ignore[attr-defined]
+                leaf.grad = torch.zeros_like(leaf, dtype=leaf.grad_dtype)
             gradients.append(leaf.grad)
     combine(gradients, group, group.nranks, bucket_bytes)
 
@@ -144,7 +144,7 @@ class _Overlap:
             _Leaves(leaves),
             init_sync=False,
             process_group=bucket_connection(group),
-            bucket_cap_mb=bucket_bytes / 2**20,  # type: ignore[arg-type]
+            bucket_cap_mb=bucket_bytes / 2**20,
         )
         self._hooks = [
             node.register_prehook(functools.partial(self._arrive, id(leaf)))

@@ -39,7 +39,7 @@ def _loader(data: Any, batch_size: int, num_workers: int, **order: bool) -> Any:
         return DataLoader(data, batch_size=batch_size, drop_last=drop_last, num_workers=num_workers)
     if not isinstance(data, Dataset):
         return data
-    sampler = DistributedBatchSampler(data, batch_size, **order)  # type: ignore[arg-type]
+    sampler = DistributedBatchSampler(data, batch_size, **order)
     return DataLoader(data, batch_sampler=sampler, num_workers=num_workers)
 
 

@@ -61,8 +61,9 @@ def convert_to_mixed_precision(
         insert_casts(program, Policy(half, "O2", True, white_list, black_list), lambda _: False)
         _narrow_parameters(program, half)
         block = program.global_block()
-        ends = ([block.vars[n] for n in ns] for ns in (program.feed_names, program.fetch_names))
-        files = model_files.contents("model", model.for_inference(program, *ends))
+        feeds = [block.vars[name] for name in program.feed_names]
+        fetches = [block.vars[name] for name in program.fetch_names]
+        files = model_files.contents("model", model.for_inference(program, feeds, fetches))
         (name, encoded), *parameters = reversed(files.items())
         stem, suffix = os.path.splitext(mixed_model_file)
         if suffix != os.path.splitext(name)[1]:

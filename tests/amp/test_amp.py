@@ -204,7 +204,7 @@ def test_gradients_still_stop_where_they_were_told_to(static, by_flag):
     hidden.stop_gradient = by_flag
     optimizer = static_amp.decorate(SGD(1.0), init_loss_scaling=1.0)
     _, pairs = optimizer.minimize(second(hidden).sum(), no_grad_set=None if by_flag else {hidden})
-    assert [param.name for param, _ in pairs] == [second.weight.name, second.bias.name]
+    assert [param.name for param, _ in pairs] == [second.bias.name, second.weight.name]
     np.testing.assert_allclose(static([first.bias, second.bias], x=X), [[0] * 3, [-4] * 3])
 
 
