@@ -267,7 +267,7 @@ def _check_request(program: Program, suffix: str, shapes: Mapping[str, Sequence[
         raise ValueError(f"the file to write must end in .pt2 or .onnx, not {suffix!r}")
     for package in ("onnx", "onnxscript", "onnxruntime") if suffix == ".onnx" else ():
         if importlib.util.find_spec(package) is None:
-            raise ImportError(f"writing ONNX needs {package}: pip install 'paddleshim[onnx]'")
+            raise ImportError(f"writing ONNX needs {package}: pip install {package}")
     for name, shape in shapes.items():
         if name not in program.feed_names:
             raise ValueError(f"the model has no input {name!r}, only {program.feed_names}")

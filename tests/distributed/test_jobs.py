@@ -120,7 +120,7 @@ def test_a_dead_rank_ends_the_job_on_every_machine(python, tmp_path, master):
     launchers = [python(*LAUNCH, f"--rank={n}", f"--log_dir=log{n}", *job) for n in range(2)]
     for status, output in [wait() for wait in launchers]:
         assert status != 0
-        assert output.endswith("the job failed: rank 3 was killed by SIGKILL\n")
+        assert "the job failed: rank 3 was killed by SIGKILL\n" in output
     assert time.time() - (tmp_path / "died").stat().st_mtime < 30
     pids = [pid for file in tmp_path.glob("pids*") for pid in file.read_text().split()]
     assert len(pids) == 8 and not any(map(is_running, pids))

@@ -213,5 +213,6 @@ def run_job(options: argparse.Namespace) -> int:
             os.killpg(pid, signal.SIGKILL)
     first = _tell_others(machine, summary)
     story = summary if first == summary else f"{first}, and then {summary}"
+    sys.stdout.flush()  # so that the verdict comes after the job's own output
     print(f"paddleshim: the job failed: {story}", file=sys.stderr)
     return status
