@@ -115,9 +115,10 @@ def append_backward(
     with recording(program.current_block()):
         no_grad = _named("no_grad_set", program, no_grad_set)
         found = record_gradient([loss], [*chosen, *sources, *asking], no_grad=no_grad)
-    if parameter_list is None:  # PIR counts every persistable variable as a parameter here
-        chosen = [v for v in sources if _is_parameter(v) or (v.persistable and not program.legacy)]
-        chosen = chosen if program.legacy else chosen[::-1]  # and lists the newest first
+    if parameter_list is None:
+        chosen = list(filter(_is_parameter, sources))
+        if not program.legacy:  # PIR lists the newest first, then the other persistable variables
+            chosen = chosen[::-1] + [v for v in sources if v.persistable and not _is_parameter(v)]
     return [(v if v.captured is None else v.captured, found[v]) for v in chosen if v in found]
 
 

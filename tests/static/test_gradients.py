@@ -83,9 +83,10 @@ def test_a_parameter_assigned_before_use_is_counted_once(static):
 
 def test_persistable_variables_have_gradients_but_are_not_trained(static, x):
     w = paddle.create_parameter([2], "float64", is_bias=True)
-    x.persistable = True
-    loss = (x * w).sum()
-    assert [v.name for v, _ in paddle.static.append_backward(loss)] == [w.name, "x"]
+    y = paddle.static.data("y", [2], "float64")
+    x.persistable, y.persistable, y.stop_gradient = True, True, False
+    loss = (x * w + y).sum()
+    assert [v.name for v, _ in paddle.static.append_backward(loss)] == [w.name, "x", "y"]
     assert [v.name for v, _ in paddle.optimizer.SGD().minimize(loss)[1]] == [w.name]
 
 
