@@ -35,6 +35,11 @@ class Parameter(NamedTuple):
     kind: Kind
     optional: bool
 
+    def read(self, argument: Any) -> Any:
+        """What the kernel gets: numbers, where an attribute was given as torch tensors."""
+        reader = arguments.READERS.get(self.kind)
+        return reader(argument) if reader else argument
+
 
 @dataclass(eq=False)
 class Kernel:
@@ -132,9 +137,7 @@ class Kernel:
                     f"{self.name}(): {tensor.name} is a static Variable, but eager mode is on; "
                     "call paddle.enable_static() first"
                 )
-        value = arguments.unwrap_tree(value)
-        read = arguments.READERS.get(parameter.kind)
-        return read(value) if read else value
+        return parameter.read(arguments.unwrap_tree(value))
 
 
 def _laid_out(result: torch.Tensor) -> torch.Tensor:

@@ -51,12 +51,6 @@ def _traceable(node: Node) -> bool:
     return not runs_python and node.role is not Role.OPTIMIZE
 
 
-def _region(nodes: Sequence[Node]) -> Region:
-    region = Region()
-    region.nodes = list(nodes)
-    return region
-
-
 def _sizes_read(nodes: Sequence[Node]) -> list[Value]:
     """The values that follow from shapes alone, and that some node reads as numbers."""
     sizes: set[Value] = set()
@@ -73,7 +67,7 @@ def _sizes_read(nodes: Sequence[Node]) -> list[Value]:
 
 def _with_numbers(node: Node, sizes: dict[Value, torch.Tensor]) -> Node:
     arguments = [
-        READERS[parameter.kind](map_tree(sizes.__getitem__, argument, Value))
+        parameter.read(map_tree(sizes.__getitem__, argument, Value))
         if parameter.kind in READERS and all(value in sizes for value in leaves(argument, Value))
         else argument
         for parameter, argument in zip(node.kernel.parameters, node.arguments, strict=True)
@@ -103,7 +97,7 @@ class _Head:
 
     def _code(self, nodes: Sequence[Node], outputs: list[Value]) -> Code:
         # Every node is kept: one whose size depends on values must stop the trace, not vanish.
-        region = _region(nodes)
+        region = Region(nodes)
         return Code(Plan(region, outputs, nodes), region, self._inputs, outputs, in_place=False)
 
     def __call__(self, inputs: Sequence[torch.Tensor]) -> Sequence[Any]:
@@ -167,8 +161,9 @@ class CompiledRun(Run):
         steps = plan.steps[block]
         cut = next((at for at, node in enumerate(steps) if not _traceable(node)), len(steps))
         head, tail = steps[:cut], steps[cut:]
+        rest = Region(tail)
         arrays = any(value.spec.array for node in head for value in node.results)
-        if arrays or any(n.kernel is GRAD for n in _region(tail).walk()):
+        if arrays or any(n.kernel is GRAD for n in rest.walk()):
             obstacle = "a tensor array" if arrays else tail[0].kernel.name
             errors.warn(f"the program runs uncompiled: {obstacle} cannot be traced")
             head = []
@@ -181,6 +176,5 @@ class CompiledRun(Run):
         used = {value for node in head for value in node.operands}
         chosen = [at for at, value in enumerate(inputs) if value in used]
         first = _Head(head, [inputs[at] for at in chosen], passed)
-        rest = _region(tail)
         then = Code(Plan(rest, outputs, tail), rest, [*inputs, *passed], outputs)
         self._code = lambda given: then([*given, *first([given[at] for at in chosen])])

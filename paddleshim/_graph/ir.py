@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -99,8 +99,8 @@ class Node:
 class Region:
     """The part of a `Block` that runs: a function from `arguments` to `yields`."""
 
-    def __init__(self) -> None:
-        self.nodes: list[Node] = []
+    def __init__(self, nodes: Iterable[Node] = ()) -> None:
+        self.nodes = list(nodes)
         self.arguments: list[Value] = []
         #: The outer values that it reads. They are passed after the arguments.
         self.captured: list[Value] = []

@@ -67,12 +67,12 @@ def max_memory_reserved(device: Any = None) -> int:
 
 def reset_max_memory_allocated(device: Any = None) -> None:
     """Measure the peak afresh. Torch restarts the peak of reserved memory with it."""
-    _ask(torch.accelerator.reset_peak_memory_stats, device)
+    reset_peak_memory_stats(device)
 
 
 def reset_max_memory_reserved(device: Any = None) -> None:
     """Measure the peak afresh. Torch restarts the peak of allocated memory with it."""
-    _ask(torch.accelerator.reset_peak_memory_stats, device)
+    reset_peak_memory_stats(device)
 
 
 def reset_peak_memory_stats(device: Any = None) -> None:

@@ -107,7 +107,7 @@ class _Leaves(torch.nn.Module):
         return ((str(at), leaf) for at, leaf in enumerate(self.leaves))
 
     def forward(self) -> None:
-        pass
+        """Calling DDP only readies it for a backward pass, so there is nothing to compute."""
 
 
 class _NoGradient(torch.autograd.Function):

@@ -113,7 +113,7 @@ class _Hint(PassBase):
         self.name = name
 
     def _apply_single_impl(self, main_program: Any, startup_program: Any, context: Any) -> None:
-        pass
+        """A hint: Paddle's fusion passes tune its own engine, and leave the program as it is."""
 
 
 def register_pass(name: str) -> Callable[[type[PassBase]], type[PassBase]]:

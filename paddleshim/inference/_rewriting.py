@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from paddleshim._core.arguments import READERS, map_tree
+from paddleshim._core.arguments import map_tree
 from paddleshim._core.kernel import Function
 from paddleshim._core.spec import Spec
 from paddleshim._formats.state import read_state
@@ -60,7 +60,7 @@ class Rewriter:
                 return None
             known[operand] = tensor
         arguments = [
-            READERS.get(parameter.kind, lambda x: x)(map_tree(known.get, argument, Value))
+            parameter.read(map_tree(known.get, argument, Value))
             for parameter, argument in zip(node.kernel.parameters, node.arguments, strict=True)
         ]
         return node.kernel.function(*arguments).cpu()

@@ -152,7 +152,7 @@ class Sizes:
             for given in rest
         ]
         read = [
-            READERS.get(parameter.kind, lambda argument: argument)(argument)
+            parameter.read(argument)
             for parameter, argument in zip(node.kernel.parameters[1:], constants, strict=True)
         ]
         return self._run(node, [map_tree(positions, first, Value), *read], table.__getitem__)

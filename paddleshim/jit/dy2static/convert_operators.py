@@ -42,7 +42,7 @@ _SHORT_RANGE, _MOST_UNROLLED = 8, 512
 
 
 def _nothing() -> None:
-    pass
+    """The `else` block of an `if` that has none."""
 
 
 def if_(test: Any, then: _Block, otherwise: _Block = _nothing) -> None:
