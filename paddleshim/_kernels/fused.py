@@ -22,26 +22,41 @@ ACTIVATIONS: dict[str, tuple[str, list[float]]] = {
 
 
 class PackedConvolution:
-    """A convolution whose filter is put in oneDNN's layout once, for the first input's size."""
+    """A convolution whose filter is kept in oneDNN's layouts.
+
+    The best layout depends on the input's size, and oneDNN takes up to twenty times as long as the
+    convolution to turn one into another. So each that is needed is kept; few filters need a second.
+    """
+
+    _MOST_SIZES = 1024
 
     def __init__(self, filter: torch.Tensor, bias: torch.Tensor, *geometry: Any) -> None:
         self.filter, self.bias = filter, bias
         #: The paddings, strides, dilations and groups.
         self.geometry = geometry
+        self._by_layout: dict[bytes, torch.Tensor] = {}
+        self._by_size: dict[torch.Size, tuple[tuple[Any, ...], tuple[int, ...]]] = {}
 
-    def operands(self, x: torch.Tensor) -> tuple[Any, ...]:
-        """What oneDNN's convolutions take after the input."""
-        filter, channels = self.filter, self.filter.shape[1] * self.geometry[-1]
-        if x.shape[1] != channels:
-            raise ValueError(f"the filter needs an input of {channels} channels, not {x.shape[1]}")
-        if not filter.is_mkldnn:
-            filter = self.filter = torch_private.onednn_pack(filter, *self.geometry, x.shape)
-        return filter, self.bias, *self.geometry
-
-    def output_shape(self, x: torch.Tensor) -> tuple[int, ...]:
-        axes = zip(x.shape[2:], self.filter.shape[2:], *self.geometry[:3], strict=True)
+    def prepare(self, size: torch.Size) -> tuple[tuple[Any, ...], tuple[int, ...]]:
+        """What oneDNN's convolutions take after an input of this size, and the result's size."""
+        if found := self._by_size.get(size):
+            return found
+        outputs, inputs, *window = self.filter.shape
+        if size[1] != (channels := inputs * self.geometry[-1]):
+            raise ValueError(f"the filter needs an input of {channels} channels, not {size[1]}")
+        packed = torch_private.onednn_pack(self.filter.to_dense(), *self.geometry, size)
+        self.filter = packed = self._by_layout.setdefault(
+            torch_private.onednn_layout(packed), packed
+        )
+        axes = zip(size[2:], window, *self.geometry[:3], strict=True)
         sizes = [(n + 2 * p - (k - 1) * d - 1) // s + 1 for n, k, p, s, d in axes]
-        return len(x), self.filter.shape[0], *sizes
+        if len(self._by_size) >= self._MOST_SIZES:
+            self._by_size.clear()
+        found = self._by_size[size] = (
+            (packed, self.bias, *self.geometry),
+            (size[0], outputs, *sizes),
+        )
+        return found
 
 
 @kernel
@@ -53,11 +68,11 @@ def fused_conv2d(
 ) -> torch.Tensor:
     """`activation(convolution(x) + residual)`, in one pass."""
     x = x.contiguous(memory_format=torch.channels_last)
-    operands = convolution.operands(x)
+    operands, size = convolution.prepare(x.shape)
     if residual is None:
         name, parameters = ACTIVATIONS[activation] if activation else ("none", [])
         return torch_private.onednn_conv(x, *operands, name, parameters, "")
-    if residual.shape == convolution.output_shape(x):
+    if residual.shape == size:
         return torch_private.onednn_conv_add(
             x, residual, *operands, "add", None, activation, [], ""
         )

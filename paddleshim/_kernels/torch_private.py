@@ -80,6 +80,11 @@ def onednn_pack(*arguments: Any) -> torch.Tensor:
     return _torch.ops.mkldnn._reorder_convolution_weight.default(*arguments)
 
 
+def onednn_layout(packed: torch.Tensor) -> bytes:
+    """What tells the layouts of packed filters apart."""
+    return bytes(_torch.ops.mkldnn._get_mkldnn_serialized_md.default(packed).numpy())
+
+
 def onednn_conv(*arguments: Any) -> torch.Tensor:
     """A convolution, then an activation."""
     return _torch.ops.mkldnn._convolution_pointwise.default(*arguments)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -14,6 +15,7 @@ from paddleshim._formats.state import read_state
 from paddleshim._graph.ir import Node, Value
 from paddleshim._graph.program import Program
 from paddleshim._graph.scope import global_scope
+from paddleshim._graph.variable import Variable
 
 
 def is_frozen_norm(node: Node) -> bool:
@@ -77,11 +79,13 @@ class Rewriter:
         return readers[0] if len(readers) == 1 else None
 
     def set(self, node: Node, **arguments: Any) -> None:
-        """Change some of a node's arguments."""
+        """Change some of a node's arguments. A parameter that only it read is freed at once."""
+        before = [value.variable for value in node.operands]
         self._forget(node)
         for name, argument in arguments.items():
             node[name] = argument
         self._note(node)
+        self._free(before)
 
     def become(self, node: Node, function: Function, *arguments: Any) -> None:
         """Compute a node's result with another kernel."""
@@ -104,11 +108,14 @@ class Rewriter:
     def finish(self) -> None:
         """Apply the removals, and free the parameters that were replaced."""
         self.block.nodes[:] = self.nodes()
+        self._free(self.block.vars.values())
+
+    def _free(self, variables: Iterable[Variable]) -> None:
         unread = [
-            name
-            for name, variable in self.block.vars.items()
+            variable.name
+            for variable in variables
             if variable.is_state
-            and name not in self.program.fetch_names
+            and variable.name not in self.program.fetch_names
             and not any(self.readers[value] for value in variable.versions)
         ]
         global_scope().erase(unread)
