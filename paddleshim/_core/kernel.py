@@ -59,6 +59,8 @@ class Kernel:
     #: kernel's arguments, with a `Spec` for each tensor and None for each number that is not known
     #: until the program runs, and returns a `Spec` for each result.
     infer: Function | None = None
+    #: It takes an empty batch: the first size of its first operand only passes to its results.
+    batched: bool = False
     #: It only moves elements about, so the known elements of a shape tensor stay known.
     moves: bool = False
     #: The parameters whose tensors it overwrites, through `.data`: optimiser state, statistics.

@@ -1,7 +1,8 @@
 """The shapes and dtypes of a kernel's results, from those of its arguments.
 
 Unless a kernel states a rule, it is run on `meta` tensors with the unknown sizes set to several
-values. A size of the result that changes with them is unknown too.
+values. A size of the result that changes with them is unknown too. Torch spends a second and 75 MB
+on its first `meta` operator, so the kernels that take an empty batch are run on one instead.
 """
 
 from __future__ import annotations
@@ -9,6 +10,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import torch
@@ -118,16 +120,40 @@ def _elementwise(kernel: Kernel, arguments: list[Any]) -> Any:
     return map_tree(lambda tensor: Spec(shape, tensor.dtype), result, torch.Tensor)
 
 
-def _run_on_meta(kernel: Kernel, arguments: list[Any], sizes: Sequence[int]) -> Any:
+def _run_on(device: torch.device, kernel: Kernel, arguments: list[Any]) -> Any:
+    def stand_in(spec: Spec) -> torch.Tensor:
+        return torch.empty(spec.shape, dtype=spec.dtype, device=device)
+
+    return _specs(_call(kernel, _map(stand_in, arguments), device))
+
+
+def _run_on_empty_batch(kernel: Kernel, arguments: list[Any]) -> Any:
+    first, *rest = arguments
+    batch, *sizes = first.shape
+    results = _run_on(_CPU, kernel, [first.with_shape([0, *sizes]), *rest])
+    return _map(lambda spec: spec.with_shape([size or batch for size in spec.shape]), results)
+
+
+def _run_at(sizes: Sequence[int], kernel: Kernel, arguments: list[Any]) -> Any:
+    """The results if what is unknown has these sizes."""
     remaining = iter(sizes)
 
-    def stand_in(item: Any) -> Any:
+    def known(item: Any) -> Any:
         if isinstance(item, _Unknown):
             return next(remaining) if item.integer else float(next(remaining))
-        shape = [next(remaining) if size == UNKNOWN else size for size in item.shape]
-        return torch.empty(shape, dtype=item.dtype, device=_META)
+        return item.with_shape([next(remaining) if n == UNKNOWN else n for n in item.shape])
 
-    return _specs(_call(kernel, _map(stand_in, arguments), _META))
+    sized = _map(known, arguments)
+    if kernel.batched and _has_plain_batch(*leaves(arguments, Spec)):
+        with suppress(Exception):  # `meta` has the last word
+            return _run_on_empty_batch(kernel, sized)
+    return _run_on(_META, kernel, sized)
+
+
+def _has_plain_batch(first: Spec, *others: Spec) -> bool:
+    """Whether the other operands are weights, and a size of 0 in a result can only be the batch."""
+    weights = (w.dtype is first.dtype and min(w.shape, default=1) > 0 for w in others)
+    return first.ndim > 1 and 0 not in first.shape and all(weights)
 
 
 def _pinnings(count: int, candidates: Sequence[int]) -> Iterator[dict[int, int]]:
@@ -148,7 +174,7 @@ def _probe(kernel: Kernel, arguments: list[Any]) -> Any:
         )
         known.update(item.shape if isinstance(item, Spec) else ())
     if not is_attribute:
-        return _run_on_meta(kernel, arguments, ())
+        return _run_at((), kernel, arguments)
 
     known.update(leaves(arguments, int))
     candidates = [
@@ -162,7 +188,7 @@ def _probe(kernel: Kernel, arguments: list[Any]) -> Any:
         for size in _PROBES:
             sizes = [pinned.get(position, size) for position in range(len(is_attribute))]
             try:
-                results.append(_run_on_meta(kernel, arguments, sizes))
+                results.append(_run_at(sizes, kernel, arguments))
             except Exception as error:
                 first_error = first_error or error
                 break

@@ -135,7 +135,7 @@ def _convolve_transposed(
     return in_format(y, data_format)
 
 
-conv2d = kernel(name="conv2d")(_convolve)
-conv3d = kernel(name="conv3d")(_convolve)
+conv2d = kernel(name="conv2d", batched=True)(_convolve)
+conv3d = kernel(name="conv3d", batched=True)(_convolve)
 conv2d_transpose = kernel(name="conv2d_transpose", infer=_transposed_spec)(_convolve_transposed)
 conv3d_transpose = kernel(name="conv3d_transpose", infer=_transposed_spec)(_convolve_transposed)

@@ -67,7 +67,7 @@ def _track(running: torch.Tensor, batch: torch.Tensor, momentum: float) -> None:
         target.data.lerp_(plain.detach().to(target.dtype), 1 - momentum)
 
 
-@kernel(writes=("mean", "variance"))
+@kernel(batched=True, writes=("mean", "variance"))
 def batch_norm(
     x: torch.Tensor,
     mean: torch.Tensor,
@@ -121,7 +121,7 @@ def batch_norm(
     return in_format(y, data_format)
 
 
-@kernel
+@kernel(batched=True)
 def layer_norm(
     x: torch.Tensor,
     scale: torch.Tensor | None,

@@ -26,7 +26,7 @@ def _factors(x: torch.Tensor, y: torch.Tensor) -> tuple[torch.Tensor, torch.Tens
     )
 
 
-@kernel
+@kernel(batched=True)
 def matmul(
     x: torch.Tensor, y: torch.Tensor, transpose_x: bool = False, transpose_y: bool = False
 ) -> torch.Tensor:

@@ -1,5 +1,7 @@
 """`paddle.inference`, on a model that Paddle wrote."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -111,6 +113,25 @@ def test_folded_and_fused_convolutions_at_changing_sizes(tmp_path, gpu):
             np.testing.assert_allclose(got, expected, rtol=1e-4, atol=1e-4)
     with pytest.raises(ValueError, match="channels"):
         predictor.run([paddle.ones([1, 4, 8, 8])])
+
+
+def test_a_filter_serves_sizes_that_want_other_layouts(tmp_path):
+    conv = paddle.nn.Conv2D(384, 384, 1)
+    paddle.jit.save(conv, tmp_path / "m", [paddle.static.InputSpec([None, 384, None, None])])
+    predictor = inference.create_predictor(inference.Config(tmp_path, "m"))
+    for size in [(10, 20), (11, 19), (1, 1), (10, 20), (13, 17)]:
+        x = paddle.randn([1, 384, *size])
+        np.testing.assert_allclose(predictor.run([x])[0], conv(x), atol=1e-4)
+
+
+def test_loading_a_convolutional_model_leaves_torchs_compiler_alone(tmp_path):
+    net = paddle.vision.models.resnet18()
+    paddle.jit.save(net, tmp_path / "m", [paddle.static.InputSpec([None, 3, None, None])])
+    script = (
+        "import sys, paddleshim.inference as i; i.create_predictor(i.Config(sys.argv[1], 'm'));"
+        "print({'torch._dynamo', 'sympy'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, tmp_path]).strip() == b"set()"
 
 
 @pytest.mark.parametrize("suffix", ["json", "pdmodel"])
