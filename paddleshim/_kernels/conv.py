@@ -10,6 +10,7 @@ import torch
 from paddleshim._core.arguments import Ints
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import UNKNOWN, Spec
+from paddleshim._kernels.cpu_images import Geometry, convolve
 from paddleshim._kernels.windows import (
     Margins,
     along,
@@ -92,8 +93,8 @@ def _convolve(
         if any(before != after for before, after in around):
             x, paddings = padded(x, around), zeros
     bias = _fusable(bias, x, filter.shape[0])
-    y = torch.convolution(x, filter, bias, strides, paddings, dilations, False, zeros, groups)
-    return in_format(y, data_format)
+    how = Geometry(strides, paddings, dilations, groups)
+    return in_format(convolve(x, filter, bias, how), data_format)
 
 
 def _convolve_transposed(

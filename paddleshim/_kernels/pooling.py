@@ -13,6 +13,7 @@ import torch.nn.functional as F
 from paddleshim._core.arguments import Ints
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import UNKNOWN, Spec
+from paddleshim._kernels import cpu_images
 from paddleshim._kernels.windows import (
     Margins,
     along,
@@ -66,7 +67,11 @@ class _Windows:
     def maximum(self, with_index: bool = False) -> Any:
         x, pool = self.x, _MAX[self.x.ndim]
         if self.native:
-            return pool(x, self.window, self.strides, self.before, 1, self.ceil_mode, with_index)
+            geometry = self.window, self.strides, self.before, 1, self.ceil_mode
+            if not cpu_images.pools_faster(x):
+                return pool(x, *geometry, with_index)
+            found = cpu_images.max_pool(x, *geometry)
+            return found if with_index else found[0]
         lowest = torch.finfo(x.dtype).min
         found = pool(padded(x, self.exact, lowest), self.window, self.strides, 0, 1, False, True)
         if not with_index:

@@ -42,6 +42,9 @@ outside_transforms = _torch._C._DisableFuncTorch
 
 transforms_active = _torch._C._are_functorch_transforms_active
 
+#: Whether it is several gradients at once, as under `is_grads_batched`.
+is_batched_gradient = _torch._C._functorch.is_legacy_batchedtensor
+
 
 @contextmanager
 def plain_tensors() -> Iterator[None]:

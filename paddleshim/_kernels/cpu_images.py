@@ -1,0 +1,186 @@
+"""Quicker ways to convolve and pool row-major images on the CPU. Only the rounding changes.
+
+Torch's own forms suit channels-last images, or copy the filter into oneDNN's layout and back on
+every call. Each form here is chosen only where it measured faster, copies included.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import torch
+import torch.nn.functional as F
+
+from paddleshim._kernels.higher_order import transformed
+from paddleshim._kernels.torch_private import is_batched_gradient
+
+_Gradients = Sequence[torch.Tensor | None]
+#: With fewer elements than this, the time of a call goes to Python.
+_LARGE = 2**15
+_HAS_AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+
+
+class Geometry(NamedTuple):
+    """How a filter moves over an image."""
+
+    strides: list[int]
+    paddings: list[int]
+    dilations: list[int]
+    groups: int
+
+    def for_torch(self) -> tuple[Any, ...]:
+        return *self[:3], False, [0] * len(self.strides), self.groups
+
+
+def _is_real(x: torch.Tensor) -> bool:
+    """Whether operators on it just run: nothing traces, transforms or casts them."""
+    traced = type(x) is not torch.Tensor or torch.compiler.is_compiling() or torch.jit.is_tracing()
+    return not (traced or transformed() or torch.is_autocast_enabled("cpu"))
+
+
+def _is_plain(x: torch.Tensor) -> bool:
+    """Whether it is a batch of row-major float32 images on the CPU."""
+    fits = x.is_cpu and x.ndim == 4 and x.dtype is torch.float32
+    return fits and _is_real(x) and x.is_contiguous()
+
+
+def _channels_last(x: torch.Tensor) -> torch.Tensor:
+    return x.contiguous(memory_format=torch.channels_last)
+
+
+def _gradients(
+    grad: torch.Tensor, x: torch.Tensor, filter: torch.Tensor, how: Geometry, wanted: Sequence[bool]
+) -> _Gradients:
+    return torch.ops.aten.convolution_backward(
+        grad, x, filter, [len(filter)], *how.for_torch(), wanted
+    )
+
+
+def _plain(x: torch.Tensor, filter: torch.Tensor, bias: Any, how: Geometry) -> torch.Tensor:
+    return torch.convolution(x, filter, bias, *how.for_torch())
+
+
+def _reordered(x: torch.Tensor, filter: torch.Tensor, bias: Any, how: Geometry) -> torch.Tensor:
+    return _plain(_channels_last(x), filter, bias, how).contiguous()
+
+
+def _reordered_gradients(grad: torch.Tensor, x: torch.Tensor, *rest: Any) -> _Gradients:
+    found = _gradients(_channels_last(grad), _channels_last(x), *rest)
+    return [None if gradient is None else gradient.contiguous() for gradient in found]
+
+
+def _canvas(x: torch.Tensor, filter: torch.Tensor, how: Geometry) -> tuple[torch.Tensor, ...]:
+    """Padded zeros with the batch last, so that copies move long runs.
+
+    Gives two views: the images' place, as `x` is indexed, and the windows, as
+    `[channels, *window, *positions, batch]`.
+    """
+    (batch, channels, height, width), (top, left) = x.shape, how.paddings
+    windows = canvas = x.new_zeros(channels, height + 2 * top, width + 2 * left, batch)
+    for axis, size, stride in zip((1, 2), filter.shape[2:], how.strides, strict=True):
+        windows = windows.unfold(axis, size, stride)
+    inside = canvas[:, top : top + height, left : left + width]
+    return inside.permute(3, 0, 1, 2), windows.permute(0, 4, 5, 1, 2, 3)
+
+
+def _columns(x: torch.Tensor, filter: torch.Tensor, how: Geometry) -> torch.Tensor:
+    inside, windows = _canvas(x, filter, how)
+    inside.copy_(x)
+    return windows.flatten(0, 2)
+
+
+def _product(x: torch.Tensor, filter: torch.Tensor, bias: Any, how: Geometry) -> torch.Tensor:
+    columns = _columns(x, filter, how)
+    y = filter.flatten(1) @ columns.flatten(1)
+    if bias is not None:
+        y += bias.unsqueeze(1)
+    images = y.unflatten(1, columns.shape[1:]).permute(3, 0, 1, 2)
+    return images.clone(memory_format=torch.contiguous_format)
+
+
+def _product_gradients(
+    grad: torch.Tensor, x: torch.Tensor, filter: torch.Tensor, how: Geometry, wanted: Sequence[bool]
+) -> _Gradients:
+    rows = grad.permute(1, 2, 3, 0).flatten(1)
+    found: list[torch.Tensor | None] = [None, None, rows.sum(1) if wanted[2] else None]
+    if wanted[0]:
+        inside, windows = _canvas(x, filter, how)
+        shares = (filter.flatten(1).T @ rows).view(windows.shape)
+        for i, j in itertools.product(*map(range, filter.shape[2:])):  # windows overlap
+            windows[:, i, j].add_(shares[:, i, j])
+        found[0] = inside.contiguous()
+    if wanted[1]:
+        found[1] = (rows @ _columns(x, filter, how).flatten(1).T).view(filter.shape)
+    return found
+
+
+class _Form(NamedTuple):
+    forward: Callable[..., torch.Tensor]
+    gradients: Callable[..., _Gradients]
+
+
+#: One matrix product over the whole batch, which reads the filter where it lies.
+_PRODUCT = _Form(_product, _product_gradients)
+#: Through channels-last, where oneDNN has its best AVX-512 code.
+_REORDERED = _Form(_reordered, _reordered_gradients)
+#: Row-major gradients of a depthwise filter over 3 wide fall back on slow code.
+_WIDE_DEPTHWISE = _Form(_plain, _reordered_gradients)
+
+
+def _form(x: torch.Tensor, filter: torch.Tensor, how: Geometry) -> _Form | None:
+    if not _is_plain(x) or filter.dtype is not x.dtype or how.dilations != [1, 1]:
+        return None
+    outputs, inputs, *window = filter.shape
+    axes = zip(x.shape[2:], window, how.strides, how.paddings, strict=True)
+    sizes = [(n + 2 * p - k) // s + 1 if s > 0 <= p else 0 for n, k, s, p in axes]
+    pixels, weights = x.numel() + len(x) * outputs * math.prod(sizes), filter.numel()
+    if min(*sizes, *x.shape, *filter.shape) < 1 or max(pixels, weights) < _LARGE:
+        return None
+    if how.groups > 1:
+        return (
+            _WIDE_DEPTHWISE if inputs == 1 and outputs == how.groups and min(window) > 3 else None
+        )
+    if weights > 2 * pixels:
+        return _PRODUCT
+    suits = min(inputs, outputs) >= 64 and min(window) > 1 and how.strides == [1, 1]
+    return _REORDERED if suits and _HAS_AVX512 else None
+
+
+class _Convolution(torch.autograd.Function):
+    """A form's convolution. It keeps no copy for the backward pass."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Any, filter: Any, bias: Any, how: Geometry, form: _Form) -> Any:
+        ctx.save_for_backward(x, filter)
+        ctx.how, ctx.form = how, form
+        return form.forward(x, filter, bias, how)
+
+    @staticmethod
+    def backward(ctx: Any, grad: torch.Tensor) -> Any:
+        special = torch.is_grad_enabled() or is_batched_gradient(grad) or not _is_real(grad)
+        gradients = _gradients if special else ctx.form.gradients
+        return *gradients(grad, *ctx.saved_tensors, ctx.how, ctx.needs_input_grad[:3]), None, None
+
+
+def convolve(
+    x: torch.Tensor, filter: torch.Tensor, bias: torch.Tensor | None, how: Geometry
+) -> torch.Tensor:
+    """`torch.convolution`, not transposed."""
+    if form := _form(x, filter, how):
+        return _Convolution.apply(x, filter, bias, how, form)
+    return _plain(x, filter, bias, how)
+
+
+def pools_faster(x: torch.Tensor) -> bool:
+    """Whether `max_pool` beats torch's, which is vectorised only across the channels."""
+    return _is_plain(x) and x.shape[1] >= 16 and x.numel() >= _LARGE
+
+
+def max_pool(x: torch.Tensor, *geometry: Any) -> tuple[torch.Tensor, torch.Tensor]:
+    """The maxima and their indices, as `max_pool2d` gives them."""
+    index = F.max_pool2d(_channels_last(x.detach()), *geometry, True)[1].contiguous()
+    pixels = index.flatten(2)
+    return x.flatten(2).gather(2, pixels).view(index.shape), index

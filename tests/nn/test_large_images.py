@@ -1,0 +1,85 @@
+"""Sizes at which convolution and pooling take other forms on the CPU, against torch's own."""
+
+import pytest
+import torch
+
+import paddleshim.nn.functional as F
+from paddleshim._core.tensor import wrap
+from paddleshim._kernels import cpu_images
+
+CONVOLUTIONS = [
+    ("_PRODUCT", (3, 96, 3, 4), (128, 96, 3, 3), {"padding": 1}),
+    ("_PRODUCT", (2, 96, 6, 5), (128, 96, 3, 2), {"stride": (2, 3), "padding": (0, 2)}),
+    ("_PRODUCT", (1, 256, 1, 1), (256, 256, 1, 1), {}),
+    ("_PRODUCT", (2, 256, 3, 3), (256, 256, 1, 1), {"stride": 2}),
+    ("_REORDERED", (2, 64, 14, 15), (64, 64, 3, 3), {"padding": 1}),
+    ("_REORDERED", (1, 64, 3, 200), (64, 64, 3, 3), {}),
+    ("_WIDE_DEPTHWISE", (2, 48, 20, 21), (48, 1, 5, 5), {"padding": 2, "stride": 2, "groups": 48}),
+]
+
+
+@pytest.fixture(params=CONVOLUTIONS, ids=lambda row: f"{row[0]}{row[1]}")
+def convolution(request, monkeypatch):
+    """Ours, torch's, and their operands. Ours must take the form that the row names."""
+    form, image, filter, options = request.param
+    monkeypatch.setattr(cpu_images, "_HAS_AVX512", True)
+    choose, chosen = cpu_images._form, []
+    monkeypatch.setattr(cpu_images, "_form", lambda *a: chosen.append(choose(*a)) or chosen[-1])
+    operands = [torch.randn(image), torch.randn(filter) / 30, torch.randn(filter[0])]
+    yield (
+        lambda *operands: F.conv2d(*map(wrap, operands), **options)._t,
+        lambda *operands: torch.conv2d(*operands, **options),
+        operands,
+    )
+    assert getattr(cpu_images, form) in chosen
+
+
+def close(ours, theirs):
+    for got, want in zip(ours, theirs, strict=True):
+        torch.testing.assert_close(got, want, rtol=0, atol=2e-5 * float(want.detach().abs().max()))
+
+
+@pytest.mark.parametrize("wanted", [(0, 1, 2), (0,), (1,), (2,)], ids=str)
+def test_values_and_gradients(convolution, wanted):
+    *forms, operands = convolution
+    inputs = [operands[at].requires_grad_() for at in wanted]
+
+    def results(convolve):
+        y = convolve(*operands).mul_(2)
+        return y, *torch.autograd.grad(y.sin().sum() + y.sum(), inputs)
+
+    close(*map(results, forms))
+
+
+def test_second_and_batched_derivatives(convolution):
+    *forms, operands = convolution
+    inputs = [operand.requires_grad_() for operand in operands]
+
+    def results(convolve):
+        y = convolve(*inputs).tanh()
+        seeds = torch.stack([y, y.square()]).detach()
+        batched = torch.autograd.grad(y, inputs, seeds, True, is_grads_batched=True)
+        first = torch.autograd.grad(y.sum(), inputs, create_graph=True)
+        return *batched, *torch.autograd.grad(sum(g.square().sum() for g in first), inputs)
+
+    close(*map(results, forms))
+
+
+def test_a_filter_larger_than_the_image_is_refused():
+    with pytest.raises((ValueError, RuntimeError), match="size"):
+        F.conv2d(wrap(torch.ones(1, 128, 2, 2)), wrap(torch.ones(128, 128, 3, 3)))
+
+
+@pytest.mark.parametrize("ceil_mode", [False, True])
+def test_max_pooling_picks_torchs_element_among_ties(ceil_mode):
+    x = torch.randn(2, 19, 32, 30).relu()
+    x[0, :, :5, :5], x[1, 3, 7, 7] = -torch.inf, torch.nan
+    assert cpu_images.pools_faster(x.requires_grad_())
+    got, index = (t._t for t in F.max_pool2d(wrap(x), 3, 2, 1, True, ceil_mode))
+    want, expected = torch.nn.functional.max_pool2d(x, 3, 2, 1, 1, ceil_mode, True)
+    seed = torch.randn_like(want)
+    torch.testing.assert_close(
+        (got, index.long(), torch.autograd.grad(got, x, seed)),
+        (want, expected, torch.autograd.grad(want, x, seed)),
+        equal_nan=True,
+    )
