@@ -98,6 +98,7 @@ class _Loader:
         module = import_module(self.ours)
         if name == PADDLE:
             module._load()
+            import_module(f"{SHIM}._dropin.heap").keep_freed_memory()
         _mirror()
         sys.modules[name] = module
         if namesake is not None and not isinstance(namesake, ModuleType):
