@@ -13,6 +13,7 @@ from paddleshim._core.arguments import DType
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import Spec, broadcast
 from paddleshim._core.tensor import describe
+from paddleshim._kernels import attention_dropout
 from paddleshim._kernels.dropout import dropped
 from paddleshim._kernels.higher_order import any_order, transformed
 
@@ -73,22 +74,27 @@ def _attend(
     unmasked = causal is not None and mask is None
     built_in = unmasked and bool(causal == "start" or query.shape[2] == key.shape[2])
 
-    def composite(query: Any, key: Any, value: Any, mask: Any) -> torch.Tensor:
+    def composite(query: Any, key: Any, value: Any, mask: Any, kept: Any = None) -> torch.Tensor:
         weights = _weights(query, key, _bias(query, key, mask, causal), factor)
-        weights = dropped(weights, p, rng_name=rng_name) if p else weights
+        if p:
+            weights = dropped(weights, p, rng_name=rng_name) if kept is None else weights * kept
         return weights @ _for_each_head(value, query)
 
     def fused(query: Any, key: Any, value: Any, mask: Any) -> torch.Tensor:
         bias = None if built_in else _bias(query, key, mask, causal)
         grouped = key.shape[1] != query.shape[1]
         return F.scaled_dot_product_attention(
-            query, key, value, bias, is_causal=built_in, scale=factor, enable_gqa=grouped
+            query, key, value, bias, p, is_causal=built_in, scale=factor, enable_gqa=grouped
         )
 
     operands = query, key, value, mask
-    if p or not (query.numel() and key.numel()) or _loses_digits(*operands):
+    if not (query.numel() and key.numel()) or _loses_digits(*operands):
         return composite(*operands)
-    return any_order(fused, composite, *operands)
+    if not p:
+        return any_order(fused, composite, *operands)
+    if 0 < p < 1 and not rng_name and attention_dropout.fuses_dropout(query):
+        return attention_dropout.attend_with_dropout(fused, composite, p, *operands)
+    return composite(*operands)
 
 
 def _loses_digits(query: Any, key: Any, value: Any, mask: torch.Tensor | None) -> bool:

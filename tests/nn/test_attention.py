@@ -4,6 +4,7 @@ import pytest
 import paddleshim as paddle
 import paddleshim.nn.functional as F
 from paddleshim import nn
+from paddleshim._kernels import attention_dropout
 from paddleshim.nn.functional.flash_attention import flash_attention, flash_attn_unpadded
 from paddleshim.nn.layer.transformer import _convert_attention_mask
 
@@ -76,3 +77,24 @@ def test_flashmask(options, indices, visible):
     indices = indices and paddle.to_tensor([[indices]], "int32")
     want = F.scaled_dot_product_attention(q, q, q, paddle.to_tensor(visible, "bool"))
     assert_close(F.flashmask_attention(q, q, q, indices, **options), want)
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("gpu", marks=pytest.mark.cuda)])
+@pytest.mark.parametrize("causal", [False, True])
+def test_every_derivative_of_fused_dropout_has_the_same_mask(monkeypatch, causal, device):
+    monkeypatch.setattr(attention_dropout, "fuses_dropout", lambda _: True)
+    query, direction, key, value = (paddle.randn([2, n, 2, 8]) for n in (5, 5, 19, 19))
+
+    def gradient(distance, create_graph=False):
+        paddle.seed(4)
+        moved = (query + distance * direction).requires_grad_()
+        y = F.scaled_dot_product_attention(moved, key, value, None, 0.4, causal)
+        (found,) = paddle.grad(y.square().sum(), moved, create_graph=create_graph)
+        return moved, found, paddle.rand([3])
+
+    (x, first, next_draw), (_, plain, usual_draw) = gradient(0, True), gradient(0)
+    assert_close(next_draw, usual_draw)
+    np.testing.assert_allclose(first, plain, atol=1e-4)
+    (second,) = paddle.grad((first * direction).sum(), x)
+    slope = (gradient(1e-2)[1] - gradient(-1e-2)[1]) / 2e-2
+    np.testing.assert_allclose(second, slope, rtol=1e-2, atol=1e-2)
