@@ -45,7 +45,8 @@ def from_data(data: Any, dtype: torch.dtype | None, device: torch.device) -> tor
             "a tensor is made from a number, list, tuple, numpy array or Tensor, "
             f"but received {type(data).__name__}"
         )
-    source = view_numpy(np.asarray(data))
+    array = np.asarray(data)
+    source = torch.from_numpy(array) if torch.compiler.is_compiling() else view_numpy(array)
     if dtype is None and not isinstance(data, (np.ndarray, np.generic)):
         if source.is_complex():
             dtype = torch.complex128 if default_dtype() is torch.float64 else torch.complex64

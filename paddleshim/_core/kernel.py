@@ -53,7 +53,7 @@ class Kernel:
     signature: inspect.Signature
     #: The first two operands are cast to their common dtype.
     promote: bool = False
-    #: The result has the broadcast shape of the operands, and a dtype that no size affects.
+    #: Each element of a result follows from the broadcast operands' elements at its place alone.
     elementwise: bool = False
     #: The shape rule, where running on `meta` tensors would be wrong or slow. It takes the
     #: kernel's arguments, with a `Spec` for each tensor and None for each number that is not known

@@ -11,7 +11,10 @@ import torch
 
 from paddleshim._core import errors
 from paddleshim._core.arguments import READERS, leaves, map_tree
+from paddleshim._core.mode import mode
+from paddleshim._core.place import current_device
 from paddleshim._core.tensor import describe
+from paddleshim._graph import sizes
 from paddleshim._graph.gradient import GRAD
 from paddleshim._graph.ir import Node, Region, Value
 from paddleshim._graph.plan import Plan
@@ -57,6 +60,17 @@ def _unshare(tensor: torch.Tensor) -> torch.Tensor:
 
 def _private(tensor: torch.Tensor) -> torch.Tensor:
     return tensor.detach().clone()
+
+
+def _on_host(function: Callable[..., Any], *arguments: Any) -> Any:
+    if current_device().type == "cpu":
+        return function(*arguments)
+    with mode.using(device=torch.device("cpu")):
+        return function(*arguments)
+
+
+def _from_host(tensor: torch.Tensor) -> torch.Tensor:
+    return tensor.to(current_device(), non_blocking=True)
 
 
 class Code:
@@ -139,6 +153,7 @@ class _Function:
         self.steps = self.plan.steps[block]
         self.locals: dict[Value, str] = {}
         self.free: list[str] = []
+        self.on_host = sizes.on_host(self.steps, self.plan.tracked)
         self.last_use = {v: at for at, node in enumerate(self.steps) for v in node.operands}
         self.last_use.update(dict.fromkeys(outputs, len(self.steps)))
         #: No gradient runs after this step, so state may then be overwritten in place.
@@ -184,16 +199,18 @@ class _Function:
         if value in self.plan.tracked:
             self.apply(_track, value)
 
-    def expression(self, tree: Any) -> str:
+    def expression(self, tree: Any, for_host: bool = False) -> str:
         if isinstance(tree, Value):
+            if tree in self.on_host and not for_host:
+                return f"{self.code.constant(_from_host)}({self.locals[tree]})"
             return self.locals[tree]
         if isinstance(tree, Region):
             return self.code.function(tree)
         if not any(leaves(tree, (Value, Region))):
             return self.code.constant(tree)
         if isinstance(tree, slice):
-            return f"slice(*{self.expression([tree.start, tree.stop, tree.step])})"
-        items = "".join(f"{self.expression(item)}, " for item in tree)
+            return f"slice(*{self.expression([tree.start, tree.stop, tree.step], for_host)})"
+        items = "".join(f"{self.expression(item, for_host)}, " for item in tree)
         return f"[{items}]" if isinstance(tree, list) else f"({items})"
 
     def target(self, tree: Any) -> str:
@@ -203,17 +220,21 @@ class _Function:
 
     def step(self, at: int, node: Node) -> None:
         renamed = self.prepare_writes(at, node)
+        on_host = not self.on_host.isdisjoint(node.results)
         arguments = []
         for parameter, argument in zip(node.kernel.parameters, node.arguments, strict=True):
             if parameter.name in node.kernel.writes:
                 argument = map_tree(renamed.__getitem__, argument, Value)
-            text = self.expression(argument)
+            text = self.expression(argument, on_host or sizes.takes_numbers(parameter))
             if parameter.kind in READERS and any(leaves(argument, Value)):
                 text = f"{self.code.constant(READERS[parameter.kind])}({text})"
             arguments.append(text)
         if node.kernel is GRAD:
             self.emit(f"running[0] = {self.code.constant(node)}")
-        call = f"{self.code.constant(node.kernel.function)}({', '.join(arguments)})"
+        function = self.code.constant(node.kernel.function)
+        if on_host:
+            function, arguments = self.code.constant(_on_host), [function, *arguments]
+        call = f"{function}({', '.join(arguments)})"
         self.emit(f"{self.target(node.returns)} = {call}", node)
         for value in node.results:
             self.prepare(value)
@@ -239,7 +260,7 @@ class _Function:
                         self.apply(_unshare, value)
                 self.maybe_views.clear()
                 self.code.overwritten[after] = self.code.overwritten.get(before, before)
-            source = self.locals[before]
+            source = self.expression(before)
             if not in_place:
                 source = f"{self.code.constant(_private)}({source})"
             elif before in self.plan.tracked or before.node is not None:

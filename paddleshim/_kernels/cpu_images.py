@@ -162,7 +162,8 @@ class _Convolution(torch.autograd.Function):
     def backward(ctx: Any, grad: torch.Tensor) -> Any:
         special = torch.is_grad_enabled() or is_batched_gradient(grad) or not _is_real(grad)
         gradients = _gradients if special else ctx.form.gradients
-        return *gradients(grad, *ctx.saved_tensors, ctx.how, ctx.needs_input_grad[:3]), None, None
+        x, filter = ctx.saved_tensors
+        return *gradients(grad, x, filter, ctx.how, ctx.needs_input_grad[:3]), None, None
 
 
 def convolve(
@@ -181,6 +182,5 @@ def pools_faster(x: torch.Tensor) -> bool:
 
 def max_pool(x: torch.Tensor, *geometry: Any) -> tuple[torch.Tensor, torch.Tensor]:
     """The maxima and their indices, as `max_pool2d` gives them."""
-    index = F.max_pool2d(_channels_last(x.detach()), *geometry, True)[1].contiguous()
-    pixels = index.flatten(2)
-    return x.flatten(2).gather(2, pixels).view(index.shape), index
+    index = F.max_pool2d_with_indices(_channels_last(x.detach()), *geometry)[1].contiguous()
+    return x.flatten(2).gather(2, index.flatten(2)).view(index.shape), index

@@ -185,7 +185,8 @@ def binary_cross_entropy(
     """The cross entropy of probabilities against labels between 0 and 1."""
     _same_shape(input=input, label=label)
     label = label.detach()
-    if _anywhere((label < 0) | (label > 1)):
+    can_look = label.is_cpu and type(label) is torch.Tensor and not torch.compiler.is_compiling()
+    if not can_look or _anywhere((label < 0) | (label > 1)):
         # Torch refuses such labels. The loss is linear in them.
         ends = [torch.full_like(input, end) for end in (0, 1)]
         low, high = (F.binary_cross_entropy(input, end, reduction="none") for end in ends)

@@ -9,6 +9,7 @@ import torch
 
 from paddleshim._core.arguments import DType, Int, Ints
 from paddleshim._core.kernel import kernel
+from paddleshim._core.mode import mode
 from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._kernels.axes import listed, positive_axis, sizes, unknown, viewable
 
@@ -19,8 +20,8 @@ def _shape_spec(x: Spec) -> Spec:
 
 @kernel(infer=_shape_spec)
 def shape(x: torch.Tensor) -> torch.Tensor:
-    """The sizes of `x`, as a tensor."""
-    return torch.tensor(x.shape, dtype=torch.int64, device=x.device)
+    """The sizes of `x`, as a tensor. As in Paddle, it is on the CPU."""
+    return torch.tensor(x.shape, dtype=torch.int64, device="cpu")
 
 
 def _numel_spec(x: Spec) -> Spec:
@@ -30,7 +31,7 @@ def _numel_spec(x: Spec) -> Spec:
 @kernel(infer=_numel_spec)
 def numel(x: torch.Tensor) -> torch.Tensor:
     """The number of elements, as a tensor."""
-    return torch.tensor(x.numel(), dtype=torch.int64, device=x.device)
+    return torch.tensor(x.numel(), dtype=torch.int64, device=mode.device or x.device)
 
 
 def _copy_zeros(shape: list[int], old: tuple[int, ...]) -> list[int]:

@@ -73,6 +73,13 @@ def in_backward() -> bool:
 squared_error: Callable[..., torch.Tensor] = torch._C._nn.mse_loss
 
 
+def inductor(graph: Any, examples: Any, options: dict[str, Any]) -> Callable[..., Any]:
+    """A graph that Dynamo traced, compiled."""
+    from torch._inductor.compile_fx import compile_fx
+
+    return compile_fx(graph, examples, config_patches=options)  # type: ignore[return-value]
+
+
 def has_onednn() -> bool:
     """Whether the `onednn` functions below can be used."""
     return torch.backends.mkldnn.is_available() and bool(torch.backends.mkldnn.enabled)

@@ -19,8 +19,8 @@ from paddleshim._core.arguments import READERS, leaves, map_tree
 from paddleshim._core.mode import mode
 from paddleshim._core.spec import UNKNOWN
 from paddleshim._graph.ir import Node, Region, Value
+from paddleshim._graph.sizes import is_small, measures
 
-_MOST_ELEMENTS = 16
 _INTEGERS = (torch.int32, torch.int64)
 _CPU = torch.device("cpu")
 _ARITHMETIC: dict[str, Callable[..., Any]] = {
@@ -62,9 +62,7 @@ def _evaluated(formula: Any, tensors: Mapping[Value, Any]) -> Any:
 
 
 def _is_small(value: Value) -> bool:
-    spec = value.spec
-    small = UNKNOWN not in spec.shape and math.prod(spec.shape) <= _MOST_ELEMENTS
-    return small and spec.dtype in _INTEGERS and not spec.array
+    return is_small(value) and value.spec.dtype in _INTEGERS
 
 
 def constant(argument: Any) -> Any:
@@ -102,7 +100,7 @@ class Sizes:
 
     def _of(self, node: Node) -> list[np.ndarray]:
         name = node.kernel.name
-        if name in ("shape", "numel"):
+        if measures(node):
             (x,) = node.operands
             sizes = [_Size(x, at) if n == UNKNOWN else n for at, n in enumerate(x.spec.shape)]
             if name == "numel":

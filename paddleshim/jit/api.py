@@ -1,4 +1,4 @@
-"""`to_static`. Paddle compiles the function; here it runs as written, with the same results."""
+"""`to_static`. The function runs as written unless it is asked to be compiled."""
 
 from __future__ import annotations
 
@@ -21,6 +21,9 @@ from paddleshim.jit.sot import sot_mode_guard as sot_mode_guard
 from paddleshim.jit.translated_layer import load as load
 from paddleshim.nn.layer.layers import Layer
 
+#: Paddle's default, as an object of its own: a caller who writes "CINN" is asking to compile.
+_UNASKED = "cinn".upper()
+
 
 def _plain(function: Any) -> Any:
     return function.dygraph_function if isinstance(function, StaticFunction) else function
@@ -30,12 +33,12 @@ def to_static(
     function: Any = None,
     input_spec: Sequence[Any] | None = None,
     build_strategy: Any = None,
-    backend: str | None = "CINN",
+    backend: str | None = _UNASKED,
     **kwargs: Any,
 ) -> Any:
     """Mark a function, a method or a Layer as one to compile. It may be used as a decorator.
 
-    Results and gradients are those of eager mode, so the other arguments are hints, except that
+    Results and gradients are those of eager mode. Giving `backend="CINN"` asks for Inductor.
     `jit.save` reads `input_spec`. In static mode, control flow on variables is recorded.
     """
     if kwargs.pop("property", False):
@@ -47,19 +50,22 @@ def to_static(
     if input_spec is not None and not isinstance(input_spec, (list, tuple)):
         raise TypeError(f"input_spec must be a list or a tuple, not {type(input_spec).__name__}")
 
+    named = backend == "CINN" and backend is not _UNASKED
+    compiles = named or bool(getattr(build_strategy, "build_cinn_pass", False))
+
     def decorate(target: Any) -> Any:
         if not callable(target):
             raise TypeError(f"to_static takes a function or a Layer, not {type(target).__name__}")
         if not isinstance(target, Layer):
-            return StaticFunction(_plain(target), input_spec)
-        vars(target)["forward"] = StaticFunction(_plain(target.forward), input_spec)
+            return StaticFunction(_plain(target), input_spec, compiles)
+        vars(target)["forward"] = StaticFunction(_plain(target.forward), input_spec, compiles)
         return target
 
     return decorate if function is None else decorate(function)
 
 
 def enable_to_static(enable_to_static_bool: bool) -> None:
-    """Choose whether `to_static` converts control flow in static mode. `jit.save` always does."""
+    """Choose whether `to_static` compiles, and converts control flow. `jit.save` always does."""
     ProgramTranslator().enable(enable_to_static_bool)
 
 

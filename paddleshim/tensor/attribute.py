@@ -10,7 +10,7 @@ from paddleshim._core.dtype import as_torch, differentiable, dtype_name
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
-from paddleshim._core.tensor import Tensor, TensorBase, wrap
+from paddleshim._core.tensor import TensorBase
 from paddleshim._core.versions import release
 from paddleshim._graph.recorder import in_dynamic_mode
 from paddleshim._kernels import creation
@@ -22,10 +22,7 @@ numel = public(shapes.numel, method=True)
 @public
 def shape(input: Any) -> Any:
     """The sizes, as a tensor. In static mode it holds those that are not yet known too."""
-    if isinstance(input, Tensor) and input._t.is_cuda and in_dynamic_mode():
-        sizes = wrap(torch.tensor(input.shape, dtype=torch.int64, device="cpu"))  # as in Paddle
-    else:
-        sizes = shapes.shape(input)
+    sizes = shapes.shape(input)
     return sizes if release.int64_shapes else cast(sizes, "int32")
 
 

@@ -10,7 +10,7 @@ import torch
 import paddleshim as paddle
 import paddleshim.nn.functional as F
 from paddleshim import nn
-from paddleshim._graph import compiled_run
+from paddleshim._graph import compiling
 
 RANDOM = np.random.default_rng(0)
 FEEDS = [{"x": RANDOM.standard_normal((rows, 2, 4), "float32")} for rows in (6, 6, 6, 3, 3, 6)]
@@ -40,7 +40,7 @@ def curvature(x):
 
 
 def results(build, monkeypatch, setting, wrap=lambda program: program):
-    monkeypatch.setenv(compiled_run.SWITCH, setting)
+    monkeypatch.setenv(compiling.SWITCH, setting)
     paddle.enable_static()
     paddle.seed(1)
     main, startup, executor = (
@@ -72,20 +72,20 @@ def test_a_trace_for_each_shape_that_comes_again(build, monkeypatch, traces):
 
 @pytest.mark.skipif(not shutil.which("g++"), reason="needs a C++ compiler")
 def test_inductor(monkeypatch):
-    monkeypatch.setattr(compiled_run, "MOST_SHAPES", 1)
+    monkeypatch.setattr(compiling, "MOST_SHAPES", 1)
     assert_tiers_agree(training, monkeypatch)
 
 
 @pytest.mark.cuda
 @pytest.mark.parametrize("build", [training, curvature])
 def test_cuda_graphs(build, monkeypatch):
-    monkeypatch.setattr(compiled_run, "MOST_SHAPES", 1)
+    monkeypatch.setattr(compiling, "MOST_SHAPES", 1)
     assert_tiers_agree(build, monkeypatch)
 
 
 def test_a_compiled_program_waits_until_compiling_would_pay(monkeypatch, traces):
     results(curvature, monkeypatch, "", paddle.static.CompiledProgram)
-    monkeypatch.setattr(compiled_run, "PATIENCE_SECONDS", 0.0)
+    monkeypatch.setattr(compiling, "PATIENCE_SECONDS", 0.0)
     results(curvature, monkeypatch, "")
     results(curvature, monkeypatch, "0", paddle.static.CompiledProgram)
     assert not traces

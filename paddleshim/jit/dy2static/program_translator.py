@@ -8,6 +8,7 @@ import textwrap
 import weakref
 from collections.abc import Callable
 from contextlib import nullcontext
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import torch
@@ -15,6 +16,8 @@ import torch
 from paddleshim._core import unique_name
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
+from paddleshim._graph import compiling
+from paddleshim.jit._compiler import Compiler
 from paddleshim.jit._example import Example
 from paddleshim.jit.dy2static._values import recording
 from paddleshim.jit.dy2static.convert_call_func import run_converted
@@ -23,8 +26,17 @@ from paddleshim.nn.layer.layers import Layer
 if TYPE_CHECKING:
     from paddleshim._graph.program import Program
 
+
+@dataclass
+class _History:
+    """What is kept from one call of a function to the next."""
+
+    compiler: Compiler
+    last_call: Example | None = None
+
+
 #: By layer or plain function, and then by name. A method is bound anew whenever it is looked up.
-_LAST_CALLS: weakref.WeakKeyDictionary[Any, dict[str, Example]] = weakref.WeakKeyDictionary()
+_HISTORIES: weakref.WeakKeyDictionary[Any, dict[str, _History]] = weakref.WeakKeyDictionary()
 
 
 class ProgramTranslator:
@@ -37,7 +49,7 @@ class ProgramTranslator:
         return cls()
 
     def enable(self, enable_to_static: bool) -> None:
-        """Choose whether `to_static` converts control flow in static mode."""
+        """Choose whether `to_static` compiles, and converts control flow in static mode."""
         if not isinstance(enable_to_static, bool):
             raise TypeError(f"enable_to_static takes a bool, not {enable_to_static!r}")
         ProgramTranslator.enable_to_static = enable_to_static
@@ -54,13 +66,15 @@ class ConcreteProgram(NamedTuple):
 
 
 class StaticFunction:
-    """A function that runs as written in eager mode, and is converted when it is recorded."""
+    """A function that gives its eager results, and is converted when it is recorded."""
 
-    def __init__(self, function: Callable[..., Any], input_spec: Any = None) -> None:
+    def __init__(
+        self, function: Callable[..., Any], input_spec: Any = None, compiles: bool = False
+    ) -> None:
         functools.update_wrapper(self, function, updated=())
         self.dygraph_function = function
         self._input_spec = input_spec
-        self._training = True
+        self._compiles, self._training = compiles, True
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if mode.recorder is not None:
@@ -68,26 +82,36 @@ class StaticFunction:
                 return run_converted(self.dygraph_function, *args, **kwargs)
             return self.dygraph_function(*args, **kwargs)
         with nullcontext() if self._training else torch.no_grad():
-            outputs = self.dygraph_function(*args, **kwargs)
-        self._calls()[self._name] = Example.of(args, kwargs, outputs)
+            if torch.compiler.is_compiling():  # as part of its caller
+                return self.dygraph_function(*args, **kwargs)
+            history = self._history()
+            if ProgramTranslator.enable_to_static and compiling.is_wanted(self._compiles):
+                outputs = history.compiler(self.dygraph_function, args, kwargs)
+            else:
+                outputs = self.dygraph_function(*args, **kwargs)
+        history.last_call = Example.of(args, kwargs, outputs)
         return outputs
 
     @property
     def _name(self) -> str:
         return getattr(self, "__name__", "")
 
-    def _calls(self) -> dict[str, Example]:
+    def _history(self) -> _History:
         owner = self.class_instance
-        return _LAST_CALLS.setdefault(owner if isinstance(owner, Layer) else self, {})
+        histories = _HISTORIES.setdefault(owner if isinstance(owner, Layer) else self, {})
+        if self._name not in histories:
+            histories[self._name] = _History(Compiler(self._name or "the function"))
+        return histories[self._name]
 
     @property
     def _last_call(self) -> Example | None:
-        return self._calls().get(self._name)
+        return self._history().last_call
 
     def __get__(self, instance: Any, owner: type | None = None) -> StaticFunction:
         if instance is None or not inspect.isfunction(self.dygraph_function):
             return self
-        return StaticFunction(self.dygraph_function.__get__(instance, owner), self._input_spec)
+        method = self.dygraph_function.__get__(instance, owner)
+        return StaticFunction(method, self._input_spec, self._compiles)
 
     @property
     def class_instance(self) -> Any:

@@ -1,0 +1,112 @@
+"""The compiled tier of `to_static`: Dynamo traces the Python, and Inductor compiles the graph.
+
+Dynamo watches the Python state that the function reads and repeats its side effects, so it still
+behaves as in eager mode. It must trace the whole function: a failure then comes before any of it
+has run, and the plain function can take over.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Sequence
+from types import FunctionType
+from typing import Any
+
+import torch
+
+from paddleshim._core.mode import mode
+from paddleshim._core.tensor import Tensor
+from paddleshim._graph import compiling
+from paddleshim._kernels import torch_private
+from paddleshim._kernels.higher_order import transformed
+from paddleshim.jit._example import tensors_in
+
+
+def _trial(graph: Callable[..., Any], inputs: Sequence[Any]) -> list[torch.Tensor]:
+    """What a graph does with copies of its inputs: their new values, its results, its gradients."""
+    leaves = [x.detach().requires_grad_(x.requires_grad) for x in inputs]
+    copies = [leaf.clone() for leaf in leaves]
+    with compiling.same_draws():
+        results = list(graph(*copies))
+        ys, xs = ([t for t in tensors if t.requires_grad] for tensors in (results, leaves))
+        if ys and xs:
+            seeds = [torch.randn(y.shape, dtype=y.dtype, device=y.device) for y in ys]
+            # The first backward pass is compiled for all: only so may a later one retain the graph.
+            found = torch.autograd.grad(ys, xs, seeds, retain_graph=True, materialize_grads=True)
+            # A gradient that should be zero is all rounding, so it is judged among the others.
+            results.append(torch.cat([gradient.flatten().cpu() for gradient in found]))
+    return [*copies, *results]
+
+
+class _Checked:
+    """Dynamo's backend: a compiled graph, compared with the plain one before its first run."""
+
+    def __init__(self, graph: torch.fx.GraphModule, examples: Sequence[Any]) -> None:
+        # A replay overwrites what the last one gave, which gradients might still need.
+        self._replays = any(x.is_cuda for x in examples) and not torch.is_grad_enabled()
+        self._plain: Callable[..., Any] | None = copy.deepcopy(graph)
+        options = compiling.inductor_options(cuda_graph=self._replays)
+        self._compiled = torch_private.inductor(graph, examples, options)
+
+    def _run(self, *inputs: Any) -> Any:
+        if not self._replays:
+            return self._compiled(*inputs)
+        torch.compiler.cudagraph_mark_step_begin()
+        return [result.clone() for result in self._compiled(*inputs)]
+
+    def __call__(self, *inputs: Any) -> Any:
+        if self._plain is not None:
+            compiling.check_agreement(_trial(self._run, inputs), _trial(self._plain, inputs))
+            self._plain = None
+        return self._run(*inputs)
+
+
+def _call(function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+    return function(*args, **kwargs)
+
+
+def _is_ordinary_call() -> bool:
+    watched = mode.observer or mode.sharded or mode.retain_grads
+    return not (watched or transformed() or torch_private.in_backward())
+
+
+class Compiler:
+    """Calls one function: as written at first, and compiled once that pays."""
+
+    def __init__(self, name: str) -> None:
+        self._ledger = compiling.Ledger(name)
+        self._traced: Callable[..., Any] | None = None
+
+    def __call__(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+        ledger = self._ledger
+        if ledger.closed or not _is_ordinary_call():
+            return function(*args, **kwargs)
+        given = tensors_in([args, list(kwargs.values())])
+        shapes = torch.is_grad_enabled(), *(x._spec for x in given)
+        if shapes in ledger.compiled or ledger.is_due(shapes):
+            try:
+                outputs = self._compiled(function, args, kwargs)
+                ledger.compiled[shapes] = True
+                return outputs
+            except Exception as error:
+                failure = error
+            outputs = function(*args, **kwargs)  # if it raises too, the fault is not the compiler's
+            ledger.close(failure)
+            return outputs
+        with ledger.timing(shapes):
+            outputs = function(*args, **kwargs)
+        for output in tensors_in(outputs):
+            if isinstance(output, Tensor) and (step := output._t.grad_fn):
+                step.register_prehook(self._watch_backward)
+        return outputs
+
+    def _compiled(self, *call: Any) -> Any:
+        if self._traced is None:
+            # Dynamo keeps, and limits, its graphs for each code object.
+            own = FunctionType(_call.__code__.replace(), globals())
+            self._traced = torch.compile(own, backend=_Checked, fullgraph=True, dynamic=False)
+        return self._traced(*call)
+
+    def _watch_backward(self, _: Any) -> None:
+        if torch.is_grad_enabled():
+            self._ledger.close("compiled code has no second derivative")
