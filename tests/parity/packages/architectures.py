@@ -5,8 +5,9 @@
     paddleshim run architectures.py check ANSWERS
 
 Both take `--only REGEX`, and `--all` for every variant instead of one of each family. A rounding
-error that flips a ReLU can move a gradient too far, but not with every `--draw`. To find the
-layer behind a mismatch: `paddleshim compare --paddle REAL/bin/python architectures.py run NAME`.
+error that flips a ReLU can move a gradient too far, but not with every `--draw`, nor with
+`--double`, which runs an image model in float64. To find the layer behind a mismatch:
+`paddleshim compare --paddle REAL/bin/python architectures.py run NAME`.
 
 Weights, inputs and random draws come from numpy. Models run in training mode, with dropout off and
 batch normalisation on its running statistics: those of so small a batch would magnify rounding
@@ -37,9 +38,13 @@ POOL = np.random.RandomState(0).standard_normal(1_000_003).astype("float32")
 
 def noise(key, shape):
     start, size = zlib.crc32(key.encode()) % len(POOL), int(np.prod(shape))
-    if start + size <= len(POOL):
-        return POOL[start : start + size].reshape(shape)
-    return np.resize(np.roll(POOL, -start), shape)
+    fits = start + size <= len(POOL)
+    draws = POOL[start : start + size] if fits else np.resize(np.roll(POOL, -start), size)
+    return draws.reshape(shape).astype(paddle.get_default_dtype(), copy=False)
+
+
+def is_float(tensor):
+    return tensor.dtype in (paddle.float32, paddle.float64)
 
 
 def fill(model, gain):
@@ -47,7 +52,7 @@ def fill(model, gain):
     drawn = [(key, buffer) for key, buffer in model.named_buffers() if key.endswith(".mu")]
     for key, tensor in [*model.named_parameters(), *drawn]:
         shape, leaf = list(tensor.shape), key.rpartition(".")[2]
-        if tensor.dtype != paddle.float32 or "head.proj_conv" in key:
+        if not is_float(tensor) or "head.proj_conv" in key:
             continue
         values = noise(key, shape)
         if leaf == "_variance":
@@ -58,14 +63,16 @@ def fill(model, gain):
             values = values * float(
                 gain / np.sqrt(shape[0] if len(shape) == 2 else np.prod(shape[1:]))
             )
-        tensor.set_value(np.asarray(values, "float32"))
+        tensor.set_value(np.asarray(values, tensor.numpy().dtype))
 
 
 def remove_chance():
     """Take the packages' own random draws from numpy."""
 
     def filled(draw, shape, dtype=None):
-        return paddle.to_tensor(draw([int(size) for size in shape])).astype(dtype or "float32")
+        return paddle.to_tensor(draw([int(size) for size in shape])).astype(
+            dtype or paddle.get_default_dtype()
+        )
 
     def randperm(n, dtype="int64"):
         return paddle.to_tensor(np.random.permutation(int(n)).astype(dtype))
@@ -108,6 +115,9 @@ def passes(case):
     """The sketch of every output and gradient."""
     remove_chance()
     model, inputs = case.build(noise)
+    for layer in model.sublayers() if paddle.get_default_dtype() == "float64" else ():
+        if isinstance(layer, paddle.nn.BatchNorm):  # it does not follow the default dtype
+            layer.to(dtype="float64")
     fill(model, case.gain)
     results = {}
     if case.predicts:
@@ -120,7 +130,7 @@ def passes(case):
     terms = [
         (tensor * paddle.to_tensor(noise(key, tensor.shape))).sum()
         for key, tensor in outputs.items()
-        if tensor.dtype == paddle.float32 and not tensor.stop_gradient
+        if is_float(tensor) and not tensor.stop_gradient
     ]
     functools.reduce(paddle.add, terms).backward()
     for key, parameter in model.named_parameters():
@@ -204,7 +214,7 @@ def check(case, file):
     found = list(errors(expected["results"], actual["results"]))
     if wrong := [f"{key} ({size:.3g})" for size, key in found if size > 1]:
         return "differs", f"{len(wrong)} of {len(found)}: {', '.join(wrong[:3])}"
-    return "matches", f"{len(found)} tensors, worst at {max(found)[0]:.0%} of the tolerance"
+    return "matches", f"{len(found)} tensors, worst at {max(found)[0]:.2%} of the tolerance"
 
 
 def main():
@@ -216,7 +226,10 @@ def main():
     parser.add_argument("--only", default="", metavar="REGEX")
     parser.add_argument("--all", action="store_true", help="every variant")
     parser.add_argument("--draw", type=int, default=0, help="other weights and inputs")
+    parser.add_argument("--double", action="store_true", help="float64, to rule out rounding")
     options = parser.parse_args()
+    if options.double:
+        paddle.set_default_dtype("float64")
     if options.draw:
         POOL[:] = np.random.RandomState(options.draw).standard_normal(len(POOL))
     if options.action == "run":
@@ -224,7 +237,9 @@ def main():
         return 0
     if (options.action == "check") != (paddle.__name__ == "paddleshim"):
         parser.error("record with real Paddle, and check with paddleshim")
-    folder = Path(options.target, f"{paddle.__version__}-{options.draw}")
+    folder = Path(
+        options.target, f"{paddle.__version__}-{options.draw}{'-double' * options.double}"
+    )
     folder.mkdir(parents=True, exist_ok=True)
     act, counts = {"record": record, "check": check}[options.action], collections.Counter()
     for name, case in catalogue(options.only, options.all).items():
