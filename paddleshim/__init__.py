@@ -13,6 +13,7 @@ TYPE_CHECKING = False  # importing `typing` would double the start-up time of an
 if TYPE_CHECKING:
     from typing import Any
 
+    from paddleshim import amp, distributed, inference, io, jit, nn, optimizer, static, vision
     from paddleshim._api import *
     from paddleshim._dropin.redirect import install
 del TYPE_CHECKING

@@ -6,6 +6,7 @@ everything after the script, `-m MODULE` or `-c CODE` belongs to the program.
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -51,6 +52,16 @@ _SWITCHES = {"enable": environment.enable, "disable": environment.disable}
 _RUNNERS = {"-m": runner.run_module, "-c": runner.run_command}
 
 
+def _command(name: str, *arguments: str) -> NoReturn:
+    try:
+        status = import_module(f"paddleshim._dropin.commands.{name}").main(list(arguments))
+        sys.stdout.flush()
+    except BrokenPipeError:  # as in `paddleshim scan . | head`; Python flushes again at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 1
+    sys.exit(status)
+
+
 def main(argv: Sequence[str] | None = None) -> None:
     """The entry point of `paddleshim` and `python -m paddleshim`."""
     words = list(sys.argv[1:] if argv is None else argv)
@@ -58,7 +69,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         _switch(*words)
         return
     if words and words[0] in _COMMANDS:
-        sys.exit(import_module(f"paddleshim._dropin.commands.{words[0]}").main(words[1:]))
+        _command(*words)
     settings: dict[str, str] = {}
     said_run = False
     while words:

@@ -124,6 +124,7 @@ class Probe:
         self._patch({"nn.Layer": "__call__"}, self._call_layer)
         self._patch({"Tensor": "backward", "autograd": "backward"}, self._backward)
         self._patch({"static.Executor": "run"}, self._run_program)
+        self._patch({"utils": "run_check"}, lambda *_: None)  # each trains a model of its own
         getattr(self.paddle.jit, "enable_to_static", bool)(False)  # layers must see values
 
     def _patch(self, table: dict[str, str], handler: Callable[..., Any]) -> None:

@@ -132,3 +132,8 @@ def test_bad_usage(capsys, arguments, message):
 def test_the_measure_of_a_difference(theirs, ours, error):
     summaries = [probe.summary(np.array(values)) for values in (theirs, ours)]
     assert compare._difference(*summaries, floor=0).error == pytest.approx(error, rel=0.35)
+
+
+def test_the_installation_check_is_not_taken_for_the_scripts_model(run):
+    status, printed = run("import paddle; paddle.utils.run_check()\n" + MODEL, "output")
+    assert status == 1 and "Net.body.3 (Scale" in printed

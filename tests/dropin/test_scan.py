@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -161,3 +163,11 @@ def test_nothing_to_scan(scan, capsys, path, message):
     with pytest.raises(SystemExit, match="2"):
         scan(path)
     assert message in capsys.readouterr().err
+
+
+def test_a_reader_that_leaves_early_gets_no_traceback(tmp_path):
+    (tmp_path / "a.py").write_text("import paddle\npaddle.nope()\n")
+    command = [sys.executable, "-m", "paddleshim", "scan", tmp_path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 1)
