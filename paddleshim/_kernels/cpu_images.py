@@ -14,8 +14,9 @@ from typing import Any, NamedTuple
 import torch
 import torch.nn.functional as F
 
-from paddleshim._kernels.higher_order import transformed
-from paddleshim._kernels.torch_private import is_batched_gradient
+from paddleshim._kernels.cpu_products import SLOW_BLAS
+from paddleshim._kernels.higher_order import just_runs
+from paddleshim._kernels.torch_private import is_batched_gradient, wanted_gradients
 
 _Gradients = Sequence[torch.Tensor | None]
 #: With fewer elements than this, the time of a call goes to Python.
@@ -35,16 +36,10 @@ class Geometry(NamedTuple):
         return *self[:3], False, [0] * len(self.strides), self.groups
 
 
-def _is_real(x: torch.Tensor) -> bool:
-    """Whether operators on it just run: nothing traces, transforms or casts them."""
-    traced = type(x) is not torch.Tensor or torch.compiler.is_compiling() or torch.jit.is_tracing()
-    return not (traced or transformed() or torch.is_autocast_enabled("cpu"))
-
-
 def _is_plain(x: torch.Tensor) -> bool:
     """Whether it is a batch of row-major float32 images on the CPU."""
     fits = x.is_cpu and x.ndim == 4 and x.dtype is torch.float32
-    return fits and _is_real(x) and x.is_contiguous()
+    return fits and just_runs(x) and x.is_contiguous()
 
 
 def _channels_last(x: torch.Tensor) -> torch.Tensor:
@@ -144,7 +139,7 @@ def _form(x: torch.Tensor, filter: torch.Tensor, how: Geometry) -> _Form | None:
             _WIDE_DEPTHWISE if inputs == 1 and outputs == how.groups and min(window) > 3 else None
         )
     if weights > 2 * pixels:
-        return _PRODUCT
+        return None if SLOW_BLAS else _PRODUCT
     suits = min(inputs, outputs) >= 64 and min(window) > 1 and how.strides == [1, 1]
     return _REORDERED if suits and _HAS_AVX512 else None
 
@@ -156,14 +151,18 @@ class _Convolution(torch.autograd.Function):
     def forward(ctx: Any, x: Any, filter: Any, bias: Any, how: Geometry, form: _Form) -> Any:
         ctx.save_for_backward(x, filter)
         ctx.how, ctx.form = how, form
+        ctx.set_materialize_grads(False)
         return form.forward(x, filter, bias, how)
 
     @staticmethod
-    def backward(ctx: Any, grad: torch.Tensor) -> Any:
-        special = torch.is_grad_enabled() or is_batched_gradient(grad) or not _is_real(grad)
+    def backward(ctx: Any, grad: torch.Tensor | None) -> Any:
+        if grad is None:
+            return (None,) * 5
+        special = torch.is_grad_enabled() or is_batched_gradient(grad) or not just_runs(grad)
         gradients = _gradients if special else ctx.form.gradients
         x, filter = ctx.saved_tensors
-        return *gradients(grad, x, filter, ctx.how, ctx.needs_input_grad[:3]), None, None
+        wanted = [*wanted_gradients(ctx), False][:3]  # there may be no bias
+        return *gradients(grad, x, filter, ctx.how, wanted), None, None
 
 
 def convolve(

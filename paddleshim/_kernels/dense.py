@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import torch
-import torch.nn.functional as F
 
 from paddleshim._core.arguments import DType, Int
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import UNKNOWN, Spec, broadcast
 from paddleshim._core.tensor import describe
+from paddleshim._kernels import cpu_products
 
 
 def _linear_spec(x: Spec, weight: Spec, bias: Spec | None) -> Spec:
@@ -31,10 +31,10 @@ def _linear_spec(x: Spec, weight: Spec, bias: Spec | None) -> Spec:
 def linear(x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:
     """`x @ weight + bias`, where `weight` is `[in_features, out_features]`."""
     if bias is None:
-        return torch.matmul(x, weight)
+        return cpu_products.matmul(x, weight)
     if weight.ndim != 2 or bias.ndim != 1 or bias.dtype is not x.dtype:
-        return torch.matmul(x, weight) + bias
-    return torch.addmm(bias, x, weight) if x.ndim == 2 else F.linear(x, weight.t(), bias)
+        return cpu_products.matmul(x, weight) + bias
+    return cpu_products.affine(x, weight, bias)
 
 
 @kernel

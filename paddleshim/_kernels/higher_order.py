@@ -17,6 +17,12 @@ def transformed() -> bool:
     return transforms_active() or forward_mode_active()
 
 
+def just_runs(x: torch.Tensor) -> bool:
+    """Whether operators on a CPU tensor just run: nothing traces, transforms or casts them."""
+    traced = type(x) is not torch.Tensor or torch.compiler.is_compiling() or torch.jit.is_tracing()
+    return not (traced or transformed() or torch.is_autocast_enabled("cpu"))
+
+
 def any_order(fused: Form, composite: Form, *operands: torch.Tensor | None) -> Any:
     """`fused(*operands)`, differentiable wherever `composite(*operands)` is.
 

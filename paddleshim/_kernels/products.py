@@ -11,6 +11,7 @@ from paddleshim._core.dtype import dtype_name
 from paddleshim._core.errors import UnsupportedDtypeError
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import UNKNOWN, Spec
+from paddleshim._kernels import cpu_products
 
 
 def _factors(x: torch.Tensor, y: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
@@ -37,7 +38,7 @@ def matmul(
         x = x.mT
     if transpose_y and y.ndim > 1:
         y = y.mT
-    return torch.matmul(x, y)
+    return cpu_products.matmul(x, y)
 
 
 @kernel

@@ -37,6 +37,9 @@ fused_sgd_ = _torch._fused_sgd_
 
 unscale_and_check_ = _torch._amp_foreach_non_finite_check_and_unscale_
 
+#: A new result in another shape, which autograd does not count as a view.
+unsafe_view = _torch.ops.aten._unsafe_view.default
+
 #: A context in which operators do not see the `torch.func` transforms that are on.
 outside_transforms = _torch._C._DisableFuncTorch
 
@@ -68,6 +71,18 @@ def in_backward() -> bool:
     return bool(_torch._C._current_graph_task_id() != -1)
 
 
+def wanted_gradients(ctx: Any) -> list[bool]:
+    """In a Function's backward: which tensor operands' gradients this pass goes on to use."""
+
+    def is_used(node: Any) -> bool:
+        try:
+            return node is not None and _torch._C._will_engine_execute_node(node)
+        except RuntimeError:  # the answer for a leaf whose gradient `autograd.grad` returns
+            return True
+
+    return [is_used(node) for node, _ in ctx.next_functions]
+
+
 #: `torch.nn.functional.mse_loss`, without the checks that take longer than a small loss does.
 #: The third argument is the reduction, and 1 is the mean.
 squared_error: Callable[..., torch.Tensor] = torch._C._nn.mse_loss
@@ -93,6 +108,11 @@ def onednn_pack(*arguments: Any) -> torch.Tensor:
 def onednn_layout(packed: torch.Tensor) -> bytes:
     """What tells the layouts of packed filters apart."""
     return bytes(_torch.ops.mkldnn._get_mkldnn_serialized_md.default(packed).numpy())
+
+
+def onednn_linear(x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
+    """`x @ weight.T + bias`. It has no gradient."""
+    return _torch.ops.mkldnn._linear_pointwise.default(x, weight, bias, "none", [], "")
 
 
 def onednn_conv(*arguments: Any) -> torch.Tensor:

@@ -23,6 +23,7 @@ def convolution(request, monkeypatch):
     """Ours, torch's, and their operands. Ours must take the form that the row names."""
     form, image, filter, options = request.param
     monkeypatch.setattr(cpu_images, "_HAS_AVX512", True)
+    monkeypatch.setattr(cpu_images, "SLOW_BLAS", False)
     choose, chosen = cpu_images._form, []
     monkeypatch.setattr(cpu_images, "_form", lambda *a: chosen.append(choose(*a)) or chosen[-1])
     operands = [torch.randn(image), torch.randn(filter) / 30, torch.randn(filter[0])]
@@ -47,6 +48,19 @@ def test_values_and_gradients(convolution, wanted):
     def results(convolve):
         y = convolve(*operands).mul_(2)
         return y, *torch.autograd.grad(y.sin().sum() + y.sum(), inputs)
+
+    close(*map(results, forms))
+
+
+def test_each_gradient_alone_and_all_by_backward(convolution):
+    *forms, operands = convolution
+
+    def results(convolve):
+        inputs = [operand.clone().requires_grad_() for operand in operands[:2]]
+        loss = convolve(*inputs).sin().sum()
+        alone = [torch.autograd.grad(loss, x, retain_graph=True)[0] for x in inputs]
+        loss.backward()
+        return *alone, *(x.grad for x in inputs)
 
     close(*map(results, forms))
 

@@ -1,0 +1,101 @@
+"""Large matrix products through oneDNN, on processors where torch's BLAS is slow.
+
+MKL does not use AVX-512 on AMD's processors. oneDNN does, and is over twice as fast there. Only the
+rounding changes.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from torch.compiler import is_compiling
+
+from paddleshim._kernels import torch_private
+from paddleshim._kernels.higher_order import just_runs
+
+
+def _blas_is_slow() -> bool:
+    if not (hasattr(torch.cpu, "get_capabilities") and torch.backends.mkl.is_available()):
+        return False
+    is_amd = torch.cpu.get_capabilities().get("cpu_name", "").startswith("AMD")
+    return is_amd and torch.backends.cpu.get_cpu_capability() == "AVX512"
+
+
+SLOW_BLAS = _blas_is_slow()
+#: With fewer multiplications, or a shorter side, the gain goes to calling oneDNN.
+_LEAST_WORK, _LEAST_SIDE = 2**23, 32
+#: oneDNN copies a transposed left factor, which pays only if the result has this many columns.
+_LEAST_COLUMNS_TO_COPY = 128
+#: oneDNN keeps 0.6 MB for each set of sizes. The first to come have it, so none changes its way.
+_MOST_SIZES = 256
+_sizes: set[tuple[int, int, int]] = set()
+
+
+def _suits(x: torch.Tensor, y: torch.Tensor, bias: torch.Tensor | None) -> bool:
+    """Whether to give `x @ y + bias` to oneDNN."""
+    if not SLOW_BLAS or type(y) is not torch.Tensor or is_compiling():
+        return False
+    if y.nbytes < 4 * _LEAST_SIDE**2 or not (x.is_cpu and y.ndim == 2 <= x.ndim and just_runs(x)):
+        return False
+    inner, columns = y.shape
+    sizes = x.numel() // inner, inner, columns
+    if x.numel() * columns < _LEAST_WORK or min(sizes) < _LEAST_SIDE or x.shape[-1] != inner:
+        return False
+    if bias is not None and (type(bias) is not torch.Tensor or bias.shape != (columns,)):
+        return False
+    if not all(t is None or (t.is_cpu and t.dtype is torch.float32) for t in (x, y, bias)):
+        return False
+    if not torch_private.has_onednn() or (columns < _LEAST_COLUMNS_TO_COPY and x.stride(-1) != 1):
+        return False
+    if len(_sizes) < _MOST_SIZES:
+        _sizes.add(sizes)
+    return sizes in _sizes
+
+
+def _onednn(x: torch.Tensor, y: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
+    weight = y.T if y.T.is_contiguous() else y.contiguous().T
+    return torch_private.onednn_linear(x, weight, None if bias is None else bias.contiguous())
+
+
+class _Product(torch.autograd.Function):
+    """`x @ y + bias`, for matrices."""
+
+    @staticmethod
+    def forward(ctx: Any, x: torch.Tensor, y: torch.Tensor, bias: Any) -> torch.Tensor:
+        wants_x, wants_y, _ = ctx.needs_input_grad
+        ctx.save_for_backward(x if wants_y else None, y if wants_x else None)
+        ctx.set_materialize_grads(False)
+        return _onednn(x, y, bias)
+
+    @staticmethod
+    def backward(ctx: Any, grad: torch.Tensor | None) -> Any:
+        if grad is None:
+            return None, None, None
+        x, y = ctx.saved_tensors
+        wants_x, wants_y, *wants_bias = torch_private.wanted_gradients(ctx)
+        multiply = torch.matmul if torch_private.is_batched_gradient(grad) else matmul
+        return (
+            multiply(grad, y.T) if wants_x else None,
+            multiply(x.T, grad) if wants_y else None,
+            grad.sum(0) if any(wants_bias) else None,
+        )
+
+
+def _product(x: torch.Tensor, y: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
+    multiply = _Product.apply if torch.is_grad_enabled() else _onednn
+    if x.ndim == 2:
+        return multiply(x, y, bias)
+    return torch_private.unsafe_view(multiply(x.flatten(0, -2), y, bias), (*x.shape[:-1], -1))
+
+
+def matmul(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+    """`torch.matmul`."""
+    return _product(x, y, None) if _suits(x, y, None) else torch.matmul(x, y)
+
+
+def affine(x: torch.Tensor, y: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
+    """`x @ y + bias`, for a matrix `y` and a vector `bias`."""
+    if _suits(x, y, bias):
+        return _product(x, y, bias)
+    return torch.addmm(bias, x, y) if x.ndim == 2 else torch.nn.functional.linear(x, y.t(), bias)
