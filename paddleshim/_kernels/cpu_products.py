@@ -25,6 +25,8 @@ def _blas_is_slow() -> bool:
 SLOW_BLAS = _blas_is_slow()
 #: With fewer multiplications, or a shorter side, the gain goes to calling oneDNN.
 _LEAST_WORK, _LEAST_SIDE = 2**23, 32
+#: What follows for the product of the factors' sizes in bytes, which is quicker to look at.
+_LEAST_BYTES = 4 * 4 * _LEAST_WORK * _LEAST_SIDE
 #: oneDNN copies a transposed left factor, which pays only if the result has this many columns.
 _LEAST_COLUMNS_TO_COPY = 128
 #: oneDNN keeps 0.6 MB for each set of sizes. The first to come have it, so none changes its way.
@@ -34,9 +36,11 @@ _sizes: set[tuple[int, int, int]] = set()
 
 def _suits(x: torch.Tensor, y: torch.Tensor, bias: torch.Tensor | None) -> bool:
     """Whether to give `x @ y + bias` to oneDNN."""
-    if not SLOW_BLAS or type(y) is not torch.Tensor or is_compiling():
+    if not (SLOW_BLAS and type(x) is type(y) is torch.Tensor) or is_compiling():
         return False
-    if y.nbytes < 4 * _LEAST_SIDE**2 or not (x.is_cpu and y.ndim == 2 <= x.ndim and just_runs(x)):
+    if x.nbytes * y.nbytes < _LEAST_BYTES or not (
+        x.is_cpu and y.ndim == 2 <= x.ndim and just_runs(x)
+    ):
         return False
     inner, columns = y.shape
     sizes = x.numel() // inner, inner, columns
