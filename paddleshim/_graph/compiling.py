@@ -13,6 +13,7 @@ import torch
 
 from paddleshim._core import errors
 from paddleshim._core.place import current_device
+from paddleshim._kernels import cpu_products
 
 SWITCH = "PADDLESHIM_COMPILE"
 #: Unless the switch is on, compiling waits until plain runs of one shape have taken this long.
@@ -66,8 +67,13 @@ class Ledger:
 
 
 def inductor_options(cuda_graph: bool) -> dict[str, Any]:
-    """Compiled code draws the same random numbers as plain code."""
-    return {"fallback_random": True, "triton.cudagraphs": cuda_graph}
+    """Compiled code draws the same random numbers as plain code, and multiplies as quickly."""
+    options: dict[str, Any] = {"fallback_random": True, "triton.cudagraphs": cuda_graph}
+    if cpu_products.SLOW_BLAS:
+        from paddleshim._graph import compiled_products  # it imports Inductor
+
+        options["post_grad_custom_post_pass"] = compiled_products.PASS
+    return options
 
 
 def same_draws() -> AbstractContextManager[None]:

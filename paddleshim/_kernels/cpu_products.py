@@ -6,6 +6,7 @@ rounding changes.
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import torch
@@ -31,27 +32,40 @@ _LEAST_BYTES = 4 * 4 * _LEAST_WORK * _LEAST_SIDE
 _LEAST_COLUMNS_TO_COPY = 128
 #: oneDNN keeps 0.6 MB for each set of sizes. The first to come have it, so none changes its way.
 _MOST_SIZES = 256
-_sizes: set[tuple[int, int, int]] = set()
+_sizes: set[tuple[int, ...]] = set()
+
+
+def is_large(x: torch.Tensor, y: torch.Tensor) -> bool:
+    """Whether `x @ y` is a float32 product on the CPU, by a matrix, of sizes that oneDNN wins."""
+    if not (_is_float32(x) and _is_float32(y) and y.ndim == 2 <= x.ndim and x.shape[-1] == len(y)):
+        return False
+    sizes = _sizes_of(x, y)
+    return math.prod(sizes) >= _LEAST_WORK and min(sizes) >= _LEAST_SIDE
+
+
+def _is_float32(x: torch.Tensor) -> bool:
+    return x.is_cpu and x.dtype is torch.float32
+
+
+def _sizes_of(x: torch.Tensor, y: torch.Tensor) -> tuple[int, ...]:
+    return math.prod(x.shape[:-1]), *y.shape
 
 
 def _suits(x: torch.Tensor, y: torch.Tensor, bias: torch.Tensor | None) -> bool:
     """Whether to give `x @ y + bias` to oneDNN."""
     if not (SLOW_BLAS and type(x) is type(y) is torch.Tensor) or is_compiling():
         return False
-    if x.nbytes * y.nbytes < _LEAST_BYTES or not (
-        x.is_cpu and y.ndim == 2 <= x.ndim and just_runs(x)
+    if not (x.nbytes * y.nbytes >= _LEAST_BYTES and just_runs(x) and is_large(x, y)):
+        return False
+    if bias is not None and not (
+        just_runs(bias) and _is_float32(bias) and bias.shape == y.shape[1:]
     ):
         return False
-    inner, columns = y.shape
-    sizes = x.numel() // inner, inner, columns
-    if x.numel() * columns < _LEAST_WORK or min(sizes) < _LEAST_SIDE or x.shape[-1] != inner:
+    if not torch_private.has_onednn() or (
+        y.shape[1] < _LEAST_COLUMNS_TO_COPY and x.stride(-1) != 1
+    ):
         return False
-    if bias is not None and (type(bias) is not torch.Tensor or bias.shape != (columns,)):
-        return False
-    if not all(t is None or (t.is_cpu and t.dtype is torch.float32) for t in (x, y, bias)):
-        return False
-    if not torch_private.has_onednn() or (columns < _LEAST_COLUMNS_TO_COPY and x.stride(-1) != 1):
-        return False
+    sizes = _sizes_of(x, y)
     if len(_sizes) < _MOST_SIZES:
         _sizes.add(sizes)
     return sizes in _sizes
@@ -99,7 +113,7 @@ def matmul(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
 
 
 def affine(x: torch.Tensor, y: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
-    """`x @ y + bias`, for a matrix `y` and a vector `bias`."""
+    """`x @ y + bias`, for a matrix `y`."""
     if _suits(x, y, bias):
         return _product(x, y, bias)
     return torch.addmm(bias, x, y) if x.ndim == 2 else torch.nn.functional.linear(x, y.t(), bias)

@@ -95,6 +95,20 @@ def inductor(graph: Any, examples: Any, options: dict[str, Any]) -> Callable[...
     return compile_fx(graph, examples, config_patches=options)  # type: ignore[return-value]
 
 
+def inductor_pass(rewrite: Callable[[Any], None], sources: tuple[str, ...]) -> Any:
+    """A last rewrite of Inductor's graphs. Its cache holds while the files `sources` do."""
+    from torch._inductor.custom_graph_pass import CustomGraphPass, get_hash_for_files
+
+    class Pass(CustomGraphPass):
+        def __call__(self, graph: Any) -> None:
+            rewrite(graph)
+
+        def uuid(self) -> bytes:
+            return get_hash_for_files(sources)
+
+    return Pass()
+
+
 def has_onednn() -> bool:
     """Whether the `onednn` functions below can be used."""
     return torch.backends.mkldnn.is_available() and bool(torch.backends.mkldnn.enabled)

@@ -1,5 +1,8 @@
 """Sizes at which oneDNN multiplies matrices where torch's BLAS is slow, against torch's own."""
 
+import shutil
+import warnings
+
 import pytest
 import torch
 
@@ -118,6 +121,24 @@ def test_matmul_without_gradients(calls):
         got = paddle.matmul(wrap(x), wrap(y.T.contiguous().requires_grad_()), transpose_y=True)
     close([got._t], [x @ y])
     assert got.stop_gradient and calls
+
+
+@pytest.mark.skipif(not shutil.which("g++"), reason="Inductor needs a C++ compiler")
+def test_compiled_code_multiplies_with_onednn_too(monkeypatch, calls):
+    monkeypatch.setenv("PADDLESHIM_COMPILE", "1")
+    inputs = [tensor.requires_grad_() for tensor in operands()]
+    compiled = paddle.jit.to_static(lambda *tensors: F.linear(*tensors).tanh())
+
+    def results(y):
+        return y, *torch.autograd.grad(y.square().sum(), inputs)
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", ".*runs uncompiled")
+        for _ in range(3):
+            calls.clear()
+            y = compiled(*map(wrap, inputs))._t
+            close(results(y), results(theirs(*inputs).tanh()))
+    assert "Compiled" in y.grad_fn.name() and len(calls) == 3
 
 
 def test_other_operands_are_left_to_torch(calls):
