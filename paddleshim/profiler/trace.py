@@ -16,6 +16,7 @@ import torch
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._formats import atomic, messages
+from paddleshim.profiler._flops import flops
 
 TracerEventType = enum.IntEnum(
     "TracerEventType",
@@ -59,11 +60,11 @@ def _kind(event: Any) -> tuple[str, Any]:
     return name, TracerEventType.OperatorInner if inner else TracerEventType.Operator
 
 
-def _span(event: Any) -> Span:
+def _span(event: Any, with_flops: bool) -> Span:
     times = event.time_range.start, event.time_range.end, event.device_time_total
     details = {
         "shapes": event.input_shapes,
-        "flops": event.flops,
+        "flops": with_flops and flops(event),
         "bytes": event.cpu_memory_usage,
         "gpu_bytes": event.device_memory_usage,
     }
@@ -83,7 +84,8 @@ class ProfilerResult:
         """From a torch profiler that has stopped. Its echoes of ranges on the GPU are left out."""
         on_host = torch.autograd.DeviceType.CPU
         events = profile.events() or ()
-        return cls(_span(e) for e in events if e.device_type == on_host or SEPARATOR not in e.name)
+        kept = (e for e in events if e.device_type == on_host or SEPARATOR not in e.name)
+        return cls(_span(event, profile.with_flops) for event in kept)
 
     def get_data(self) -> dict[int, list[Span]]:
         """The events of each thread."""
