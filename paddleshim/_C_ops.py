@@ -10,7 +10,7 @@ from typing import Any
 
 from paddleshim._core.namespace import missing
 from paddleshim._core.public import inplace
-from paddleshim._graph.operators.builders import run
+from paddleshim._ops.builders import run
 
 #: The kernels whose parameters and results are the operator's.
 _ALIKE = frozenset(

@@ -8,7 +8,7 @@ from paddleshim._core.namespace import reexport
 from paddleshim._core.place import CPUPlace, CUDAPinnedPlace, CUDAPlace, XPUPlace
 from paddleshim._core.printing import set_printoptions
 from paddleshim._core.tensor import Size, Tensor
-from paddleshim._graph.recorder import disable_static, enable_static, in_dynamic_mode
+from paddleshim._ir.recorder import disable_static, enable_static, in_dynamic_mode
 from paddleshim.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
 from paddleshim.device.selection import (
     get_cudnn_version,

@@ -11,9 +11,9 @@ from collections.abc import Callable
 from typing import Any
 
 from paddleshim._core.namespace import missing
-from paddleshim._graph.operators.builders import build, run
-from paddleshim._graph.operators.call import read_legacy
-from paddleshim._graph.operators.schema import LEGACY_SCHEMAS, Schema
+from paddleshim._ops.builders import build, run
+from paddleshim._ops.call import read_legacy
+from paddleshim._ops.schema import LEGACY_SCHEMAS, Schema
 
 #: The operators whose inputs and results are in the order of a kernel's, and that kernel.
 _KERNELS = {

@@ -17,7 +17,7 @@ from paddleshim._core import nest
 from paddleshim._core.namespace import export
 from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._core.tensor import Tensor, TensorBase, describe
-from paddleshim._graph.program import default_main_program
+from paddleshim._ir.program import default_main_program
 from paddleshim.autograd._lift import Transform, lift, transforming
 
 _Function = Callable[..., Any]

@@ -7,8 +7,8 @@ from contextlib import AbstractContextManager, contextmanager
 from weakref import WeakKeyDictionary
 
 from paddleshim._core.namespace import export
-from paddleshim._graph.program import Program, defaults, program_guard
-from paddleshim._graph.recorder import disable_static, enable_static, in_dynamic_mode
+from paddleshim._ir.program import Program, defaults, program_guard
+from paddleshim._ir.recorder import disable_static, enable_static, in_dynamic_mode
 from paddleshim.base.framework import use_pir_api
 
 #: As in Paddle, each view has default programs of its own. These are the other view's.

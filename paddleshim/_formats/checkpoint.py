@@ -20,7 +20,7 @@ from paddleshim._core.dtype import DataType, VarType, dtype_name
 from paddleshim._core.tensor import ElementCount, Size, Tensor
 from paddleshim._formats.damage import Source, check_depth
 from paddleshim._formats.unpickler import TRUST_VARIABLE, DataUnpickler
-from paddleshim._graph.scope import DenseTensor
+from paddleshim._ir.scope import DenseTensor
 
 NAME_TABLE = "StructuredToParameterName@@"
 

@@ -12,10 +12,10 @@ from typing import Any
 
 from paddleshim._core.kernel import share_data
 from paddleshim._core.spec import Spec, common_shape
-from paddleshim._graph import control
-from paddleshim._graph.ir import Value
-from paddleshim._graph.operators.builders import k
-from paddleshim._graph.variable import Variable
+from paddleshim._ir import control
+from paddleshim._ir.node import Value
+from paddleshim._ir.variable import Variable
+from paddleshim._ops.builders import k
 
 
 def _kind(spec: Spec) -> tuple[Any, ...]:

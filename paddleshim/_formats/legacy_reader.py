@@ -12,11 +12,11 @@ from paddleshim._formats.damage import check_depth
 from paddleshim._formats.model import keep_stopped, new_program, placeholder, refine
 from paddleshim._formats.program_desc import BlockDesc, OpDesc, VarDesc
 from paddleshim._formats.survey import Survey, at_operator
-from paddleshim._graph.operators.builders import build_legacy, k, require
-from paddleshim._graph.operators.call import legacy_attribute_names
-from paddleshim._graph.operators.schema import LEGACY_SCHEMAS
-from paddleshim._graph.program import Program
-from paddleshim._graph.variable import Variable
+from paddleshim._ir.program import Program
+from paddleshim._ir.variable import Variable
+from paddleshim._ops.builders import build_legacy, k, require
+from paddleshim._ops.call import legacy_attribute_names
+from paddleshim._ops.schema import LEGACY_SCHEMAS
 
 _WITH_BLOCK = ("conditional_block", "conditional_block_infer", "while")
 #: These compute nothing. An assertion is not checked.

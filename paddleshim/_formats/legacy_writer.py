@@ -14,11 +14,11 @@ from paddleshim._core.spec import Spec
 from paddleshim._formats import program_desc
 from paddleshim._formats.model import is_parameter, lower_all, stored_variables
 from paddleshim._formats.program_desc import BlockDesc, OpDesc, VarDesc
-from paddleshim._graph.ir import Node, Region, Value
-from paddleshim._graph.operators.call import VALUE_LISTS, Call, holds_values
-from paddleshim._graph.operators.lowering import Implied, Lowering
-from paddleshim._graph.operators.schema import SCHEMAS, NoSchemaError
-from paddleshim._graph.program import Program
+from paddleshim._ir.node import Node, Region, Value
+from paddleshim._ir.program import Program
+from paddleshim._ops.call import VALUE_LISTS, Call, holds_values
+from paddleshim._ops.lowering import Implied, Lowering
+from paddleshim._ops.schema import SCHEMAS, NoSchemaError
 
 
 class _Writer:

@@ -14,15 +14,15 @@ from paddleshim._core.dtype import differentiable
 from paddleshim._core.mode import mode
 from paddleshim._core.parameter import ParameterBase
 from paddleshim._core.spec import Spec
-from paddleshim._graph.block import Block
-from paddleshim._graph.ir import Node, Region, Value
-from paddleshim._graph.operators.builders import k
-from paddleshim._graph.operators.lowering import Implied, Lowering, lower
-from paddleshim._graph.operators.schema import NoSchemaError
-from paddleshim._graph.plan import Plan
-from paddleshim._graph.program import Program
-from paddleshim._graph.recorder import recording
-from paddleshim._graph.variable import Variable
+from paddleshim._ir.block import Block
+from paddleshim._ir.node import Node, Region, Value
+from paddleshim._ir.program import Program
+from paddleshim._ir.recorder import recording
+from paddleshim._ir.variable import Variable
+from paddleshim._ops.builders import k
+from paddleshim._ops.lowering import Implied, Lowering, lower
+from paddleshim._ops.schema import NoSchemaError
+from paddleshim._runtime.plan import Plan
 
 _CONTROL_FLOW = ("switch", "while_loop")
 

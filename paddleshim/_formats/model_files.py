@@ -21,11 +21,11 @@ from paddleshim._formats import (
 )
 from paddleshim._formats.atomic import PREVIOUS, Content, write_together
 from paddleshim._formats.damage import MissingFileError, Source, reading, require_file
-from paddleshim._formats.state import StateMismatchError, read_state, write_state
 from paddleshim._formats.survey import Survey
 from paddleshim._formats.tensors import read_tensors, write_records
-from paddleshim._graph.program import Program
-from paddleshim._graph.variable import Variable
+from paddleshim._ir.program import Program
+from paddleshim._ir.state import StateMismatchError, read_state, write_state
+from paddleshim._ir.variable import Variable
 
 _PROGRAMS = (".json", ".pdmodel")
 _PARAMETERS = ".pdiparams"

@@ -19,11 +19,11 @@ from paddleshim._formats import control_flow
 from paddleshim._formats.damage import check_depth
 from paddleshim._formats.model import keep_stopped, new_program, refine
 from paddleshim._formats.survey import Survey, at_operator
-from paddleshim._graph.operators.builders import build, few, k, require
-from paddleshim._graph.operators.call import attribute_value
-from paddleshim._graph.operators.schema import SCHEMAS, Schema
-from paddleshim._graph.program import Program
-from paddleshim._graph.variable import Variable
+from paddleshim._ir.program import Program
+from paddleshim._ir.variable import Variable
+from paddleshim._ops.builders import build, few, k, require
+from paddleshim._ops.call import attribute_value
+from paddleshim._ops.schema import SCHEMAS, Schema
 
 Op = dict[str, Any]
 

@@ -16,12 +16,12 @@ from paddleshim._core.dtype import dtype_name
 from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._formats.model import is_parameter, lower_all, require_fixed_state, stored_variables
 from paddleshim._formats.pir_json import ARRAY, DTYPES, SPECIAL_FLOATS, TENSOR, VECTOR
-from paddleshim._graph.ir import Node, Region, Value
-from paddleshim._graph.operators.call import Call, holds_values, plain
-from paddleshim._graph.operators.lowering import Lowering
-from paddleshim._graph.operators.schema import SCHEMAS, NoSchemaError, Schema, Slot
-from paddleshim._graph.program import Program
-from paddleshim._graph.variable import Variable
+from paddleshim._ir.node import Node, Region, Value
+from paddleshim._ir.program import Program
+from paddleshim._ir.variable import Variable
+from paddleshim._ops.call import Call, holds_values, plain
+from paddleshim._ops.lowering import Lowering
+from paddleshim._ops.schema import SCHEMAS, NoSchemaError, Schema, Slot
 
 _HEADER = {"magic": "pir", "trainable": True, "version": 4}
 _ELEMENTS = {name: code for code, name in DTYPES.items()}

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from paddleshim._core.spec import Spec
-from paddleshim._graph.operators.call import is_harmless
-from paddleshim._graph.operators.schema import NoSchemaError
+from paddleshim._ops.call import is_harmless
+from paddleshim._ops.schema import NoSchemaError
 
 
 @dataclass

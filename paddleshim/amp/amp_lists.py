@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from paddleshim._core import autocast as _policy
 from paddleshim._core.namespace import export
-from paddleshim.amp import _policy
 
 WHITE_LIST = FP16_WHITE_LIST = BF16_WHITE_LIST = set(_policy.WHITE)
 EXTRA_BLACK_LIST = set(_policy.ALWAYS_BLACK)

@@ -9,13 +9,13 @@ from typing import Any
 
 import torch
 
+from paddleshim._core import autocast as _policy
 from paddleshim._core import errors
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.kernel import cast
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.place import as_device
-from paddleshim.amp import _policy
 from paddleshim.nn.layer import _state
 from paddleshim.nn.layer.layers import Layer
 

@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 import torch
 
+from paddleshim._core import autocast as _policy
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import Tensor
 from paddleshim._kernels import numerics
 from paddleshim._kernels.numerics import watcher
-from paddleshim.amp import _policy, accuracy_compare
+from paddleshim.amp import accuracy_compare
 
 _COLUMNS = {"FP16": torch.float16, "BF16": torch.bfloat16, "FP32": torch.float32}
 

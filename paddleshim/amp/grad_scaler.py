@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from paddleshim._core import autocast as _policy
 from paddleshim._core import errors, unique_name
 from paddleshim._core.kernel import cast
 from paddleshim._core.mode import mode
@@ -16,7 +17,6 @@ from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels.creation import full
 from paddleshim._kernels.elementwise import multiply
 from paddleshim._kernels.gradient_lists import check_finite_and_unscale_, update_loss_scaling_
-from paddleshim.amp import _policy
 from paddleshim.amp.auto_cast import amp_global_state
 from paddleshim.optimizer._settings import _recording_update
 from paddleshim.optimizer.optimizer import _eager_pairs

@@ -15,8 +15,8 @@ import torch
 
 from paddleshim._core.spec import Spec
 from paddleshim._core.tensor import TensorBase, wrap
-from paddleshim._graph import control
-from paddleshim._graph.recorder import in_dynamic_mode
+from paddleshim._ir import control
+from paddleshim._ir.recorder import in_dynamic_mode
 
 #: Takes a function from torch tensors to a list of them, and its arguments. Returns a flat list.
 Transform = Callable[[Callable[..., list[torch.Tensor]], Sequence[torch.Tensor]], Sequence[Any]]

@@ -10,9 +10,9 @@ import torch
 from paddleshim._core.dtype import differentiable
 from paddleshim._core.kernel import cast, share_data
 from paddleshim._core.tensor import Tensor, wrap
-from paddleshim._graph.gradient import record_gradient
-from paddleshim._graph.program import default_main_program
-from paddleshim._graph.recorder import in_dynamic_mode
+from paddleshim._ir.gradient import record_gradient
+from paddleshim._ir.program import default_main_program
+from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim._kernels.creation import full_like
 from paddleshim.autograd.tape import grad
 

@@ -14,7 +14,7 @@ from paddleshim._core.kernel import Kernel
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import Tensor, TensorBase, flagged, wrap
-from paddleshim._graph.recorder import in_dynamic_mode
+from paddleshim._ir.recorder import in_dynamic_mode
 
 
 class _MissingBackwardError(NotImplementedError, OSError):

@@ -11,7 +11,7 @@ from paddleshim._core.errors import reverse_pass
 from paddleshim._core.integer_gradients import as_gradient_of, in_graph
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import NO_GRAPH_DUMP, Tensor, TensorBase, gradient_start, wrap
-from paddleshim._graph.variable import Variable
+from paddleshim._ir.variable import Variable
 from paddleshim.static.backward import gradients
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase
-from paddleshim._graph.recorder import in_dynamic_mode
+from paddleshim._ir.recorder import in_dynamic_mode
 
 
 def convert_dtype(dtype: Any) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from paddleshim._core.dtype import dtype_name
-from paddleshim._graph.scope import DenseTensor, Scope, global_scope, scope_guard
+from paddleshim._ir.scope import DenseTensor, Scope, global_scope, scope_guard
 from paddleshim.static.executor import Executor
 
 __all__ = ["Executor", "global_scope", "scope_guard"]

@@ -18,21 +18,21 @@ from paddleshim._core.namespace import reexport
 from paddleshim._core.parameter import EagerParamBase, ParameterBase
 from paddleshim._core.place import Place, as_device, as_place, current_device
 from paddleshim._core.versions import release
-from paddleshim._graph.block import Block
-from paddleshim._graph.program import (
+from paddleshim._ir.block import Block
+from paddleshim._ir.program import (
     Program,
     default_main_program,
     default_startup_program,
     defaults,
     program_guard,
 )
-from paddleshim._graph.recorder import (
+from paddleshim._ir.recorder import (
     disable_static,
     enable_static,
     in_declarative_mode,
     in_dynamic_mode,
 )
-from paddleshim._graph.views import Operation as Operator
+from paddleshim._ops.views import Operation as Operator
 from paddleshim.base.core import AmpLevel
 from paddleshim.base.op import OpProtoHolder, canonicalize_attrs
 from paddleshim.base.scalar import extract_plain_list, wrap_as_scalar, wrap_as_scalars

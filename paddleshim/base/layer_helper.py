@@ -9,8 +9,8 @@ from paddleshim._core import unique_name
 from paddleshim._core.namespace import export
 from paddleshim._core.nest import listed
 from paddleshim._core.tensor import Tensor
-from paddleshim._graph.program import Program, default_main_program, default_startup_program
-from paddleshim._graph.recorder import in_dynamic_mode, recording
+from paddleshim._ir.program import Program, default_main_program, default_startup_program
+from paddleshim._ir.recorder import in_dynamic_mode, recording
 from paddleshim.framework.param_attr import ParamAttr
 from paddleshim.framework.parameter import make_parameter
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from paddleshim._core.namespace import export
-from paddleshim._graph.scope import DenseTensor
+from paddleshim._ir.scope import DenseTensor
 
 _Lengths = Sequence[Sequence[int]]
 

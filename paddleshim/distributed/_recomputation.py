@@ -12,10 +12,10 @@ from typing import Any
 from paddleshim._core.arguments import Tree
 from paddleshim._core.kernel import KERNELS, kernel
 from paddleshim._core.mode import mode
-from paddleshim._graph.codegen import Code
-from paddleshim._graph.ir import Node, Region, Role, Value
-from paddleshim._graph.plan import Plan
-from paddleshim._graph.run import Run
+from paddleshim._ir.node import Node, Region, Role, Value
+from paddleshim._runtime.codegen import Code
+from paddleshim._runtime.plan import Plan
+from paddleshim._runtime.run import Run
 from paddleshim.distributed.fleet.recompute.recompute import _replayed
 
 

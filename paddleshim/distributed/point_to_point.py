@@ -12,7 +12,7 @@ from paddleshim._core.kernel import kernel
 from paddleshim._core.namespace import export
 from paddleshim._core.place import current_device
 from paddleshim._core.spec import UNKNOWN, Spec
-from paddleshim._graph.recorder import in_dynamic_mode
+from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim.distributed._exchange import copy
 from paddleshim.distributed.collective import _check_rank, _Finished
 from paddleshim.distributed.group import Group, _or_world, get_rank

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from paddleshim._core.kernel import cast
-from paddleshim._graph.program import default_main_program
+from paddleshim._ir.program import default_main_program
 from paddleshim.fluid._mode import assume_static
 from paddleshim.static.variables import create_global_var
 from paddleshim.tensor.arithmetic import increment

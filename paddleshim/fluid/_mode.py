@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from paddleshim._graph.recorder import enable_static
+from paddleshim._ir.recorder import enable_static
 from paddleshim.base.dygraph import base
 
 

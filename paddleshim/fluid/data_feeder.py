@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from paddleshim._graph.program import default_main_program
-from paddleshim._graph.scope import DenseTensor
-from paddleshim._graph.variable import Variable
+from paddleshim._ir.program import default_main_program
+from paddleshim._ir.scope import DenseTensor
+from paddleshim._ir.variable import Variable
 from paddleshim.base.data_feeder import (
     check_dtype,
     check_type,

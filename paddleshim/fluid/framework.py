@@ -11,7 +11,7 @@ from typing import Any
 from paddleshim._core import unique_name
 from paddleshim._core.namespace import reexport
 from paddleshim._core.parameter import EagerParamBase as ParamBase
-from paddleshim._graph import program as _programs
+from paddleshim._ir import program as _programs
 from paddleshim.base.framework import *
 from paddleshim.base.framework import (
     _current_expected_place,

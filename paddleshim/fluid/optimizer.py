@@ -7,7 +7,7 @@ from typing import Any
 
 from paddleshim import optimizer as current
 from paddleshim._core.namespace import export
-from paddleshim._graph.recorder import in_dynamic_mode
+from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim._kernels import legacy_update
 from paddleshim.fluid._mode import assume_static
 from paddleshim.fluid.schedules import LearningRateDecay

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from paddleshim._graph.program import default_main_program
+from paddleshim._ir.program import default_main_program
 from paddleshim.static.compiled import BuildStrategy, CompiledProgram, ExecutionStrategy
 from paddleshim.static.executor import Executor
 from paddleshim.static.places import cpu_places, cuda_places

@@ -12,8 +12,8 @@ from typing import Any
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase
-from paddleshim._graph.ir import Role
-from paddleshim._graph.program import default_main_program
+from paddleshim._ir.node import Role
+from paddleshim._ir.program import default_main_program
 from paddleshim._kernels.creation import full, full_like
 from paddleshim.fluid._counter import _decay_step_counter
 from paddleshim.optimizer.lr import ReduceOnPlateau

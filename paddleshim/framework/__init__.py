@@ -4,7 +4,7 @@ from paddleshim._core.dtype import get_default_dtype, set_default_dtype
 from paddleshim._core.namespace import reexport
 from paddleshim._core.parameter import EagerParamBase
 from paddleshim._core.place import CPUPlace, CUDAPinnedPlace, CUDAPlace, XPUPlace
-from paddleshim._graph.recorder import disable_static, enable_static, in_dynamic_mode
+from paddleshim._ir.recorder import disable_static, enable_static, in_dynamic_mode
 from paddleshim._lazy import defer as _defer
 from paddleshim.framework.flags import get_flags, set_flags
 from paddleshim.framework.io import async_save, clear_async_save_task_queue, load, save

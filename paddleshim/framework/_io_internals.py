@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from paddleshim._core.place import as_place, current_device
-from paddleshim._graph.scope import DenseTensor
+from paddleshim._ir.scope import DenseTensor
 
 
 def _parse_every_object(

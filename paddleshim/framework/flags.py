@@ -17,7 +17,7 @@ from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.place import as_device, set_current_device
 from paddleshim._core.versions import release
-from paddleshim._graph.program import defaults
+from paddleshim._ir.program import defaults
 from paddleshim._kernels.numerics import watcher
 from paddleshim.utils.environments import strtobool
 

@@ -22,9 +22,9 @@ from paddleshim._formats import checkpoint
 from paddleshim._formats.atomic import replacing
 from paddleshim._formats.damage import Source, reading
 from paddleshim._formats.tensors import RECORD_START, read_record, write_records
-from paddleshim._graph.program import Program
-from paddleshim._graph.recorder import in_dynamic_mode
-from paddleshim._graph.scope import DenseTensor
+from paddleshim._ir.program import Program
+from paddleshim._ir.recorder import in_dynamic_mode
+from paddleshim._ir.scope import DenseTensor
 from paddleshim.framework._io_internals import (  # noqa: F401
     _parse_every_object,
     _to_LodTensor,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from paddleshim._core.parameter import ParameterBase
-from paddleshim._graph.variable import Variable
+from paddleshim._ir.variable import Variable
 
 __all__ = ["get_value", "is_parameter", "is_persistable", "is_pir_fetch_var", "set_value"]
 

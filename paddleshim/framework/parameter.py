@@ -13,7 +13,7 @@ from paddleshim._core.dtype import as_torch, default_dtype, differentiable
 from paddleshim._core.namespace import export
 from paddleshim._core.parameter import EagerParamBase, persistent
 from paddleshim._core.tensor import Tensor
-from paddleshim._graph.program import default_main_program
+from paddleshim._ir.program import default_main_program
 from paddleshim._kernels.axes import AssertedError
 from paddleshim.framework.param_attr import ParamAttr
 

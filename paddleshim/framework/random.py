@@ -1,6 +1,6 @@
 """`paddle.framework.random`: seeds, generator states and named generators."""
 
-from paddleshim._graph.program import defaults
+from paddleshim._ir.program import defaults
 from paddleshim._kernels.generators import get_random_seed_generator, set_random_seed_generator
 from paddleshim.tensor.generator import (
     get_cuda_rng_state,

@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import torch
 
+from paddleshim._core import autocast as _policy
 from paddleshim._core import errors
 from paddleshim._core.arguments import map_tree
 from paddleshim._core.kernel import cast
 from paddleshim._core.nest import listed
 from paddleshim._core.tensor import Tensor
 from paddleshim._formats import model as formats
-from paddleshim._graph.program import Program, default_startup_program, program_guard
-from paddleshim._graph.recorder import recording
-from paddleshim._graph.scope import Scope, global_scope, scope_guard
+from paddleshim._ir.program import Program, default_startup_program, program_guard
+from paddleshim._ir.recorder import recording
+from paddleshim._ir.scope import Scope, global_scope, scope_guard
 from paddleshim._kernels import elementwise, joining
-from paddleshim.amp import _policy
 from paddleshim.amp.auto_cast import auto_cast, decorate
 from paddleshim.amp.grad_scaler import GradScaler
 from paddleshim.distributed.environment import ParallelEnv

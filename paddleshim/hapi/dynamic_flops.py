@@ -10,7 +10,7 @@ from paddleshim import nn
 from paddleshim._core import errors
 from paddleshim._core.namespace import export
 from paddleshim._core.nest import listed
-from paddleshim._graph.program import Program
+from paddleshim._ir.program import Program
 from paddleshim._kernels.creation import full
 from paddleshim.hapi.model_summary import _elements, _observing, _shapes
 from paddleshim.tensor.random import randn

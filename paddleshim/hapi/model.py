@@ -13,8 +13,8 @@ import numpy as np
 from paddleshim._core import errors
 from paddleshim._core.namespace import export
 from paddleshim._core.nest import listed
-from paddleshim._graph.recorder import in_dynamic_mode
-from paddleshim._graph.variable import Variable
+from paddleshim._ir.recorder import in_dynamic_mode
+from paddleshim._ir.variable import Variable
 from paddleshim.distributed.environment import ParallelEnv
 from paddleshim.framework import io
 from paddleshim.hapi._engines import Eager, Results, Static

@@ -13,7 +13,7 @@ from paddleshim._core import errors
 from paddleshim._core.namespace import export
 from paddleshim._core.place import as_device
 from paddleshim._formats.model_files import read_program
-from paddleshim._graph.program import Program
+from paddleshim._ir.program import Program
 from paddleshim.static import io
 from paddleshim.static.executor import Executor
 

@@ -7,15 +7,15 @@ from collections.abc import Collection
 
 import torch
 
+from paddleshim._core.autocast import Policy
 from paddleshim._core.namespace import export
 from paddleshim._core.spec import Spec
 from paddleshim._formats import model, model_files
 from paddleshim._formats.atomic import write_together
-from paddleshim._graph.program import Program
-from paddleshim._graph.scope import Scope, global_scope, scope_guard
-from paddleshim.amp._policy import Policy
-from paddleshim.amp._rewrite import insert_casts
-from paddleshim.inference._rewriting import Rewriter
+from paddleshim._ir.program import Program
+from paddleshim._ir.scope import Scope, global_scope, scope_guard
+from paddleshim._passes.constants import Rewriter
+from paddleshim._passes.mixed_precision import insert_casts
 from paddleshim.inference.config import Config, PlaceType, PrecisionType
 
 _HALVES = {PrecisionType.Half: torch.float16, PrecisionType.Bfloat16: torch.bfloat16}

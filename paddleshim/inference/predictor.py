@@ -17,12 +17,12 @@ from paddleshim._core.dtype import as_torch, dtype_name
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.spec import UNKNOWN, Spec
-from paddleshim._graph.compiled_run import kind_of_run
-from paddleshim._graph.run import Run
-from paddleshim._graph.scope import DenseTensor, Scope, scope_guard
-from paddleshim.inference._folding import fold
-from paddleshim.inference._fusing import fuse
-from paddleshim.inference._rewriting import Rewriter
+from paddleshim._ir.scope import DenseTensor, Scope, scope_guard
+from paddleshim._passes.constants import Rewriter
+from paddleshim._passes.folding import fold
+from paddleshim._passes.fusing import fuse
+from paddleshim._runtime.compiled_run import kind_of_run
+from paddleshim._runtime.run import Run
 from paddleshim.inference.config import Config
 
 

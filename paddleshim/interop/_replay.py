@@ -10,8 +10,8 @@ import torch
 from paddleshim._core.arguments import READERS, Kind, map_tree
 from paddleshim._core.place import current_device
 from paddleshim._formats import model
-from paddleshim._graph.ir import Node, Region, Value
-from paddleshim._graph.program import Program
+from paddleshim._ir.node import Node, Region, Value
+from paddleshim._ir.program import Program
 from paddleshim.interop._sizes import Sizes, constant
 from paddleshim.interop._symbolic import FORMS, getitem, is_symbolic
 

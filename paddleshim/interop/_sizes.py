@@ -18,8 +18,8 @@ import torch
 from paddleshim._core.arguments import READERS, leaves, map_tree
 from paddleshim._core.mode import mode
 from paddleshim._core.spec import UNKNOWN
-from paddleshim._graph.ir import Node, Region, Value
-from paddleshim._graph.sizes import is_small, measures
+from paddleshim._ir.node import Node, Region, Value
+from paddleshim._ir.sizes import is_small, measures
 
 _INTEGERS = (torch.int32, torch.int64)
 _CPU = torch.device("cpu")

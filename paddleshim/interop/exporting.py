@@ -18,10 +18,10 @@ from paddleshim._core.spec import UNKNOWN
 from paddleshim._core.tensor import describe
 from paddleshim._formats import model
 from paddleshim._formats.atomic import replacing
-from paddleshim._formats.state import read_state
-from paddleshim._graph.codegen import Code
-from paddleshim._graph.plan import Plan
-from paddleshim._graph.program import Program
+from paddleshim._ir.program import Program
+from paddleshim._ir.state import read_state
+from paddleshim._runtime.codegen import Code
+from paddleshim._runtime.plan import Plan
 from paddleshim.interop._replay import ExportError, Replay
 
 _CPU = torch.device("cpu")

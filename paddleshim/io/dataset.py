@@ -12,7 +12,7 @@ import torch
 
 from paddleshim._core import errors
 from paddleshim._core.namespace import export
-from paddleshim._graph.recorder import in_dynamic_mode
+from paddleshim._ir.recorder import in_dynamic_mode
 
 _T = TypeVar("_T")
 

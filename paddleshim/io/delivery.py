@@ -10,7 +10,7 @@ import torch
 from paddleshim._core.mode import mode
 from paddleshim._core.place import as_device
 from paddleshim._core.tensor import wrap
-from paddleshim._graph.scope import DenseTensor
+from paddleshim._ir.scope import DenseTensor
 from paddleshim.io.collate import map_fields
 from paddleshim.reader import _chunks
 

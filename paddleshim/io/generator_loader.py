@@ -11,8 +11,8 @@ import torch
 from paddleshim._core import convert
 from paddleshim._core.errors import EOFException
 from paddleshim._core.spec import UNKNOWN
-from paddleshim._graph.program import default_main_program
-from paddleshim._graph.recorder import in_dynamic_mode
+from paddleshim._ir.program import default_main_program
+from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim.io import delivery
 from paddleshim.reader import Reader, batch
 

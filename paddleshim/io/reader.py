@@ -10,7 +10,7 @@ from typing import Any
 from paddleshim._core import errors
 from paddleshim._core.namespace import export
 from paddleshim._core.place import as_place
-from paddleshim._graph.recorder import in_dynamic_mode
+from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim.io import delivery
 from paddleshim.io.dataset import IterableDataset, _UnsizedError
 from paddleshim.io.delivery import use_pinned_memory  # noqa: F401 (Paddle has it here)

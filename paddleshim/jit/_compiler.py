@@ -16,9 +16,9 @@ import torch
 
 from paddleshim._core.mode import mode
 from paddleshim._core.tensor import Tensor
-from paddleshim._graph import compiling
 from paddleshim._kernels import torch_private
 from paddleshim._kernels.higher_order import transformed
+from paddleshim._runtime import compiling
 from paddleshim.jit._example import tensors_in
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from paddleshim._core.spec import Spec
 from paddleshim._core.tensor import Tensor
-from paddleshim._graph.variable import Variable
+from paddleshim._ir.variable import Variable
 from paddleshim.static.input import InputSpec, data
 
 #: The attribute in which `jit.marker.dynamic_dims` leaves its axes.

@@ -11,8 +11,8 @@ from paddleshim._core import errors
 from paddleshim._core.arguments import leaves
 from paddleshim._core.spec import UNKNOWN
 from paddleshim._core.versions import release
-from paddleshim._graph.ir import Node, Region, Value
-from paddleshim._graph.variable import Variable
+from paddleshim._ir.node import Node, Region, Value
+from paddleshim._ir.variable import Variable
 from paddleshim.jit.dy2static._values import Dygraph2StaticException
 
 #: The kernels whose results share the memory of their first operand in eager mode.

@@ -15,9 +15,9 @@ from paddleshim._core.mode import mode
 from paddleshim._core.spec import UNKNOWN
 from paddleshim._core.tensor import Tensor
 from paddleshim._formats import model
-from paddleshim._graph.program import Program, program_guard
-from paddleshim._graph.recorder import recording, value_of
-from paddleshim._graph.variable import Variable
+from paddleshim._ir.program import Program, program_guard
+from paddleshim._ir.recorder import recording, value_of
+from paddleshim._ir.variable import Variable
 from paddleshim._kernels.shape import shape
 from paddleshim.jit import _passes
 from paddleshim.jit._example import Example, tensors_in

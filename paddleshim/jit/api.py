@@ -8,7 +8,7 @@ from typing import Any
 
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import describe
-from paddleshim._graph.variable import Variable
+from paddleshim._ir.variable import Variable
 from paddleshim.jit.dy2static import _source
 from paddleshim.jit.dy2static.program_translator import ProgramTranslator, StaticFunction
 from paddleshim.jit.marker import not_to_static as not_to_static

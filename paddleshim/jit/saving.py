@@ -12,7 +12,7 @@ from typing import Any
 from paddleshim._core.namespace import export
 from paddleshim._formats import model, model_files
 from paddleshim._formats.atomic import Content
-from paddleshim._graph.program import Program
+from paddleshim._ir.program import Program
 from paddleshim.jit._recording import owner_of, record
 from paddleshim.jit.dy2static.program_translator import StaticFunction
 from paddleshim.nn.layer.layers import Layer

@@ -20,13 +20,13 @@ from paddleshim._core.parameter import EagerParamBase
 from paddleshim._core.spec import UNKNOWN
 from paddleshim._core.tensor import Tensor, TensorBase, describe, wrap
 from paddleshim._formats import control_flow, model
-from paddleshim._formats.state import read_state
-from paddleshim._graph.ir import Node, Region, Value
-from paddleshim._graph.plan import Plan
-from paddleshim._graph.program import Program
-from paddleshim._graph.scope import Scope, scope_guard
-from paddleshim._graph.variable import Variable
+from paddleshim._ir.node import Node, Region, Value
+from paddleshim._ir.program import Program
+from paddleshim._ir.scope import Scope, scope_guard
+from paddleshim._ir.state import read_state
+from paddleshim._ir.variable import Variable
 from paddleshim._kernels.dense import linear
+from paddleshim._runtime.plan import Plan
 from paddleshim.nn.layer.layers import Layer
 from paddleshim.static import io
 from paddleshim.static.input import InputSpec

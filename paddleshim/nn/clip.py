@@ -10,7 +10,7 @@ import torch
 
 from paddleshim._core.mode import mode
 from paddleshim._core.tensor import TensorBase
-from paddleshim._graph.program import Program, default_main_program
+from paddleshim._ir.program import Program, default_main_program
 from paddleshim._kernels import gradient_lists
 
 __all__ = ["ClipGradByGlobalNorm", "ClipGradByNorm", "ClipGradByValue"]

@@ -12,10 +12,10 @@ from paddleshim._core import unique_name
 from paddleshim._core.dtype import DataType
 from paddleshim._core.mode import mode
 from paddleshim._core.tensor import TensorBase
-from paddleshim._graph.ir import Role
-from paddleshim._graph.program import Program, default_main_program, program_guard
-from paddleshim._graph.recorder import recording
-from paddleshim._graph.variable import Variable
+from paddleshim._ir.node import Role
+from paddleshim._ir.program import Program, default_main_program, program_guard
+from paddleshim._ir.recorder import recording
+from paddleshim._ir.variable import Variable
 from paddleshim._kernels import update
 from paddleshim._kernels.creation import full
 from paddleshim._kernels.elementwise import scale

@@ -14,8 +14,8 @@ from paddleshim._core.namespace import export
 from paddleshim._core.parameter import ParameterBase
 from paddleshim._core.place import current_device
 from paddleshim._core.tensor import Tensor, TensorBase, wrap
-from paddleshim._graph.program import Program, default_main_program
-from paddleshim._graph.variable import Variable
+from paddleshim._ir.program import Program, default_main_program
+from paddleshim._ir.variable import Variable
 from paddleshim._kernels.gradient_lists import copy_each_
 from paddleshim.nn.clip import ClipGradBase, append_gradient_clip_ops
 from paddleshim.optimizer._settings import OptimizerSettings, _recording_update

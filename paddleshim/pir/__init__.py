@@ -1,11 +1,11 @@
 """`paddle.pir`: PIR's names for the parts of a program."""
 
 from paddleshim._core.namespace import reexport
-from paddleshim._graph.block import Block
-from paddleshim._graph.clone import IrMapping
-from paddleshim._graph.program import Program
-from paddleshim._graph.variable import Variable as Value
-from paddleshim._graph.views import Operation, OpOperand
+from paddleshim._ir.block import Block
+from paddleshim._ir.clone import IrMapping
+from paddleshim._ir.program import Program
+from paddleshim._ir.variable import Variable as Value
+from paddleshim._ops.views import Operation, OpOperand
 from paddleshim.pir import core
 from paddleshim.pir.core import clone_program
 

@@ -8,8 +8,8 @@ from typing import Any
 from paddleshim._core import unique_name
 from paddleshim._core.dtype import DataType, VarType, as_paddle, as_torch
 from paddleshim._core.parameter import persistent
-from paddleshim._graph.block import set_options
-from paddleshim._graph.program import (
+from paddleshim._ir.block import set_options
+from paddleshim._ir.program import (
     Program,
     default_main_program,
     default_startup_program,

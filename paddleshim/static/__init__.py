@@ -2,12 +2,12 @@
 
 import paddleshim.tensor
 from paddleshim._core.namespace import reexport
-from paddleshim._graph.program import (
+from paddleshim._ir.program import (
     Program,
     default_main_program,
     default_startup_program,
 )
-from paddleshim._graph.scope import Scope, global_scope, scope_guard
+from paddleshim._ir.scope import Scope, global_scope, scope_guard
 from paddleshim._lazy import defer as _defer
 from paddleshim.framework.parameter import create_parameter
 from paddleshim.static.backward import *

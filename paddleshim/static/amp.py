@@ -13,14 +13,14 @@ from typing import Any
 
 import torch
 
+from paddleshim._core.autocast import BLACK, WHITE, Policy, half_dtype
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.namespace import export
 from paddleshim._core.versions import release
-from paddleshim._graph.ir import Node
-from paddleshim._graph.program import Program, program_guard
-from paddleshim._graph.recorder import recording
-from paddleshim.amp._policy import BLACK, WHITE, Policy, half_dtype
-from paddleshim.amp._rewrite import insert_casts
+from paddleshim._ir.node import Node
+from paddleshim._ir.program import Program, program_guard
+from paddleshim._ir.recorder import recording
+from paddleshim._passes.mixed_precision import insert_casts
 from paddleshim.amp.grad_scaler import AmpScaler
 from paddleshim.static.variables import name_scope
 

@@ -12,12 +12,12 @@ from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._core.parameter import ParameterBase
 from paddleshim._core.tensor import TensorBase
-from paddleshim._graph.gradient import record_gradient
-from paddleshim._graph.ir import Value
-from paddleshim._graph.operators.lowering import handle
-from paddleshim._graph.program import Program
-from paddleshim._graph.recorder import recording
-from paddleshim._graph.variable import Variable
+from paddleshim._ir.gradient import record_gradient
+from paddleshim._ir.node import Value
+from paddleshim._ir.program import Program
+from paddleshim._ir.recorder import recording
+from paddleshim._ir.variable import Variable
+from paddleshim._ops.lowering import handle
 
 
 def _listed(what: str, items: Any, optional: bool = False) -> list[Any]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from paddleshim._core.namespace import export
 from paddleshim._core.place import GPU, current_device
-from paddleshim._graph.program import Program
+from paddleshim._ir.program import Program
 from paddleshim.static.places import cpu_places, cuda_places
 
 

@@ -10,9 +10,9 @@ from paddleshim._core import unique_name
 from paddleshim._core.kernel import assign
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
-from paddleshim._graph.ir import Role
-from paddleshim._graph.program import Program, default_main_program
-from paddleshim._graph.recorder import recording
+from paddleshim._ir.node import Role
+from paddleshim._ir.program import Program, default_main_program
+from paddleshim._ir.recorder import recording
 from paddleshim._kernels.averaging import apply_moving_average_, moving_average_
 from paddleshim.static.variables import create_global_var
 

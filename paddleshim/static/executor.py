@@ -14,12 +14,12 @@ from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.place import as_device, as_place
 from paddleshim._core.tensor import TensorBase
-from paddleshim._graph.compiled_run import kind_of_run
-from paddleshim._graph.ir import Node, Role
-from paddleshim._graph.program import Program, default_main_program
-from paddleshim._graph.replicas import ReplicatedRun
-from paddleshim._graph.scope import DenseTensor, Scope, global_scope
-from paddleshim._graph.variable import Variable
+from paddleshim._ir.node import Node, Role
+from paddleshim._ir.program import Program, default_main_program
+from paddleshim._ir.scope import DenseTensor, Scope, global_scope
+from paddleshim._ir.variable import Variable
+from paddleshim._runtime.compiled_run import kind_of_run
+from paddleshim._runtime.replicas import ReplicatedRun
 from paddleshim.static.compiled import CompiledProgram
 
 _Feed = Mapping[str, Any]

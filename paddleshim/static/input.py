@@ -10,9 +10,9 @@ from paddleshim._core.dtype import as_paddle, as_torch, default_dtype
 from paddleshim._core.namespace import export
 from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._core.tensor import TensorBase
-from paddleshim._graph.program import default_main_program
-from paddleshim._graph.recorder import in_dynamic_mode
-from paddleshim._graph.variable import Variable
+from paddleshim._ir.program import default_main_program
+from paddleshim._ir.recorder import in_dynamic_mode
+from paddleshim._ir.variable import Variable
 
 
 def _sizes(shape: Sequence[int | None]) -> tuple[int, ...]:

@@ -17,11 +17,11 @@ from paddleshim._core.tensor import Tensor
 from paddleshim._formats import checkpoint, legacy_writer, model, model_files
 from paddleshim._formats.atomic import PREVIOUS, Content, replacing, write_together
 from paddleshim._formats.damage import MissingFileError, reading
-from paddleshim._formats.state import StateMismatchError, read_state, write_state
 from paddleshim._formats.tensors import encode_tensors, read_tensors
-from paddleshim._graph.program import Program, default_main_program
-from paddleshim._graph.scope import DenseTensor
-from paddleshim._graph.variable import Variable
+from paddleshim._ir.program import Program, default_main_program
+from paddleshim._ir.scope import DenseTensor
+from paddleshim._ir.state import StateMismatchError, read_state, write_state
+from paddleshim._ir.variable import Variable
 
 #: Options of the savers that change nothing in what a model computes.
 _HINTS = ("clip_extra", "legacy_format", "separate_parameters")

@@ -18,7 +18,7 @@ from paddleshim._core.namespace import export
 from paddleshim._core.place import as_place, current_device
 from paddleshim._core.spec import Spec
 from paddleshim._core.tensor import TensorBase, describe
-from paddleshim._graph.scope import DenseTensor
+from paddleshim._ir.scope import DenseTensor
 
 
 def _call(

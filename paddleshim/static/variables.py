@@ -13,9 +13,9 @@ from paddleshim._core.namespace import export
 from paddleshim._core.parameter import persistent
 from paddleshim._core.tensor import TensorBase
 from paddleshim._core.versions import release
-from paddleshim._graph import program as programs
-from paddleshim._graph.program import Program, default_main_program
-from paddleshim._graph.recorder import static_for_now
+from paddleshim._ir import program as programs
+from paddleshim._ir.program import Program, default_main_program
+from paddleshim._ir.recorder import static_for_now
 from paddleshim._kernels.creation import full
 
 

@@ -9,8 +9,8 @@ from paddleshim._core.namespace import export
 from paddleshim._core.public import without_zero_dim
 from paddleshim._core.tensor import TensorBase
 from paddleshim._core.versions import release
-from paddleshim._graph.recorder import in_dynamic_mode
-from paddleshim._graph.variable import Variable
+from paddleshim._ir.recorder import in_dynamic_mode
+from paddleshim._ir.variable import Variable
 from paddleshim._kernels import array as arrays
 
 

@@ -12,7 +12,7 @@ from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._core.tensor import TensorBase
 from paddleshim._core.versions import release
-from paddleshim._graph.recorder import in_dynamic_mode
+from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim._kernels import creation
 from paddleshim._kernels import shape as shapes
 

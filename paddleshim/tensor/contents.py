@@ -12,7 +12,7 @@ import torch
 from paddleshim._core import convert
 from paddleshim._core.dtype import differentiable
 from paddleshim._core.tensor import Tensor, describe, wrap
-from paddleshim._graph.scope import DenseTensor
+from paddleshim._ir.scope import DenseTensor
 from paddleshim.tensor.storage import _method
 
 

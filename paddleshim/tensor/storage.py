@@ -13,7 +13,7 @@ from paddleshim._core.kernel import Function
 from paddleshim._core.place import CUDAPinnedPlace, Place, as_device
 from paddleshim._core.public import method
 from paddleshim._core.tensor import Tensor, TensorBase, wrap
-from paddleshim._graph.program import defaults
+from paddleshim._ir.program import defaults
 from paddleshim.tensor.manipulation import astype
 
 

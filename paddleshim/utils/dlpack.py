@@ -10,7 +10,7 @@ import torch.utils.dlpack
 from paddleshim._core.namespace import export
 from paddleshim._core.place import as_device
 from paddleshim._core.tensor import Tensor, wrap
-from paddleshim._graph.scope import DenseTensor
+from paddleshim._ir.scope import DenseTensor
 
 
 class DLDeviceType(enum.IntEnum):

@@ -12,7 +12,7 @@ from paddleshim._core import unique_name
 from paddleshim._core.dtype import get_default_dtype
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
-from paddleshim._graph.recorder import recording
+from paddleshim._ir.recorder import recording
 from paddleshim.autograd import enable_grad
 from paddleshim.device import get_device
 

@@ -6,7 +6,7 @@ import pytest
 import paddleshim as paddle
 import paddleshim.nn.functional as F
 from paddleshim import amp, nn
-from paddleshim.amp import _policy
+from paddleshim._core import autocast as _policy
 from paddleshim.optimizer import SGD, Adam
 from paddleshim.static import amp as static_amp
 

@@ -116,7 +116,7 @@ def test_the_prim_switches_are_the_flags():
 
 
 def test_the_tracer_reports_the_amp_level(monkeypatch):
-    monkeypatch.setattr("paddleshim.amp._policy.accelerated", lambda: True)
+    monkeypatch.setattr("paddleshim._core.autocast.accelerated", lambda: True)
     tracer = base.framework._dygraph_tracer()
     with paddle.amp.auto_cast(level="O2", dtype="bfloat16"):
         assert tracer._amp_level is base.core.AmpLevel.O2

@@ -21,7 +21,7 @@ from torch.utils.backend_registration import _setup_privateuseone_for_python_bac
 import paddleshim as paddle
 from paddleshim import nn
 from paddleshim._core.place import set_current_device
-from paddleshim._graph.recorder import recording
+from paddleshim._ir.recorder import recording
 
 FAKE = FakeTensorMode()
 

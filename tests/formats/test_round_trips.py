@@ -16,7 +16,7 @@ from paddleshim._core.spec import Spec
 from paddleshim._formats import program_desc
 from paddleshim._formats.program_desc import BlockDesc, OpDesc, VarDesc
 from paddleshim._formats.tensors import encode_tensors, read_tensors
-from paddleshim._graph.operators.schema import NoSchemaError
+from paddleshim._ops.schema import NoSchemaError
 
 DTYPES = "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64 complex64".split()  # noqa: SIM905
 PLAIN = [None, True, -(2**70), 1.5, 2j, "文本", b"\xff", {1}, range(3), np.float16(2), np.str_("")]

@@ -13,7 +13,7 @@ from hapi import scenarios
 from hapi.scenarios import dataset, model
 
 import paddleshim as paddle
-from paddleshim.amp import _policy
+from paddleshim._core import autocast as _policy
 from paddleshim.hapi.progressbar import ProgressBar
 
 ANSWERS = json.loads(Path(scenarios.__file__).with_suffix(".json").read_text())

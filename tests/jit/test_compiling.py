@@ -9,9 +9,9 @@ import pytest
 
 import paddleshim as paddle
 from paddleshim import nn
-from paddleshim._graph import compiling
+from paddleshim._core import autocast as _policy
 from paddleshim._kernels import torch_private
-from paddleshim.amp import _policy
+from paddleshim._runtime import compiling
 
 pytestmark = pytest.mark.filterwarnings("error:.* runs uncompiled")
 

@@ -10,7 +10,7 @@ import torch
 import paddleshim as paddle
 import paddleshim.nn.functional as F
 from paddleshim import nn
-from paddleshim._graph import compiling
+from paddleshim._runtime import compiling
 
 RANDOM = np.random.default_rng(0)
 FEEDS = [{"x": RANDOM.standard_normal((rows, 2, 4), "float32")} for rows in (6, 6, 6, 3, 3, 6)]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import paddleshim as paddle
-from paddleshim._graph import tiled_run
+from paddleshim._runtime import tiled_run
 
 X, W = np.random.default_rng(0).standard_normal((2, 7, 9), "float32")
 

@@ -44,7 +44,7 @@ def _model(path: str) -> bool:
 
     from paddleshim._core.tensor import describe
     from paddleshim._formats import model, model_files
-    from paddleshim._graph.scope import Scope, scope_guard
+    from paddleshim._ir.scope import Scope, scope_guard
 
     program_file, parameters = model_files.identify(path)
     found = model_files.survey(program_file)

@@ -12,11 +12,11 @@ from paddleshim._core import errors, unique_name
 from paddleshim._core.mode import mode
 from paddleshim._core.place import as_device
 from paddleshim._core.tensor import Tensor
-from paddleshim._graph.program import Program, program_guard
-from paddleshim._graph.recorder import disable_static as enable_dygraph
-from paddleshim._graph.recorder import enable_static as disable_dygraph
-from paddleshim._graph.recorder import in_dynamic_mode as enabled
-from paddleshim._graph.variable import Variable
+from paddleshim._ir.program import Program, program_guard
+from paddleshim._ir.recorder import disable_static as enable_dygraph
+from paddleshim._ir.recorder import enable_static as disable_dygraph
+from paddleshim._ir.recorder import in_dynamic_mode as enabled
+from paddleshim._ir.variable import Variable
 from paddleshim.autograd import grad, no_grad
 from paddleshim.base.framework import _dygraph_guard, in_declarative_mode, in_to_static_mode
 from paddleshim.tensor.conversion import to_tensor

@@ -10,12 +10,12 @@ from typing import Any
 
 import torch
 
-from paddleshim._graph.codegen import Code
-from paddleshim._graph.ir import Region, Value
-from paddleshim._graph.plan import Plan
-from paddleshim._graph.run import Run, _loaded
-from paddleshim._graph.scope import DenseTensor, Scope
-from paddleshim._graph.variable import Parameter
+from paddleshim._ir.node import Region, Value
+from paddleshim._ir.scope import DenseTensor, Scope
+from paddleshim._ir.variable import Parameter
+from paddleshim._runtime.codegen import Code
+from paddleshim._runtime.plan import Plan
+from paddleshim._runtime.run import Run, _loaded
 from paddleshim.distributed._recomputation import regroup
 
 #: The parameters that every process is known to hold the same values of.

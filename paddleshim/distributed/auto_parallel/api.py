@@ -17,8 +17,8 @@ from paddleshim._core.namespace import export
 from paddleshim._core.parameter import ParameterBase
 from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._core.tensor import Tensor, TensorBase, wrap
-from paddleshim._graph.recorder import in_dynamic_mode
-from paddleshim._graph.variable import Variable
+from paddleshim._ir.recorder import in_dynamic_mode
+from paddleshim._ir.variable import Variable
 from paddleshim.distributed.auto_parallel.placement_type import (
     Partial,
     Placement,

@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 from paddleshim._core.mode import mode
-from paddleshim._graph.recorder import in_dynamic_mode
+from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim._unsupported import Unsupported
 from paddleshim.distributed.collective import all_reduce
 from paddleshim.distributed.environment import ParallelEnv

@@ -7,7 +7,7 @@ from typing import Any
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
-from paddleshim._graph.recorder import in_dynamic_mode
+from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim._kernels import dropout as dropouts
 from paddleshim.nn.functional import activation as current
 from paddleshim.nn.layer.layers import Layer

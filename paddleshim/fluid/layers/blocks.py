@@ -8,8 +8,8 @@ from typing import Any
 
 from paddleshim._core.kernel import share_data
 from paddleshim._core.namespace import export
-from paddleshim._graph import control
-from paddleshim._graph.program import default_main_program
+from paddleshim._ir import control
+from paddleshim._ir.program import default_main_program
 from paddleshim._kernels import recurrent
 from paddleshim._kernels import shape as shapes
 from paddleshim.fluid.layers.creation import fill_constant, fill_constant_batch_size_like

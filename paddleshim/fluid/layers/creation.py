@@ -9,8 +9,8 @@ from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._core.tensor import Tensor, TensorBase
-from paddleshim._graph.program import default_main_program
-from paddleshim._graph.recorder import in_dynamic_mode
+from paddleshim._ir.program import default_main_program
+from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim._kernels import creation as constants
 from paddleshim._kernels import random
 from paddleshim._kernels import shape as shapes

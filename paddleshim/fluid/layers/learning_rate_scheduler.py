@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from paddleshim._core.namespace import export
-from paddleshim._graph.recorder import in_dynamic_mode
+from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim.fluid import schedules
 from paddleshim.fluid._counter import _decay_step_counter  # noqa: F401  (scripts import it here)
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from paddleshim._core.namespace import export
-from paddleshim._graph.program import default_main_program
+from paddleshim._ir.program import default_main_program
 from paddleshim._kernels import crf, shape
 from paddleshim.fluid import input as whole_ids
 from paddleshim.fluid.layers.sequences import _require

@@ -13,8 +13,8 @@ from paddleshim._core import errors
 from paddleshim._core.namespace import export
 from paddleshim._core.parameter import persistent
 from paddleshim._core.tensor import Tensor
-from paddleshim._graph.program import Program, default_main_program
-from paddleshim._graph.scope import global_scope
+from paddleshim._ir.program import Program, default_main_program
+from paddleshim._ir.scope import global_scope
 from paddleshim.autograd import no_grad
 from paddleshim.incubate.asp.utils import MaskAlgo, create_mask
 from paddleshim.nn.initializer import Constant

@@ -7,8 +7,8 @@ from typing import Any
 from paddleshim._core import nest
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase, describe
-from paddleshim._graph.program import default_main_program
-from paddleshim._graph.recorder import in_dynamic_mode
+from paddleshim._ir.program import default_main_program
+from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim.autograd._pullback import pull_or_none, push
 from paddleshim.autograd.tape import grad as eager_grad
 from paddleshim.incubate.autograd import primx

@@ -21,10 +21,10 @@ from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.spec import UNKNOWN
 from paddleshim._core.tensor import TensorBase
-from paddleshim._graph.block import Block
-from paddleshim._graph.ir import Node, Value
-from paddleshim._graph.program import default_main_program
-from paddleshim._graph.recorder import in_dynamic_mode, recording
+from paddleshim._ir.block import Block
+from paddleshim._ir.node import Node, Value
+from paddleshim._ir.program import default_main_program
+from paddleshim._ir.recorder import in_dynamic_mode, recording
 from paddleshim._kernels import elementwise as ops
 from paddleshim._kernels import products, random, reduction, shape
 from paddleshim._kernels.creation import full, full_like

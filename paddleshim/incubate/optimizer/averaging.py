@@ -9,8 +9,8 @@ from typing import Any
 from paddleshim._core.kernel import assign
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
-from paddleshim._graph.program import Program, default_main_program
-from paddleshim._graph.recorder import recording
+from paddleshim._ir.program import Program, default_main_program
+from paddleshim._ir.recorder import recording
 from paddleshim._kernels import averaging
 from paddleshim.optimizer._settings import _recording_update
 from paddleshim.optimizer.optimizer import Optimizer

@@ -14,7 +14,7 @@ from paddleshim._core.kernel import cast
 from paddleshim._core.mode import mode
 from paddleshim._core.spec import UNKNOWN
 from paddleshim._core.tensor import Tensor, TensorBase
-from paddleshim._graph.variable import Variable
+from paddleshim._ir.variable import Variable
 from paddleshim._kernels import array as arrays
 from paddleshim._kernels import creation, elementwise, logic, shape
 from paddleshim.jit.dy2static._values import (

@@ -12,9 +12,9 @@ from typing import Any
 from paddleshim._core.dtype import differentiable
 from paddleshim._core.errors import Origin, origin
 from paddleshim._core.kernel import share_data
-from paddleshim._graph import control
-from paddleshim._graph.program import defaults
-from paddleshim._graph.variable import Variable
+from paddleshim._ir import control
+from paddleshim._ir.program import defaults
+from paddleshim._ir.variable import Variable
 from paddleshim.jit.dy2static import _forms, _heap
 from paddleshim.jit.dy2static._forms import Form, Held
 from paddleshim.jit.dy2static._values import (

@@ -16,8 +16,8 @@ from paddleshim._core.dtype import default_dtype
 from paddleshim._core.kernel import cast
 from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._core.tensor import TensorBase, describe
-from paddleshim._graph.program import defaults
-from paddleshim._graph.variable import Variable
+from paddleshim._ir.program import defaults
+from paddleshim._ir.variable import Variable
 from paddleshim._kernels import array as arrays
 from paddleshim._kernels import creation, shape
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from paddleshim._core import errors
 from paddleshim._core.tensor import TensorBase
-from paddleshim._graph.variable import Variable
+from paddleshim._ir.variable import Variable
 from paddleshim.jit.dy2static import _builtins, _heap, _source
 from paddleshim.jit.dy2static._values import TensorList, absence, load, recording, refuse
 from paddleshim.nn.layer.layers import Layer

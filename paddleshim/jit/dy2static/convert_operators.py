@@ -17,7 +17,7 @@ from paddleshim._core import errors
 from paddleshim._core.arguments import leaves
 from paddleshim._core.mode import mode
 from paddleshim._core.tensor import TensorBase
-from paddleshim._graph.variable import Variable
+from paddleshim._ir.variable import Variable
 from paddleshim._kernels import logic
 from paddleshim.jit.dy2static import _builtins, _forms, _paths
 from paddleshim.jit.dy2static._builtins import truth

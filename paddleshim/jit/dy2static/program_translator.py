@@ -16,7 +16,7 @@ import torch
 from paddleshim._core import unique_name
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
-from paddleshim._graph import compiling
+from paddleshim._runtime import compiling
 from paddleshim.jit._compiler import Compiler
 from paddleshim.jit._example import Example
 from paddleshim.jit.dy2static._values import recording
@@ -24,7 +24,7 @@ from paddleshim.jit.dy2static.convert_call_func import run_converted
 from paddleshim.nn.layer.layers import Layer
 
 if TYPE_CHECKING:
-    from paddleshim._graph.program import Program
+    from paddleshim._ir.program import Program
 
 
 @dataclass

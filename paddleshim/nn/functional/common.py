@@ -11,7 +11,7 @@ from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._core.tensor import TensorBase
-from paddleshim._graph.program import defaults
+from paddleshim._ir.program import defaults
 from paddleshim._kernels import dense
 from paddleshim._kernels import dropout as kernels
 

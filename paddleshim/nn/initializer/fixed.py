@@ -11,7 +11,7 @@ import torch
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import Tensor, describe
-from paddleshim._graph.block import Block
+from paddleshim._ir.block import Block
 from paddleshim._kernels.creation import assign_value, full
 from paddleshim._kernels.scatter import scatter
 from paddleshim._kernels.shape import reshape

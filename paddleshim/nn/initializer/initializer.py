@@ -9,10 +9,10 @@ from typing import Any
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase
-from paddleshim._graph.block import Block
-from paddleshim._graph.program import defaults
-from paddleshim._graph.recorder import recording
-from paddleshim._graph.variable import Variable
+from paddleshim._ir.block import Block
+from paddleshim._ir.program import defaults
+from paddleshim._ir.recorder import recording
+from paddleshim._ir.variable import Variable
 
 _LINEAR = ["linear", "sigmoid"] + [
     form.format(rank)

@@ -11,8 +11,8 @@ from paddleshim._core.dtype import differentiable
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase, describe
-from paddleshim._graph.block import Block
-from paddleshim._graph.program import defaults
+from paddleshim._ir.block import Block
+from paddleshim._ir.program import defaults
 from paddleshim._kernels.diagonal import diag
 from paddleshim._kernels.elementwise import multiply, scale, sign
 from paddleshim._kernels.initializer import set_every

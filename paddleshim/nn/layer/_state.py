@@ -11,7 +11,7 @@ import torch
 from paddleshim._core import convert, errors
 from paddleshim._core.dtype import differentiable
 from paddleshim._core.tensor import Tensor, describe, wrap
-from paddleshim._graph.scope import DenseTensor, global_scope
+from paddleshim._ir.scope import DenseTensor, global_scope
 
 #: Checkpoints keep a table of parameter names under this key.
 NAME_TABLE = "StructuredToParameterName@@"

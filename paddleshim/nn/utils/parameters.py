@@ -10,7 +10,7 @@ import torch
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import Tensor, TensorBase, wrap
-from paddleshim._graph.recorder import in_dynamic_mode
+from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim._kernels import torch_private
 
 

@@ -15,10 +15,10 @@ from paddleshim._core.kernel import kernel, share_data
 from paddleshim._core.namespace import export
 from paddleshim._core.spec import Spec
 from paddleshim._core.tensor import TensorBase, describe
-from paddleshim._graph import control
-from paddleshim._graph.program import default_main_program
-from paddleshim._graph.recorder import in_dynamic_mode
-from paddleshim._graph.variable import Variable
+from paddleshim._ir import control
+from paddleshim._ir.program import default_main_program
+from paddleshim._ir.recorder import in_dynamic_mode
+from paddleshim._ir.variable import Variable
 from paddleshim.tensor.creation import to_tensor
 
 _Branch = Callable[[], Any]

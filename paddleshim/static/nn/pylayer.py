@@ -10,8 +10,8 @@ import torch
 from paddleshim._core import nest
 from paddleshim._core.namespace import export
 from paddleshim._core.spec import Spec
-from paddleshim._graph import control
-from paddleshim._graph.recorder import in_dynamic_mode
+from paddleshim._ir import control
+from paddleshim._ir.recorder import in_dynamic_mode
 
 
 class _Attach(torch.autograd.Function):

@@ -7,7 +7,7 @@ from typing import Any
 
 from paddleshim._core import unique_name
 from paddleshim._core.namespace import export
-from paddleshim._graph.recorder import in_dynamic_mode
+from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim._kernels.norm import norm_except, weight_norm
 from paddleshim._kernels.shape import reshape
 from paddleshim.framework.param_attr import ParamAttr

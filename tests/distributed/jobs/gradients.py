@@ -165,7 +165,7 @@ def decorated_after_wrapping(rank):
         model.clear_gradients(set_to_zero=False)
         for other, net in [(rank, model), *enumerate(copies)]:
             optimizer = paddle.optimizer.SGD(parameters=net.parameters())
-            with mock.patch("paddleshim.amp._policy.accelerated", return_value=True):
+            with mock.patch("paddleshim._core.autocast.accelerated", return_value=True):
                 paddle.amp.decorate(net, optimizer, "O2", "bfloat16", master_grad=master_grad)
             net(rows(other).astype("bfloat16"))["a"].square().mean().backward()
         assert_mean_of(model, copies, tolerance=2e-2)

@@ -12,7 +12,7 @@ import pytest
 import paddleshim as paddle
 from paddleshim import distributed as dist
 from paddleshim import nn
-from paddleshim.amp import _policy
+from paddleshim._core import autocast as _policy
 from paddleshim.distributed import fleet
 from paddleshim.distributed.fleet import meta_parallel as mp
 from paddleshim.distributed.fleet.utils import sequence_parallel_utils as sp

@@ -11,12 +11,12 @@ import numpy as np
 import torch
 
 from paddleshim._core.spec import UNKNOWN
-from paddleshim._graph.codegen import Code
-from paddleshim._graph.ir import Node, Region, Role, Value
-from paddleshim._graph.plan import Plan
-from paddleshim._graph.run import Run
-from paddleshim._graph.scope import DenseTensor, Scope
-from paddleshim._graph.variable import Variable
+from paddleshim._ir.node import Node, Region, Role, Value
+from paddleshim._ir.scope import DenseTensor, Scope
+from paddleshim._ir.variable import Variable
+from paddleshim._runtime.codegen import Code
+from paddleshim._runtime.plan import Plan
+from paddleshim._runtime.run import Run
 from paddleshim.distributed._recomputation import regroup
 from paddleshim.distributed.point_to_point import _finish_transfers
 

@@ -9,9 +9,9 @@ from typing import Any
 from paddleshim._core import errors, unique_name
 from paddleshim._core.parameter import persistent
 from paddleshim._core.tensor import Tensor
-from paddleshim._graph.ir import Role
-from paddleshim._graph.program import Program, default_startup_program, program_guard
-from paddleshim._graph.recorder import recording
+from paddleshim._ir.node import Role
+from paddleshim._ir.program import Program, default_startup_program, program_guard
+from paddleshim._ir.recorder import recording
 from paddleshim._kernels.creation import full
 from paddleshim.distributed._clipping import clip_across, share_overflow_
 from paddleshim.distributed._recomputation import RecomputingRun

@@ -13,11 +13,11 @@ from typing import Any
 
 from paddleshim._core.kernel import KERNELS
 from paddleshim._core.tensor import Tensor
-from paddleshim._graph.gradient import _add_input, reach
-from paddleshim._graph.ir import Node, Role, Value
-from paddleshim._graph.program import Program
-from paddleshim._graph.run import Run
-from paddleshim._graph.variable import Variable
+from paddleshim._ir.gradient import _add_input, reach
+from paddleshim._ir.node import Node, Role, Value
+from paddleshim._ir.program import Program
+from paddleshim._ir.variable import Variable
+from paddleshim._runtime.run import Run
 from paddleshim.distributed._stages import Stages
 from paddleshim.distributed.fleet.base.topology import CommunicateTopology
 from paddleshim.distributed.fleet.meta_optimizers.micro_batches import SectionRun

@@ -14,7 +14,7 @@ from paddleshim._core.arguments import leaves, map_tree
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import Tensor, wrap
-from paddleshim._graph.recorder import in_dynamic_mode
+from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim._unsupported import Unsupported
 from paddleshim.distributed.fleet.layers.mpu.random import get_rng_state_tracker
 

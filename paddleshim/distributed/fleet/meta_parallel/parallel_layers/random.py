@@ -7,7 +7,7 @@ from typing import Any
 from paddleshim._core import errors
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
-from paddleshim._graph.recorder import in_dynamic_mode
+from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim._kernels import dropout as kernels
 from paddleshim.distributed.fleet.layers.mpu.random import *  # noqa: F403
 from paddleshim.nn.functional import dropout as _plain_dropout

@@ -1,0 +1,1 @@
+"""Recorded programs: values, nodes, blocks, and how they are recorded, analysed and edited."""

@@ -1,0 +1,183 @@
+"""Gradients of recorded programs.
+
+A gradient is one node, which runs `torch.autograd.grad` on values that the run has already
+computed. So nothing is replayed, dropout keeps its mask, and gradients nest and pass through loops.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import torch
+
+from paddleshim._core.arguments import Tensors, Tree, leaves
+from paddleshim._core.dtype import differentiable
+from paddleshim._core.kernel import KERNELS, kernel
+from paddleshim._core.tensor import TensorBase, describe
+from paddleshim._ir.block import Block
+from paddleshim._ir.node import Node, Role, Value
+from paddleshim._ir.program import Program, defaults
+from paddleshim._ir.recorder import append, value_of
+from paddleshim._ir.variable import Variable
+
+
+@kernel(name="grad")
+def _grad(
+    outputs: Tensors,
+    inputs: Tree,
+    seeds: Tree,
+    retain_graph: bool = True,
+    create_graph: bool = True,
+) -> list[Any]:
+    """The gradient for each input: a list of the successive values of one variable.
+
+    The executor sets the last two arguments from what follows in the program.
+    """
+    live = [(y, seed) for y, seed in zip(outputs, seeds, strict=True) if y.requires_grad]
+    flat = [x for versions in inputs for v in versions for x in (v if type(v) is list else (v,))]
+    found: Iterable[torch.Tensor | None] = [None] * len(flat)
+    if live and flat:
+        ys = [y for y, _ in live]
+        seeds = [torch.ones_like(y) if seed is None else seed.to(y.dtype) for y, seed in live]
+        found = torch.autograd.grad(ys, flat, seeds, retain_graph, create_graph, allow_unused=True)
+    remaining = iter(found)
+    return [_total(versions, remaining) for versions in inputs]
+
+
+def _total(versions: list[Any], gradients: Iterator[torch.Tensor | None]) -> Any:
+    if isinstance(versions[0], list):  # a tensor array
+        return [_total([item], gradients) for item in versions[0]]
+    terms = [term for _ in versions if (term := next(gradients)) is not None]
+    return sum(terms[1:], terms[0]) if terms else torch.zeros_like(versions[0])
+
+
+GRAD = KERNELS["grad"]
+#: With those that only move elements: the kernels whose gradient is the same at every point.
+_LINEAR = frozenset({"add", "subtract", "add_n", "neg", "scale", "sum", "mean", "share_data"})
+
+
+def reach(outputs: Iterable[Value], cuts: frozenset[Value]) -> set[Value]:
+    """The values that a gradient of `outputs` arrives at. It arrives at a cut, but stops there."""
+    reached = {value for value in outputs if differentiable(value.spec.dtype)}
+    pending = [value.node for value in reached - cuts]
+    seen: set[Node | None] = {None}
+    while pending:
+        node = pending.pop()
+        if node in seen:
+            continue
+        assert node is not None
+        seen.add(node)
+        for operand in _read_by_gradient(node) if node.kernel is GRAD else node.operands:
+            if differentiable(operand.spec.dtype):
+                reached.add(operand)
+                if operand not in cuts:
+                    pending.append(operand.node)
+    return reached
+
+
+def _is_linear(node: Node) -> bool:
+    scales = node.kernel.name == "multiply" and len(node.operands) == 1
+    return scales or node.kernel.moves or node.kernel.name in _LINEAR
+
+
+def _read_by_gradient(gradient: Node) -> list[Value]:
+    """What a gradient depends on: its seeds, in which it is linear, and its `_coefficients`."""
+    return [*leaves(gradient["seeds"], Value), *_coefficients(gradient)]
+
+
+def _coefficients(gradient: Node) -> list[Value]:
+    """The operands of the nonlinear steps on a gradient's way."""
+    read: list[Value] = []
+    pending, seen = [value.node for value in gradient["outputs"]], set()
+    while pending:
+        node = pending.pop()
+        if node is not None and node not in seen:
+            seen.add(node)
+            if node.kernel is GRAD:
+                seeds, others = list(leaves(node["seeds"], Value)), _coefficients(node)
+                operands, linear = seeds + others, not others
+            else:
+                operands, linear = node.operands, _is_linear(node)
+            if linear:
+                pending += [value.node for value in operands if value not in gradient.cuts]
+            else:
+                read += operands
+    return read
+
+
+def _root(output: Value) -> Value:
+    """Where a gradient of `output` starts. In Paddle it passes a final cast to integers."""
+    node = output.node
+    is_cast = node is not None and node.kernel.function is KERNELS["cast"].function
+    return node["x"] if node and is_cast and not differentiable(output.spec.dtype) else output
+
+
+def _versions(variable: Variable, reached: set[Value]) -> list[Value]:
+    """The values to differentiate by: the latest, and any that an optimiser replaced by it."""
+    versions = [value for value in variable.versions if value in reached]
+    first = len(versions) - 1
+    while first > 0 and (node := versions[first].node) is not None and node.written:
+        first -= 1  # no gradient flows through an overwrite, so none is counted twice
+    return versions[max(first, 0) :]
+
+
+def _add_input(node: Node, home: Block, variable: Variable, versions: list[Value]) -> Variable:
+    value = Value(versions[0].spec.bare(), home, node, follows_gradient=True)
+    name = variable.grad_name
+    result = Variable(value, home.program.fresh_name(name) if name in home.vars else name)
+    node["inputs"].append(versions)
+    node.returns.append(value)
+    return result
+
+
+def record_gradient(
+    outputs: Sequence[TensorBase],
+    inputs: Sequence[TensorBase],
+    seeds: Sequence[TensorBase | None] | None = None,
+    no_grad: Iterable[TensorBase] = (),
+    respect_flags: bool = True,
+) -> dict[Variable, Variable]:
+    """Record the gradient of `outputs`, and return it for each input that it arrives at.
+
+    A seed defaults to ones. Inputs whose own `stop_gradient` is set get no gradient, unless
+    `respect_flags` is false.
+    """
+    program = defaults.main
+    ys = [value_of(y) for y in outputs]
+    given = [None] * len(ys) if seeds is None else [s if s is None else value_of(s) for s in seeds]
+    if len(given) != len(ys):
+        raise ValueError(f"there are {len(ys)} outputs, but {len(given)} gradients for them")
+    for y, seed in zip(ys, given, strict=True):
+        if seed is not None and not y.spec.admits(seed.spec.shape):
+            raise ValueError(
+                f"the output {y.name} is {describe(y.spec)}, "
+                f"but the gradient given for it, {seed.name}, is {describe(seed.spec)}"
+            )
+    ys = [_root(y) for y in ys]
+    excluded = {value for tensor in no_grad for value in program.resolve(tensor).versions}
+    cuts = frozenset(program.stopped | excluded)
+    reached = reach(ys, cuts)
+    reached -= cuts if respect_flags else excluded
+    wanted = map(program.resolve, inputs)
+    targets = {variable: found for variable in wanted if (found := _versions(variable, reached))}
+    if not targets:
+        return {}
+    with program.in_role(Role.BACKWARD):
+        node = append(GRAD, [ys, [], given, True, True], [])
+    node.cuts = cuts
+    home = program.current_block()
+    return {x: _add_input(node, home, x, versions) for x, versions in targets.items()}
+
+
+def gradient_by_name(program: Program, name: str) -> Variable | None:
+    """`x@GRAD` for an intermediate `x`: the first gradient that passes it gains it as an input."""
+    variable = program.find(name.removesuffix("@GRAD"))
+    if variable is None:
+        return None
+    for node in program.global_block().nodes:
+        if node.kernel is GRAD and (
+            versions := _versions(variable, reach(node["outputs"], node.cuts) - node.cuts)
+        ):
+            return _add_input(node, program.global_block(), variable, versions)
+    return None

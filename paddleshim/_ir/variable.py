@@ -1,0 +1,303 @@
+"""Variables: the handles that static mode gives users in place of tensors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
+
+from paddleshim._core import convert, errors
+from paddleshim._core.dtype import VarType, dtype_name
+from paddleshim._core.kernel import assign, share_data
+from paddleshim._core.mode import mode
+from paddleshim._core.parameter import ParameterBase
+from paddleshim._core.spec import UNKNOWN, Spec
+from paddleshim._core.tensor import Size, Tensor, TensorBase, describe
+from paddleshim._ir.node import Value
+from paddleshim._ir.scope import DenseTensor, Scope, global_scope
+
+if TYPE_CHECKING:
+    from paddleshim._ir.block import Block
+
+_NUMPY_LIKE = (np.ones_like, np.zeros_like, np.full_like, np.empty_like)
+
+
+class _ListShape(Size):
+    """A variable's shape under PIR. Like the next, it equals and adds to lists and tuples alike."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return repr(list(self))
+
+
+class _TupleShape(tuple[int, ...]):
+    """A variable's shape before PIR."""
+
+    __slots__ = ()
+    __hash__ = tuple.__hash__
+    __eq__ = Size.__eq__
+    __ne__ = Size.__ne__
+
+    def __getitem__(self, index: Any) -> Any:
+        item = tuple.__getitem__(self, index)
+        return _TupleShape(item) if type(index) is slice else item
+
+    def __add__(self, other: Any) -> Any:
+        return _TupleShape((*self, *other))
+
+    def __radd__(self, other: Any) -> Any:
+        return _TupleShape((*other, *self))
+
+
+class Variable(TensorBase):
+    """A tensor of a recorded program. Writing to it rebinds it to a new `Value`."""
+
+    #: The eager tensor that this stands for, if a program made use of one.
+    captured: Tensor | None = None
+    is_data = False
+    #: Whether a feed must have the declared shape.
+    need_check_feed = True
+    lod_level = 0
+    #: It is on no device until its program runs.
+    place = device = None
+
+    def __init__(self, value: Value, name: str, persistable: bool = False) -> None:
+        self.block: Block = value.block
+        #: Every value that it has named, oldest first.
+        self.versions = [value]
+        self.value = value
+        self._name = name
+        self._persistable = persistable
+        value.variable = self
+        self.block.declare(self)
+
+    @property
+    def _spec(self) -> Spec:
+        return self.value.spec
+
+    @property
+    def shape(self) -> Any:
+        if (read := self.block.program.shape_reader) and (sizes := read(self)) is not None:
+            return sizes
+        return (_TupleShape if self.block.program.legacy else _ListShape)(self._spec.shape)
+
+    @property
+    def ndim(self) -> int:
+        return self._spec.ndim
+
+    @property
+    def type(self) -> VarType:
+        return VarType.DENSE_TENSOR_ARRAY if self._spec.array else VarType.DENSE_TENSOR
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @name.setter
+    def name(self, name: str) -> None:
+        self.block.forget(self)
+        self._name = name
+        self.block.declare(self)
+
+    @property
+    def grad_name(self) -> str:
+        return f"{self.name}@GRAD"
+
+    @property
+    def persistable(self) -> bool:
+        return self._persistable
+
+    @persistable.setter
+    def persistable(self, persistable: bool) -> None:
+        self._persistable = persistable
+        self.block.program.touch()
+
+    @property
+    def is_state(self) -> bool:
+        """Whether its value outlives a run. A tensor array is built anew by each."""
+        return (self._persistable and not self._spec.array) or self.captured is not None
+
+    @property
+    def stop_gradient(self) -> bool:
+        return self.value.stopped
+
+    @stop_gradient.setter
+    def stop_gradient(self, stop: bool) -> None:
+        self.block.program.set_stop_gradient(self.value, bool(stop))
+
+    def get_defining_op(self) -> Any:
+        """The operator that computes it."""
+        from paddleshim._ops.views import defining_op
+
+        return defining_op(self)
+
+    op = property(get_defining_op)
+
+    def index(self) -> int:
+        """Its position among the results of the operator that computes it."""
+        return next((at for at, x in enumerate(self.op.results()) if self.is_same(x)), 0)
+
+    def _uses(self) -> list[Any]:
+        from paddleshim._ops.views import uses
+
+        return uses(self)
+
+    def first_use(self) -> Any:
+        """The first operand that it is, or None."""
+        return next(iter(self._uses()), None)
+
+    def all_used_ops(self) -> list[Any]:
+        """The operators that read it."""
+        return [use.owner() for use in self._uses()]
+
+    def use_empty(self) -> bool:
+        """Whether no operator reads it."""
+        return not self._uses()
+
+    def has_one_use(self) -> bool:
+        """Whether it is read exactly once."""
+        return len(self._uses()) == 1
+
+    @property
+    def is_parameter(self) -> bool:
+        return isinstance(self, ParameterBase)
+
+    def is_dense_tensor_type(self) -> bool:
+        """Whether it is one tensor."""
+        return not self._spec.array
+
+    def is_dense_tensor_array_type(self) -> bool:
+        """Whether it is a tensor array."""
+        return self._spec.array
+
+    def initialized(self) -> bool:
+        """True: where PIR has a null value, paddleshim has None."""
+        return True
+
+    def is_same(self, other: object) -> bool:
+        """Whether both name one value. `==` would record a comparison."""
+        return isinstance(other, Variable) and other.value is self.value
+
+    def get_value(self, scope: Scope | None = None) -> DenseTensor:
+        """The tensor that this state has in `scope`."""
+        slot = (scope or global_scope()).find_var(self.name)
+        if slot is None:
+            raise ValueError(f"{self.name} is not in the scope; run the startup program first")
+        return slot.get_tensor()
+
+    def set_value(self, value: Any, scope: Scope | None = None) -> None:
+        """Give this state new elements in `scope`."""
+        if not hasattr(value, "__array__"):
+            raise TypeError(f"set_value takes an array, but received {type(value).__name__}")
+        held, given = self.get_value(scope), convert.view_numpy(np.asarray(value))
+        if not self._spec.admits(given.shape) or given.dtype is not self._spec.dtype:
+            raise ValueError(f"{self.name} is {describe(self)}; cannot set {describe(given)}")
+        held.set(value, held._place() if held._is_initialized() else None)
+
+    def _name_after(self, prefix: str) -> None:
+        self.name = self.block.program.fresh_name(prefix)
+
+    # Writing
+
+    def rebind(self, value: Value) -> None:
+        """Name `value` from here on."""
+        value.variable = self
+        self.block.program.note_rebinding(self)
+        if self.is_state and self.value.stop_gradient is not None:
+            self.block.program.set_stop_gradient(value, self.value.stop_gradient)
+        self.versions.append(value)
+        self.value = value
+
+    def _receive(self, result: TensorBase) -> None:
+        if result is self:
+            return
+        if mode.recorder is None:
+            raise TypeError(f"{self.name} is a static Variable, but eager mode is on")
+        if not (isinstance(result, Variable) and result._is_fresh()):
+            result = share_data(result) if isinstance(result, Variable) else assign(result)
+        assert isinstance(result, Variable)
+        result.block.forget(result)
+        result.block.program.resolve(self).rebind(result.value)
+
+    def _is_fresh(self) -> bool:
+        nodes = self.block.program.current_block().nodes
+        last = bool(nodes) and self.value.node is nodes[-1]
+        return last and len(self.versions) == 1 and not self.is_state
+
+    def _update(self, compute: Callable[[Any], TensorBase], rebind: bool = False) -> None:
+        result = compute(self)
+        if not rebind and not self._spec.admits(result._spec.shape):
+            raise ValueError(f"an in-place result {describe(result)} does not fit {describe(self)}")
+        self._receive(result)
+
+    _overwrite = _receive
+
+    def detach(self) -> Variable:
+        """A copy through which no gradient flows."""
+        copy = assign(self)
+        copy.stop_gradient = True
+        return copy
+
+    # A variable has no elements until its program runs.
+
+    def _no_value(self, wanted: str) -> NoReturn:
+        raise TypeError(
+            f"{self.name} is a static Variable, so it has no value for {wanted} until its program "
+            "runs. Fetch it with Executor.run, or use paddle.static.nn.cond and while_loop for "
+            f"control flow.\n{errors.origin()}"
+        )
+
+    def __bool__(self) -> bool:
+        self._no_value("bool()")
+
+    def __int__(self) -> int:
+        self._no_value("int()")
+
+    def __float__(self) -> float:
+        self._no_value("float()")
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NoReturn:
+        self._no_value("numpy")
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        """`np.ones_like` and its kin need only the shape. Others act as without this method."""
+        blank = np.empty(())
+        if function in _NUMPY_LIKE and args and args[0] is self and UNKNOWN not in self._spec.shape:
+            args = (np.empty(self._spec.shape, dtype_name(self._spec.dtype)), *args[1:])
+        return blank.__array_function__(function, (), args, kwargs)
+
+    def item(self, *args: int) -> Variable:
+        """The only element, or the one at a flat offset or at coordinates, as a 0-D variable."""
+        if not args and not set(self._spec.shape) <= {1, UNKNOWN}:
+            raise ValueError(f"item() needs one element, but this is {describe(self)}")
+        if len(args) not in (0, 1, self.ndim):
+            raise ValueError(f"item() takes 1 or {self.ndim} indices, not {len(args)}")
+        return (self.flatten()[args] if len(args) == 1 else self[args]).reshape([])
+
+    def numpy(self) -> NoReturn:
+        """Refused: fetch the variable instead."""
+        self._no_value("numpy()")
+
+    def __iter__(self) -> Iterator[Variable]:
+        if self.ndim == 0 or self._spec.shape[0] == UNKNOWN or self._spec.array:
+            self._no_value("iteration")
+        return (self[index] for index in range(self._spec.shape[0]))
+
+    def to_string(self, throw_on_error: bool = False, with_details: bool = False) -> str:
+        """The name and the type. The arguments are hints."""
+        return repr(self)
+
+    def __repr__(self) -> str:
+        kind = "persist var" if self.persistable else "var"
+        return f"{kind} {self.name} : {describe(self)}, stop_gradient={self.stop_gradient}"
+
+
+class Parameter(Variable, ParameterBase):
+    """A parameter of a recorded program. Its value lives in a scope."""
+
+    def __init__(self, value: Value, name: str, persistable: bool = True) -> None:
+        super().__init__(value, name, persistable)
+        self.optimize_attr = {"learning_rate": 1.0}
+        self.stop_gradient = False

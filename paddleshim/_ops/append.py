@@ -1,0 +1,57 @@
+"""`Block.append_op`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import nullcontext
+from typing import Any
+
+from paddleshim._core.arguments import leaves
+from paddleshim._core.tensor import Tensor, TensorBase, describe
+from paddleshim._ir.block import Block
+from paddleshim._ir.recorder import recording
+from paddleshim._ir.variable import Variable
+from paddleshim._ops.builders import build_legacy
+from paddleshim._ops.views import Operation, node_operations
+
+
+def _slots(block: Block, slots: Mapping[str, Any]) -> dict[str, list[Any]]:
+    return {
+        slot: [
+            block._var_recursive(item) if isinstance(item, str) else item
+            for item in leaves(given, (str, TensorBase))
+        ]
+        for slot, given in slots.items()
+    }
+
+
+def _store(target: TensorBase, result: TensorBase) -> None:
+    if isinstance(target, Variable) and target in target.block.shapeless:
+        target.block.shapeless.remove(target)
+        target.versions[0].spec = result._spec.bare()
+    fits = target._spec.admits(result._spec.shape) and target.dtype == result.dtype
+    if not target.persistable:
+        target._receive(result)
+    elif fits:
+        target._overwrite(result)
+    else:
+        raise ValueError(f"{target.name} is {describe(target)}, and cannot take {describe(result)}")
+
+
+def append_op(
+    block: Block,
+    operator: str,
+    inputs: Mapping[str, Any],
+    outputs: Mapping[str, Any],
+    attributes: Mapping[str, Any],
+    stop_gradient: bool,
+) -> Operation | None:
+    """See `Block.append_op`."""
+    targets = _slots(block, outputs)
+    eager = any(isinstance(target, Tensor) for slot in targets.values() for target in slot)
+    with nullcontext() if eager else recording(block):
+        for target, result in build_legacy(operator, _slots(block, inputs), targets, attributes):
+            _store(target, result)
+            if stop_gradient and not target.persistable:
+                target.stop_gradient = True
+    return None if eager else node_operations(block, block.nodes[-1])[-1]

@@ -1,0 +1,199 @@
+"""Making tensors: constants, ranges and random numbers."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+
+from paddleshim._core.tensor import TensorBase
+from paddleshim._ir.node import Value
+from paddleshim._ops.builders import (
+    builds,
+    k,
+    require,
+    run,
+    size_of,
+)
+from paddleshim._ops.lowering import Lowering, decomposes, lowers
+from paddleshim._ops.schema import Attribute as A
+from paddleshim._ops.schema import (
+    define,
+    dtype_of,
+    legacy_only,
+    longs,
+    operand,
+    pir_only,
+)
+
+_FLOAT32, _INT64 = dtype_of(torch.float32), dtype_of(torch.int64)
+_SHAPE = operand([], type="longs", tensor="ShapeTensor", tensors="ShapeTensorList")
+_FILLING = {"dtype": _FLOAT32, "str_value": legacy_only("")}
+
+# Constants
+
+define(
+    "full:fill_constant",
+    "",
+    shape=replace(_SHAPE, operand=False, pir="intarray"),
+    value=A(0.0, tensor="ValueTensor", pir="f64"),
+    **_FILLING,
+)
+define("full_int_array:", "", value=longs([]), dtype=_FLOAT32)
+define("full_with_tensor:=full", "value", shape=_SHAPE, dtype=_FLOAT32)
+define("full_like:fill_any_like", "x", value=operand(0.0), dtype=dtype_of(None))
+define("fill:fill_any=full_like", "x", value=operand(0.0))
+define(
+    "full_batch_size_like:fill_constant_batch_size_like",
+    "input",
+    shape=[],
+    value=A(0.0, pir="f64"),
+    input_dim_idx=0,
+    output_dim_idx=0,
+    **_FILLING,
+)
+define("assign_value", "", shape=[], dtype=_FLOAT32, values=A([], type="scalars"))
+define("empty", "", shape=_SHAPE, dtype=_FLOAT32)
+define("empty_like: legacy_zeros_like:fill_zeros_like", "x", dtype=dtype_of(None))
+define(
+    "eye",
+    "",
+    num_rows=operand(0, type="long"),
+    num_columns=operand(-1, type="long"),
+    dtype=_FLOAT32,
+)
+define("tril_indices", "-> out:out", rows=0, cols=0, offset=0, dtype=_INT64)
+define("triu_indices", "-> out:out", row=0, col=0, offset=0, dtype=_INT64)
+
+
+@builds("full")
+def _full(shape: Any, value: Any, dtype: torch.dtype, str_value: str) -> Any:
+    if str_value and not isinstance(value, TensorBase):
+        value = int(str_value) if str_value.lstrip("-").isdigit() else float(str_value)
+    return k.full(shape, value, dtype)
+
+
+@builds("full_batch_size_like")
+def _full_batch_size_like(
+    input: TensorBase, shape: list[Any], input_dim_idx: int, output_dim_idx: int, **filling: Any
+) -> Any:
+    sizes = list(shape)
+    sizes[output_dim_idx] = size_of(input, input_dim_idx)
+    return _full(sizes, **filling)
+
+
+@builds("full_int_array")
+def _full_int_array(value: list[int], dtype: torch.dtype) -> Any:
+    return _assign_value([len(value)], dtype, value)
+
+
+@builds("assign_value")
+def _assign_value(shape: list[int], dtype: torch.dtype, values: Any) -> Any:
+    return k.assign_value(np.reshape(values, shape), dtype)
+
+
+@builds("empty_like legacy_zeros_like")
+def _zeros_like(_: str, x: TensorBase, dtype: Any) -> Any:
+    return k.full_like(x, 0, dtype)
+
+
+@builds("eye")
+def _eye(num_rows: Any, num_columns: Any, dtype: torch.dtype) -> Any:
+    is_square = isinstance(num_columns, int) and num_columns == -1
+    return k.eye(num_rows, num_rows if is_square else num_columns, dtype)
+
+
+@lowers("assign_value")
+def _write_values(to: Lowering, values: np.ndarray, dtype: torch.dtype) -> Any:
+    require(values.dtype != np.uint16, "an array of the bits of bfloat16")
+    if dtype.is_complex:
+        parts = (_write_values(to, part, dtype.to_real()) for part in (values.real, values.imag))
+        return to.emit("complex", **dict(zip(("real", "imag"), parts, strict=True)))
+    kind = "f" if dtype.is_floating_point else "i"
+    held = dtype if dtype.itemsize >= 4 or dtype is torch.bool else torch.float32
+    values = values.astype(bool if held is torch.bool else f"{kind}{held.itemsize}", copy=False)
+    return to.tensor(
+        to.emit("assign_value", shape=list(values.shape), dtype=held, values=values), dtype
+    )
+
+
+@lowers("full", "empty")
+def _write_full(to: Lowering, shape: Any, **filling: Any) -> Any:
+    return to.same(shape=[shape] if isinstance(shape, int) else shape, **filling)
+
+
+@lowers("full_like")
+def _write_full_like(to: Lowering, x: Value, value: Any, dtype: Any) -> Any:
+    if isinstance(value, Value):
+        return to.emit("full", shape=to.emit("shape", input=x), value=value, dtype=to.spec.dtype)
+    return to.same(x=x, value=value, dtype=dtype)
+
+
+@decomposes("full_for_batch")
+def _full_for_batch(like: TensorBase, shape: list[int], batch_axis: int, **filling: Any) -> Any:
+    return k.full([size_of(like, batch_axis), *shape[1:]], **filling)
+
+
+@decomposes("rectangular_window")
+def _ones(like: TensorBase, size: int) -> Any:
+    return k.full([size], 1, like._spec.dtype.to_real())
+
+
+# Ranges
+
+define("arange:range range_v2:", "start end step", dtype=pir_only(None, type="dtype"))
+define("linspace", "start stop number:Num=num", dtype=_FLOAT32)
+define("logspace", "start stop num base", dtype=_FLOAT32)
+
+
+@builds("arange range_v2")
+def _arange(name: str, start: TensorBase, end: TensorBase, step: TensorBase, dtype: Any) -> Any:
+    return run(name, start, end, step, dtype or start.dtype)
+
+
+@lowers("arange", "range_v2")
+def _write_arange(to: Lowering, dtype: torch.dtype, **bounds: Any) -> Any:
+    whole = not any(isinstance(bound, float) and bound % 1 for bound in bounds.values())
+    require(whole or dtype.is_floating_point, "a range of integers with fractional bounds")
+    return to.same(dtype=dtype, **{name: to.tensor(b, dtype, (1,)) for name, b in bounds.items()})
+
+
+@lowers("linspace", "logspace")
+def _write_spaced(to: Lowering, num: Any, dtype: torch.dtype, **bounds: Any) -> Any:
+    tensors = {name: to.tensor(bound, torch.float64, (1,)) for name, bound in bounds.items()}
+    return to.same(num=to.tensor(num, torch.int32, (1,)), dtype=dtype, **tensors)
+
+
+# Random numbers
+
+_NORMAL = {"mean": 0.0, "std": 1.0, "seed": 0}
+define(
+    "uniform:uniform_random",
+    "",
+    shape=_SHAPE,
+    dtype=_FLOAT32,
+    min=operand(-1.0),
+    max=operand(1.0),
+    seed=0,
+)
+define("gaussian:gaussian_random", "", shape=_SHAPE, **_NORMAL, dtype=_FLOAT32)
+define("truncated_gaussian_random", "", shape=[], **_NORMAL, a=-2.0, b=2.0, dtype=_FLOAT32)
+define("randint", "", low=0, high=0, shape=_SHAPE, dtype=_INT64)
+define("randperm", "", n=0, dtype=_INT64)
+define("bernoulli poisson standard_gamma:", "x")
+define("binomial:", "count prob")
+define("dirichlet", "alpha")
+define("multinomial", "x", num_samples=operand(1), replacement=False)
+define("gaussian_inplace:", "x", **_NORMAL)
+define(
+    "uniform_inplace:uniform_random_inplace",
+    "x",
+    min=-1.0,
+    max=1.0,
+    seed=0,
+    diag_num=0,
+    diag_step=0,
+    diag_val=1.0,
+)

@@ -1,0 +1,300 @@
+"""Convolution, pooling, padding and resizing."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from paddleshim._core.spec import UNKNOWN
+from paddleshim._core.tensor import TensorBase
+from paddleshim._ir.node import Value
+from paddleshim._ops.builders import (
+    builds,
+    k,
+    layout,
+    require,
+    run,
+    size_of,
+)
+from paddleshim._ops.call import holds_values
+from paddleshim._ops.lowering import Lowering, lowers
+from paddleshim._ops.schema import Attribute as A
+from paddleshim._ops.schema import (
+    define,
+    hint,
+    legacy_only,
+    operand,
+    pir_only,
+)
+
+# Convolution
+
+_WINDOW = {"strides": [1, 1], "paddings": [0, 0]}
+_CONV = {
+    **_WINDOW,
+    "padding_algorithm": "EXPLICIT",
+    "dilations": [1, 1],
+    "groups": 1,
+    "data_format": "NCHW",
+}
+
+define("conv2d depthwise_conv2d conv3d", "input filter -> out:Output", **_CONV)
+define(
+    "conv2d_transpose depthwise_conv2d_transpose",
+    "x:Input filter -> out:Output",
+    **_CONV,
+    output_padding=[],
+    output_size=operand([]),
+)
+define(
+    "conv3d_transpose", "x:Input filter -> out:Output", **_CONV, output_padding=[], output_size=[]
+)
+
+
+def _layout(data_format: str, ndim: int) -> str:
+    """Operators on volumes spell the layout in several ways."""
+    spatial = "DHW"[5 - ndim :]
+    return f"NC{spatial}" if layout(data_format)[1] == "C" else f"N{spatial}C"
+
+
+@builds(
+    "conv2d depthwise_conv2d conv3d conv2d_transpose depthwise_conv2d_transpose conv3d_transpose"
+)
+def _convolution(name: str, data_format: str, **arguments: Any) -> Any:
+    order = _layout(data_format, arguments["filter"].ndim)
+    return run(name.removeprefix("depthwise_"), bias=None, data_format=order, **arguments)
+
+
+@lowers("conv2d", "conv3d", "conv2d_transpose", "conv3d_transpose")
+def _write_convolution(to: Lowering, bias: Value | None, data_format: str, **arguments: Any) -> Any:
+    arguments = {name: [] if value is None else value for name, value in arguments.items()}
+    order = _layout(data_format, 4 if to.name == "conv3d_transpose" else to.spec.ndim)
+    y = to.same(data_format=order, **arguments)
+    if bias is None:
+        return y
+    shape = [1] * y.spec.ndim
+    shape[order.index("C") if order[1] == "C" else -1] = -1
+    return to.emit("add", x=y, y=to.emit("reshape", x=to.tensor(bias, y.spec.dtype), shape=shape))
+
+
+# Pooling
+
+_POOL = {
+    "strides": A([1, 1], pir="i64"),
+    "paddings": A([0, 0], pir="i64"),
+    "ceil_mode": False,
+    "exclusive": True,
+    "data_format": "NCHW",
+    "pooling_type": "max",
+    "global_pooling": False,
+    "adaptive": False,
+    "padding_algorithm": "EXPLICIT",
+}
+define("pool2d", "x", kernel_size=operand([], "ksize"), **_POOL)
+define("pool3d", "x", kernel_size=A([], "ksize", pir="i64"), **_POOL)
+define(
+    "lp_pool2d:",
+    "x",
+    kernel_size=A([], pir="intarray"),
+    **{**_POOL, "pooling_type": "lp"},
+    norm_type=2.0,
+)
+define(
+    "max_pool2d_with_index max_pool3d_with_index",
+    "x -> out mask",
+    kernel_size=A([], "ksize"),
+    **_WINDOW,
+    global_pooling=False,
+    adaptive=False,
+    ceil_mode=pir_only(False),
+)
+define(
+    "fractional_max_pool2d: fractional_max_pool3d:",
+    "x -> out mask",
+    output_size=[],
+    kernel_size=[],
+    random_u=0.0,
+    return_mask=hint(True),
+)
+_UNPOOL = {"ksize": [], "strides": [], "unpooling_type": legacy_only("max")}
+define(
+    "unpool",
+    "x indices",
+    **_UNPOOL,
+    padding=A([], "paddings", parameter="paddings"),
+    output_size=operand([]),
+    data_format="NCHW",
+)
+define("unpool3d", "x indices", **_UNPOOL, paddings=[], output_size=[], data_format="NCDHW")
+
+
+@builds("pool2d pool3d")
+def _pool(name: str, x: TensorBase, data_format: str, **arguments: Any) -> Any:
+    return run(name, x, data_format=_layout(data_format, x.ndim), **arguments)
+
+
+@lowers("pool2d", "pool3d", "max_pool2d_with_index", "max_pool3d_with_index")
+def _write_pool(to: Lowering, x: Value, kernel_size: Any, **options: Any) -> Any:
+    if options["adaptive"] and isinstance(kernel_size, list) and -1 in kernel_size:
+        first = 2 if options.get("data_format", "NC")[1] == "C" else 1
+        sizes = zip(kernel_size, x.spec.shape[first:], strict=False)
+        kernel_size = [own if size == -1 else size for size, own in sizes]
+        require(UNKNOWN not in kernel_size, "an output size that follows an unknown one")
+    if options["adaptive"] and options.get("pooling_type") == "max" and to.is_saved:
+        # Paddle's own functions do this too: its plain operator is wrong for uneven windows.
+        require(options["data_format"][1] == "C", "adaptive max pooling with the channels last")
+        window = {name: options[name] for name in ("strides", "paddings", "adaptive")}
+        return to.emit(f"max_{to.name}_with_index", x=x, kernel_size=kernel_size, **window)[0]
+    return to.same(x=x, kernel_size=kernel_size, **options)
+
+
+@lowers("unpool", "unpool3d")
+def _unpool(to: Lowering, output_size: Any, **arguments: Any) -> Any:
+    output_size = output_size or list(to.spec.shape[2:])
+    require(holds_values(output_size) or UNKNOWN not in output_size, "unpooling unknown sizes")
+    return to.same(output_size=output_size, **arguments)
+
+
+# Moving pixels
+
+_PATCHES: dict[str, Any] = {"kernel_sizes": [], "strides": [], "paddings": [], "dilations": []}
+define("pixel_shuffle", "x", upscale_factor=1, data_format="NCHW")
+define("pixel_unshuffle", "x", downscale_factor=1, data_format="NCHW")
+define("channel_shuffle", "x", groups=1, data_format="NCHW")
+define("shuffle_channel", "x", group=1)
+define("temporal_shift", "x", seg_num=1, shift_ratio=0.25, data_format="NCHW")
+define("unfold", "x -> out:Y", **_PATCHES)
+define("fold", "x -> out:Y", output_sizes=[], **_PATCHES)
+define("pad", "x", paddings=[], pad_value=operand(0.0))
+define(
+    "pad3d",
+    "x",
+    paddings=operand([], tensor="Paddings"),
+    mode="constant",
+    pad_value=A(0.0, "value", pir="f64"),
+    data_format="NCDHW",
+)
+define("legacy_pad2d:pad2d", "x", paddings=[], mode="constant", pad_value=0.0, data_format="NCHW")
+
+builds("shuffle_channel")(lambda x, group: k.channel_shuffle(x, group, "NCHW"))
+
+
+@builds("legacy_pad2d")
+def _pad2d(x: TensorBase, paddings: list[int], mode: str, **options: Any) -> Any:
+    return k.pad3d(
+        x, paddings[2:] + paddings[:2], "replicate" if mode == "edge" else mode, **options
+    )
+
+
+@lowers("pad3d")
+def _pad3d(to: Lowering, x: Value, paddings: Any, data_format: str, **options: Any) -> Any:
+    first, missing = data_format[1] == "C", 5 - x.spec.ndim
+    if missing < 0:
+        require(first and isinstance(paddings, list) and options["mode"] == "constant", "this form")
+        pairs = [size for at in range(len(paddings), 0, -2) for size in paddings[at - 2 : at]]
+        return to.emit("pad", x=x, paddings=[0] * 4 + pairs, pad_value=options["pad_value"])
+    if isinstance(paddings, Value):
+        paddings = to.emit("unstack", x=paddings, num=2 * (x.spec.ndim - 2))
+    paddings = [*paddings, *[0, 0] * missing]
+    if holds_values(paddings):
+        parts = [to.emit("reshape", x=to.tensor(n, torch.int32), shape=[1]) for n in paddings]
+        paddings = to.emit("concat", x=parts)
+    axes = [axis + (2 if first else 1) for axis in range(missing)]
+    x = to.emit("unsqueeze", x=x, axis=axes) if axes else x
+    x = to.same(x=x, paddings=paddings, data_format=_layout(data_format, 5), **options)
+    return to.emit("squeeze", x=x, axis=axes) if axes else x
+
+
+# Resizing
+
+_METHODS = ("nearest", "linear", "bilinear", "bicubic", "trilinear")
+_SIZES = ("out_d", "out_h", "out_w")
+_RESIZE_SLOTS = "x out_size? size_tensor*? scale_tensor:Scale?"
+_RESIZE = {
+    "data_format": A("NCHW", "data_layout"),
+    **dict.fromkeys(_SIZES, -1),
+    "interp_method": "bilinear",
+    "align_corners": True,
+    "align_mode": 1,
+}
+define(
+    " ".join(f"{method}_interp:{method}_interp_v2" for method in _METHODS) + " interp_antialias:",
+    _RESIZE_SLOTS,
+    scale=A([], type="floats", pir="f64"),
+    **_RESIZE,
+)
+define(
+    " ".join(f"legacy_{m}_interp:{m}_interp" for m in _METHODS), _RESIZE_SLOTS, scale=0.0, **_RESIZE
+)
+define(
+    "grid_sample:grid_sampler",
+    "x grid -> out:Output",
+    mode="bilinear",
+    padding_mode="zeros",
+    align_corners=True,
+)
+define(
+    "affine_grid",
+    "input:Theta -> output",
+    output_shape=operand([], tensor="OutputShape"),
+    align_corners=True,
+)
+
+
+@builds(" ".join(f"{m}_interp legacy_{m}_interp" for m in _METHODS) + " interp_antialias")
+def _interpolate(name: str, x: TensorBase, scale: Any, data_format: str, **options: Any) -> Any:
+    """Of the ways to give the size, the tensors come first, then `scale`, then the numbers."""
+    fixed = [options.pop(key) for key in _SIZES][5 - x.ndim :]
+    out_size, size_tensor, scale_tensor = map(
+        options.pop, ("out_size", "size_tensor", "scale_tensor")
+    )
+    size = size_tensor or out_size
+    if scale_tensor is not None:
+        scale = scale_tensor
+    elif not np.size(scale) or np.min(scale) <= 0:
+        scale, size = None, fixed if size is None else size
+    flags = {"recompute_scale": name.startswith("legacy_"), "antialias": name == "interp_antialias"}
+    order = _layout(data_format, x.ndim)
+    return run(f"{options['interp_method']}_interp", x, size, scale, order, **flags, **options)
+
+
+def _scaled_sizes(x: TensorBase, scale: list[float], first: int) -> list[Any]:
+    sizes = [k.cast(size_of(x, first + at), torch.float64) for at in range(x.ndim - 2)]
+    return [
+        k.cast(k.multiply(n, factor), torch.int32) for n, factor in zip(sizes, scale, strict=True)
+    ]
+
+
+@lowers(*(f"{method}_interp" for method in _METHODS))
+def _write_interpolate(
+    to: Lowering,
+    x: Value,
+    size: Any,
+    scale: Any,
+    recompute_scale: bool,
+    antialias: bool,
+    **options: Any,
+) -> Any:
+    count, order = x.spec.ndim - 2, _layout(options.pop("data_format"), 4)
+    given: dict[str, Any] = {}
+    if size is None and isinstance(scale, Value):
+        given["scale_tensor"] = to.tensor(to.emit("reshape", x=scale, shape=[-1]), torch.float32)
+    elif size is None:
+        require(not holds_values(scale), "a list of tensors as the scale")
+        given["scale"] = np.broadcast_to(scale, count).astype(float).tolist()
+        if recompute_scale:
+            size = to.inline(
+                _scaled_sizes, x=x, scale=given.pop("scale"), first=1 + (order == "NCHW")
+            )
+    if isinstance(size, list) and holds_values(size):
+        parts = [to.emit("reshape", x=to.tensor(item, torch.int32), shape=[1]) for item in size]
+        size = to.emit("concat", x=parts)
+    if isinstance(size, Value):
+        given["out_size"] = to.tensor(size, torch.int32)
+    elif size:
+        given = dict(zip(_SIZES[-count:], size, strict=True))
+    return to.emit(
+        "interp_antialias" if antialias else to.name, x=x, data_format=order, **given, **options
+    )

@@ -1,0 +1,156 @@
+"""Losses and metrics, which some exported models compute."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+from paddleshim._core.tensor import TensorBase
+from paddleshim._ir.node import Value
+from paddleshim._ops.builders import (
+    builds,
+    k,
+    require,
+    run,
+)
+from paddleshim._ops.lowering import Lowering, decomposes, lowers
+from paddleshim._ops.schema import (
+    define,
+    hint,
+    long,
+    pir_only,
+)
+
+define(
+    "cross_entropy_with_softmax:softmax_with_cross_entropy",
+    "input:Logits label -> softmax loss",
+    soft_label=False,
+    use_softmax=True,
+    numeric_stable_mode=hint(True),
+    ignore_index=-100,
+    axis=-1,
+)
+define(
+    "nll_loss",
+    "input:X label weight? -> out total_weight:Total_weight?",
+    ignore_index=long(-100),
+    reduction="mean",
+)
+define("bce_loss", "input:X label")
+define(
+    "sigmoid_cross_entropy_with_logits",
+    "x label pos_weight:pos_weight?",
+    normalize=False,
+    ignore_index=-100,
+)
+define(
+    "kldiv_loss=kl_div",
+    "x=input label:Target -> out:Loss",
+    reduction="mean",
+    log_target=pir_only(False),
+)
+define("huber_loss", "input:X label:Y -> out residual?", delta=1.0)
+define("log_loss", "input:Predicted label:Labels -> out:Loss", epsilon=1e-4)
+define(
+    "warpctc",
+    "logits label logits_length labels_length:LabelLength -> loss warpctcgrad:WarpCTCGrad?",
+    blank=0,
+    norm_by_times=False,
+)
+define(
+    "warprnnt",
+    "input:input label:label input_lengths:input_lengths label_lengths:label_lengths "
+    "-> loss:loss warprnntgrad:warprnntgrad?",
+    blank=0,
+    fastemit_lambda=0.0,
+)
+define(
+    "hsigmoid_loss:hierarchical_sigmoid",
+    "x label w=weight bias? path:PathTable? code:PathCode? -> out pre_out? w_out:W_Out?",
+    num_classes=2,
+    is_sparse=hint(False),
+)
+define("identity_loss", "x", reduction=1)
+define("accuracy", "x:Out indices label -> accuracy correct total")
+
+builds("bce_loss")(functools.partial(k.binary_cross_entropy, reduction="none"))
+builds("identity_loss")(lambda x, reduction: _reduced(x, ("sum", "mean", "none")[reduction]))
+builds("warprnnt")(functools.partial(k.rnnt_loss, reduction="none"))
+builds("huber_loss")(functools.partial(k.smooth_l1_loss, reduction="none"))
+
+
+@builds("sigmoid_cross_entropy_with_logits")
+def _with_logits(x: Any, label: Any, pos_weight: Any, normalize: bool, ignore_index: int) -> Any:
+    ignored = k.equal(label, ignore_index)
+    losses = k.binary_cross_entropy_with_logits(x, label, None, "none")
+    if pos_weight is not None:  # it has been mixed with the labels already
+        losses = k.subtract(losses, k.multiply(k.subtract(pos_weight, 1.0), k.logsigmoid(x)))
+    losses = k.masked_fill(losses, ignored, 0)
+    counted = k.sum(k.cast(k.logical_not(ignored), x._spec.dtype))
+    return k.divide(losses, k.clip(counted, 1e-5)) if normalize else losses
+
+
+@builds("warpctc")
+def _ctc(logits: Any, label: Any, logits_length: Any, labels_length: Any, **options: Any) -> Any:
+    losses = k.ctc_loss(logits, label, logits_length, labels_length, reduction="none", **options)
+    return k.reshape(losses, [-1, 1])
+
+
+def _reduced(losses: TensorBase, reduction: str, weight: TensorBase | None = None) -> Any:
+    losses = losses if weight is None else k.multiply(losses, weight)
+    return losses if reduction == "none" else run(reduction, losses)
+
+
+decomposes("square_error_cost")(lambda input, label: k.square(k.subtract(input, label)))
+
+
+@decomposes("mse_loss", "l1_loss")
+def _distance(name: str, input: TensorBase, label: TensorBase, reduction: str) -> Any:
+    return _reduced(
+        run("abs" if name == "l1_loss" else "square", k.subtract(input, label)), reduction
+    )
+
+
+@lowers("nll_loss")
+def _nll(to: Lowering, input: Value, **others: Any) -> Any:
+    require(input.spec.ndim in (2, 4), f"an input of {input.spec.ndim} axes")
+    return to.same(input=input, **others)
+
+
+@lowers("smooth_l1_loss")
+def _smooth_l1(to: Lowering, reduction: str, is_huber: bool, **arguments: Any) -> Any:
+    losses = to.emit("huber_loss", **arguments)
+    losses = losses if is_huber else to.emit("scale", x=losses, scale=1 / arguments["delta"])
+    return to.inline(_reduced, losses=losses, reduction=reduction)
+
+
+@lowers("binary_cross_entropy")
+def _binary(to: Lowering, input: Value, label: Value, **how: Any) -> Any:
+    return to.inline(_reduced, losses=to.emit("bce_loss", input=input, label=label), **how)
+
+
+@lowers("binary_cross_entropy_with_logits")
+def _binary_with_logits(
+    to: Lowering, logit: Value, label: Value, pos_weight: Any, **how: Any
+) -> Any:
+    require(pos_weight is None, "a weight for positive labels")
+    losses = to.emit("sigmoid_cross_entropy_with_logits", x=logit, label=label)
+    return to.inline(_reduced, losses=losses, **how)
+
+
+@decomposes("cross_entropy")
+def _cross_entropy(
+    input: TensorBase,
+    label: TensorBase,
+    weight: Any,
+    reduction: str,
+    label_smoothing: float,
+    **how: Any,
+) -> Any:
+    require(weight is None and not label_smoothing, "cross entropy with weights or smoothing")
+    labels = label if label.ndim == input.ndim else k.unsqueeze(label, how["axis"])
+    _, losses = k.cross_entropy_with_softmax(input, labels, **how)
+    if reduction == "mean" and how["ignore_index"] >= 0 and not how["soft_label"]:
+        counted = k.sum(k.cast(k.not_equal(label, how["ignore_index"]), input._spec.dtype))
+        return k.divide(k.sum(losses), k.clip(counted, 1.0))
+    return _reduced(losses if labels is label else k.squeeze(losses, how["axis"]), reduction)

@@ -1,0 +1,1 @@
+"""Passes: functions that rewrite a recorded program through its editor."""

@@ -1,0 +1,95 @@
+"""When to compile, and whether to trust the result. Programs and `to_static` share these rules."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+import torch
+
+from paddleshim._core import errors
+from paddleshim._core.place import current_device
+from paddleshim._kernels import cpu_products
+
+SWITCH = "PADDLESHIM_COMPILE"
+#: Unless the switch is on, compiling waits until plain runs of one shape have taken this long.
+PATIENCE_SECONDS = 5.0
+MOST_SHAPES = 8
+
+
+def switch() -> bool | None:
+    """What the environment says: compile everything, compile nothing, or neither."""
+    setting = os.environ.get(SWITCH, "")
+    if setting not in ("", "0", "1"):
+        raise ValueError(f"{SWITCH} must be 0 or 1, not {setting!r}")
+    return setting == "1" if setting else None
+
+
+def is_wanted(asked: bool) -> bool:
+    """Whether to compile for a caller that did or did not ask for it."""
+    forced = switch()
+    return asked if forced is None else forced
+
+
+class Ledger:
+    """The time that plain code has taken on each set of shapes, and which sets are compiled."""
+
+    def __init__(self, subject: str) -> None:
+        self.subject = subject
+        self.compiled: dict[Hashable, Any] = {}
+        self.closed = False
+        self._spent: dict[Hashable, float] = defaultdict(float)
+
+    @contextmanager
+    def timing(self, shapes: Hashable) -> Iterator[None]:
+        """Around a plain run."""
+        start = time.perf_counter()
+        yield
+        if not self.closed:
+            self._spent[shapes] += time.perf_counter() - start
+
+    def is_due(self, shapes: Hashable) -> bool:
+        """Whether to compile for these shapes now."""
+        if self.closed or len(self.compiled) >= MOST_SHAPES or shapes not in self._spent:
+            return False
+        return bool(switch()) or self._spent[shapes] >= PATIENCE_SECONDS
+
+    def close(self, reason: object) -> None:
+        """Compile no more, and say why, once."""
+        if not self.closed:
+            self.closed = True
+            first_line = next(iter(str(reason).strip().splitlines()), type(reason).__name__)
+            errors.warn(f"{self.subject} runs uncompiled: {first_line}")
+
+
+def inductor_options(cuda_graph: bool) -> dict[str, Any]:
+    """Compiled code draws the same random numbers as plain code, and multiplies as quickly."""
+    options: dict[str, Any] = {"fallback_random": True, "triton.cudagraphs": cuda_graph}
+    if cpu_products.SLOW_BLAS:
+        from paddleshim._runtime import compiled_products  # it imports Inductor
+
+        options["post_grad_custom_post_pass"] = compiled_products.PASS
+    return options
+
+
+def same_draws() -> AbstractContextManager[None]:
+    """Afterwards the random generators are as they were, so that a trial leaves no trace."""
+    device = current_device()
+    return torch.random.fork_rng([] if device.type == "cpu" else [device.index])
+
+
+def check_agreement(got: Any, want: Any) -> None:
+    """Raise unless the compiled results differ from the plain ones only as rounding could."""
+    if not all(map(_agree, got, want)):
+        raise ValueError("the compiled code gave other numbers")
+
+
+def _agree(got: torch.Tensor, want: torch.Tensor) -> bool:
+    if not (want.is_floating_point() or want.is_complex()):
+        return int((got != want).sum()) <= want.numel() // 100  # floats may nearly tie
+    scale = float(want.detach().abs().nan_to_num(0, 0).max()) if want.numel() else 0.0
+    return torch.allclose(got, want, rtol=0, atol=2e-2 * scale + 1e-4, equal_nan=True)
