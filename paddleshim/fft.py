@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from paddleshim._core.arguments import NotATensorError
+from paddleshim._core.call_forms import placed
 from paddleshim._core.dtype import default_dtype
 from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import Function, cast
@@ -18,7 +19,6 @@ from paddleshim._core.spec import UNKNOWN
 from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels import creation, indexing, joining, pixels, spectral
 from paddleshim._kernels.axes import positive_axis
-from paddleshim.tensor._forms import placed
 
 _AXES = {"dim": "axes"}
 #: Takes the signal, its sizes (or None), its axes, the normalisation and the direction.

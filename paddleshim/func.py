@@ -17,8 +17,8 @@ from paddleshim._core import nest
 from paddleshim._core.namespace import export
 from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._core.tensor import Tensor, TensorBase, describe
+from paddleshim._ir.lifting import Transform, lift, transforming
 from paddleshim._ir.program import default_main_program
-from paddleshim.autograd._lift import Transform, lift, transforming
 
 _Function = Callable[..., Any]
 _Argnums = int | Sequence[int]

@@ -115,3 +115,7 @@ class _ReversePass:
 
 
 reverse_pass = _ReversePass()
+
+
+class NotSparseError(NotImplementedError, SystemError, TypeError):
+    """A method of another layout. Paddle raises each of these, depending on the method."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 
@@ -34,3 +34,14 @@ def refill(tree: Any, leaves: Iterable[Any]) -> Any:
 def listed(items: Any) -> list[Any]:
     """A list of one item, of the items of a list or tuple, or an empty one for None."""
     return [] if items is None else list(items) if isinstance(items, (list, tuple)) else [items]
+
+
+def first_leaf(tree: Any) -> Any:
+    """The first tensor in nested lists, tuples and dicts."""
+    return flatten(tree)[0][0]
+
+
+def map_leaves(function: Callable[..., Any], *trees: Any) -> Any:
+    """The first tree, with `function` of the corresponding leaves of them all."""
+    leaves = [flatten(tree)[0] for tree in trees]
+    return refill(trees[0], [function(*group) for group in zip(*leaves, strict=True)])

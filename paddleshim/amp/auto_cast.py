@@ -16,7 +16,7 @@ from paddleshim._core.kernel import cast
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.place import as_device
-from paddleshim.nn.layer import _state
+from paddleshim._formats import layer_state as _state
 from paddleshim.nn.layer.layers import Layer
 
 _global_state = SimpleNamespace(amp_dtype="float32", use_master_grad=False)

@@ -14,11 +14,11 @@ from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.parameter import persistent
 from paddleshim._core.tensor import TensorBase
+from paddleshim._ir.updating import recording_update
 from paddleshim._kernels.creation import full
 from paddleshim._kernels.elementwise import multiply
 from paddleshim._kernels.gradient_lists import check_finite_and_unscale_, update_loss_scaling_
 from paddleshim.amp.auto_cast import amp_global_state
-from paddleshim.optimizer._settings import _recording_update
 from paddleshim.optimizer.optimizer import _eager_pairs
 
 #: The settings and counts that a checkpoint keeps beside the scale.
@@ -156,7 +156,7 @@ class AmpScaler:
         """Record the unscaling, the adjustment of the scale, and an update that may be skipped."""
         if not pairs:
             return []
-        with _recording_update(pairs[0][1].block.program, startup):
+        with recording_update(pairs[0][1].block.program, startup):
             self._found_inf = check_finite_and_unscale_([grad for _, grad in pairs], self._scale)
             if self._use_dynamic_loss_scaling:
                 update_loss_scaling_(

@@ -10,8 +10,8 @@ from typing import Any
 from paddleshim._core import nest
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase, describe
-from paddleshim.autograd._lazy_matrix import LazyMatrix
-from paddleshim.autograd._pullback import pull
+from paddleshim.autograd.lazy_matrix import LazyMatrix
+from paddleshim.autograd.pullback import pull
 
 
 class Jacobian:

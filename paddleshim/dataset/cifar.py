@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from paddleshim._core.namespace import export
-from paddleshim.dataset import _files, common
-from paddleshim.dataset._files import Reader
+from paddleshim._formats import datasets as _files
+from paddleshim._formats.datasets import Reader
+from paddleshim.dataset import common
 
 URL_PREFIX = "https://dataset.bj.bcebos.com/cifar/"
 CIFAR10_URL, CIFAR10_MD5 = f"{URL_PREFIX}cifar-10-python.tar.gz", "c58f30108f718f92721af3b95e74349a"

@@ -11,7 +11,7 @@ from typing import Any
 
 from paddleshim._core.namespace import export
 from paddleshim._formats.atomic import replacing
-from paddleshim.dataset._files import Reader, unpickle
+from paddleshim._formats.datasets import Reader, unpickle
 from paddleshim.utils import download as _downloads
 
 DATA_HOME = os.path.expanduser("~/.cache/paddle/dataset")

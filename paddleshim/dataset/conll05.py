@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from paddleshim._core.namespace import export
-from paddleshim.dataset import _files, common
-from paddleshim.dataset._files import Reader
+from paddleshim._formats import datasets as _files
+from paddleshim._formats.datasets import Reader
+from paddleshim.dataset import common
 
 _HOME = "http://paddlemodels.bj.bcebos.com/conll05st"
 DATA_URL, DATA_MD5 = f"{_HOME}/conll05st-tests.tar.gz", "387719152ae52d60422c016e92a742fc"

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from paddleshim._core.namespace import export
-from paddleshim.dataset import _files, common, image
-from paddleshim.dataset._files import Reader
+from paddleshim._formats import datasets as _files
+from paddleshim._formats.datasets import Reader
+from paddleshim.dataset import common, image
 from paddleshim.reader import map_readers, xmap_readers
 
 _HOME = "http://paddlemodels.bj.bcebos.com/flowers"

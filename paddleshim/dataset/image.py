@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from paddleshim._core.namespace import export
-from paddleshim.vision.image import library
+from paddleshim._kernels.image_files import library
 
 
 def load_image_bytes(bytes: bytes, is_color: bool = True) -> Any:

@@ -9,8 +9,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from paddleshim._core.namespace import export
-from paddleshim.dataset import _files, common
-from paddleshim.dataset._files import Reader
+from paddleshim._formats import datasets as _files
+from paddleshim._formats.datasets import Reader
+from paddleshim.dataset import common
 
 URL = "https://dataset.bj.bcebos.com/imikolov%2Fsimple-examples.tgz"
 MD5 = "30177ea32e27c525793142b6bf2c8e2d"

@@ -8,8 +8,8 @@ import struct
 import numpy as np
 
 from paddleshim._core.namespace import export
+from paddleshim._formats.datasets import Reader
 from paddleshim.dataset import common
-from paddleshim.dataset._files import Reader
 
 URL_PREFIX = "https://dataset.bj.bcebos.com/mnist/"
 TRAIN_IMAGE_URL = f"{URL_PREFIX}train-images-idx3-ubyte.gz"

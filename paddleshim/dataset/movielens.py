@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from paddleshim._core.namespace import export
-from paddleshim.dataset import _files, common
-from paddleshim.dataset._files import Reader
+from paddleshim._formats import datasets as _files
+from paddleshim._formats.datasets import Reader
+from paddleshim.dataset import common
 
 URL = "https://dataset.bj.bcebos.com/movielens%2Fml-1m.zip"
 MD5 = "c4d9eecfca2ab87c1945afe126590906"

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from paddleshim._core.namespace import export
+from paddleshim._formats.datasets import Reader
 from paddleshim.dataset import common
-from paddleshim.dataset._files import Reader
 
 URL = "http://paddlemodels.bj.bcebos.com/uci_housing/housing.data"
 MD5 = "d4accdce7a25600298819f8e28e8d593"

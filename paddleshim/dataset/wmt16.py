@@ -8,8 +8,9 @@ from typing import Any
 
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
-from paddleshim.dataset import _files, common
-from paddleshim.dataset._files import Reader
+from paddleshim._formats import datasets as _files
+from paddleshim._formats.datasets import Reader
+from paddleshim.dataset import common
 
 DATA_URL = "http://paddlemodels.bj.bcebos.com/wmt/wmt16.tar.gz"
 DATA_MD5 = "0c38be43600334966403524a40dcd81e"

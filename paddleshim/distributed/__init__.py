@@ -3,11 +3,11 @@
 import typing
 
 from paddleshim._core.namespace import reexport
+from paddleshim._job.environment import *
+from paddleshim._job.group import *
 from paddleshim._lazy import defer as _defer
 from paddleshim.distributed._refused import ADVICE as _ADVICE
 from paddleshim.distributed.collective import *
-from paddleshim.distributed.environment import *
-from paddleshim.distributed.group import *
 from paddleshim.distributed.launch.main import launch
 from paddleshim.distributed.objects import *
 from paddleshim.distributed.point_to_point import *

@@ -19,9 +19,9 @@ from torch.autograd.graph import get_gradient_edge
 from torch.utils.weak import WeakIdKeyDictionary
 
 from paddleshim._core.arguments import Tensors
+from paddleshim._job import meeting as _meeting
+from paddleshim._job.group import Group, get_world_size
 from paddleshim._kernels.torch_private import after_backward, in_backward
-from paddleshim.distributed import _meeting
-from paddleshim.distributed.group import Group, get_world_size
 
 TWO_GRADIENTS = (
     "a data-parallel parameter got two gradients in one backward pass, as when a PyLayer calls "

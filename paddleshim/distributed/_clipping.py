@@ -11,9 +11,9 @@ import torch.distributed as dist
 from paddleshim._core.arguments import Tensors
 from paddleshim._core.kernel import kernel
 from paddleshim._core.place import current_device
+from paddleshim._job.group import Group
 from paddleshim._kernels.gradient_lists import _norms
 from paddleshim._kernels.update import no_results
-from paddleshim.distributed.group import Group
 from paddleshim.nn.clip import ClipGradByGlobalNorm
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from paddleshim._core import errors
-from paddleshim.distributed.group import get_rank, new_group
+from paddleshim._job.group import get_rank, new_group
 
 SCHEDULES = ("1F1B", "F-then-B", "FThenB")
 

@@ -21,10 +21,10 @@ from paddleshim._core.namespace import export
 from paddleshim._core.spec import Spec
 from paddleshim._core.tensor import describe
 from paddleshim._core.versions import release
-from paddleshim.distributed._exchange import Step, add, copy, exchange, join, split
-from paddleshim.distributed.group import Group, _or_world, get_rank
-from paddleshim.distributed.group import _get_global_group as _get_global_group
-from paddleshim.distributed.group import new_group as new_group
+from paddleshim._job.group import Group, _or_world, get_rank
+from paddleshim._job.group import _get_global_group as _get_global_group
+from paddleshim._job.group import new_group as new_group
+from paddleshim._kernels.model_parallel import Step, add, copy, exchange, join, split
 
 
 class ReduceOp:

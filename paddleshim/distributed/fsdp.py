@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from paddleshim._core.namespace import export
+from paddleshim._job.group import Group, _or_world
 from paddleshim.distributed.auto_parallel.api import _shard_in_place
 from paddleshim.distributed.auto_parallel.process_mesh import ProcessMesh, get_mesh
 from paddleshim.distributed.auto_parallel.training import ShardingStage3, _follow
 from paddleshim.distributed.fleet.base.topology import HybridCommunicateGroup
-from paddleshim.distributed.group import Group, _or_world
 from paddleshim.nn.layer.layers import Layer
 
 

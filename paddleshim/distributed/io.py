@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from paddleshim._core.namespace import export
-from paddleshim.fluid import io as _io
+from paddleshim.static import io as _io
 
 
 def is_persistable(var: Any) -> bool:
@@ -17,14 +17,14 @@ def save_persistables(
     executor: Any, dirname: str, main_program: Any = None, filename: str | None = None
 ) -> Any:
     """Write a program's state, a file for each variable or all in `filename`."""
-    return _io.save_persistables(executor, dirname, main_program, filename)
+    return _io.save_vars(executor, dirname, main_program, None, _io.is_persistable, filename)
 
 
 def load_persistables(
     executor: Any, dirname: str, main_program: Any = None, filename: str | None = None
 ) -> None:
     """Read what `save_persistables` wrote."""
-    _io.load_persistables(executor, dirname, main_program, filename)
+    _io.load_vars(executor, dirname, main_program, None, _io.is_persistable, filename)
 
 
 export(globals())

@@ -7,8 +7,8 @@ from typing import Any
 import torch.distributed as dist
 
 from paddleshim._core.namespace import export
+from paddleshim._job.group import Group, _or_world, get_rank
 from paddleshim.distributed.collective import _check_rank
-from paddleshim.distributed.group import Group, _or_world, get_rank
 
 
 def all_gather_object(object_list: list[Any], obj: Any, group: Group | None = None) -> None:

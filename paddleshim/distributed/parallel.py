@@ -11,12 +11,12 @@ import torch
 
 from paddleshim._core.kernel import kernel
 from paddleshim._core.namespace import export
+from paddleshim._job.environment import ParallelEnv as ParallelEnv
+from paddleshim._job.group import Group, _or_world, get_world_size, is_initialized
+from paddleshim._job.group import init_parallel_env as init_parallel_env
 from paddleshim._kernels.update import no_results
 from paddleshim.distributed._averaging import Averager, average, combine
 from paddleshim.distributed.collective import broadcast
-from paddleshim.distributed.environment import ParallelEnv as ParallelEnv
-from paddleshim.distributed.group import Group, _or_world, get_world_size, is_initialized
-from paddleshim.distributed.group import init_parallel_env as init_parallel_env
 from paddleshim.nn.layer.layers import Layer
 
 BUCKET_BYTES = 128 * 2**20

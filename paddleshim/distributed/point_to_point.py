@@ -13,9 +13,9 @@ from paddleshim._core.namespace import export
 from paddleshim._core.place import current_device
 from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._ir.recorder import in_dynamic_mode
-from paddleshim.distributed._exchange import copy
+from paddleshim._job.group import Group, _or_world, get_rank
+from paddleshim._kernels.model_parallel import copy
 from paddleshim.distributed.collective import _check_rank, _Finished
-from paddleshim.distributed.group import Group, _or_world, get_rank
 
 
 class _Transfer(_Finished):

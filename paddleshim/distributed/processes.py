@@ -16,8 +16,8 @@ import torch.multiprocessing
 from paddleshim._core import errors
 from paddleshim._core.namespace import export
 from paddleshim._core.place import current_device, set_current_device
-from paddleshim.distributed import _meeting
-from paddleshim.distributed.environment import _endpoints, _variables
+from paddleshim._job import meeting as _meeting
+from paddleshim._job.environment import _endpoints, _variables
 from paddleshim.framework.flags import set_flags
 
 #: How many seconds the other processes have to end in, after one fails, before they are killed.

@@ -18,9 +18,9 @@ import torch.distributed as dist
 from torch.distributed import rpc as engine
 
 from paddleshim._core.namespace import export
-from paddleshim.distributed import _meeting
-from paddleshim.distributed.environment import FIRST_PORT, ParallelEnv
-from paddleshim.distributed.group import _store
+from paddleshim._job import meeting as _meeting
+from paddleshim._job.environment import FIRST_PORT, ParallelEnv
+from paddleshim._job.group import _store
 
 
 class WorkerInfo(NamedTuple):

@@ -13,6 +13,7 @@ from paddleshim.base import (
     layer_helper,
     lod_tensor,
     op,
+    reader,
     unique_name,
     wrapped_decorator,
 )
@@ -48,8 +49,8 @@ DistributeTranspilerConfig = _Unsupported(
     "fluid.DistributeTranspilerConfig", _refusals.SERVER_ADVICE
 )
 
-_MODULES = """backward clip compiler executor install_check layer_helper lod_tensor op unique_name
-wrapped_decorator"""
+_MODULES = """backward clip compiler executor install_check layer_helper lod_tensor op reader
+unique_name wrapped_decorator"""
 for _name in _MODULES.split():
     _alias_module(f"{__name__}.{_name}", globals()[_name])
 

@@ -14,7 +14,7 @@ from paddleshim._core.namespace import export
 from paddleshim._formats import legacy_writer, model
 from paddleshim._formats.atomic import write_together
 from paddleshim._ir.state import read_state
-from paddleshim.fluid.reader import DataLoader, PyReader
+from paddleshim.base.reader import DataLoader, PyReader
 from paddleshim.io import BatchSampler, Dataset, IterableDataset
 from paddleshim.reader import (
     batch,

@@ -7,6 +7,8 @@ import numbers
 from typing import Any
 
 from paddleshim._core.namespace import export
+from paddleshim.framework.initializers.base import Initializer
+from paddleshim.regularizer import WeightDecayRegularizer
 
 
 class ParamAttr:
@@ -59,12 +61,8 @@ class ParamAttr:
             return [ParamAttr._to_attr(item) for item in arg]
         if isinstance(arg, str):
             return ParamAttr(name=arg)
-        from paddleshim.nn.initializer import Initializer
-
         if isinstance(arg, Initializer):
             return ParamAttr(initializer=arg)
-        from paddleshim.regularizer import WeightDecayRegularizer
-
         if isinstance(arg, WeightDecayRegularizer):
             return ParamAttr(regularizer=arg)
         raise TypeError(f"cannot make a ParamAttr from {type(arg).__name__}")

@@ -15,18 +15,16 @@ from paddleshim._core.parameter import EagerParamBase, persistent
 from paddleshim._core.tensor import Tensor
 from paddleshim._ir.program import default_main_program
 from paddleshim._kernels.axes import AssertedError
+from paddleshim.framework.initializers.base import GLOBAL_INITIALIZERS
+from paddleshim.framework.initializers.fixed import Constant
+from paddleshim.framework.initializers.random import XavierUniform
 from paddleshim.framework.param_attr import ParamAttr
-
-#: What `set_global_initializer` chose. A ParamAttr's initializer wins over these.
-GLOBAL_INITIALIZERS: dict[str, Any] = {"weight": None, "bias": None}
 
 
 def _initializer(attr: ParamAttr, dtype: torch.dtype, is_bias: bool, default: Any) -> Any:
     chosen = attr.initializer or GLOBAL_INITIALIZERS["bias" if is_bias else "weight"] or default
     if chosen is not None:
         return chosen
-    from paddleshim.nn.initializer import Constant, XavierUniform
-
     if is_bias:
         return Constant(0.0)
     if not differentiable(dtype):

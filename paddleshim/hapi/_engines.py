@@ -20,10 +20,10 @@ from paddleshim._formats import model as formats
 from paddleshim._ir.program import Program, default_startup_program, program_guard
 from paddleshim._ir.recorder import recording
 from paddleshim._ir.scope import Scope, global_scope, scope_guard
+from paddleshim._job.environment import ParallelEnv
 from paddleshim._kernels import elementwise, joining
 from paddleshim.amp.auto_cast import auto_cast, decorate
 from paddleshim.amp.grad_scaler import GradScaler
-from paddleshim.distributed.environment import ParallelEnv
 from paddleshim.hapi._precision import Precision
 from paddleshim.jit import saving
 from paddleshim.static import amp as static_amp

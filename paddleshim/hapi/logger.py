@@ -7,7 +7,7 @@ import os
 import sys
 
 from paddleshim._core.namespace import export
-from paddleshim.distributed.environment import ParallelEnv
+from paddleshim._job.environment import ParallelEnv
 
 
 def setup_logger(

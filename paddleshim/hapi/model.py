@@ -13,16 +13,16 @@ import numpy as np
 from paddleshim._core import errors
 from paddleshim._core.namespace import export
 from paddleshim._core.nest import listed
+from paddleshim._formats import layer_state as _state
 from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim._ir.variable import Variable
-from paddleshim.distributed.environment import ParallelEnv
+from paddleshim._job.environment import ParallelEnv
 from paddleshim.framework import io
 from paddleshim.hapi._engines import Eager, Results, Static
 from paddleshim.hapi.callbacks import CallbackList, EarlyStopping, config_callbacks
 from paddleshim.hapi.model_summary import summary
 from paddleshim.io import DataLoader, Dataset, DistributedBatchSampler, IterableDataset
 from paddleshim.metric.metrics import Metric
-from paddleshim.nn.layer import _state
 from paddleshim.static.input import InputSpec
 from paddleshim.utils.layers_utils import flatten
 

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from paddleshim._core.namespace import export
-from paddleshim.distributed.environment import ParallelEnv
+from paddleshim._job.environment import ParallelEnv
 from paddleshim.io.dataset import IterableDataset
 from paddleshim.reader import _chunks
 

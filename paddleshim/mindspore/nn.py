@@ -8,9 +8,9 @@ from typing import Any
 from paddleshim._core import nest
 from paddleshim._core.spec import Spec
 from paddleshim._core.tensor import TensorBase, wrap
+from paddleshim._ir.lifting import inside_transform
 from paddleshim._ir.program import Program
 from paddleshim._ir.recorder import in_dynamic_mode, recording
-from paddleshim.autograd._lift import inside_transform
 from paddleshim.mindspore import context
 from paddleshim.static.executor import Executor
 from paddleshim.static.input import data

@@ -8,18 +8,8 @@ from typing import Any
 from paddleshim._core import nest
 from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels.creation import full
+from paddleshim.framework.control_flow import while_loop
 from paddleshim.tensor.array import array_write, tensor_array_to_tensor
-
-
-def first_leaf(tree: Any) -> Any:
-    """The first tensor in nested lists, tuples and dicts."""
-    return nest.flatten(tree)[0][0]
-
-
-def map_leaves(function: Callable[..., Any], *trees: Any) -> Any:
-    """The first tree, with `function` of the corresponding leaves of them all."""
-    leaves = [nest.flatten(tree)[0] for tree in trees]
-    return nest.refill(trees[0], [function(*group) for group in zip(*leaves, strict=True)])
 
 
 def scan_while(
@@ -32,8 +22,6 @@ def scan_while(
 
     Returns the outputs stacked along `axis`, and the last carry. `time` has the shape [1].
     """
-    from paddleshim.static.nn.control_flow import while_loop  # `static.nn` is built on `nn`
-
     start = full([1], 0, "int64")
     first, carry = step(start, carry)
     arrays = [array_write(leaf, start) for leaf in nest.flatten(first)[0]]

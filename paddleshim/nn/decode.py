@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 from paddleshim._core.dtype import get_default_dtype
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
+from paddleshim._core.nest import first_leaf, map_leaves
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim._kernels import beam_search, shape
 from paddleshim._kernels.creation import full_like
 from paddleshim._kernels.recurrent import where_rows
-from paddleshim.nn._sequences import first_leaf, map_leaves, scan_while
+from paddleshim.nn._sequences import scan_while
 
 
 class Decoder:

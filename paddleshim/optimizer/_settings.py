@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -12,9 +11,8 @@ from paddleshim._core import unique_name
 from paddleshim._core.dtype import DataType
 from paddleshim._core.mode import mode
 from paddleshim._core.tensor import TensorBase
-from paddleshim._ir.node import Role
-from paddleshim._ir.program import Program, default_main_program, program_guard
-from paddleshim._ir.recorder import recording
+from paddleshim._ir.program import Program, default_main_program
+from paddleshim._ir.updating import recording_update
 from paddleshim._ir.variable import Variable
 from paddleshim._kernels import update
 from paddleshim._kernels.creation import full
@@ -23,18 +21,6 @@ from paddleshim.nn.clip import ClipGradBase
 from paddleshim.optimizer._fusion import FusedState
 from paddleshim.optimizer.lr import LRScheduler
 from paddleshim.regularizer import _as_regularizer
-
-
-@contextmanager
-def _recording_update(program: Program, startup: Program | None) -> Iterator[None]:
-    """Record the update part of a training step into `program`."""
-    with (
-        program_guard(program, startup),
-        recording(program.current_block()),
-        program.in_role(Role.OPTIMIZE),
-        mode.using(autocast=None),
-    ):
-        yield
 
 
 class OptimizerSettings(FusedState):
@@ -150,7 +136,7 @@ class OptimizerSettings(FusedState):
             return full([], self.get_lr(), dtype)
         program = program or default_main_program()
         if program not in self._learning_rate_map:
-            with _recording_update(program, None), program.appending_to(program.global_block()):
+            with recording_update(program, None), program.appending_to(program.global_block()):
                 rate = self._learning_rate_map[program] = update.learning_rate(self.get_lr, dtype)
             rate.name = unique_name.generate("learning_rate")
         return self._learning_rate_map[program]

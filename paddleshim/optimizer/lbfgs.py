@@ -13,8 +13,8 @@ from paddleshim._core import convert, errors
 from paddleshim._core.arguments import map_tree, wrap_tree
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import Tensor
+from paddleshim._kernels.line_search import Point, strong_wolfe
 from paddleshim.nn.clip import ClipGradBase
-from paddleshim.optimizer._line_search import Point, strong_wolfe
 from paddleshim.optimizer.optimizer import Optimizer, _eager_only
 
 

@@ -15,10 +15,11 @@ from paddleshim._core.parameter import ParameterBase
 from paddleshim._core.place import current_device
 from paddleshim._core.tensor import Tensor, TensorBase, wrap
 from paddleshim._ir.program import Program, default_main_program
+from paddleshim._ir.updating import recording_update
 from paddleshim._ir.variable import Variable
 from paddleshim._kernels.gradient_lists import copy_each_
 from paddleshim.nn.clip import ClipGradBase, append_gradient_clip_ops
-from paddleshim.optimizer._settings import OptimizerSettings, _recording_update
+from paddleshim.optimizer._settings import OptimizerSettings
 from paddleshim.optimizer._state import HALVES
 from paddleshim.optimizer.lr import LambdaDecay, LRScheduler
 from paddleshim.regularizer import _regularize
@@ -180,7 +181,7 @@ class Optimizer(OptimizerSettings):
             program = pairs[0][1].block.program
             nodes = program.current_block().nodes
             start = len(nodes)
-            with _recording_update(program, startup_program):
+            with recording_update(program, startup_program):
                 self._apply_groups(pairs, group)
             return nodes[start:]
         with torch.no_grad():

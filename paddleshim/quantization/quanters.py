@@ -7,7 +7,7 @@ from typing import Any
 
 from paddleshim._core.namespace import alias_module, export
 from paddleshim._kernels.fake_quantization import fake_quantize
-from paddleshim.nn.quant._parts import MovingScale
+from paddleshim.nn.quant.base import MovingScale
 from paddleshim.quantization.factory import BaseQuanter, QuanterFactory
 
 

@@ -14,12 +14,12 @@ from typing import Any, NoReturn
 
 from paddleshim._core import printing
 from paddleshim._core.arguments import NotATensorError
+from paddleshim._core.errors import NotSparseError
 from paddleshim._core.kernel import assign
 from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._core.tensor import ElementCount, Size, Tensor, TensorBase, describe
 from paddleshim._kernels import shape as shapes
 from paddleshim._kernels import sparse as kernels
-from paddleshim.tensor._sparse_and_signal import NotSparseError
 
 
 @dataclass(frozen=True, eq=False)

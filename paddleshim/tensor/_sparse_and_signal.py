@@ -8,12 +8,9 @@ from __future__ import annotations
 import importlib
 from typing import Any
 
+from paddleshim._core.errors import NotSparseError
 from paddleshim._core.public import method
 from paddleshim._core.tensor import TensorBase
-
-
-class NotSparseError(NotImplementedError, SystemError, TypeError):
-    """A method of another layout. Paddle raises each of these, depending on the method."""
 
 
 class _Borrowed:

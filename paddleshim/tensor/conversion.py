@@ -9,6 +9,7 @@ import torch
 
 from paddleshim._core import convert, kernel
 from paddleshim._core.arguments import NUMBERS
+from paddleshim._core.call_forms import placed
 from paddleshim._core.dtype import as_torch
 from paddleshim._core.mode import mode as _mode
 from paddleshim._core.namespace import export
@@ -18,7 +19,6 @@ from paddleshim._core.tensor import Tensor, TensorBase, wrap
 from paddleshim._core.versions import release
 from paddleshim._kernels import creation, joining
 from paddleshim._kernels import shape as shapes
-from paddleshim.tensor._forms import placed
 
 _CPU = torch.device("cpu")
 

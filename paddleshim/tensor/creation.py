@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from paddleshim._core.call_forms import placed, spread
 from paddleshim._core.dtype import as_torch, default_dtype, differentiable
 from paddleshim._core.mode import mode as _mode
 from paddleshim._core.namespace import export
@@ -13,7 +14,6 @@ from paddleshim._core.public import method, public
 from paddleshim._core.tensor import TensorBase, describe
 from paddleshim._core.versions import release
 from paddleshim._kernels import creation
-from paddleshim.tensor._forms import placed, spread
 from paddleshim.tensor.conversion import assign, to_tensor  # noqa: F401 (Paddle has them here)
 
 _SIZE = {"size": "shape"}

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.call_forms import refill
 from paddleshim._core.namespace import export
 from paddleshim._core.public import inplace, method, public
 from paddleshim._kernels import diagonal as diagonals
 from paddleshim._kernels import shape as shapes
-from paddleshim.tensor._forms import refill
 
 tril = public(diagonals.tril, method=True, out=True)
 tril_ = inplace(tril)

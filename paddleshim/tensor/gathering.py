@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.call_forms import Arguments, overloaded, with_torch_form
 from paddleshim._core.namespace import export
 from paddleshim._core.public import inplace, public
 from paddleshim._core.tensor import TensorBase
@@ -14,7 +15,6 @@ from paddleshim._kernels import creation
 from paddleshim._kernels import gather as gathers
 from paddleshim._kernels import scatter as scatters
 from paddleshim._kernels import shape as shapes
-from paddleshim.tensor._forms import Arguments, overloaded, with_torch_form
 from paddleshim.tensor.conversion import _from_any
 
 

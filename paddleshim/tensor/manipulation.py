@@ -6,6 +6,7 @@ import itertools
 from typing import Any
 
 from paddleshim._core import kernel
+from paddleshim._core.call_forms import Arguments, is_size, overloaded, spread
 from paddleshim._core.dtype import as_torch
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
@@ -17,7 +18,6 @@ from paddleshim._kernels import joining
 from paddleshim._kernels import shape as shapes
 from paddleshim._kernels.array import array_to_tensor
 from paddleshim._kernels.axes import AssertedError, positive_axis
-from paddleshim.tensor._forms import Arguments, is_size, overloaded, spread
 from paddleshim.tensor.conversion import to_tensor
 
 # Dtypes and copies

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.call_forms import is_size, refill
 from paddleshim._core.dtype import as_torch
 from paddleshim._core.kernel import Function
 from paddleshim._core.public import method
 from paddleshim._core.tensor import Tensor, TensorBase
 from paddleshim._kernels import creation, shape
 from paddleshim.tensor import creation as factories
-from paddleshim.tensor._forms import is_size, refill
 from paddleshim.tensor.manipulation import astype
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from paddleshim._core.arguments import NotATensorError
+from paddleshim._core.call_forms import placed, refill, spread
 from paddleshim._core.dtype import default_dtype, differentiable
 from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import Function, cast
@@ -17,7 +18,6 @@ from paddleshim._core.public import method, public
 from paddleshim._core.tensor import TensorBase
 from paddleshim._core.versions import release
 from paddleshim._kernels import creation, elementwise, joining, random, search
-from paddleshim.tensor._forms import placed, refill, spread
 
 _SIZE = {"size": "shape"}
 

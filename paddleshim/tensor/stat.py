@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.call_forms import Arguments, overloaded
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels import elementwise, reduction, statistics
-from paddleshim.tensor._forms import Arguments, overloaded
 
 bincount = public(statistics.bincount, method=True)
 histogram = public(statistics.histogram, method=True)

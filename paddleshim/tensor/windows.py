@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.call_forms import placed
 from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import Function
 from paddleshim._core.namespace import export
 from paddleshim._kernels import creation
-from paddleshim.tensor._forms import placed
 
 
 def _window(kind: str, length: int, periodic: bool, shape: Any, dtype: Any, layout: Any) -> Any:

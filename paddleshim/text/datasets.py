@@ -8,17 +8,8 @@ import numpy as np
 
 from paddleshim._core.dtype import default_dtype, dtype_name
 from paddleshim._core.namespace import export
-from paddleshim.dataset import (
-    _files,
-    common,
-    conll05,
-    imdb,
-    imikolov,
-    movielens,
-    uci_housing,
-    wmt14,
-    wmt16,
-)
+from paddleshim._formats import datasets as _files
+from paddleshim.dataset import common, conll05, imdb, imikolov, movielens, uci_housing, wmt14, wmt16
 from paddleshim.io import Dataset
 
 

@@ -2,22 +2,13 @@
 
 from __future__ import annotations
 
-import importlib
 from typing import Any
 
 from paddleshim._core.errors import check_choice
+from paddleshim._kernels.image_files import library
 
 _BACKENDS = ("pil", "cv2", "tensor")
 _backend = "pil"
-
-
-def library(module: str) -> Any:
-    """A module of Pillow or OpenCV, which only some operations need."""
-    try:
-        return importlib.import_module(module)
-    except ModuleNotFoundError as error:
-        package = "opencv-python" if module == "cv2" else "pillow"
-        raise ImportError(f"this needs {module}: pip install {package}") from error
 
 
 def set_image_backend(backend: str) -> None:

@@ -13,13 +13,13 @@ from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels import boxes as _boxes
+from paddleshim._kernels import image_files as _files
 from paddleshim._kernels import regions, suppression, yolo
 from paddleshim._kernels.axes import AssertedError
 from paddleshim._kernels.gather import gather
 from paddleshim._kernels.search import argsort, nonzero
-from paddleshim.nn.functional._spatial import per_axis
+from paddleshim._kernels.spatial import per_axis
 from paddleshim.tensor.manipulation import concat
-from paddleshim.vision import _files
 
 read_file = public(_files.read_file)
 decode_jpeg = public(_files.decode_jpeg)

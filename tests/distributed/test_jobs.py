@@ -18,7 +18,7 @@ LAUNCH = ["-m", "paddleshim", "-m", "paddle.distributed.launch"]
 TORCHRUN = """
 import sys
 from torch.distributed.run import main
-from paddleshim.distributed import _meeting
+from paddleshim._job import meeting as _meeting
 
 store = _meeting.serve("127.0.0.1", 0, _meeting.DEFAULT_TIMEOUT)
 main(["--master-addr=127.0.0.1", f"--master-port={store.port}", *sys.argv[1:]])

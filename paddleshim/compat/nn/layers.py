@@ -8,7 +8,7 @@ from paddleshim._core.namespace import export
 from paddleshim.compat.nn import functional
 from paddleshim.nn.functional.pooling import avg_pool1d, avg_pool2d, avg_pool3d
 from paddleshim.nn.initializer import Uniform
-from paddleshim.nn.layer._function_layer import FunctionLayer
+from paddleshim.nn.layer.function_layer import FunctionLayer
 from paddleshim.nn.layer.layers import Layer
 
 

@@ -16,10 +16,10 @@ from torch.distributed.tensor import DTensor, Partial, Placement, Replicate, Sha
 
 from paddleshim._core import errors
 from paddleshim._core.place import current_device
-from paddleshim.distributed._meeting import patience
+from paddleshim._job.group import _or_world, get_rank
+from paddleshim._job.meeting import patience
 from paddleshim.distributed.auto_parallel import placement_type as ours
 from paddleshim.distributed.auto_parallel.process_mesh import ProcessMesh, _tiles
-from paddleshim.distributed.group import _or_world, get_rank
 from paddleshim.distributed.objects import all_gather_object
 
 Placements = Sequence[Placement]

@@ -16,8 +16,8 @@ from paddleshim._core.kernel import Kernel
 from paddleshim._core.mode import Mode, mode
 from paddleshim._core.parameter import EagerParamBase
 from paddleshim._core.tensor import Tensor, wrap
+from paddleshim._job.group import _or_world
 from paddleshim.distributed.auto_parallel import _dispatch, _dtensor
-from paddleshim.distributed.group import _or_world
 
 #: By the id of each parameter that FSDP keeps sharded: what gives the form that it has now.
 FULLY_SHARDED: dict[int, Callable[[], torch.Tensor]] = {}

@@ -19,6 +19,7 @@ from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._core.tensor import Tensor, TensorBase, wrap
 from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim._ir.variable import Variable
+from paddleshim._job.group import get_world_size
 from paddleshim.distributed.auto_parallel.placement_type import (
     Partial,
     Placement,
@@ -29,7 +30,6 @@ from paddleshim.distributed.auto_parallel.placement_type import (
     _from_mapping,
 )
 from paddleshim.distributed.auto_parallel.process_mesh import ProcessMesh, get_mesh
-from paddleshim.distributed.group import get_world_size
 from paddleshim.tensor import to_tensor
 
 Placements = Sequence[Placement]

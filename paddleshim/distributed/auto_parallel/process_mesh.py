@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from paddleshim._core.namespace import export
-from paddleshim.distributed.group import Group, get_rank, get_world_size, new_group
+from paddleshim._job.group import Group, get_rank, get_world_size, new_group
 
 
 class ProcessMesh:

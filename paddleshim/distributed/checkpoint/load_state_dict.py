@@ -15,12 +15,12 @@ from paddleshim._core.dtype import as_torch
 from paddleshim._core.namespace import export
 from paddleshim._core.place import current_device
 from paddleshim._core.tensor import wrap
+from paddleshim._job.group import Group
 from paddleshim._unsupported import Unsupported
 from paddleshim.distributed.checkpoint import metadata
 from paddleshim.distributed.checkpoint.metadata import LocalTensorMetadata
 from paddleshim.distributed.checkpoint.sharded_weight import ShardedWeight
 from paddleshim.distributed.checkpoint.utils import _block, _latest, _refuse, flatten_state_dict
-from paddleshim.distributed.group import Group
 from paddleshim.framework.io import load
 
 _load_state_dict = get_rank_to_read_files = Unsupported("Paddle's loader", "use load_state_dict")

@@ -15,10 +15,10 @@ from typing import Any
 from paddleshim._core import convert, errors
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.namespace import export
+from paddleshim._job.group import Group, _or_world, get_rank
 from paddleshim.distributed.checkpoint import metadata
 from paddleshim.distributed.checkpoint.metadata import LocalTensorIndex, LocalTensorMetadata
 from paddleshim.distributed.checkpoint.utils import _block, _latest, _refuse, flatten_state_dict
-from paddleshim.distributed.group import Group, _or_world, get_rank
 from paddleshim.distributed.objects import all_gather_object
 from paddleshim.framework.io import save
 

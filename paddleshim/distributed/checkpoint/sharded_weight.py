@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from paddleshim._core.namespace import export
-from paddleshim.distributed.group import Group
+from paddleshim._job.group import Group
 
 
 @dataclass(eq=False)

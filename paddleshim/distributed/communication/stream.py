@@ -11,9 +11,9 @@ from typing import Any
 
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase, describe
+from paddleshim._job.group import Group, _or_world, get_rank
 from paddleshim.distributed import collective, point_to_point
 from paddleshim.distributed.collective import ReduceOp, _Finished
-from paddleshim.distributed.group import Group, _or_world, get_rank
 from paddleshim.tensor import concat, reshape, unbind
 
 

@@ -7,9 +7,10 @@ from typing import Any
 
 from paddleshim._core.mode import mode
 from paddleshim._ir.recorder import in_dynamic_mode
+from paddleshim._job.environment import ParallelEnv
+from paddleshim._job.group import _choose_device, get_rank, get_world_size, init_parallel_env
 from paddleshim._unsupported import Unsupported
 from paddleshim.distributed.collective import all_reduce
-from paddleshim.distributed.environment import ParallelEnv
 from paddleshim.distributed.fleet.base.distributed_strategy import DistributedStrategy
 from paddleshim.distributed.fleet.base.role_maker import NO_SERVER, PaddleCloudRoleMaker
 from paddleshim.distributed.fleet.base.topology import (
@@ -23,7 +24,6 @@ from paddleshim.distributed.fleet.layers.mpu.random import model_parallel_random
 from paddleshim.distributed.fleet.meta_optimizers.dygraph_optimizer import HybridParallelOptimizer
 from paddleshim.distributed.fleet.meta_parallel.pipeline_parallel import PipelineParallel
 from paddleshim.distributed.fleet.meta_parallel.tensor_parallel import TensorParallel
-from paddleshim.distributed.group import _choose_device, get_rank, get_world_size, init_parallel_env
 from paddleshim.distributed.parallel import DataParallel, sync_params_buffers
 
 #: The axes of a job in their default order, by the names that `hybrid_configs` has for them.

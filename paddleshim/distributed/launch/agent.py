@@ -22,8 +22,8 @@ from torch.distributed.elastic.agent.server.local_elastic_agent import LocalElas
 from torch.distributed.elastic.multiprocessing.api import LogsDest, LogsSpecs, SignalException
 from torch.distributed.elastic.rendezvous.static_tcp_rendezvous import StaticTCPRendezvous
 
-from paddleshim.distributed import _meeting
-from paddleshim.distributed.environment import _endpoints, _variables
+from paddleshim._job import meeting as _meeting
+from paddleshim._job.environment import _endpoints, _variables
 from paddleshim.distributed.processes import GRACE
 
 #: How long a launcher waits for those of the other machines to start.

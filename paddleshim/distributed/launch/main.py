@@ -9,8 +9,8 @@ import sys
 import torch
 
 from paddleshim._core.place import current_device
-from paddleshim.distributed._meeting import parse_address
-from paddleshim.distributed.environment import FIRST_PORT
+from paddleshim._job.environment import FIRST_PORT
+from paddleshim._job.meeting import parse_address
 
 #: The options that an environment variable also sets.
 _VARIABLES = {

@@ -18,9 +18,9 @@ from torch.distributed.fsdp import fully_shard
 from paddleshim._core.arguments import leaves, map_tree
 from paddleshim._core.place import current_device
 from paddleshim._core.tensor import Tensor, wrap
+from paddleshim._job.group import Group
 from paddleshim.distributed.auto_parallel import _dtensor, _eager
 from paddleshim.distributed.fleet.meta_parallel.tensor_parallel import _tensors_in
-from paddleshim.distributed.group import Group
 from paddleshim.distributed.objects import all_gather_object
 from paddleshim.distributed.parallel import DataParallel
 from paddleshim.nn.layer import Layer, LayerList, Sequential

@@ -15,6 +15,7 @@ from typing import Any
 import torch
 import torch.distributed as dist
 
+from paddleshim._job.group import Group
 from paddleshim._kernels.torch_private import after_backward
 from paddleshim.distributed._averaging import (
     SCATTERED,
@@ -25,7 +26,6 @@ from paddleshim.distributed._averaging import (
     bucket_connection,
     buckets,
 )
-from paddleshim.distributed.group import Group
 
 
 class Scatterer(Averager):

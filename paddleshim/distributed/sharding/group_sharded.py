@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from paddleshim._core.namespace import export
+from paddleshim._job.group import Group, _or_world, get_rank
 from paddleshim.distributed._clipping import among_owners
 from paddleshim.distributed.fleet import Fleet
 from paddleshim.distributed.fleet.meta_optimizers.dygraph_optimizer import _SharedOutOptimizer
-from paddleshim.distributed.group import Group, _or_world, get_rank
 from paddleshim.distributed.objects import all_gather_object
 from paddleshim.distributed.parallel import DataParallel
 from paddleshim.distributed.sharding._scattering import Scatterer

@@ -8,14 +8,14 @@ from typing import Any
 
 from paddleshim._core.namespace import export
 from paddleshim._kernels import dense, norm
+from paddleshim._kernels.spatial import per_axis
 from paddleshim.fluid.layers.activation import dropout
 from paddleshim.fluid.layers.image import pool2d
 from paddleshim.fluid.layers.recurrent import _gru_step
 from paddleshim.nn import BatchNorm, Flatten, Layer, SpectralNorm  # noqa: F401
 from paddleshim.nn import functional as F
-from paddleshim.nn.functional._spatial import per_axis
 from paddleshim.nn.initializer import Constant, Normal
-from paddleshim.static.nn._building import activate
+from paddleshim.static.nn.building import activate
 from paddleshim.static.nn.dense import _rectify, _slope_shape
 
 

@@ -24,6 +24,7 @@ from paddleshim.fluid.layers.losses import *
 from paddleshim.fluid.layers.recurrent import *
 from paddleshim.fluid.layers.sequences import *
 from paddleshim.fluid.layers.shaping import *
+from paddleshim.framework.control_flow import Assert
 from paddleshim.nn.decode import BeamSearchDecoder, Decoder, dynamic_decode
 from paddleshim.nn.functional import (
     affine_grid,
@@ -64,7 +65,6 @@ from paddleshim.static.nn import (
     switch_case,
     while_loop,
 )
-from paddleshim.static.nn.control_flow import Assert
 from paddleshim.static.nn.sequence_lod import *
 from paddleshim.static.nn.sequence_lod import LOD_ADVICE as _LOD_ADVICE
 from paddleshim.tensor import (

@@ -14,7 +14,7 @@ from paddleshim._core.namespace import export
 from paddleshim._core.public import public, without_zero_dim
 from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels import scan, shape
-from paddleshim.static.nn._building import activate
+from paddleshim.static.nn.building import activate
 from paddleshim.tensor import arithmetic, logic, math, products, reduction
 
 _Function = Callable[..., Any]

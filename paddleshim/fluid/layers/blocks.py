@@ -12,8 +12,9 @@ from paddleshim._ir import control
 from paddleshim._ir.program import default_main_program
 from paddleshim._kernels import recurrent
 from paddleshim._kernels import shape as shapes
+from paddleshim._kernels.control import first_true
 from paddleshim.fluid.layers.creation import fill_constant, fill_constant_batch_size_like
-from paddleshim.static.nn.control_flow import While, _check_condition, _first_true
+from paddleshim.framework.control_flow import While, _check_condition
 from paddleshim.tensor.array import array_write, create_array, tensor_array_to_tensor
 
 
@@ -54,7 +55,7 @@ class Switch:
             if len(self._bodies) == len(self._conditions):
                 with self.default():
                     pass
-            control.record_switch(_first_true(self._conditions), self._bodies)
+            control.record_switch(first_true(self._conditions), self._bodies)
         self._open = False
 
 

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
+from paddleshim._core.nest import map_leaves
 from paddleshim._kernels import recurrent, shape
 from paddleshim._kernels.creation import full_like
 from paddleshim.fluid.layers.creation import sampling_id
-from paddleshim.nn._sequences import map_leaves
 from paddleshim.nn.decode import Decoder
 from paddleshim.nn.functional import softmax
 from paddleshim.tensor.search import argmax

@@ -9,8 +9,8 @@ from paddleshim._core import unique_name
 from paddleshim._core.dtype import VarType
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
+from paddleshim.base.reader import PyReader
 from paddleshim.fluid import input as exact
-from paddleshim.fluid.reader import PyReader
 
 
 def data(

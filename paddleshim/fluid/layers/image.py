@@ -12,8 +12,9 @@ from paddleshim._core.public import public
 from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels import resample as resampling
 from paddleshim._kernels import shape
+from paddleshim._kernels import spatial as _spatial
 from paddleshim.fluid.layers.arithmetic import elementwise_add, elementwise_mul, matmul
-from paddleshim.nn.functional import _spatial, norm, vision
+from paddleshim.nn.functional import norm, vision
 from paddleshim.nn.functional.pooling import _Pooling
 
 

@@ -13,7 +13,7 @@ from paddleshim.fluid.layers.sequences import _require
 from paddleshim.framework.param_attr import ParamAttr
 from paddleshim.nn.functional import hsigmoid_loss
 from paddleshim.static import nn as current
-from paddleshim.static.nn._building import Owner
+from paddleshim.static.nn.building import Owner
 
 
 def fc(

@@ -14,7 +14,7 @@ from paddleshim.fluid.layers.shaping import concat, split
 from paddleshim.framework.param_attr import ParamAttr
 from paddleshim.framework.parameter import make_parameter
 from paddleshim.nn.layer.rnn_cells import RNNCellBase
-from paddleshim.static.nn._building import Owner, activate
+from paddleshim.static.nn.building import Owner, activate
 from paddleshim.tensor.math import sigmoid, tanh
 
 _Activation = Callable[[Any], Any]

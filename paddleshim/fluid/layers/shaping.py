@@ -12,7 +12,7 @@ from paddleshim._core.public import public, without_zero_dim
 from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels import pixels
 from paddleshim._kernels import shape as shapes
-from paddleshim.static.nn._building import activate
+from paddleshim.static.nn.building import activate
 from paddleshim.tensor import array as arrays
 from paddleshim.tensor import attribute, conversion, gathering, indexing, manipulation, search
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
-from paddleshim.distributed.environment import ParallelEnv
+from paddleshim._job.environment import ParallelEnv
 
 
 def _is_first_process() -> bool:

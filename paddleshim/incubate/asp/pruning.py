@@ -15,11 +15,11 @@ from paddleshim._core.parameter import persistent
 from paddleshim._core.tensor import Tensor
 from paddleshim._ir.program import Program, default_main_program
 from paddleshim._ir.scope import global_scope
+from paddleshim._ir.updating import recording_update
 from paddleshim.autograd import no_grad
 from paddleshim.incubate.asp.utils import MaskAlgo, create_mask
 from paddleshim.nn.initializer import Constant
 from paddleshim.nn.layer.layers import Layer, _convert_camel_to_snake
-from paddleshim.optimizer._settings import _recording_update
 
 _Pruner = Callable[[np.ndarray, int, int, MaskAlgo, str], tuple[np.ndarray, np.ndarray]]
 
@@ -163,7 +163,7 @@ class OptimizerWithSparsityGuarantee:
         if isinstance(loss, Tensor):
             self._apply_masks()
             return nodes, pairs
-        with _recording_update(loss.block.program, startup_program):
+        with recording_update(loss.block.program, startup_program):
             self._pairs = _masked((param for param, _ in pairs), _ledgers[loss.block.program])
             self._apply_masks()
         return nodes, pairs

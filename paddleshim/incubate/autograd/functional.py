@@ -12,9 +12,9 @@ from paddleshim import func as transforms
 from paddleshim._core import nest
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase, describe
-from paddleshim.autograd._lazy_matrix import LazyMatrix
-from paddleshim.autograd._lift import inside_transform
-from paddleshim.autograd._pullback import independent, pull, push
+from paddleshim._ir.lifting import inside_transform
+from paddleshim.autograd.lazy_matrix import LazyMatrix
+from paddleshim.autograd.pullback import independent, pull, push
 
 _Function = Callable[..., Any]
 

@@ -9,7 +9,7 @@ from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase, describe
 from paddleshim._ir.program import default_main_program
 from paddleshim._ir.recorder import in_dynamic_mode
-from paddleshim.autograd._pullback import pull_or_none, push
+from paddleshim.autograd.pullback import pull_or_none, push
 from paddleshim.autograd.tape import grad as eager_grad
 from paddleshim.incubate.autograd import primx
 from paddleshim.incubate.autograd.utils import prim_enabled

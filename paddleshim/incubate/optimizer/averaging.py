@@ -11,8 +11,8 @@ from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._ir.program import Program, default_main_program
 from paddleshim._ir.recorder import recording
+from paddleshim._ir.updating import recording_update
 from paddleshim._kernels import averaging
-from paddleshim.optimizer._settings import _recording_update
 from paddleshim.optimizer.optimizer import Optimizer
 
 _SUMS = ("sum_1", "sum_2", "sum_3")
@@ -93,7 +93,7 @@ class ModelAverage(_Follower):
 
     def _record(self, program: Program) -> None:
         self._parameter_list = self._all_parameters() or program.all_parameters()
-        with _recording_update(program, None):
+        with recording_update(program, None):
             self._create_optimization_pass([(param, None) for param in self._parameter_list])
         self.apply_program, self.restore_program = Program(), Program()
         with recording(self.apply_program.global_block()):

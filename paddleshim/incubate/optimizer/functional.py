@@ -14,8 +14,8 @@ from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import alias_module, export
 from paddleshim._core.spec import Spec
 from paddleshim._core.tensor import TensorBase, describe
+from paddleshim._ir.lifting import lift
 from paddleshim._kernels.quasi_newton import Dense, Estimate, History, Limits, minimize
-from paddleshim.autograd._lift import lift
 
 
 def _run(

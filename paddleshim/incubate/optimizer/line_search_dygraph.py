@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from paddleshim._core.tensor import Tensor, wrap
-from paddleshim.optimizer._line_search import Point, _cubic_minimum, strong_wolfe
+from paddleshim._kernels.line_search import Point, _cubic_minimum, strong_wolfe
 
 
 def _cubic_interpolate(

@@ -15,6 +15,7 @@ from paddleshim._core.kernel import share_data
 from paddleshim._ir import control
 from paddleshim._ir.program import defaults
 from paddleshim._ir.variable import Variable
+from paddleshim._kernels.control import first_true
 from paddleshim.jit.dy2static import _forms, _heap
 from paddleshim.jit.dy2static._forms import Form, Held
 from paddleshim.jit.dy2static._values import (
@@ -26,7 +27,6 @@ from paddleshim.jit.dy2static._values import (
     refuse,
 )
 from paddleshim.nn.layer.layers import Layer
-from paddleshim.static.nn.control_flow import _first_true
 
 _Heap = Mapping[int, _heap.Contents]
 #: How often a loop's body is run to find what it changes.
@@ -111,7 +111,7 @@ def branch(condition: Variable, if_true: Callable[[], Any], if_false: Callable[[
     for body, changes in zip(bodies, paths, strict=True):
         with _reopened(body):
             body.returns(state.tensors(changes))
-    state.install(control.record_switch(_first_true([condition]), bodies))
+    state.install(control.record_switch(first_true([condition]), bodies))
 
 
 def _first_differs(form: Form, held: Held) -> bool:

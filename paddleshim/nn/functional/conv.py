@@ -11,7 +11,7 @@ from typing import Any
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._kernels import conv as kernels
-from paddleshim.nn.functional import _spatial
+from paddleshim._kernels import spatial as _spatial
 
 
 class _Convolution(_spatial.Lift):

@@ -10,7 +10,7 @@ from paddleshim._core import errors
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._kernels import norm as kernels
-from paddleshim.nn.functional import _spatial
+from paddleshim._kernels import spatial as _spatial
 
 _EPS = {"eps": "epsilon"}
 _LAYOUTS = {name: "NCHW" if name[1] == "C" else "NHWC" for name in ("NC", *_spatial.ALL_FORMATS)}

@@ -9,8 +9,8 @@ from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._kernels import pooling as kernels
+from paddleshim._kernels import spatial as _spatial
 from paddleshim._kernels.elementwise import scale
-from paddleshim.nn.functional import _spatial
 
 _INDICES = {"return_indices": "return_mask"}
 

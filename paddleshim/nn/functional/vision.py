@@ -13,7 +13,8 @@ from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels import pixels, resample
-from paddleshim.nn.functional import _spatial, pooling
+from paddleshim._kernels import spatial as _spatial
+from paddleshim.nn.functional import pooling
 
 #: The numbers of spatial axes that each mode of `interpolate` takes.
 _RESIZE_DIMS = {

@@ -2,11 +2,12 @@
 
 from paddleshim._core.namespace import alias_module as _alias_module
 from paddleshim._core.namespace import reexport
-from paddleshim.nn.initializer import fixed, random
-from paddleshim.nn.initializer.fixed import *
-from paddleshim.nn.initializer.initializer import *
-from paddleshim.nn.initializer.random import *
+from paddleshim.framework.initializers import base, fixed, random
+from paddleshim.framework.initializers.base import *
+from paddleshim.framework.initializers.fixed import *
+from paddleshim.framework.initializers.random import *
 
+_alias_module(f"{__name__}.initializer", base)
 for _name in ("assign", "bilinear", "constant", "dirac"):
     _alias_module(f"{__name__}.{_name}", fixed)
 for _name in ("kaiming", "normal", "orthogonal", "uniform", "xavier"):

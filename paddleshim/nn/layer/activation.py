@@ -10,7 +10,7 @@ from paddleshim._core.public import public
 from paddleshim._core.tensor import TensorBase
 from paddleshim.nn import functional as F
 from paddleshim.nn.initializer import Constant
-from paddleshim.nn.layer._function_layer import FunctionLayer, alias
+from paddleshim.nn.layer.function_layer import FunctionLayer, alias
 
 
 class _Activation(FunctionLayer):

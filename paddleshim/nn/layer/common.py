@@ -11,7 +11,7 @@ from paddleshim._core.public import public
 from paddleshim._core.tensor import Tensor, TensorBase
 from paddleshim.nn import functional as F
 from paddleshim.nn.functional.input import _padding_row
-from paddleshim.nn.layer._function_layer import FunctionLayer, alias
+from paddleshim.nn.layer.function_layer import FunctionLayer, alias
 from paddleshim.nn.layer.layers import Layer
 from paddleshim.tensor import manipulation
 

@@ -8,10 +8,11 @@ from typing import Any
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
-from paddleshim.nn.functional import _spatial, conv
+from paddleshim._kernels import spatial as _spatial
+from paddleshim.nn.functional import conv
 from paddleshim.nn.functional.vision import pad
 from paddleshim.nn.initializer import Normal
-from paddleshim.nn.layer._keyword_layer import arguments
+from paddleshim.nn.layer.function_layer import arguments
 from paddleshim.nn.layer.layers import Layer
 
 _old_order = _spatial.positional(8, ("padding_mode", "weight_attr", "bias_attr", "data_format"))

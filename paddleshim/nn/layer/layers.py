@@ -16,11 +16,11 @@ from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.place import as_device, current_device
 from paddleshim._core.tensor import Tensor
+from paddleshim._formats import layer_state as _state
 from paddleshim._ir.program import default_main_program
 from paddleshim._ir.recorder import in_declarative_mode as in_declarative_mode
 from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim.framework.parameter import make_parameter
-from paddleshim.nn.layer import _state
 from paddleshim.nn.layer._tree import LayerTree
 
 _Hook = Callable[..., Any]

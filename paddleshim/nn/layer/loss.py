@@ -14,7 +14,7 @@ from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels import classification
 from paddleshim._kernels.loss import REDUCTIONS
 from paddleshim.nn import functional as F
-from paddleshim.nn.layer._function_layer import FunctionLayer
+from paddleshim.nn.layer.function_layer import FunctionLayer
 from paddleshim.tensor.search import argmax
 
 

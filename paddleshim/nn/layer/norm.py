@@ -9,13 +9,15 @@ from paddleshim._core.dtype import as_torch, dtype_name, get_default_dtype
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
+from paddleshim._job.environment import ParallelEnv
 from paddleshim._kernels import norm as kernels
+from paddleshim._kernels import spatial as _spatial
+from paddleshim._kernels.sync_norm import sync_batch_norm
 from paddleshim.framework.param_attr import ParamAttr
 from paddleshim.nn import functional
-from paddleshim.nn.functional import _spatial
 from paddleshim.nn.functional import norm as F
 from paddleshim.nn.initializer import Constant, Normal
-from paddleshim.nn.layer._keyword_layer import KeywordLayer, arguments
+from paddleshim.nn.layer.function_layer import KeywordLayer, arguments
 from paddleshim.nn.layer.layers import Layer
 
 
@@ -199,9 +201,6 @@ class SyncBatchNorm(_BatchNormBase):
                 setattr(self, key, parameter)
 
     def forward(self, x: Any) -> Any:
-        from paddleshim.distributed._statistics import sync_batch_norm
-        from paddleshim.distributed.environment import ParallelEnv
-
         if not self.training or self._use_global_stats or ParallelEnv().world_size == 1:
             return super().forward(x)
         state = self._mean, self._variance, self.weight, self.bias

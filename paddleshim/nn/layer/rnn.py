@@ -7,10 +7,11 @@ from typing import Any
 
 from paddleshim._core import nest
 from paddleshim._core.errors import check_choice
+from paddleshim._core.nest import first_leaf, map_leaves
 from paddleshim._core.spec import UNKNOWN
 from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels import joining, recurrent, shape
-from paddleshim.nn._sequences import first_leaf, map_leaves, scan_while
+from paddleshim.nn._sequences import scan_while
 from paddleshim.nn.layer.container import LayerList
 from paddleshim.nn.layer.layers import Layer
 from paddleshim.nn.layer.rnn_cells import (

@@ -9,9 +9,9 @@ from paddleshim._core import nest
 from paddleshim._core.dtype import get_default_dtype
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
+from paddleshim._core.nest import first_leaf, map_leaves
 from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels import recurrent
-from paddleshim.nn._sequences import first_leaf, map_leaves
 from paddleshim.nn.initializer import Constant, Uniform
 from paddleshim.nn.layer.layers import Layer
 

@@ -7,8 +7,7 @@ from typing import Any
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim.nn.functional import vision as F
-from paddleshim.nn.layer._function_layer import alias
-from paddleshim.nn.layer._keyword_layer import KeywordLayer
+from paddleshim.nn.layer.function_layer import KeywordLayer, alias
 
 
 class _Pad(KeywordLayer):

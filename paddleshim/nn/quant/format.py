@@ -10,7 +10,7 @@ from paddleshim._core import errors
 from paddleshim._core.namespace import export
 from paddleshim._kernels import fake_quantization as kernels
 from paddleshim.nn.layer.layers import Layer
-from paddleshim.nn.quant._parts import statistic, through
+from paddleshim.nn.quant.base import statistic, through
 from paddleshim.tensor import to_tensor
 
 #: The largest value of an 8-bit float, by the bits of its exponent and mantissa.

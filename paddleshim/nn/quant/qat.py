@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from paddleshim._core.namespace import export
-from paddleshim.nn.quant._parts import Reweighted, through
+from paddleshim.nn.quant.base import Reweighted, through
 from paddleshim.nn.quant.format import ConvertibleQuantedLayer
 
 

@@ -11,7 +11,7 @@ from paddleshim._core.namespace import export
 from paddleshim._core.tensor import Tensor
 from paddleshim._kernels import fake_quantization as kernels
 from paddleshim.nn.layer.layers import Layer
-from paddleshim.nn.quant._parts import MovingScale, Reweighted, Scaled, statistic, through
+from paddleshim.nn.quant.base import MovingScale, Reweighted, Scaled, statistic, through
 from paddleshim.tensor import matmul
 
 _Maker = Callable[[], Layer] | None

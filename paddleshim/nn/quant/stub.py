@@ -6,7 +6,7 @@ from typing import Any
 
 from paddleshim._core.namespace import export
 from paddleshim.nn.layer.layers import Layer
-from paddleshim.nn.quant._parts import through
+from paddleshim.nn.quant.base import through
 
 
 class Stub(Layer):

@@ -15,9 +15,9 @@ from paddleshim._core.spec import UNKNOWN
 from paddleshim._core.tensor import TensorBase, describe
 from paddleshim._kernels import activation, sparse_windows
 from paddleshim._kernels import sparse as kernels
+from paddleshim._kernels import spatial as _spatial
 from paddleshim._kernels.axes import AssertedError, positive_axis
 from paddleshim._kernels.windows import margins
-from paddleshim.nn.functional import _spatial
 from paddleshim.sparse._tensor import Pattern, SparseTensor, sparse
 from paddleshim.sparse.products import masked_matmul, matmul
 from paddleshim.tensor import where

@@ -7,12 +7,11 @@ from typing import Any
 
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
+from paddleshim._kernels import spatial as _spatial
 from paddleshim._kernels.axes import AssertedError
-from paddleshim.nn.functional import _spatial
 from paddleshim.nn.initializer import Normal
 from paddleshim.nn.layer import norm
-from paddleshim.nn.layer._function_layer import FunctionLayer
-from paddleshim.nn.layer._keyword_layer import arguments
+from paddleshim.nn.layer.function_layer import FunctionLayer, arguments
 from paddleshim.nn.layer.layers import Layer
 from paddleshim.sparse._tensor import sparse
 from paddleshim.sparse.nn import functional as F

@@ -4,8 +4,9 @@ import sys
 
 from paddleshim._core.namespace import alias_module as _alias_module
 from paddleshim._core.namespace import reexport
+from paddleshim.framework import control_flow as _control_flow
+from paddleshim.framework.control_flow import *
 from paddleshim.framework.parameter import create_parameter
-from paddleshim.static.nn.control_flow import *
 from paddleshim.static.nn.conv import *
 from paddleshim.static.nn.dense import *
 from paddleshim.static.nn.loss import *
@@ -15,5 +16,6 @@ from paddleshim.static.nn.sequence_lod import *
 from paddleshim.static.python_ops import py_func
 
 _alias_module(f"{__name__}.common", sys.modules[__name__])
+_alias_module(f"{__name__}.control_flow", _control_flow)
 
 reexport(globals())

@@ -8,10 +8,10 @@ from typing import Any
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._core.tensor import TensorBase
-from paddleshim.nn.functional import _spatial
+from paddleshim._kernels import spatial as _spatial
 from paddleshim.nn.functional import conv as functions
 from paddleshim.nn.initializer import Normal
-from paddleshim.static.nn._building import Owner, activate, channels
+from paddleshim.static.nn.building import Owner, activate, channels
 
 
 class _Convolution:

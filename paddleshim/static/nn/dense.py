@@ -13,11 +13,11 @@ from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._kernels import dense, elementwise, legacy, shape
+from paddleshim._kernels.spatial import ALL_FORMATS
 from paddleshim.nn.functional import activation
 from paddleshim.nn.functional import input as ids
-from paddleshim.nn.functional._spatial import ALL_FORMATS
 from paddleshim.nn.initializer import Constant
-from paddleshim.static.nn._building import Owner, activate
+from paddleshim.static.nn.building import Owner, activate
 
 
 @public

@@ -11,7 +11,7 @@ from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._kernels import legacy
-from paddleshim.static.nn._building import Owner
+from paddleshim.static.nn.building import Owner
 from paddleshim.tensor import to_tensor
 
 

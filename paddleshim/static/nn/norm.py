@@ -11,7 +11,7 @@ from paddleshim._core.public import public
 from paddleshim._kernels import norm as kernels
 from paddleshim.framework.param_attr import ParamAttr
 from paddleshim.nn.initializer import Constant, Normal
-from paddleshim.static.nn._building import Owner, activate, channels
+from paddleshim.static.nn.building import Owner, activate, channels
 
 
 def _affine(owner: Owner, size: int, param_attr: Any, bias_attr: Any) -> tuple[Any, Any]:

@@ -8,8 +8,9 @@ import numpy as np
 
 from paddleshim._core.dtype import default_dtype, dtype_name
 from paddleshim._core.errors import check_choice
+from paddleshim._kernels.image_files import library
 from paddleshim.io import Dataset
-from paddleshim.vision.image import get_image_backend, library
+from paddleshim.vision.image import get_image_backend
 
 
 class Images(Dataset):

@@ -7,11 +7,8 @@ from typing import Any
 import numpy as np
 
 from paddleshim._core.namespace import export
-from paddleshim.dataset import (
-    _files,
-    cifar,
-    common,
-)
+from paddleshim._formats import datasets as _files
+from paddleshim.dataset import cifar, common
 from paddleshim.vision.datasets._images import Images
 
 

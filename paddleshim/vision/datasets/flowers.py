@@ -8,13 +8,11 @@ from typing import Any
 import numpy as np
 
 from paddleshim._core.namespace import export
-from paddleshim.dataset import (
-    _files,
-    flowers,
-)
+from paddleshim._formats import datasets as _files
+from paddleshim._kernels.image_files import library
+from paddleshim.dataset import flowers
 from paddleshim.utils import download as _downloads
 from paddleshim.vision.datasets._images import Images
-from paddleshim.vision.image import library
 
 
 class Flowers(Images):

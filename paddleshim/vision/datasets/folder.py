@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 
 from paddleshim._core.namespace import export
-from paddleshim.dataset import (
-    _files,
-)
+from paddleshim._formats import datasets as _files
+from paddleshim._kernels.image_files import library
 from paddleshim.io import Dataset
-from paddleshim.vision.image import get_image_backend, library
+from paddleshim.vision.image import get_image_backend
 
 IMG_EXTENSIONS = (".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".pgm", ".tif", ".tiff", ".webp")
 

@@ -7,11 +7,8 @@ from typing import Any
 import numpy as np
 
 from paddleshim._core.namespace import export
-from paddleshim.dataset import (
-    _files,
-    common,
-    mnist,
-)
+from paddleshim._formats import datasets as _files
+from paddleshim.dataset import common, mnist
 from paddleshim.vision.datasets._images import Images
 
 

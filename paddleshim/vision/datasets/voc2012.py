@@ -9,12 +9,10 @@ from typing import Any
 import numpy as np
 
 from paddleshim._core.namespace import export
-from paddleshim.dataset import (
-    _files,
-    common,
-)
+from paddleshim._formats import datasets as _files
+from paddleshim._kernels.image_files import library
+from paddleshim.dataset import common
 from paddleshim.vision.datasets._images import Images
-from paddleshim.vision.image import library
 
 VOC_URL = "https://dataset.bj.bcebos.com/voc/VOCtrainval_11-May-2012.tar"
 VOC_MD5 = "6cd6e144f989b92b3379bac3b3de84fd"

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from paddleshim._core.errors import check_choice
-from paddleshim.vision.image import library
+from paddleshim._kernels.image_files import library
 
 _FILTERS = {"nearest": 0, "bilinear": 1, "bicubic": 2, "area": 3, "lanczos": 4}  # cv2.INTER_*
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from paddleshim._core.errors import check_choice
-from paddleshim.vision.image import library
+from paddleshim._kernels.image_files import library
 from paddleshim.vision.transforms import _arrays
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from paddleshim._core.namespace import export
-from paddleshim.distributed.environment import ParallelEnv
+from paddleshim._job.environment import ParallelEnv
 
 NO_SERVER = "the parameter server is out of scope; train with is_collective=True"
 

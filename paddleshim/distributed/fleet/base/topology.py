@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from paddleshim._core.namespace import export, missing
-from paddleshim.distributed.group import Group, _own_group, get_rank, get_world_size
+from paddleshim._job.group import Group, _own_group, get_rank, get_world_size
 
 _AXES = ("data", "pipe", "sharding", "sep", "context", "model")
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from paddleshim._core import errors
 from paddleshim._core.namespace import export
-from paddleshim.distributed.group import get_rank, get_world_size, gloo_barrier
+from paddleshim._job.group import get_rank, get_world_size, gloo_barrier
 from paddleshim.distributed.objects import all_gather_object
 
 _REDUCTIONS: dict[str, Any] = {"sum": np.sum, "max": np.max, "min": np.min}

@@ -6,11 +6,11 @@ import sys
 from typing import Any
 
 from paddleshim._core.namespace import alias_module, export
+from paddleshim._job.group import Group
 from paddleshim.distributed._clipping import clip_across
 from paddleshim.distributed.collective import broadcast
 from paddleshim.distributed.fleet.base.distributed_strategy import SWITCHES, DistributedStrategy
 from paddleshim.distributed.fleet.base.topology import HybridCommunicateGroup
-from paddleshim.distributed.group import Group
 from paddleshim.distributed.parallel import _average_gradients
 
 

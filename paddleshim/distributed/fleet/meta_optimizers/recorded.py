@@ -12,6 +12,8 @@ from paddleshim._core.tensor import Tensor
 from paddleshim._ir.node import Role
 from paddleshim._ir.program import Program, default_startup_program, program_guard
 from paddleshim._ir.recorder import recording
+from paddleshim._ir.updating import recording_update
+from paddleshim._job.group import Group, _or_world, get_world_size
 from paddleshim._kernels.creation import full
 from paddleshim.distributed._clipping import clip_across, share_overflow_
 from paddleshim.distributed._recomputation import RecomputingRun
@@ -20,9 +22,7 @@ from paddleshim.distributed.auto_parallel.training import shard_optimizer
 from paddleshim.distributed.collective import broadcast
 from paddleshim.distributed.fleet.base.distributed_strategy import DistributedStrategy
 from paddleshim.distributed.fleet.meta_optimizers.section import Section
-from paddleshim.distributed.group import Group, _or_world, get_world_size
 from paddleshim.distributed.parallel import _all_reduce_each
-from paddleshim.optimizer._settings import _recording_update
 from paddleshim.static import amp
 from paddleshim.static.nn import cond
 
@@ -145,7 +145,7 @@ class FleetOptimizer:
             clip_across(self._plain, section.stages.down, section.share)
         nodes = program.global_block().nodes
         start = len(nodes)
-        with _recording_update(program, startup_program):
+        with recording_update(program, startup_program):
             (self._merge if self._steps > 1 else self._update)(params_grads)
         return nodes[start:]
 

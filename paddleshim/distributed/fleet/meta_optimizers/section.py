@@ -17,11 +17,11 @@ from paddleshim._ir.gradient import _add_input, reach
 from paddleshim._ir.node import Node, Role, Value
 from paddleshim._ir.program import Program
 from paddleshim._ir.variable import Variable
+from paddleshim._job.group import Group, _own_group, get_world_size, new_group
 from paddleshim._runtime.run import Run
 from paddleshim.distributed._stages import Stages
 from paddleshim.distributed.fleet.base.topology import CommunicateTopology
 from paddleshim.distributed.fleet.meta_optimizers.micro_batches import SectionRun
-from paddleshim.distributed.group import Group, _own_group, get_world_size, new_group
 from paddleshim.nn.clip import ClipGradByGlobalNorm
 
 

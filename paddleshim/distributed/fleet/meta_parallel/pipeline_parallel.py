@@ -13,13 +13,13 @@ from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._core.tensor import Tensor, wrap
+from paddleshim._job.group import Group
 from paddleshim.distributed._averaging import combine
 from paddleshim.distributed._stages import Stages
 from paddleshim.distributed.fleet.base.distributed_strategy import DistributedStrategy
 from paddleshim.distributed.fleet.base.topology import HybridCommunicateGroup
 from paddleshim.distributed.fleet.meta_parallel.parallel_layers.pp_layers import PipelineLayer
 from paddleshim.distributed.fleet.meta_parallel.tensor_parallel import TensorParallel
-from paddleshim.distributed.group import Group
 from paddleshim.distributed.objects import broadcast_object_list
 from paddleshim.distributed.parallel import BUCKET_BYTES, _average_gradients
 from paddleshim.distributed.point_to_point import _finish_transfers, _recv, _send

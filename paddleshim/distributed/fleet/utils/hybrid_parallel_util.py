@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from paddleshim._core.namespace import export
+from paddleshim._job.group import _or_world
 from paddleshim.distributed.fleet.base.topology import HybridCommunicateGroup
-from paddleshim.distributed.group import _or_world
 from paddleshim.distributed.parallel import _average_gradients
 
 

@@ -9,6 +9,7 @@ from operator import attrgetter
 from typing import Any
 
 from paddleshim._core.namespace import export
+from paddleshim._job.group import Group, get_rank, new_group
 from paddleshim.distributed.collective import broadcast
 from paddleshim.distributed.fleet.base.topology import (
     CommunicateTopology,
@@ -16,7 +17,6 @@ from paddleshim.distributed.fleet.base.topology import (
 )
 from paddleshim.distributed.fleet.layers.mpu.random import get_rng_state_tracker
 from paddleshim.distributed.fleet.recompute.recompute import recompute
-from paddleshim.distributed.group import Group, get_rank, new_group
 from paddleshim.nn.layer import Layer, LayerDict
 from paddleshim.tensor.generator import Generator, get_rng_state, set_rng_state
 

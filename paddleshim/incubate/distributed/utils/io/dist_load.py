@@ -6,7 +6,7 @@ from typing import Any
 
 from paddleshim._core.mode import mode
 from paddleshim._core.place import as_device
-from paddleshim.distributed.group import get_world_size
+from paddleshim._job.group import get_world_size
 from paddleshim.framework import io
 
 __all__ = ["load"]

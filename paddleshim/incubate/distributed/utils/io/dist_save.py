@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._job.group import get_rank, get_world_size
 from paddleshim.distributed.fleet.base.topology import get_hybrid_communicate_group
-from paddleshim.distributed.group import get_rank, get_world_size
 from paddleshim.distributed.sharding.group_sharded import _gathered
 from paddleshim.framework import io
 from paddleshim.incubate.distributed.utils.io.save_for_auto import save_for_auto_inference

@@ -10,31 +10,17 @@ from typing import Any
 import torch
 
 from paddleshim._core import nest
-from paddleshim._core.arguments import Ints, Tensors
-from paddleshim._core.kernel import kernel, share_data
+from paddleshim._core.kernel import share_data
 from paddleshim._core.namespace import export
-from paddleshim._core.spec import Spec
 from paddleshim._core.tensor import TensorBase, describe
 from paddleshim._ir import control
 from paddleshim._ir.program import default_main_program
 from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim._ir.variable import Variable
+from paddleshim._kernels.control import assertion, first_true, position_of
 from paddleshim.tensor.creation import to_tensor
 
 _Branch = Callable[[], Any]
-
-
-@kernel(name="first_true", infer=lambda predicates: Spec((), torch.int64))
-def _first_true(predicates: Tensors) -> torch.Tensor:
-    """The position of the first true predicate, or their number if none is."""
-    flags = torch.stack([predicate.reshape(()).bool() for predicate in predicates])
-    return (flags.cumsum(0) == 0).sum()
-
-
-@kernel(name="position_of", infer=lambda key, keys: Spec((), torch.int64))
-def _position_of(key: torch.Tensor, keys: Ints) -> torch.Tensor:
-    """The position of `key` among `keys`, or their number if it is not there."""
-    return (key.reshape(()) == key.new_tensor(keys, dtype=torch.int64)).cumsum(0).eq(0).sum()
 
 
 def _tensor(leaf: Any) -> TensorBase:
@@ -86,7 +72,7 @@ def cond(
     _check_single("pred", pred)
     if not isinstance(name, (str, type(None))):
         raise TypeError(f"name must be a string, but received {type(name).__name__}")
-    return _choose(_first_true([pred]), branches)
+    return _choose(first_true([pred]), branches)
 
 
 def case(
@@ -107,7 +93,7 @@ def case(
     if len(branches) == 1:
         _check_callable("a branch", branches[0])
         return branches[0]()
-    return _choose(_first_true(predicates[: len(branches) - 1]), branches)
+    return _choose(first_true(predicates[: len(branches) - 1]), branches)
 
 
 def switch_case(
@@ -129,7 +115,7 @@ def switch_case(
         raise ValueError("the indices in branch_fns must be unique")
     keys = sorted(table)
     branches = [*(table[key] for key in keys), *([] if default is None else [default])]
-    return _choose(_position_of(branch_index, keys[: len(branches) - 1]), branches)
+    return _choose(position_of(branch_index, keys[: len(branches) - 1]), branches)
 
 
 def _condition(cond: Callable[..., Any], state: Sequence[Any]) -> Any:
@@ -218,13 +204,6 @@ class While:
         control.record_loop(self.cond_var, body)
 
 
-@kernel(name="assertion", effect=True, infer=lambda *_: None)
-def _assert(cond: torch.Tensor, data: Tensors, summarize: int) -> None:
-    if not cond:
-        shown = [x.flatten()[: None if summarize < 0 else summarize].tolist() for x in data]
-        raise ValueError(f"(InvalidArgument) an Assert's condition is false. Its data: {shown}")
-
-
 def Assert(
     cond: Any, data: Sequence[Any] | None = None, summarize: int = 20, name: str | None = None
 ) -> None:
@@ -233,7 +212,7 @@ def Assert(
         raise TypeError(f"cond must be a bool tensor, but received {cond!r}")
     if not isinstance(summarize, int):
         raise TypeError(f"summarize must be an int, but received {summarize!r}")
-    _assert(cond, () if data is None else data, summarize)
+    assertion(cond, () if data is None else data, summarize)
 
 
 export(globals())

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import importlib
 import io
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,10 +13,18 @@ from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._kernels.axes import unknown
-from paddleshim.vision.image import library
 
 #: For each mode: Pillow's name for it, and its channels.
 _MODES = {"unchanged": (None, UNKNOWN), "gray": ("L", 1), "rgb": ("RGB", 3)}
+
+
+def library(module: str) -> Any:
+    """A module of Pillow or OpenCV, which only some operations need."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        package = "opencv-python" if module == "cv2" else "pillow"
+        raise ImportError(f"this needs {module}: pip install {package}") from error
 
 
 @kernel(infer=lambda filename: unknown(1, torch.uint8))

@@ -12,7 +12,7 @@ from paddleshim._core.spec import UNKNOWN
 from paddleshim._core.tensor import describe
 from paddleshim._kernels.joining import concat, stack
 from paddleshim._kernels.shape import reshape
-from paddleshim.autograd._pullback import pull
+from paddleshim.autograd.pullback import pull
 
 
 def _width(tensors: Sequence[Any], batched: bool) -> int:

@@ -21,6 +21,9 @@ _LINEAR = ["linear", "sigmoid"] + [
 ]
 _GAINS = {**dict.fromkeys(_LINEAR, 1), "tanh": 5 / 3, "relu": math.sqrt(2), "selu": 3 / 4}
 
+#: What `set_global_initializer` chose. A ParamAttr's initializer wins over these.
+GLOBAL_INITIALIZERS: dict[str, Any] = {"weight": None, "bias": None}
+
 
 def _cast_like(elements: TensorBase, var: TensorBase) -> TensorBase:
     return elements if elements.dtype == var.dtype else cast(elements, var.dtype)
@@ -73,8 +76,6 @@ def set_global_initializer(
     weight_init: Initializer | None, bias_init: Initializer | None = None
 ) -> None:
     """Choose the initializers of parameters whose `ParamAttr` names none. None undoes it."""
-    from paddleshim.framework.parameter import GLOBAL_INITIALIZERS
-
     for given in (weight_init, bias_init):
         if not isinstance(given, (Initializer, type(None))):
             raise TypeError(f"expected an Initializer or None, but received {type(given).__name__}")

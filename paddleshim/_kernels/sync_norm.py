@@ -5,10 +5,10 @@ from __future__ import annotations
 import torch
 
 from paddleshim._core.kernel import KERNELS, kernel
+from paddleshim._job.group import _or_world
+from paddleshim._kernels.model_parallel import _Exchange, add
 from paddleshim._kernels.norm import _affine, _track
 from paddleshim._kernels.windows import along, channels_first, in_format
-from paddleshim.distributed._exchange import _Exchange, add
-from paddleshim.distributed.group import _or_world
 
 
 def _total(x: torch.Tensor) -> torch.Tensor:

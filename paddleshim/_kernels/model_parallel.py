@@ -14,7 +14,7 @@ import torch.distributed as dist
 
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import Spec
-from paddleshim.distributed.group import Group
+from paddleshim._job.group import Group
 
 Step = Callable[[torch.Tensor, int, Group], torch.Tensor]
 

@@ -15,7 +15,7 @@ from paddleshim._ir.block import Block
 from paddleshim._kernels.creation import assign_value, full
 from paddleshim._kernels.scatter import scatter
 from paddleshim._kernels.shape import reshape
-from paddleshim.nn.initializer.initializer import Initializer, _cast_like
+from paddleshim.framework.initializers.base import Initializer, _cast_like
 
 
 class ConstantInitializer(Initializer):

@@ -12,7 +12,7 @@ import socket
 
 import torch.distributed as dist
 
-from paddleshim.distributed.environment import ParallelEnv
+from paddleshim._job.environment import ParallelEnv
 
 LOOPBACK = "127.0.0.1"
 #: A file through which the processes meet. `spawn` sets it.

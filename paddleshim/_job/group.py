@@ -19,8 +19,8 @@ from paddleshim._core import errors
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.place import as_device, current_device, set_current_device
-from paddleshim.distributed import _meeting
-from paddleshim.distributed.environment import ParallelEnv
+from paddleshim._job import meeting as _meeting
+from paddleshim._job.environment import ParallelEnv
 
 
 class _CommunicationError(RuntimeError):

@@ -19,7 +19,7 @@ from paddleshim._kernels.initializer import set_every
 from paddleshim._kernels.linalg import qr
 from paddleshim._kernels.random import gaussian, truncated_gaussian_random, uniform
 from paddleshim._kernels.shape import reshape, transpose
-from paddleshim.nn.initializer.initializer import Initializer, _cast_like, calculate_gain
+from paddleshim.framework.initializers.base import Initializer, _cast_like, calculate_gain
 
 _HALVES = (torch.float16, torch.bfloat16)
 

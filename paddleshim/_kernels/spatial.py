@@ -12,7 +12,7 @@ from paddleshim._core.arguments import NotATensorError
 from paddleshim._core.errors import check_choice
 from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels.axes import AssertedError
-from paddleshim.tensor.manipulation import squeeze, unsqueeze
+from paddleshim._kernels.shape import squeeze, unsqueeze
 
 #: The layouts for each number of spatial axes, channels first and then channels last.
 FORMATS = {1: ("NCL", "NLC"), 2: ("NCHW", "NHWC"), 3: ("NCDHW", "NDHWC")}

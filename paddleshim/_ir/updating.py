@@ -1,0 +1,23 @@
+"""Recording the part of a training step that changes the parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from paddleshim._core.mode import mode
+from paddleshim._ir.node import Role
+from paddleshim._ir.program import Program, program_guard
+from paddleshim._ir.recorder import recording
+
+
+@contextmanager
+def recording_update(program: Program, startup: Program | None) -> Iterator[None]:
+    """Record the update part of a training step into `program`."""
+    with (
+        program_guard(program, startup),
+        recording(program.current_block()),
+        program.in_role(Role.OPTIMIZE),
+        mode.using(autocast=None),
+    ):
+        yield
