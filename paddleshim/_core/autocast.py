@@ -1,4 +1,4 @@
-"""Which operators run in half precision, by Paddle's lists."""
+"""Which operators run in half precision, by the kernels' `amp` traits and the user's lists."""
 
 from __future__ import annotations
 
@@ -17,70 +17,6 @@ from paddleshim._core.tensor import TensorBase
 HALVES = {"float16": torch.float16, "bfloat16": torch.bfloat16}
 LEVELS = ("O0", "OD", "O1", "O2")
 CASTABLE = (torch.float32, torch.float16, torch.bfloat16)
-
-
-def _names(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-#: Fast and safe in half precision.
-WHITE = _names("conv2d einsum flash_attn linear_v2 matmul matmul_v2 max_pool2d_with_index mul")
-#: Kept in float32 at every level, for their gradients' sake.
-ALWAYS_BLACK = _names(
-    """bicubic_interp_v2 bilinear_interp_v2 linear_interp_v2 nearest_interp_v2 trilinear_interp_v2
-    lookup_table lookup_table_v2 scatter"""
-)
-#: Kept in float32 at level O1, because they overflow or lose precision.
-BLACK = ALWAYS_BLACK | _names(
-    """acos asin atanh cosh sinh tan exp expm1 log log2 log10 erfinv pow square reciprocal rsqrt
-    cumsum cumprod mean reduce_mean reduce_sum reduce_prod dist frobenius_norm pnorm renorm
-    softmax softmin log_softmax softplus tanh_shrink group_norm layer_norm
-    cross_entropy softmax_with_cross_entropy sigmoid_cross_entropy_with_logits margin_cross_entropy
-    hsigmoid_loss huber_loss log_loss nll_loss triplet_margin_loss"""
-)
-
-#: The lists go by the operators' names from before PIR. These are the others that a kernel has.
-_LIST_NAMES = {
-    "add": "elementwise_add",
-    "subtract": "elementwise_sub",
-    "multiply": "elementwise_mul",
-    "divide": "elementwise_div",
-    "maximum": "elementwise_max",
-    "minimum": "elementwise_min",
-    "matmul": "matmul_v2",
-    "linear": "linear_v2 matmul_v2 matmul",
-    "scaled_dot_product_attention": "flash_attn",
-    "attention_with_weights": "matmul_v2 matmul",
-    "flash_attn_unpadded": "flash_attn",
-    "embedding": "lookup_table_v2 lookup_table",
-    "reshape": "reshape2",
-    "transpose": "transpose2",
-    "sum": "reduce_sum",
-    "mean": "reduce_mean",
-    "prod": "reduce_prod",
-    "max": "reduce_max",
-    "min": "reduce_min",
-    "p_norm": "pnorm",
-    "cross_entropy": "softmax_with_cross_entropy",
-    "cross_entropy_with_softmax": "softmax_with_cross_entropy",
-    "binary_cross_entropy_with_logits": "sigmoid_cross_entropy_with_logits",
-    "smooth_l1_loss": "huber_loss",
-}
-#: One kernel here, as each loss is, but several operators in Paddle, the last of them a reduction.
-_REDUCING = _names(
-    """binary_cross_entropy square_error_cost kl_div cosine_similarity pairwise_distance normalize
-    var std logsumexp nansum nanmean"""
-)
-#: Torch has no half-precision form of these.
-_FLOAT32_ONLY = _names(
-    """cholesky cholesky_solve det slogdet eig eigh eigvals eigvalsh inverse lstsq lu matrix_rank
-    pinv qr solve svd svdvals triangular_solve cdist quantile ctc_loss rnnt_loss
-    fft_c2c fft_r2c fft_c2r"""
-)
-#: They copy or write what they are given, whatever its dtype.
-_UNTOUCHED = _names("cast assign share_data full_like setitem array_write print py_func")
-#: Their parameters and statistics stay in float32.
-_FIRST_OPERAND_ONLY = _names("batch_norm sync_batch_norm layer_norm instance_norm")
 _OPERANDS = (Kind.TENSOR, Kind.TENSORS, Kind.OPERAND)
 
 
@@ -94,14 +30,6 @@ def half_dtype(dtype: Any) -> torch.dtype:
     name = str(dtype).lower().removeprefix("paddle.")
     check_choice("dtype", name, HALVES)
     return HALVES[name]
-
-
-def spellings(name: str) -> set[str]:
-    """The names by which a list may mean a kernel."""
-    if name.endswith("_interp"):
-        return {name, f"{name}_v2"}
-    reducing = name in _REDUCING or name.endswith("_loss")
-    return {name, *_LIST_NAMES.get(name, "reduce_mean" if reducing else "").split()}
 
 
 @dataclass
@@ -122,18 +50,15 @@ class Policy:
             raise ValueError(f"{sorted(both)} cannot be in the custom white and black lists both")
         self._rules: dict[Kernel, tuple[list[int], torch.dtype | None]] = {}
 
-    def _listed(self, name: str) -> torch.dtype | None:
+    def _listed(self, kernel: Kernel) -> torch.dtype | None:
         """The dtype that a kernel runs in, or None if that follows from its operands."""
-        black = BLACK if self.level == "O1" else ALWAYS_BLACK
-        for names, dtype in (
-            (_FLOAT32_ONLY, torch.float32),
-            (self.black, torch.float32),
-            (self.white, self.dtype),
-            (WHITE, self.dtype),
-            (black, torch.float32),
-        ):
-            if not spellings(name).isdisjoint(names):
-                return dtype
+        names = kernel.names()
+        if kernel.amp == "float32" or not names.isdisjoint(self.black):
+            return torch.float32
+        if kernel.amp == "white" or not names.isdisjoint(self.white):
+            return self.dtype
+        if kernel.amp == "always_black" or (kernel.amp is not None and self.level == "O1"):
+            return torch.float32
         if self.level == "OD":
             return torch.float32
         return self.dtype if self.level == "O2" and not self.promote else None
@@ -141,18 +66,13 @@ class Policy:
     def positions(self, kernel: Kernel) -> list[int]:
         """Which of a kernel's arguments may be cast. A mask may not: -1e9 overflows float16."""
         if kernel not in self._rules:
-            name = kernel.name
             found = [
                 at
                 for at, parameter in enumerate(kernel.parameters)
                 if parameter.kind in _OPERANDS and parameter.name not in (*kernel.writes, "mask")
             ]
-            if name in _UNTOUCHED or name.endswith(("_", "_inplace")):
-                found = []
-            self._rules[kernel] = (
-                found[: 1 if name in _FIRST_OPERAND_ONLY else None],
-                self._listed(name),
-            )
+            count = 0 if kernel.name.endswith("_") else kernel.amp_casts
+            self._rules[kernel] = found[:count], self._listed(kernel)
         return self._rules[kernel][0]
 
     def target(self, kernel: Kernel, dtypes: Iterable[torch.dtype]) -> torch.dtype:

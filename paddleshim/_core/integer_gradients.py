@@ -22,15 +22,6 @@ if TYPE_CHECKING:
 #: Whether any tensor has had a shadow.
 in_use = False
 
-#: With the elementwise kernels and those that move elements: the ones that pass gradients on.
-_ALSO_FOLLOWED = frozenset(
-    """
-    sum mean prod max min amax amin cumsum matmul add_n meshgrid broadcast_tensors as_strided
-    tensor_unfold gather_nd take_along_axis expand_as diag diagonal tril triu fill_diagonal
-    fill_diagonal_tensor masked_select
-    sparse_gather sparse_to_dense sparse_coalesce sparse_align sparse_slice sparse_spread
-    """.split()  # noqa: SIM905
-)
 _DATA_PARAMETERS = frozenset({"x", "y", "input", "inputs", "arr", "value", "values"})
 
 
@@ -41,7 +32,7 @@ def counts(dtype: torch.dtype) -> bool:
 
 def on_floats(kernel: Kernel, values: Sequence[Any], as_floats: Callable[[Any], Any]) -> Any:
     """The results of a call when its integer data are `as_floats`, or None if it has none such."""
-    if not (kernel.elementwise or kernel.moves or kernel.name in _ALSO_FOLLOWED):
+    if not (kernel.elementwise or kernel.moves or kernel.integer_gradient):
         return None
 
     def converted(x: TensorBase) -> Any:

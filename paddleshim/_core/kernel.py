@@ -9,10 +9,11 @@ from __future__ import annotations
 import builtins
 import functools
 import inspect
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from types import CodeType, FunctionType
-from typing import Any, NamedTuple, overload
+from typing import Any, Literal, NamedTuple, overload
 
 import torch
 
@@ -28,6 +29,8 @@ Function = Callable[..., Any]
 
 #: Every kernel, by the name of Paddle's operator.
 KERNELS: dict[str, Kernel] = {}
+#: The PIR and legacy names of the operators that a kernel computes. The records fill it in.
+OPERATOR_NAMES: defaultdict[str, set[str]] = defaultdict(set)
 
 
 class Parameter(NamedTuple):
@@ -53,6 +56,10 @@ class Kernel:
     signature: inspect.Signature
     #: The first two operands are cast to their common dtype.
     promote: bool = False
+    #: In that promotion, a 0-D float does not yield to the width of the other operand.
+    widens: bool = False
+    #: In Paddle 2 a NumPy array of floats is promoted too, and not cast to the tensor's dtype.
+    widens_arrays: bool = False
     #: Each element of a result follows from the broadcast operands' elements at its place alone.
     elementwise: bool = False
     #: The shape rule, where running on `meta` tensors would be wrong or slow. It takes the
@@ -69,14 +76,42 @@ class Kernel:
     on_host: tuple[str, ...] = ()
     #: It must run even if no result is needed.
     effect: bool = False
+    #: Its result shares the memory of its first operand.
+    view: bool = False
+    #: Its gradient is the same at every point. `moves` implies that.
+    linear: bool = False
+    #: It reads only the shape of its operand.
+    measures: bool = False
+    #: It passes on the gradients of integer tensors. `elementwise` and `moves` imply that.
+    integer_gradient: bool = False
+    #: Its dtype in mixed precision: half if "white", and float32 at level O1 if "black", at every
+    #: level if "always_black", and whatever the user lists if "float32". A "reduction" is several
+    #: operators in Paddle, the last of them a mean, so it is listed wherever `mean` is.
+    amp: Literal["white", "black", "always_black", "float32", "reduction"] | None = None
+    #: How many of its first tensor parameters mixed precision may cast, if not all.
+    amp_casts: int | None = None
+    #: The dtypes that Paddle refuses in static mode. Each group includes those before it.
+    refuses: Literal["bool", "bytes", "integers"] | None = None
+    #: The rule in `distributed/auto_parallel` by which it runs on shards. Without one, an
+    #: elementwise kernel runs on any shards and another on whole operands.
+    shards: str = ""
+    #: Its name among Paddle's primitive operators, if it is one.
+    primitive: str = ""
+    #: The operators that Paddle runs in its place, by their PIR names, where no record says so.
+    stands_for: str = ""
 
     def __post_init__(self) -> None:
         self.parameters = [_parameter(p) for p in self.signature.parameters.values()]
 
+    def names(self) -> set[str]:
+        """Every name by which a user's list of operators may mean this kernel."""
+        own = [self.name, *self.stands_for.split(), *(["mean"] if self.amp == "reduction" else [])]
+        return set(own).union(*(OPERATOR_NAMES.get(name, ()) for name in own))
+
     def dispatch(self, values: Sequence[Any]) -> Any:
         """Check, promote and autocast the arguments, then run or record."""
         if self.promote and not release.promotes_arrays:
-            values = promotion.arrays_follow(self.name, values)
+            values = promotion.arrays_follow(self.name, values, self.widens_arrays)
         values = [self._normalise(p, v) for p, v in zip(self.parameters, values, strict=True)]
         if self.promote and isinstance(values[0], TensorBase) and isinstance(values[1], TensorBase):
             values[:2] = self._promote(*values[:2])
@@ -127,7 +162,7 @@ class Kernel:
     def _promote(self, x: TensorBase, y: TensorBase) -> list[TensorBase]:
         if x._spec.dtype is y._spec.dtype:
             return [x, y]
-        dtype = promotion.promoted(self.name, x._spec, y._spec)
+        dtype = promotion.promoted(self.name, x._spec, y._spec, self.widens)
         return [t if t._spec.dtype is dtype else cast(t, dtype) for t in (x, y)]
 
     def _unwrap(self, parameter: Parameter, value: Any) -> Any:
@@ -279,7 +314,7 @@ def kernel(function: Function | None = None, /, *, name: str | None = None, **tr
     return decorate if function is None else decorate(function)
 
 
-@kernel(elementwise=True, moves=True)
+@kernel(elementwise=True, moves=True, amp_casts=0, primitive="cast_p")
 def cast(x: torch.Tensor, dtype: DType) -> torch.Tensor:
     """A copy of `x` in another dtype."""
     if x.is_complex() and not dtype.is_complex and dtype is not torch.bool:
@@ -290,13 +325,13 @@ def cast(x: torch.Tensor, dtype: DType) -> torch.Tensor:
     return result
 
 
-@kernel(elementwise=True, moves=True)
+@kernel(elementwise=True, moves=True, amp_casts=0)
 def assign(x: torch.Tensor) -> torch.Tensor:
     """A copy of `x`."""
     return x.clone(memory_format=torch.contiguous_format)
 
 
-@kernel(infer=lambda x: x)
+@kernel(infer=lambda x: x, linear=True, amp_casts=0, shards="elementwise")
 def share_data(x: Tree) -> Any:
     """A second name for the memory of a tensor, or of each tensor in an array."""
     return arguments.map_tree(lambda tensor: tensor.view_as(tensor), x, torch.Tensor)

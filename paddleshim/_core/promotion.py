@@ -14,35 +14,19 @@ from paddleshim._core.place import current_device
 from paddleshim._core.spec import Spec
 from paddleshim._core.tensor import TensorBase, wrap
 
-#: In these a 0-D float does not yield to the width of the other operand.
-_ALWAYS_WIDEN = frozenset(
-    {
-        "maximum",
-        "minimum",
-        "fmax",
-        "fmin",
-        "floor_divide",
-        "atan2",
-        "logaddexp",
-        "nextafter",
-        "where",
-    }
-)
-_WIDEN_ARRAYS = frozenset({"add", "subtract", "multiply"})
-
 
 def _stand_in(spec: Spec) -> torch.Tensor:
     return torch.empty((1,) * min(spec.ndim, 1), dtype=spec.dtype, device="cpu")
 
 
-def promoted(name: str, x: Spec, y: Spec) -> torch.dtype:
+def promoted(name: str, x: Spec, y: Spec, widens: bool) -> torch.dtype:
     """The common dtype of the operands of operator `name`, or TypeError if Paddle has none."""
     release = versions.release
     floats = x.dtype.is_floating_point and y.dtype.is_floating_point
     if x.dtype.is_complex or y.dtype.is_complex or floats:
         if floats and not release.widens_floats:
             return x.dtype
-        if not release.strict_promotion or name in _ALWAYS_WIDEN:
+        if not release.strict_promotion or widens:
             return torch.promote_types(x.dtype, y.dtype)
     elif not release.strict_promotion:
         return x.dtype
@@ -55,20 +39,20 @@ def promoted(name: str, x: Spec, y: Spec) -> torch.dtype:
     return torch.result_type(_stand_in(x), _stand_in(y))  # a 0-D operand yields within its kind
 
 
-def arrays_follow(name: str, values: Sequence[Any]) -> Sequence[Any]:
+def arrays_follow(name: str, values: Sequence[Any], widens: bool) -> Sequence[Any]:
     """The arguments of a binary operator, with an array in the dtype of the tensor beside it.
 
-    That is Paddle 2's rule, on either side. Complex numbers, and floats in `_WIDEN_ARRAYS`, are
-    still promoted.
+    That is Paddle 2's rule, on either side. Complex numbers, and floats if the kernel `widens`,
+    are still promoted.
     """
     for at, (array, tensor) in enumerate((values[:2], values[1::-1])):
         if isinstance(array, np.ndarray) and isinstance(tensor, TensorBase):
             dtype = tensor._spec.dtype
             floats = array.dtype.kind == "f" and dtype.is_floating_point
-            widens = floats and name in _WIDEN_ARRAYS and versions.release.widens_floats
+            widened = floats and widens and versions.release.widens_floats
             if name == "divide" and not differentiable(dtype):
                 dtype = torch.float32
-            if not (widens or array.dtype.kind == "c"):
+            if not (widened or array.dtype.kind == "c"):
                 converted = wrap(convert.from_data(array, dtype, current_device()))
                 return [*values[:at], converted, *values[at + 1 :]]
     return values

@@ -27,12 +27,12 @@ from paddleshim._ir.variable import Variable
 _views = KERNELS["share_data"].function
 
 
-@kernel(name="switch")
+@kernel(name="switch", shards="itself")
 def _switch(index: Int, branches: list[Any], captured: Tree) -> list[Any]:
     return _views(branches[index](*captured))
 
 
-@kernel(name="while_loop")
+@kernel(name="while_loop", shards="itself")
 def _while_loop(body: Any, carried: Tree, captured: Tree) -> list[Any]:
     """The first carried value is the condition."""
     while carried[0]:

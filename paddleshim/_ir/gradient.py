@@ -22,7 +22,7 @@ from paddleshim._ir.recorder import append, value_of
 from paddleshim._ir.variable import Variable
 
 
-@kernel(name="grad")
+@kernel(name="grad", shards="itself")
 def _grad(
     outputs: Tensors,
     inputs: Tree,

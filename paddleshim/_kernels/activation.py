@@ -40,7 +40,7 @@ silu = unary("silu", F.silu, "`x * sigmoid(x)`.")
 swish = unary("swish", F.silu, "`x * sigmoid(x)`.")
 softsign = unary("softsign", lambda x: F.softsign(floats(x)), "`x / (1 + |x|)`.")
 logsigmoid = unary("logsigmoid", F.logsigmoid, "`log(sigmoid(x))`.")
-tanh_shrink = unary("tanh_shrink", lambda x: F.tanhshrink(floats(x)), "`x - tanh(x)`.")
+tanh_shrink = unary("tanh_shrink", lambda x: F.tanhshrink(floats(x)), "`x - tanh(x)`.", amp="black")
 hardswish = unary("hardswish", F.hardswish, "`x * relu6(x + 3) / 6`.")
 
 
@@ -120,7 +120,7 @@ def selu(
     return torch.ops.aten.elu(x, alpha, scale)
 
 
-@kernel(elementwise=True)
+@kernel(elementwise=True, amp="black")
 def softplus(x: torch.Tensor, beta: float = 1, threshold: float = 20) -> torch.Tensor:
     """`log(1 + exp(beta * x)) / beta`, or `x` where `beta * x` is above `threshold`."""
     if x.is_complex():
@@ -179,13 +179,13 @@ def _normalised_spec(x: Spec, axis: int) -> Spec:
     return floats(x)
 
 
-@kernel(infer=_normalised_spec)
+@kernel(infer=_normalised_spec, amp="black", shards="other_axes")
 def softmax(x: torch.Tensor, axis: int = -1) -> torch.Tensor:
     """`exp(x)`, scaled to sum to one along `axis`."""
     return torch.softmax(x, axis)
 
 
-@kernel(infer=_normalised_spec)
+@kernel(infer=_normalised_spec, amp="black", shards="other_axes")
 def log_softmax(x: torch.Tensor, axis: int = -1) -> torch.Tensor:
     """The logarithm of the softmax."""
     return torch.log_softmax(x, axis)
@@ -208,7 +208,7 @@ def _halves(x: torch.Tensor, axis: int) -> tuple[torch.Tensor, ...]:
     return x.split([size // 2] * 2, axis)
 
 
-@kernel
+@kernel(shards="other_axes")
 def glu(x: torch.Tensor, axis: int = -1) -> torch.Tensor:
     """The first half of `x` along `axis`, times the sigmoid of the second."""
     value, gate = _halves(x, axis)

@@ -59,7 +59,7 @@ def _ctc_spec(logits: Spec, *others: Any) -> Spec:
     return _per_sequence(logits, 1, others[4])
 
 
-@kernel(infer=_ctc_spec)
+@kernel(infer=_ctc_spec, amp="float32", stands_for="warpctc")
 def ctc_loss(
     logits: torch.Tensor,
     labels: torch.Tensor,
@@ -87,7 +87,11 @@ def ctc_loss(
     return reduced(losses / sizes if reduction == "mean" else losses, reduction).to(logits.dtype)
 
 
-@kernel(infer=lambda input, *others: _per_sequence(input, 0, others[-1]))
+@kernel(
+    infer=lambda input, *others: _per_sequence(input, 0, others[-1]),
+    amp="float32",
+    stands_for="warprnnt",
+)
 def rnnt_loss(
     input: torch.Tensor,
     label: torch.Tensor,

@@ -24,7 +24,7 @@ def _write_spec(array: Spec, x: Spec, i: int | None) -> Spec:
     return Spec(shape, x.dtype, array=True)
 
 
-@kernel(infer=_write_spec)
+@kernel(infer=_write_spec, amp_casts=0)
 def array_write(array: Tree, x: torch.Tensor, i: Int) -> list[torch.Tensor]:
     """The array with `x` at position `i`, which may be one past the end."""
     if not 0 <= i <= len(array):

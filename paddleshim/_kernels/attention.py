@@ -118,7 +118,7 @@ def _attention_spec(query: Spec, key: Spec, value: Spec, *_: Any) -> Spec:
     return query.with_shape((*batch, *query.shape[1:3], value.shape[3]))
 
 
-@kernel(infer=_attention_spec)
+@kernel(infer=_attention_spec, amp="white", stands_for="flash_attn", shards="attention")
 def scaled_dot_product_attention(
     query: torch.Tensor,
     key: torch.Tensor,
@@ -134,7 +134,7 @@ def scaled_dot_product_attention(
     return _attend(query, key, value, mask, causal, scale, 0 if is_test else dropout, rng_name)
 
 
-@kernel
+@kernel(amp="white", stands_for="matmul", shards="attention")
 def attention_with_weights(
     query: torch.Tensor,
     key: torch.Tensor,
@@ -153,7 +153,11 @@ def attention_with_weights(
     return weights @ _for_each_head(value, query), weights
 
 
-@kernel(infer=lambda query, key, value, *_: query.with_shape((*query.shape[:2], value.shape[2])))
+@kernel(
+    infer=lambda query, key, value, *_: query.with_shape((*query.shape[:2], value.shape[2])),
+    amp="white",
+    stands_for="flash_attn",
+)
 def flash_attn_unpadded(
     query: torch.Tensor,
     key: torch.Tensor,

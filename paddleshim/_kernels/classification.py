@@ -66,7 +66,7 @@ def _soft_loss(scores: torch.Tensor, label: torch.Tensor, axis: int) -> torch.Te
     return -(label.detach().to(scores.dtype) * finite).sum(axis, keepdim=True)
 
 
-@kernel
+@kernel(amp="black", shards="cross_entropy")
 def cross_entropy_with_softmax(
     input: torch.Tensor,
     label: torch.Tensor,
@@ -102,7 +102,7 @@ def _plain_cross_entropy(
     return _per(total, (label != ignore_index).sum())
 
 
-@kernel
+@kernel(amp="black", stands_for="cross_entropy_with_softmax", shards="cross_entropy")
 def cross_entropy(
     input: torch.Tensor,
     label: torch.Tensor,
@@ -167,7 +167,7 @@ def cross_entropy(
     return reduced(losses, reduction).to(dtype)
 
 
-@kernel
+@kernel(amp="reduction")
 def nll_loss(
     input: torch.Tensor,
     label: torch.Tensor,
@@ -189,7 +189,7 @@ def nll_loss(
     return _per(losses.sum(), counted.sum()) if reduction == "mean" else reduced(losses, reduction)
 
 
-@kernel
+@kernel(amp="reduction")
 def dice_loss(input: torch.Tensor, label: torch.Tensor, epsilon: float = 1e-5) -> torch.Tensor:
     """One minus the overlap of probabilities and labels, averaged over the batch."""
     if input.ndim < 2 or label.shape != (*input.shape[:-1], 1) or label.is_floating_point():
@@ -201,7 +201,7 @@ def dice_loss(input: torch.Tensor, label: torch.Tensor, epsilon: float = 1e-5) -
     return (1 - 2 * hits.sum(1) / (input.flatten(1).sum(1) + hits.shape[1] + epsilon)).mean()
 
 
-@kernel
+@kernel(amp="reduction")
 def npair_loss(
     anchor: torch.Tensor, positive: torch.Tensor, labels: torch.Tensor, l2_reg: float = 0.002
 ) -> torch.Tensor:
@@ -216,7 +216,7 @@ def npair_loss(
     return losses.mean() + penalty * l2_reg / 4
 
 
-@kernel
+@kernel(amp="black")
 def margin_cross_entropy(
     logits: torch.Tensor,
     label: torch.Tensor,
@@ -235,7 +235,7 @@ def margin_cross_entropy(
     return loss.to(logits.dtype), scores.exp().to(logits.dtype)
 
 
-@kernel
+@kernel(amp="reduction")
 def hsigmoid_loss(
     x: torch.Tensor,
     label: torch.Tensor,
@@ -283,7 +283,10 @@ def adaptive_log_softmax(
     return torch.cat([shortlist, *tails], -1)
 
 
-@kernel(infer=lambda input, label, *_: (input.with_shape(label.shape), input.with_shape(())))
+@kernel(
+    infer=lambda input, label, *_: (input.with_shape(label.shape), input.with_shape(())),
+    amp="reduction",
+)
 def adaptive_log_softmax_with_loss(
     input: torch.Tensor,
     label: torch.Tensor,

@@ -136,7 +136,11 @@ def _convolve_transposed(
     return in_format(y, data_format)
 
 
-conv2d = kernel(name="conv2d", batched=True)(_convolve)
-conv3d = kernel(name="conv3d", batched=True)(_convolve)
-conv2d_transpose = kernel(name="conv2d_transpose", infer=_transposed_spec)(_convolve_transposed)
-conv3d_transpose = kernel(name="conv3d_transpose", infer=_transposed_spec)(_convolve_transposed)
+conv2d = kernel(name="conv2d", batched=True, amp="white", shards="batch")(_convolve)
+conv3d = kernel(name="conv3d", batched=True, shards="batch")(_convolve)
+conv2d_transpose = kernel(name="conv2d_transpose", infer=_transposed_spec, shards="batch")(
+    _convolve_transposed
+)
+conv3d_transpose = kernel(name="conv3d_transpose", infer=_transposed_spec, shards="batch")(
+    _convolve_transposed
+)

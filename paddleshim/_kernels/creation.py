@@ -42,7 +42,11 @@ def representable(value: Any, dtype: torch.dtype) -> Any:
     return torch.tensor(value, dtype=wide, device="cpu").to(dtype).item()
 
 
-@kernel(infer=lambda shape, value, dtype: new_spec(shape, dtype), moves=True)
+@kernel(
+    infer=lambda shape, value, dtype: new_spec(shape, dtype),
+    moves=True,
+    primitive="fill_constant_p",
+)
 def full(shape: Ints, value: Scalar, dtype: DType) -> torch.Tensor:
     """A tensor with every element `value`."""
     value = representable(value, dtype)
@@ -55,7 +59,7 @@ def empty(shape: Ints, dtype: DType) -> torch.Tensor:
     return torch.empty(sizes(shape), dtype=dtype, device=current_device())
 
 
-@kernel(elementwise=True)
+@kernel(elementwise=True, amp_casts=0, primitive="fill_constant_p")
 def full_like(x: torch.Tensor, value: Scalar, dtype: DType | None = None) -> torch.Tensor:
     """A tensor of the shape of `x`, with every element `value`."""
     value = representable(value, dtype or x.dtype)
@@ -89,7 +93,7 @@ def _arange_spec(start: Any, end: Any, step: Any, dtype: torch.dtype) -> Spec:
     return new_spec([_progression(start, end, step, dtype)[2] if known else None], dtype)
 
 
-@kernel(infer=_arange_spec, moves=True)
+@kernel(infer=_arange_spec, moves=True, refuses="bytes")
 def arange(start: Scalar, end: Scalar, step: Scalar, dtype: DType) -> torch.Tensor:
     """The numbers from `start` up to but without `end`."""
     start, step, count = _progression(start, end, step, dtype)
@@ -121,20 +125,23 @@ def _spaced(start: float, stop: float, num: int, dtype: torch.dtype) -> torch.Te
     return torch.linspace(start, stop, *sizes(num), dtype=wide, device=current_device())
 
 
-@kernel(infer=lambda start, stop, num, dtype: new_spec([num], dtype))
+@kernel(infer=lambda start, stop, num, dtype: new_spec([num], dtype), refuses="bytes")
 def linspace(start: Scalar, stop: Scalar, num: Int, dtype: DType) -> torch.Tensor:
     """`num` evenly spaced numbers, both ends included."""
     return _spaced(start, stop, num, dtype).to(dtype)
 
 
-@kernel(infer=lambda start, stop, num, base, dtype: new_spec([num], dtype))
+@kernel(infer=lambda start, stop, num, base, dtype: new_spec([num], dtype), refuses="bytes")
 def logspace(start: Scalar, stop: Scalar, num: Int, base: Scalar, dtype: DType) -> torch.Tensor:
     """`base` to the power of `num` evenly spaced numbers."""
     base = base if differentiable(dtype) else int(base)
     return torch.pow(base, _spaced(start, stop, num, dtype)).to(dtype)
 
 
-@kernel(infer=lambda num_rows, num_columns, dtype: new_spec([num_rows, num_columns], dtype))
+@kernel(
+    infer=lambda num_rows, num_columns, dtype: new_spec([num_rows, num_columns], dtype),
+    refuses="bytes",
+)
 def eye(num_rows: Int, num_columns: Int, dtype: DType) -> torch.Tensor:
     """Ones on the diagonal and zeros elsewhere."""
     return torch.eye(num_rows, num_columns, dtype=dtype, device=current_device())

@@ -27,7 +27,12 @@ def _linear_spec(x: Spec, weight: Spec, bias: Spec | None) -> Spec:
     return Spec(broadcast(shape, bias.shape), torch.promote_types(x.dtype, bias.dtype))
 
 
-@kernel(infer=_linear_spec)
+@kernel(
+    infer=_linear_spec,
+    amp="white",
+    stands_for="matmul linear_v2 matmul_with_flatten fused_gemm_epilogue fc",
+    shards="linear",
+)
 def linear(x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:
     """`x @ weight + bias`, where `weight` is `[in_features, out_features]`."""
     if bias is None:
@@ -62,7 +67,7 @@ def _embedding_spec(x: Spec, weight: Spec, *_: object) -> Spec:
     return weight.with_shape((*x.shape, weight.shape[1]))
 
 
-@kernel(infer=_embedding_spec)
+@kernel(infer=_embedding_spec, amp="always_black", shards="embedding")
 def embedding(
     x: torch.Tensor, weight: torch.Tensor, padding_idx: int = -1, scale_grad_by_freq: bool = False
 ) -> torch.Tensor:
@@ -123,7 +128,7 @@ def label_smooth(
     return (1 - epsilon) * label + epsilon * prior
 
 
-@kernel(promote=True)
+@kernel(promote=True, amp="reduction")
 def cosine_similarity(
     x1: torch.Tensor, x2: torch.Tensor, axis: int = 1, eps: float = 1e-8
 ) -> torch.Tensor:
@@ -140,7 +145,7 @@ def distance(
     return torch.linalg.vector_norm(x - y + epsilon, p, -1, keepdim)
 
 
-@kernel(promote=True)
+@kernel(promote=True, amp="reduction")
 def pairwise_distance(
     x: torch.Tensor, y: torch.Tensor, p: float = 2.0, epsilon: float = 1e-6, keepdim: bool = False
 ) -> torch.Tensor:

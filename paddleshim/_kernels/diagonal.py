@@ -14,13 +14,13 @@ from paddleshim._kernels.axes import positive_axis, viewable
 from paddleshim._kernels.creation import representable
 
 
-@kernel
+@kernel(integer_gradient=True)
 def tril(x: torch.Tensor, diagonal: Int = 0) -> torch.Tensor:
     """Each matrix with zeros above a diagonal."""
     return x.tril(diagonal)
 
 
-@kernel
+@kernel(integer_gradient=True)
 def triu(x: torch.Tensor, diagonal: Int = 0) -> torch.Tensor:
     """Each matrix with zeros below a diagonal."""
     return x.triu(diagonal)
@@ -36,7 +36,7 @@ def _diagonal_spec(x: Spec, offset: int, axis1: int, axis2: int) -> Spec:
     return x.with_shape([*others, None if UNKNOWN in (rows, columns) else length])
 
 
-@kernel(infer=_diagonal_spec)
+@kernel(infer=_diagonal_spec, view=True, integer_gradient=True)
 def diagonal(x: torch.Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1) -> torch.Tensor:
     """A view of a diagonal of two axes, along a new last axis."""
     return viewable(x).diagonal(offset, axis1, axis2)
@@ -50,7 +50,7 @@ def _diag_spec(x: Spec, offset: int, padding_value: Any) -> Spec:
     return x.with_shape([None if UNKNOWN in x.shape else math.prod(x.shape) + abs(offset)] * 2)
 
 
-@kernel(infer=_diag_spec)
+@kernel(infer=_diag_spec, integer_gradient=True)
 def diag(x: torch.Tensor, offset: int = 0, padding_value: Scalar = 0) -> torch.Tensor:
     """A matrix with a vector on a diagonal, or a copy of a matrix's diagonal."""
     if x.ndim > 1 or padding_value == 0:
@@ -68,7 +68,7 @@ def diag_embed(
     return torch.diag_embed(input, offset, dim1, dim2)
 
 
-@kernel(infer=lambda x, *_: x.bare())
+@kernel(infer=lambda x, *_: x.bare(), integer_gradient=True)
 def fill_diagonal_tensor(
     x: torch.Tensor, y: torch.Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1
 ) -> torch.Tensor:
@@ -76,7 +76,7 @@ def fill_diagonal_tensor(
     return x.diagonal_scatter(y, offset, dim1, dim2)
 
 
-@kernel(infer=lambda x, *_: x.bare())
+@kernel(infer=lambda x, *_: x.bare(), integer_gradient=True)
 def fill_diagonal(
     x: torch.Tensor, value: Scalar, offset: int = 0, wrap: bool = False
 ) -> torch.Tensor:

@@ -47,7 +47,7 @@ def dropped(
     return x * (kept.div_(1 - p) if upscale else kept)
 
 
-@kernel(infer=like_first)
+@kernel(infer=like_first, shards="dropout")
 def dropout(
     x: torch.Tensor,
     p: Scalar = 0.5,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch.compiler import is_compiling
@@ -22,14 +23,14 @@ def _one(x: torch.Tensor) -> None: ...
 def _two(x: Operand, y: Operand) -> None: ...
 
 
-def unary(name: str, function: Callable[..., torch.Tensor], doc: str) -> Function:
+def unary(name: str, function: Callable[..., torch.Tensor], doc: str, **traits: Any) -> Function:
     """The kernel for a function of one tensor."""
-    return define(name, function, _one, doc, elementwise=True)
+    return define(name, function, _one, doc, elementwise=True, **traits)
 
 
-def binary(name: str, function: Callable[..., torch.Tensor], doc: str) -> Function:
+def binary(name: str, function: Callable[..., torch.Tensor], doc: str, **traits: Any) -> Function:
     """The kernel for a function of two operands, either of which may be a number."""
-    return define(name, function, _two, doc, elementwise=True, promote=True)
+    return define(name, function, _two, doc, elementwise=True, promote=True, **traits)
 
 
 def check_floats(*tensors: torch.Tensor | Spec) -> None:
@@ -86,31 +87,37 @@ def _arithmetic(function: Callable[..., torch.Tensor]) -> Callable[..., torch.Te
     return call
 
 
-exp = unary("exp", torch.exp, "e to the power of `x`.")
-expm1 = unary("expm1", torch.expm1, "`exp(x) - 1`, accurate near 0.")
-log = unary("log", torch.log, "The natural logarithm.")
-log2 = unary("log2", torch.log2, "The logarithm to base 2.")
-log10 = unary("log10", torch.log10, "The logarithm to base 10.")
-log1p = unary("log1p", torch.log1p, "`log(1 + x)`, accurate near 0.")
-sqrt = unary("sqrt", torch.sqrt, "The square root.")
-rsqrt = unary("rsqrt", torch.rsqrt, "`1 / sqrt(x)`.")
-square = unary("square", torch.square, "`x * x`.")
-reciprocal = unary("reciprocal", torch.reciprocal, "`1 / x`.")
-sin = unary("sin", torch.sin, "The sine.")
-cos = unary("cos", torch.cos, "The cosine.")
-tan = unary("tan", torch.tan, "The tangent.")
-asin = unary("asin", torch.asin, "The inverse sine.")
-acos = unary("acos", torch.acos, "The inverse cosine.")
-atan = unary("atan", torch.atan, "The inverse tangent.")
-sinh = unary("sinh", torch.sinh, "The hyperbolic sine.")
-cosh = unary("cosh", torch.cosh, "The hyperbolic cosine.")
-tanh = unary("tanh", torch.tanh, "The hyperbolic tangent.")
-asinh = unary("asinh", torch.asinh, "The inverse hyperbolic sine.")
-acosh = unary("acosh", torch.acosh, "The inverse hyperbolic cosine.")
-atanh = unary("atanh", torch.atanh, "The inverse hyperbolic tangent.")
-sigmoid = unary("sigmoid", torch.sigmoid, "`1 / (1 + exp(-x))`.")
-erf = unary("erf", torch.erf, "The error function.")
-abs = unary("abs", torch.abs, "The absolute value.")
+exp = unary(
+    "exp", torch.exp, "e to the power of `x`.", amp="black", refuses="bytes", primitive="exp_p"
+)
+expm1 = unary("expm1", torch.expm1, "`exp(x) - 1`, accurate near 0.", amp="black", refuses="bytes")
+log = unary(
+    "log", torch.log, "The natural logarithm.", amp="black", refuses="bytes", primitive="log_p"
+)
+log2 = unary("log2", torch.log2, "The logarithm to base 2.", amp="black", refuses="bytes")
+log10 = unary("log10", torch.log10, "The logarithm to base 10.", amp="black", refuses="bytes")
+log1p = unary("log1p", torch.log1p, "`log(1 + x)`, accurate near 0.", refuses="bytes")
+sqrt = unary("sqrt", torch.sqrt, "The square root.", refuses="bool", primitive="sqrt_p")
+rsqrt = unary(
+    "rsqrt", torch.rsqrt, "`1 / sqrt(x)`.", amp="black", refuses="bool", primitive="rsqrt_p"
+)
+square = unary("square", torch.square, "`x * x`.", amp="black", refuses="bytes")
+reciprocal = unary("reciprocal", torch.reciprocal, "`1 / x`.", amp="black", refuses="bool")
+sin = unary("sin", torch.sin, "The sine.", refuses="bool", primitive="sin_p")
+cos = unary("cos", torch.cos, "The cosine.", refuses="bool", primitive="cos_p")
+tan = unary("tan", torch.tan, "The tangent.", amp="black", refuses="bool")
+asin = unary("asin", torch.asin, "The inverse sine.", amp="black", refuses="bool")
+acos = unary("acos", torch.acos, "The inverse cosine.", amp="black", refuses="bool")
+atan = unary("atan", torch.atan, "The inverse tangent.", refuses="bool")
+sinh = unary("sinh", torch.sinh, "The hyperbolic sine.", amp="black", refuses="bool")
+cosh = unary("cosh", torch.cosh, "The hyperbolic cosine.", amp="black", refuses="bool")
+tanh = unary("tanh", torch.tanh, "The hyperbolic tangent.", refuses="bool", primitive="tanh_p")
+asinh = unary("asinh", torch.asinh, "The inverse hyperbolic sine.", refuses="bool")
+acosh = unary("acosh", torch.acosh, "The inverse hyperbolic cosine.", refuses="bool")
+atanh = unary("atanh", torch.atanh, "The inverse hyperbolic tangent.", amp="black", refuses="bool")
+sigmoid = unary("sigmoid", torch.sigmoid, "`1 / (1 + exp(-x))`.", refuses="bool")
+erf = unary("erf", torch.erf, "The error function.", refuses="bool", primitive="erf_p")
+abs = unary("abs", torch.abs, "The absolute value.", primitive="abs_p")
 floor = unary("floor", torch.floor, "Round down.")
 ceil = unary("ceil", torch.ceil, "Round up.")
 trunc = unary("trunc", torch.trunc, "Round towards zero.")
@@ -123,7 +130,7 @@ def sign(x: torch.Tensor) -> torch.Tensor:
     return signs.masked_fill(x.isnan(), torch.nan) if x.is_floating_point() else signs
 
 
-@kernel(elementwise=True)
+@kernel(elementwise=True, linear=True)
 def neg(x: torch.Tensor) -> torch.Tensor:
     """`-x`. Booleans stay as they are."""
     return x.clone() if x.dtype is torch.bool else torch.neg(x)
@@ -190,25 +197,40 @@ def _minimum(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
     return torch.minimum(x, y) if release.shares_ties else torch.where((x < y) | x.isnan(), x, y)
 
 
-add = binary("add", _arithmetic(torch.add), "`x + y`.")
-subtract = binary("subtract", _arithmetic(_subtract), "`x - y`.")
-multiply = binary("multiply", _arithmetic(torch.mul), "`x * y`.")
-divide = binary("divide", _arithmetic(torch.div), "`x / y`. Integers give float32.")
-floor_divide = binary("floor_divide", _floor_divide, "`x / y`, rounded down.")
+add = binary(
+    "add", _arithmetic(torch.add), "`x + y`.", linear=True, widens_arrays=True, primitive="add_p"
+)
+subtract = binary(
+    "subtract",
+    _arithmetic(_subtract),
+    "`x - y`.",
+    linear=True,
+    widens_arrays=True,
+    primitive="sub_p",
+)
+multiply = binary(
+    "multiply", _arithmetic(torch.mul), "`x * y`.", widens_arrays=True, primitive="mul_p"
+)
+divide = binary(
+    "divide", _arithmetic(torch.div), "`x / y`. Integers give float32.", primitive="div_p"
+)
+floor_divide = binary("floor_divide", _floor_divide, "`x / y`, rounded down.", widens=True)
 trunc_divide = binary("trunc_divide", _trunc_divide, "`x / y`, rounded towards zero.")
 remainder = binary("remainder", on_tensors(_remainder), "`x % y`, with the sign of `y`.")
-elementwise_pow = binary("elementwise_pow", _power, "`x ** y`.")
-maximum = binary("maximum", on_tensors(_maximum), "The larger of `x` and `y`.")
-minimum = binary("minimum", on_tensors(_minimum), "The smaller of `x` and `y`.")
+elementwise_pow = binary("elementwise_pow", _power, "`x ** y`.", primitive="pow_p")
+maximum = binary(
+    "maximum", on_tensors(_maximum), "The larger of `x` and `y`.", widens=True, primitive="max_p"
+)
+minimum = binary("minimum", on_tensors(_minimum), "The smaller of `x` and `y`.", widens=True)
 
 
-@kernel(elementwise=True)
+@kernel(elementwise=True, amp="black", refuses="bytes", primitive="pow_p")
 def pow(x: torch.Tensor, y: Scalar) -> torch.Tensor:
     """`x` to the power of a number, which is converted to the dtype of `x`."""
     return torch.pow(x, y if differentiable(x.dtype) else int(y))
 
 
-@kernel(elementwise=True)
+@kernel(elementwise=True, linear=True)
 def scale(
     x: torch.Tensor, scale: Scalar = 1.0, bias: Scalar = 0.0, bias_after_scale: bool = True
 ) -> torch.Tensor:
@@ -244,7 +266,7 @@ def increment(x: torch.Tensor, value: Scalar = 1.0) -> torch.Tensor:
     return x + (value if differentiable(x.dtype) else int(value))
 
 
-@kernel
+@kernel(linear=True, integer_gradient=True, refuses="bytes")
 def add_n(inputs: Tensors) -> torch.Tensor:
     """The sum of tensors of one shape. Among them, 0-D ones count as having the shape [1]."""
     if not inputs:

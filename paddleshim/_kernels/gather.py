@@ -73,7 +73,7 @@ def gather(x: torch.Tensor, index: torch.Tensor, axis: Int = 0) -> torch.Tensor:
     return _select(x, index, axis)
 
 
-@kernel(infer=_select_spec, moves=True)
+@kernel(infer=_select_spec, moves=True, primitive="gather_p")
 def index_select(x: torch.Tensor, index: torch.Tensor, axis: Int = 0) -> torch.Tensor:
     """The slices along `axis` at a vector of indices."""
     return _select(x, index, axis)
@@ -89,7 +89,7 @@ def _gather_nd_spec(x: Spec, index: Spec) -> Spec:
     return x.with_shape([*index.shape[:-1], *x.shape[index.shape[-1] :]])
 
 
-@kernel(infer=_gather_nd_spec)
+@kernel(infer=_gather_nd_spec, integer_gradient=True)
 def gather_nd(x: torch.Tensor, index: torch.Tensor) -> torch.Tensor:
     """The slices at the coordinates along the last axis of `index`."""
     check_index(index)
@@ -120,7 +120,7 @@ class DoesNotFitError(RuntimeError, ValueError):
     """Paddle raises RuntimeError for this in some functions and ValueError in others."""
 
 
-@kernel
+@kernel(integer_gradient=True)
 def take_along_axis(
     arr: torch.Tensor, indices: torch.Tensor, axis: int, broadcast: bool = True
 ) -> torch.Tensor:

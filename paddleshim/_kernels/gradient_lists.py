@@ -38,7 +38,7 @@ def _global_factor(grads: Tensors, clip_norm: float) -> torch.Tensor:
     return clip_norm / torch.linalg.vector_norm(norms).clamp(min=clip_norm)
 
 
-@kernel(infer=_like_first)
+@kernel(infer=_like_first, shards="items")
 def clip_each_by_value(grads: Tensors, min: float, max: float) -> list[torch.Tensor]:
     """Each with its elements limited to a range."""
     clipped = ops.foreach_clamp_min(grads, min)
@@ -54,14 +54,14 @@ def clip_each_by_norm(grads: Tensors, max_norm: float) -> list[torch.Tensor]:
     return [(grad * factor).to(grad.dtype) for grad, factor in zip(grads, factors, strict=True)]
 
 
-@kernel(infer=_like_first)
+@kernel(infer=_like_first, shards="global_norm")
 def clip_by_global_norm(grads: Tensors, clip_norm: float) -> list[torch.Tensor]:
     """All scaled down by one factor, if need be, to a joint L2 norm of `clip_norm`."""
     factor = _global_factor(grads, clip_norm)
     return [(grad * factor.to(grad.device)).to(grad.dtype) for grad in grads]
 
 
-@kernel(infer=no_results, writes=("grads",))
+@kernel(infer=no_results, writes=("grads",), shards="global_norm")
 def clip_by_global_norm_(grads: Tensors, clip_norm: float) -> None:
     """`clip_by_global_norm`, in place."""
     grads = [grad.data for grad in grads]
@@ -70,7 +70,7 @@ def clip_by_global_norm_(grads: Tensors, clip_norm: float) -> None:
         ops.foreach_mul_(group, factor.to(group[0].device, group[0].dtype))
 
 
-@kernel(infer=_like_first)
+@kernel(infer=_like_first, shards="items")
 def add_weight_decay(
     grads: Tensors, params: Tensors, coeff: Scalar, norm: int
 ) -> list[torch.Tensor]:
@@ -79,19 +79,19 @@ def add_weight_decay(
     return list(ops.foreach_add(grads, terms, alpha=coeff))
 
 
-@kernel(infer=no_results, writes=("targets",))
+@kernel(infer=no_results, writes=("targets",), shards="items")
 def copy_each_(targets: Tensors, sources: Tensors) -> None:
     """Overwrite each target with its source, converting the dtype."""
     ops.foreach_copy_([t.data for t in targets], [source.detach() for source in sources])
 
 
-@kernel(infer=lambda xs, dtype: [Spec(x.shape, dtype) for x in xs])
+@kernel(infer=lambda xs, dtype: [Spec(x.shape, dtype) for x in xs], shards="items")
 def cast_each(xs: Tensors, dtype: DType) -> list[torch.Tensor]:
     """A copy of each in another dtype."""
     return [x.to(dtype, copy=True) for x in xs]
 
 
-@kernel(infer=lambda *_: Spec((1,), torch.bool), writes=("grads",))
+@kernel(infer=lambda *_: Spec((1,), torch.bool), writes=("grads",), shards="unscale")
 def check_finite_and_unscale_(grads: Tensors, scale: torch.Tensor) -> torch.Tensor:
     """Divide each by `scale`, and return whether any element is infinite or NaN."""
     inverse = scale.detach().float().reciprocal()

@@ -76,7 +76,7 @@ def _received_spec(messages: Spec, dst_index: Spec, nodes: Spec, _: str, size: i
     return messages.with_shape([count, *messages.shape[1:]])
 
 
-@kernel(infer=_received_spec)
+@kernel(infer=_received_spec, stands_for="send_u_recv send_ue_recv")
 def receive_messages(
     messages: torch.Tensor,
     dst_index: torch.Tensor,

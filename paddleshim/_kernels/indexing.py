@@ -138,7 +138,13 @@ def _getitem_spec(x: Spec, index: Sequence[Any]) -> Spec:
     return x.with_shape([*shape[:place], *broadcast(*arrays), *shape[place:]])
 
 
-@kernel(infer=_getitem_spec, moves=True)
+@kernel(
+    infer=_getitem_spec,
+    moves=True,
+    stands_for="slice strided_slice",
+    shards="getitem",
+    primitive="slice_select_p",
+)
 def getitem(x: torch.Tensor, index: Tree) -> torch.Tensor:
     """`x[index]`."""
     return read(x, index)
@@ -151,7 +157,9 @@ def _setitem_spec(x: Spec, index: Sequence[Any], value: Any) -> Spec:
     return x.bare()
 
 
-@kernel(infer=_setitem_spec, moves=True)
+@kernel(
+    infer=_setitem_spec, moves=True, amp_casts=0, stands_for="set_value", primitive="slice_assign_p"
+)
 def setitem(x: torch.Tensor, index: Tree, value: Operand) -> torch.Tensor:
     """A copy of `x` after `x[index] = value`."""
     return write(x.clone(memory_format=torch.contiguous_format), index, value)
@@ -174,7 +182,7 @@ def _ranges_spec(x: Spec, *ranges: Any) -> Spec:
     return _getitem_spec(x, _ranges(x.ndim, *ranges))
 
 
-@kernel(name="slice", infer=_ranges_spec, moves=True)
+@kernel(name="slice", infer=_ranges_spec, moves=True, view=True, primitive="slice_select_p")
 def slice_(input: torch.Tensor, axes: Ints, starts: Ints, ends: Ints) -> torch.Tensor:
     """A view of the range from each start to each end along the axes."""
     return viewable(input)[tuple(_ranges(input.ndim, axes, starts, ends))]
@@ -224,7 +232,7 @@ def _narrow_spec(x: Spec, dim: int, start: int | None, length: int | None) -> Sp
     return x.with_shape([*x.shape[:dim], length, *x.shape[dim + 1 :]])
 
 
-@kernel(infer=_narrow_spec, moves=True)
+@kernel(infer=_narrow_spec, moves=True, view=True)
 def narrow(x: torch.Tensor, dim: int, start: Int, length: Int) -> torch.Tensor:
     """A view of `length` elements along `dim`, from `start`."""
     return viewable(x).narrow(dim, start, length)

@@ -60,7 +60,7 @@ def _concat_spec(x: list[Spec], axis: int | None) -> Spec:
     return x[0].with_shape(_agreed(x, positive_axis(axis, x[0].ndim)))
 
 
-@kernel(infer=_concat_spec, moves=True)
+@kernel(infer=_concat_spec, moves=True, shards="concat", primitive="concat_p")
 def concat(x: Tensors, axis: Int = 0) -> torch.Tensor:
     """Join tensors along an existing axis."""
     check_one_dtype(x)
@@ -112,7 +112,7 @@ def _split_spec(x: Spec, num_or_sections: Any, axis: int | None) -> list[Spec]:
     return [x.with_shape([*before, part, *after]) for part in _sections(size, num_or_sections)]
 
 
-@kernel(infer=_split_spec, moves=True)
+@kernel(infer=_split_spec, moves=True, shards="other_axes", primitive="split_p")
 def split(x: torch.Tensor, num_or_sections: Ints, axis: Int = 0) -> list[torch.Tensor]:
     """Copies of so many equal parts, or of parts with these sizes, one of which may be -1."""
     return _copies(x.split_with_sizes(_sections(x.size(axis), num_or_sections), axis))
@@ -152,13 +152,13 @@ def _broadcast_specs(input: list[Spec]) -> list[Spec]:
     return [part.with_shape(shape) for part in input]
 
 
-@kernel(infer=_broadcast_specs)
+@kernel(infer=_broadcast_specs, integer_gradient=True)
 def broadcast_tensors(input: Tensors) -> list[torch.Tensor]:
     """A copy of each tensor, broadcast to their common shape."""
     return _copies(torch.broadcast_tensors(*input))
 
 
-@kernel
+@kernel(integer_gradient=True)
 def meshgrid(inputs: Tensors, indexing: str = "ij") -> list[torch.Tensor]:
     """The coordinates of each point of the grid over these vectors."""
     return _copies(torch.meshgrid(*inputs, indexing=indexing))

@@ -31,7 +31,7 @@ def _loss_spec(x: Spec, label: Spec, soft_label: bool, ignore_index: int) -> Spe
     raise ValueError(f"labels of the shape {list(label.shape)} do not suit {list(x.shape)}")
 
 
-@kernel(infer=_loss_spec)
+@kernel(infer=_loss_spec, amp="black")
 def cross_entropy2(
     x: torch.Tensor, label: torch.Tensor, soft_label: bool, ignore_index: int
 ) -> torch.Tensor:

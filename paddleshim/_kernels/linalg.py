@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -29,7 +30,7 @@ def _check_matrices(*tensors: torch.Tensor) -> None:
             raise ValueError(f"(InvalidArgument) matrices are needed, but received {describe(x)}")
 
 
-def _sized_by_shorter_side(function: Callable[..., Any]) -> Any:
+def _sized_by_shorter_side(function: Callable[..., Any], **traits: Any) -> Any:
     """The kernel for a function of a matrix whose results have sizes such as min(rows, columns).
 
     Such a size is unknown whenever a side is, which shows when that side is tried at 1 and huge.
@@ -46,29 +47,29 @@ def _sized_by_shorter_side(function: Callable[..., Any]) -> Any:
         small, large = attempt(1), attempt(5040)
         return tuple(map(spec, small, large)) if isinstance(small, tuple) else spec(small, large)
 
-    return kernel(infer=rule)(function)
+    return kernel(infer=rule, amp="float32", **traits)(function)
 
 
-@kernel
+@kernel(amp="float32")
 def inverse(x: torch.Tensor) -> torch.Tensor:
     """The inverse."""
     _check_matrices(x)
     return torch.linalg.inv(x)
 
 
-@kernel
+@kernel(amp="float32", refuses="integers")
 def pinv(x: torch.Tensor, rcond: Operand = 1e-15, hermitian: bool = False) -> torch.Tensor:
     """The pseudo-inverse. Singular values up to `rcond` times the largest count as zero."""
     return torch.linalg.pinv(x, rtol=rcond, hermitian=hermitian)
 
 
-@kernel
+@kernel(amp="float32", refuses="integers")
 def det(x: torch.Tensor) -> torch.Tensor:
     """The determinant."""
     return torch.linalg.det(x)
 
 
-@kernel
+@kernel(amp="float32", refuses="integers")
 def slogdet(x: torch.Tensor) -> torch.Tensor:
     """The sign of the determinant and the logarithm of its magnitude, stacked."""
     return torch.stack(torch.linalg.slogdet(x))
@@ -94,7 +95,7 @@ def matrix_exp(x: torch.Tensor) -> torch.Tensor:
     return torch.linalg.matrix_exp(x) if x.ndim else torch.exp(x)
 
 
-@kernel
+@kernel(amp="float32", refuses="integers")
 def matrix_rank(
     x: torch.Tensor,
     tol: Operand | None = None,
@@ -114,13 +115,13 @@ def matrix_rank(
     return torch.linalg.matrix_rank(x.detach(), atol=atol, rtol=rtol, hermitian=hermitian)
 
 
-@kernel
+@kernel(amp="float32")
 def cholesky(x: torch.Tensor, upper: bool = False) -> torch.Tensor:
     """The triangular factor of a positive-definite matrix."""
     return torch.linalg.cholesky(x, upper=upper)
 
 
-@kernel
+@kernel(amp="float32")
 def cholesky_solve(x: torch.Tensor, y: torch.Tensor, upper: bool = False) -> torch.Tensor:
     """Solve for the right-hand sides `x`, given the Cholesky factor `y`."""
     _check_matrices(x, y)
@@ -135,7 +136,7 @@ def cholesky_inverse(x: torch.Tensor, upper: bool = False) -> torch.Tensor:
     return torch.linalg.inv(x.mH @ x if upper else x @ x.mH)
 
 
-@_sized_by_shorter_side
+@partial(_sized_by_shorter_side, refuses="integers")
 def qr(x: torch.Tensor, mode: str = "reduced") -> Pair | torch.Tensor:
     """The factors Q and R, "reduced" or "complete"; or, with mode "r", only R."""
     check_choice("mode", mode, ("reduced", "complete", "r"))
@@ -148,7 +149,7 @@ def svd(x: torch.Tensor, full_matrices: bool = False) -> Triple:
     return torch.linalg.svd(x, full_matrices)
 
 
-@_sized_by_shorter_side
+@partial(_sized_by_shorter_side, refuses="integers")
 def svdvals(x: torch.Tensor) -> torch.Tensor:
     """The singular values, largest first."""
     return torch.linalg.svdvals(x)
@@ -171,20 +172,20 @@ def _expendable(x: torch.Tensor) -> torch.Tensor:
     return x if x.is_cpu else x.clone()
 
 
-@kernel
+@kernel(amp="float32")
 def eig(x: torch.Tensor) -> Pair:
     """The eigenvalues and eigenvectors, as complex numbers."""
     return torch.linalg.eig(_expendable(x))
 
 
-@kernel
+@kernel(amp="float32", refuses="integers")
 def eigvals(x: torch.Tensor) -> torch.Tensor:
     """The eigenvalues, as complex numbers."""
     # Paddle gives LAPACK the transpose, which decides the order.
     return torch.linalg.eigvals(_expendable(x).mT)
 
 
-@kernel
+@kernel(amp="float32")
 def eigh(x: torch.Tensor, UPLO: str = "L") -> Pair:
     """The ascending eigenvalues and the eigenvectors of a Hermitian matrix, from one triangle."""
     check_choice("UPLO", UPLO, ("L", "U"))
@@ -192,7 +193,7 @@ def eigh(x: torch.Tensor, UPLO: str = "L") -> Pair:
     return torch.linalg.eigh(x, UPLO)
 
 
-@kernel
+@kernel(amp="float32")
 def eigvalsh(x: torch.Tensor, UPLO: str = "L") -> torch.Tensor:
     """The ascending eigenvalues of a Hermitian matrix, from one triangle."""
     check_choice("UPLO", UPLO, ("L", "U"))
@@ -200,7 +201,7 @@ def eigvalsh(x: torch.Tensor, UPLO: str = "L") -> torch.Tensor:
     return torch.linalg.eigvalsh(x, UPLO)
 
 
-@_sized_by_shorter_side
+@partial(_sized_by_shorter_side, refuses="integers")
 def lu(x: torch.Tensor, pivot: bool = True, get_infos: bool = False) -> Pair | Triple:
     """L and U packed in one matrix, the pivots counted from 1, and if asked LAPACK's status."""
     packed, pivots, infos = torch.linalg.lu_factor_ex(x, pivot=pivot)
@@ -224,13 +225,13 @@ def lu_solve(
     return torch.linalg.lu_solve(lu.conj() if trans == "T" else lu, pivots, b, adjoint=trans != "N")
 
 
-@kernel
+@kernel(amp="float32", refuses="integers")
 def solve(x: torch.Tensor, y: torch.Tensor, left: bool = True) -> torch.Tensor:
     """The solution of `x @ result = y`, or of `result @ x = y` if not `left`."""
     return torch.linalg.solve(x, y, left=left)
 
 
-@kernel
+@kernel(amp="float32")
 def triangular_solve(
     x: torch.Tensor,
     y: torch.Tensor,
@@ -245,7 +246,7 @@ def triangular_solve(
     return torch.linalg.solve_triangular(x, y, upper=upper, unitriangular=unitriangular)
 
 
-@kernel
+@kernel(amp="float32")
 def lstsq(
     x: torch.Tensor, y: torch.Tensor, rcond: float | None = None, driver: str | None = None
 ) -> tuple[torch.Tensor, ...]:

@@ -27,12 +27,12 @@ def _ordering(compare: Callable[..., torch.Tensor]) -> Callable[..., torch.Tenso
     return ordered
 
 
-equal = binary("equal", torch.eq, "`x == y`, element by element.")
-not_equal = binary("not_equal", torch.ne, "`x != y`.")
+equal = binary("equal", torch.eq, "`x == y`, element by element.", primitive="eq_p")
+not_equal = binary("not_equal", torch.ne, "`x != y`.", primitive="ne_p")
 less_than = binary("less_than", _ordering(torch.lt), "`x < y`.")
 less_equal = binary("less_equal", _ordering(torch.le), "`x <= y`.")
-greater_than = binary("greater_than", _ordering(torch.gt), "`x > y`.")
-greater_equal = binary("greater_equal", _ordering(torch.ge), "`x >= y`.")
+greater_than = binary("greater_than", _ordering(torch.gt), "`x > y`.", primitive="gt_p")
+greater_equal = binary("greater_equal", _ordering(torch.ge), "`x >= y`.", primitive="ge_p")
 
 logical_and = binary("logical_and", on_tensors(torch.logical_and), "Whether both are nonzero.")
 logical_or = binary("logical_or", on_tensors(torch.logical_or), "Whether either is nonzero.")
@@ -47,10 +47,16 @@ bitwise_not = unary("bitwise_not", torch.bitwise_not, "`~x`.")
 isnan = unary("isnan", torch.isnan, "Whether each element is NaN.")
 isinf = unary("isinf", torch.isinf, "Whether each element is infinite.")
 isfinite = unary("isfinite", torch.isfinite, "Whether each element is neither infinite nor NaN.")
-isposinf = unary("isposinf", torch.isposinf, "Whether each element is positive infinity.")
-isneginf = unary("isneginf", torch.isneginf, "Whether each element is negative infinity.")
+isposinf = unary(
+    "isposinf", torch.isposinf, "Whether each element is positive infinity.", refuses="bool"
+)
+isneginf = unary(
+    "isneginf", torch.isneginf, "Whether each element is negative infinity.", refuses="bool"
+)
 isreal = unary("isreal", torch.isreal, "Whether each element has no imaginary part.")
-signbit = unary("signbit", torch.signbit, "Whether each element has its sign bit set.")
+signbit = unary(
+    "signbit", torch.signbit, "Whether each element has its sign bit set.", refuses="bool"
+)
 
 
 @kernel(elementwise=True, promote=True)
@@ -80,7 +86,7 @@ def _close(
     return torch.isclose(x, y, rtol, atol, equal_nan)
 
 
-@kernel
+@kernel(refuses="integers")
 def isclose(
     x: torch.Tensor,
     y: torch.Tensor,

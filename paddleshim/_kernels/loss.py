@@ -63,13 +63,13 @@ def _hinge(x: torch.Tensor) -> torch.Tensor:
 # Regression
 
 
-@kernel(elementwise=True, promote=True)
+@kernel(elementwise=True, promote=True, amp="reduction")
 def square_error_cost(input: torch.Tensor, label: torch.Tensor) -> torch.Tensor:
     """`(input - label) ** 2`."""
     return (input - label).square()
 
 
-@kernel(infer=_pointwise_spec, promote=True)
+@kernel(infer=_pointwise_spec, promote=True, amp="reduction", shards="elementwise_loss")
 def mse_loss(input: torch.Tensor, label: torch.Tensor, reduction: str = "mean") -> torch.Tensor:
     """The squared error."""
     usual = reduction == "mean" and input.shape == label.shape and input.is_floating_point()
@@ -78,13 +78,13 @@ def mse_loss(input: torch.Tensor, label: torch.Tensor, reduction: str = "mean") 
     return reduced((input - label).square(), reduction)
 
 
-@kernel(infer=_pointwise_spec, promote=True)
+@kernel(infer=_pointwise_spec, promote=True, amp="reduction", shards="elementwise_loss")
 def l1_loss(input: torch.Tensor, label: torch.Tensor, reduction: str = "mean") -> torch.Tensor:
     """The absolute error."""
     return reduced((input - label).abs(), reduction)
 
 
-@kernel(promote=True)
+@kernel(promote=True, amp="black", stands_for="huber_loss", shards="elementwise_loss")
 def smooth_l1_loss(
     input: torch.Tensor,
     label: torch.Tensor,
@@ -100,7 +100,7 @@ def smooth_l1_loss(
     return reduced(losses if is_huber else losses / delta, reduction)
 
 
-@kernel
+@kernel(amp="reduction")
 def poisson_nll_loss(
     input: torch.Tensor,
     label: torch.Tensor,
@@ -121,7 +121,7 @@ def poisson_nll_loss(
     return reduced(losses, reduction)
 
 
-@kernel
+@kernel(amp="reduction")
 def gaussian_nll_loss(
     input: torch.Tensor,
     label: torch.Tensor,
@@ -146,7 +146,7 @@ def gaussian_nll_loss(
     return reduced(losses + math.log(2 * math.pi) / 2 if full else losses, reduction)
 
 
-@kernel(promote=True)
+@kernel(promote=True, amp="reduction")
 def kl_div(
     input: torch.Tensor, label: torch.Tensor, reduction: str = "mean", log_target: bool = False
 ) -> torch.Tensor:
@@ -167,7 +167,7 @@ def kl_div(
 # Binary labels
 
 
-@kernel
+@kernel(amp="reduction")
 def log_loss(input: torch.Tensor, label: torch.Tensor, epsilon: float = 1e-4) -> torch.Tensor:
     """The binary cross entropy of probabilities, with `epsilon` added inside the logarithms."""
     _same_shape(input=input, label=label)
@@ -175,7 +175,7 @@ def log_loss(input: torch.Tensor, label: torch.Tensor, epsilon: float = 1e-4) ->
     return -label * (input + epsilon).log() - (1 - label) * (1 - input + epsilon).log()
 
 
-@kernel
+@kernel(amp="reduction", stands_for="bce_loss")
 def binary_cross_entropy(
     input: torch.Tensor,
     label: torch.Tensor,
@@ -203,7 +203,7 @@ def _with_logits(logit: torch.Tensor, label: torch.Tensor) -> torch.Tensor:
     return ((1 - label) * logit - F.logsigmoid(logit)).masked_fill(label == -100, 0)
 
 
-@kernel
+@kernel(amp="black", stands_for="sigmoid_cross_entropy_with_logits")
 def binary_cross_entropy_with_logits(
     logit: torch.Tensor,
     label: torch.Tensor,
@@ -219,7 +219,7 @@ def binary_cross_entropy_with_logits(
     return reduced(_weighted(losses, weight), reduction)
 
 
-@kernel
+@kernel(amp="reduction")
 def sigmoid_focal_loss(
     logit: torch.Tensor,
     label: torch.Tensor,
@@ -238,7 +238,7 @@ def sigmoid_focal_loss(
     return reduced(losses if normalizer is None else losses / normalizer, reduction)
 
 
-@kernel
+@kernel(amp="reduction")
 def soft_margin_loss(
     input: torch.Tensor, label: torch.Tensor, reduction: str = "mean"
 ) -> torch.Tensor:
@@ -247,7 +247,7 @@ def soft_margin_loss(
     return reduced(-F.logsigmoid(label.to(input.dtype) * input), reduction)
 
 
-@kernel
+@kernel(amp="reduction")
 def multi_label_soft_margin_loss(
     input: torch.Tensor,
     label: torch.Tensor,
@@ -263,7 +263,7 @@ def multi_label_soft_margin_loss(
 # Margins
 
 
-@kernel(promote=True)
+@kernel(promote=True, amp="reduction")
 def margin_ranking_loss(
     input: torch.Tensor,
     other: torch.Tensor,
@@ -275,7 +275,7 @@ def margin_ranking_loss(
     return reduced(torch.relu((other - input) * label + margin), reduction)
 
 
-@kernel
+@kernel(amp="reduction")
 def hinge_embedding_loss(
     input: torch.Tensor, label: torch.Tensor, margin: float = 1.0, reduction: str = "mean"
 ) -> torch.Tensor:
@@ -284,7 +284,7 @@ def hinge_embedding_loss(
     return reduced(torch.where(label == 1, input, apart), reduction)
 
 
-@kernel
+@kernel(amp="reduction")
 def cosine_embedding_loss(
     input1: torch.Tensor,
     input2: torch.Tensor,
@@ -313,7 +313,7 @@ def _triplet(
     return _hinge(near - (far if swapped is None else torch.minimum(far, swapped)) + margin)
 
 
-@kernel
+@kernel(amp="reduction")
 def triplet_margin_loss(
     input: torch.Tensor,
     positive: torch.Tensor,
@@ -331,7 +331,7 @@ def triplet_margin_loss(
     return reduced(_triplet(near, far, swapped, margin), reduction)
 
 
-@kernel
+@kernel(amp="reduction")
 def triplet_distance_loss(
     near: torch.Tensor,
     far: torch.Tensor,
@@ -345,7 +345,7 @@ def triplet_distance_loss(
     return reduced(_triplet(near, far, swapped, margin), reduction)
 
 
-@kernel
+@kernel(amp="reduction")
 def multi_margin_loss(
     input: torch.Tensor,
     label: torch.Tensor,
@@ -364,7 +364,7 @@ def multi_margin_loss(
     return reduced(losses if weight is None else losses * weight.flatten()[at[:, 0]], reduction)
 
 
-@kernel
+@kernel(amp="reduction")
 def multi_label_margin_loss(
     input: torch.Tensor, label: torch.Tensor, reduction: str = "mean"
 ) -> torch.Tensor:

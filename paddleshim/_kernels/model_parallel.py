@@ -96,7 +96,7 @@ def c_embedding(ids: torch.Tensor, weight: torch.Tensor, group: Group) -> torch.
     return _Exchange.apply(rows, add, copy, 0, group)
 
 
-@kernel(infer=eager_only)
+@kernel(infer=eager_only, amp="black")
 def c_softmax_with_cross_entropy(
     logits: torch.Tensor, label: torch.Tensor, ignore_index: int, group: Group
 ) -> torch.Tensor:

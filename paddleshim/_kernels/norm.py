@@ -67,7 +67,7 @@ def _track(running: torch.Tensor, batch: torch.Tensor, momentum: float) -> None:
         target.data.lerp_(plain.detach().to(target.dtype), 1 - momentum)
 
 
-@kernel(batched=True, writes=("mean", "variance"))
+@kernel(batched=True, writes=("mean", "variance"), amp_casts=1)
 def batch_norm(
     x: torch.Tensor,
     mean: torch.Tensor,
@@ -121,7 +121,7 @@ def batch_norm(
     return in_format(y, data_format)
 
 
-@kernel(batched=True)
+@kernel(batched=True, amp="black", amp_casts=1, shards="leading_axes")
 def layer_norm(
     x: torch.Tensor,
     scale: torch.Tensor | None,
@@ -166,7 +166,7 @@ def _group_norm(
     return y.to(x.dtype)
 
 
-@kernel
+@kernel(amp="black", shards="batch")
 def group_norm(
     x: torch.Tensor,
     scale: torch.Tensor | None,
@@ -180,7 +180,7 @@ def group_norm(
     return in_format(y, data_format)
 
 
-@kernel
+@kernel(amp_casts=1, shards="batch")
 def instance_norm(
     x: torch.Tensor,
     scale: torch.Tensor | None,
@@ -194,7 +194,7 @@ def instance_norm(
     return in_format(y, data_format)
 
 
-@kernel
+@kernel(shards="leading_axes")
 def rms_norm(
     x: torch.Tensor, scale: torch.Tensor | None, begin_norm_axis: int, epsilon: float
 ) -> tuple[torch.Tensor, torch.Tensor]:
@@ -206,7 +206,7 @@ def rms_norm(
     return y.to(x.dtype).reshape(x.shape), inverse.squeeze(-1)
 
 
-@kernel
+@kernel(stands_for="lrn")
 def local_response_norm(
     x: torch.Tensor, size: int, alpha: float, beta: float, k: float, data_format: str
 ) -> torch.Tensor:
@@ -217,7 +217,7 @@ def local_response_norm(
     return in_format(x / (k + alpha * nearby) ** beta, data_format)
 
 
-@kernel
+@kernel(amp="reduction", shards="other_axes")
 def normalize(x: torch.Tensor, p: float, axis: int, epsilon: float) -> torch.Tensor:
     """`x` over its p-norm along an axis, or over `epsilon` if that is larger."""
     if not x.numel():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -92,8 +92,6 @@ class Watcher:
         self.folder: str | None = None
         self.only: Collection[str] = ()
         self.skipped: Collection[str] = ()
-        #: The names, old and new, by which a list may mean an operator.
-        self.spellings: Callable[[str], set[str]] = lambda name: {name}
         #: The calls of each operator, by the dtype that it ran in.
         self.calls: dict[str, Counter[torch.dtype]] = defaultdict(Counter)
 
@@ -121,22 +119,22 @@ class Watcher:
             self.calls[kernel.name][first.dtype] += 1
         if not self.checking or kernel.name in ("check_numerics", "empty"):
             return
-        self._check(kernel.name, "", results)
+        self._check(kernel, "", results)
         in_layer = self._in_layer
         for node, places in _edges_to(operands, results).items():
 
             def hook(gradients: Any, _: Any, places: list[int] = places) -> None:
                 if in_layer or self.checking:
-                    self._check(kernel.name, "_grad", [gradients[at] for at in places])
+                    self._check(kernel, "_grad", [gradients[at] for at in places])
 
             node.register_hook(hook)
 
-    def _check(self, op: str, suffix: str, tensors: list[torch.Tensor]) -> None:
-        names = {name + end for name in self.spellings(op) for end in ("", suffix)}
+    def _check(self, kernel: Kernel, suffix: str, tensors: list[torch.Tensor]) -> None:
+        names = {name + end for name in kernel.names() for end in ("", suffix)}
         if names.isdisjoint(self.skipped) and not (self.only and names.isdisjoint(self.only)):
             for x in tensors:
                 if x is not None and (x.is_floating_point() or x.is_complex()):
-                    _inspect(x, op + suffix, "", self.level, self.folder)
+                    _inspect(x, kernel.name + suffix, "", self.level, self.folder)
 
 
 watcher = Watcher()

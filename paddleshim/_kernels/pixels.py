@@ -25,7 +25,7 @@ def pad(x: torch.Tensor, paddings: Ints, pad_value: Scalar) -> torch.Tensor:
     return padded(x, _pairs(paddings), pad_value)
 
 
-@kernel
+@kernel(shards="batch")
 @channelwise
 def pad3d(
     x: torch.Tensor, paddings: Ints, mode: str, pad_value: Scalar, data_format: str

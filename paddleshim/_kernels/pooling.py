@@ -243,9 +243,9 @@ def _unpool(
     return zeros.scatter(2, indices.flatten(2).long(), x.flatten(2)).unflatten(2, sizes)
 
 
-pool2d = kernel(name="pool2d", batched=True)(_pool)
-pool3d = kernel(name="pool3d", batched=True)(_pool)
-max_pool2d_with_index = kernel(name="max_pool2d_with_index")(_max_pool_with_index)
+pool2d = kernel(name="pool2d", batched=True, shards="batch")(_pool)
+pool3d = kernel(name="pool3d", batched=True, shards="batch")(_pool)
+max_pool2d_with_index = kernel(name="max_pool2d_with_index", amp="white")(_max_pool_with_index)
 max_pool3d_with_index = kernel(name="max_pool3d_with_index")(_max_pool_with_index)
 fractional_max_pool2d = kernel(name="fractional_max_pool2d")(_fractional_max_pool)
 fractional_max_pool3d = kernel(name="fractional_max_pool3d")(_fractional_max_pool)

@@ -27,7 +27,7 @@ def _factors(x: torch.Tensor, y: torch.Tensor) -> tuple[torch.Tensor, torch.Tens
     )
 
 
-@kernel(batched=True)
+@kernel(batched=True, integer_gradient=True, amp="white", shards="matmul", primitive="matmul_p")
 def matmul(
     x: torch.Tensor, y: torch.Tensor, transpose_x: bool = False, transpose_y: bool = False
 ) -> torch.Tensor:
@@ -47,7 +47,7 @@ def bmm(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
     return torch.bmm(*_factors(x, y))
 
 
-@kernel
+@kernel(refuses="integers")
 def mv(x: torch.Tensor, vec: torch.Tensor) -> torch.Tensor:
     """The product of a matrix and a vector."""
     if (x.ndim, vec.ndim) != (2, 1):
@@ -58,7 +58,7 @@ def mv(x: torch.Tensor, vec: torch.Tensor) -> torch.Tensor:
     return torch.mv(*_factors(x, vec))
 
 
-@kernel
+@kernel(refuses="integers")
 def addmm(
     input: torch.Tensor, x: torch.Tensor, y: torch.Tensor, beta: Scalar = 1.0, alpha: Scalar = 1.0
 ) -> torch.Tensor:
@@ -66,7 +66,7 @@ def addmm(
     return torch.addmm(input, *_factors(x, y), beta=beta, alpha=alpha)
 
 
-@kernel
+@kernel(refuses="integers")
 def baddbmm(
     input: torch.Tensor, x: torch.Tensor, y: torch.Tensor, beta: Scalar = 1.0, alpha: Scalar = 1.0
 ) -> torch.Tensor:
@@ -74,13 +74,13 @@ def baddbmm(
     return torch.baddbmm(input, *_factors(x, y), beta=beta, alpha=alpha)
 
 
-@kernel
+@kernel(refuses="integers")
 def multi_dot(x: Tensors) -> torch.Tensor:
     """The product of a chain of matrices, in the cheapest order."""
     return torch.linalg.multi_dot(x)
 
 
-@kernel
+@kernel(refuses="bytes")
 def dot(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
     """The dot product of two vectors, or of the rows of two matrices. Nothing is conjugated."""
     if x.shape != y.shape or x.ndim not in (1, 2):
@@ -112,13 +112,13 @@ def outer(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
     return torch.outer(x.flatten(), y.flatten())
 
 
-@kernel
+@kernel(refuses="bytes")
 def kron(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
     """The Kronecker product."""
     return torch.kron(*(factor.contiguous() for factor in _factors(x, y)))
 
 
-@kernel
+@kernel(refuses="bytes")
 def cross(x: torch.Tensor, y: torch.Tensor, axis: int | None = 9) -> torch.Tensor:
     """The cross product along `axis`. The default, 9, stands for the first axis of size 3."""
     if axis is None or axis == 9:
@@ -136,7 +136,7 @@ def tensordot(
     return torch.tensordot(*_factors(x, y), dims=(axes_x, axes_y))
 
 
-@kernel
+@kernel(amp="white")
 def einsum(x: Tensors, equation: str) -> torch.Tensor:
     """The sum of products that `equation` describes. Its result must be written out."""
     for other in x[1:]:
@@ -145,13 +145,13 @@ def einsum(x: Tensors, equation: str) -> torch.Tensor:
     return result.clone() if len(x) == 1 else result
 
 
-@kernel
+@kernel(refuses="bytes")
 def trace(x: torch.Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1) -> torch.Tensor:
     """The sum along a diagonal."""
     return torch.diagonal(x, offset, axis1, axis2).sum(-1, dtype=x.dtype)
 
 
-@kernel
+@kernel(refuses="bytes")
 def vander(x: torch.Tensor, n: int | None = None, increasing: bool = False) -> torch.Tensor:
     """The matrix whose `n` columns are the powers of the vector `x`."""
     if x.ndim != 1 or (n is not None and n < 0):

@@ -59,7 +59,9 @@ def _normal_(x: torch.Tensor, mean: complex, std: float, seed: int) -> torch.Ten
     return x.normal_(mean, std, generator=generator).data  # type: ignore[arg-type]
 
 
-@kernel(infer=lambda shape, dtype, *_: new_spec(shape, _continuous(dtype)))
+@kernel(
+    infer=lambda shape, dtype, *_: new_spec(shape, _continuous(dtype)), primitive="uniform_random_p"
+)
 def uniform(
     shape: Ints, dtype: DType, min: Scalar = 0.0, max: Scalar = 1.0, seed: int = 0
 ) -> torch.Tensor:
@@ -106,7 +108,7 @@ def randint(low: Int, high: Int, shape: Ints, dtype: DType) -> torch.Tensor:
     return torch.randint(low, high, sizes(shape), dtype=_integral(dtype), device=current_device())
 
 
-@kernel(infer=lambda n, dtype: new_spec([n], dtype))
+@kernel(infer=lambda n, dtype: new_spec([n], dtype), refuses="bytes")
 def randperm(n: Int, dtype: DType) -> torch.Tensor:
     """The numbers below `n`, shuffled."""
     return torch.randperm(*sizes(n), dtype=dtype, device=current_device())
@@ -115,13 +117,13 @@ def randperm(n: Int, dtype: DType) -> torch.Tensor:
 # In the shape and dtype of a tensor
 
 
-@kernel(infer=_like)
+@kernel(infer=_like, amp_casts=0)
 def uniform_inplace(x: torch.Tensor, min: Scalar, max: Scalar, seed: int = 0) -> torch.Tensor:
     """Uniform in [min, max)."""
     return _uniform_(_fresh(x), min, max, seed)
 
 
-@kernel(infer=_like)
+@kernel(infer=_like, amp_casts=0)
 def gaussian_inplace(x: torch.Tensor, mean: Scalar, std: Scalar, seed: int = 0) -> torch.Tensor:
     """Normal."""
     return _normal_(_fresh(x), mean, std, seed)
@@ -133,26 +135,26 @@ def exponential(x: torch.Tensor, lam: Scalar) -> torch.Tensor:
     return _fresh(x).exponential_(lam)
 
 
-@kernel(infer=_like)
+@kernel(infer=_like, amp_casts=0)
 def cauchy_inplace(x: torch.Tensor, loc: Scalar, scale: Scalar) -> torch.Tensor:
     """Cauchy."""
     return _fresh(x).cauchy_(loc, scale)
 
 
-@kernel(infer=_like)
+@kernel(infer=_like, amp_casts=0)
 def log_normal_inplace(x: torch.Tensor, mean: Scalar, std: Scalar) -> torch.Tensor:
     """Log-normal, with the mean and deviation of the logarithm."""
     return _normal_(_fresh(x), mean, std, 0).exp_()
 
 
-@kernel(infer=_like)
+@kernel(infer=_like, amp_casts=0)
 def geometric_inplace(x: torch.Tensor, probs: Operand) -> torch.Tensor:
     """The time of the first success. Paddle does not round it to a whole trial."""
     chance = torch.as_tensor(probs, dtype=x.dtype, device=x.device).detach()
     return _fresh(x).exponential_().div_(-torch.log1p(-chance))
 
 
-@kernel(infer=_like)
+@kernel(infer=_like, amp_casts=0)
 def bernoulli_inplace(x: torch.Tensor, p: Operand) -> torch.Tensor:
     """1 with probability `p`, and otherwise 0. Elements of `p` beyond 0 or 1 count as those."""
     return _fresh(x).bernoulli_(p.detach().clamp(0, 1) if isinstance(p, torch.Tensor) else p)
@@ -163,7 +165,7 @@ def _randint_like_spec(x: Spec, low: int | None, high: int | None) -> Spec:
     return x.bare()
 
 
-@kernel(infer=_randint_like_spec)
+@kernel(infer=_randint_like_spec, amp_casts=0)
 def randint_inplace(x: torch.Tensor, low: Int, high: Int) -> torch.Tensor:
     """Integers in [low, high)."""
     _check_range(low, high)
@@ -173,7 +175,7 @@ def randint_inplace(x: torch.Tensor, low: Int, high: Int) -> torch.Tensor:
 # With a tensor of parameters
 
 
-@kernel(infer=_like)
+@kernel(infer=_like, primitive="bernoulli_p")
 def bernoulli(x: torch.Tensor) -> torch.Tensor:
     """1 with probability `x`, and otherwise 0."""
     return torch.bernoulli(x.detach())

@@ -45,7 +45,9 @@ def converted(x: torch.Tensor, dtype: torch.dtype | None) -> torch.Tensor:
     return x if dtype is None or dtype is x.dtype else _cast(x, dtype)
 
 
-@kernel
+@kernel(
+    linear=True, integer_gradient=True, amp="black", shards="reduction", primitive="reduce_sum_p"
+)
 def sum(
     x: torch.Tensor, axis: Ints = None, dtype: DType | None = None, keepdim: bool = False
 ) -> torch.Tensor:
@@ -57,7 +59,7 @@ def sum(
     return torch.sum(converted(x, dtype), axis, keepdim, dtype=dtype)
 
 
-@kernel
+@kernel(linear=True, integer_gradient=True, amp="black", shards="mean")
 def mean(x: torch.Tensor, axis: Ints = None, keepdim: bool = False) -> torch.Tensor:
     """The mean, in the dtype of `x`: that of integers is truncated."""
     if differentiable(x.dtype):
@@ -68,7 +70,7 @@ def mean(x: torch.Tensor, axis: Ints = None, keepdim: bool = False) -> torch.Ten
     return torch.div(torch.sum(x, axis, keepdim), number, rounding_mode="trunc").to(x.dtype)
 
 
-@kernel
+@kernel(integer_gradient=True, amp="black", refuses="bytes", shards="reduction")
 def prod(
     x: torch.Tensor, axis: Ints = None, keepdim: bool = False, dtype: DType | None = None
 ) -> torch.Tensor:
@@ -77,13 +79,13 @@ def prod(
     return torch.prod(rows, -1, dtype=rows.dtype).reshape(shape)
 
 
-@kernel
+@kernel(integer_gradient=True, shards="reduction")
 def amax(x: torch.Tensor, axis: Ints = None, keepdim: bool = False) -> torch.Tensor:
     """The largest element. Ties share the gradient."""
     return torch.amax(x, () if axis is None else axis, keepdim)
 
 
-@kernel
+@kernel(integer_gradient=True, shards="reduction")
 def amin(x: torch.Tensor, axis: Ints = None, keepdim: bool = False) -> torch.Tensor:
     """The smallest element. Ties share the gradient."""
     return torch.amin(x, () if axis is None else axis, keepdim)
@@ -99,31 +101,31 @@ def _extreme(name: str, x: torch.Tensor, axis: Ints, keepdim: bool) -> torch.Ten
     return y + (ties - 1).to(y.dtype) * (finite - finite.detach())
 
 
-@kernel
+@kernel(integer_gradient=True, shards="reduction")
 def max(x: torch.Tensor, axis: Ints = None, keepdim: bool = False) -> torch.Tensor:
     """The largest element. Ties share the gradient; before Paddle 3, each had all of it."""
     return _extreme("amax", x, axis, keepdim)
 
 
-@kernel
+@kernel(integer_gradient=True, shards="reduction")
 def min(x: torch.Tensor, axis: Ints = None, keepdim: bool = False) -> torch.Tensor:
     """The smallest element. Ties share the gradient; before Paddle 3, each had all of it."""
     return _extreme("amin", x, axis, keepdim)
 
 
-@kernel
+@kernel(shards="reduction")
 def all(x: torch.Tensor, axis: Ints = None, keepdim: bool = False) -> torch.Tensor:
     """Whether every element is nonzero."""
     return torch.all(x.bool(), reduced_axes(x, axis), keepdim)
 
 
-@kernel
+@kernel(shards="reduction")
 def any(x: torch.Tensor, axis: Ints = None, keepdim: bool = False) -> torch.Tensor:
     """Whether some element is nonzero."""
     return torch.any(x.bool(), reduced_axes(x, axis), keepdim)
 
 
-@kernel
+@kernel(amp="reduction", refuses="bool", shards="reduction")
 def logsumexp(x: torch.Tensor, axis: Ints = None, keepdim: bool = False) -> torch.Tensor:
     """`log(sum(exp(x)))`, without overflow."""
     return torch.logsumexp(x, reduced_axes(x, axis) or 0, keepdim)
@@ -135,7 +137,7 @@ def count_nonzero(x: torch.Tensor, axis: Ints = None, keepdim: bool = False) -> 
     return torch.sum(x != 0, axis, keepdim)
 
 
-@kernel
+@kernel(amp="reduction")
 def nansum(
     x: torch.Tensor, axis: Ints = None, dtype: DType | None = None, keepdim: bool = False
 ) -> torch.Tensor:
@@ -143,14 +145,14 @@ def nansum(
     return torch.sum(converted(x.masked_fill(x.isnan(), 0), dtype), axis, keepdim, dtype=dtype)
 
 
-@kernel
+@kernel(amp="reduction", refuses="integers")
 def nanmean(x: torch.Tensor, axis: Ints = None, keepdim: bool = False) -> torch.Tensor:
     """The mean of the elements that are not NaN."""
     missing = x.isnan()
     return torch.sum(x.masked_fill(missing, 0), axis, keepdim) / torch.sum(~missing, axis, keepdim)
 
 
-@kernel
+@kernel(amp="reduction", refuses="integers", shards="reduction")
 def var(
     x: torch.Tensor, axis: Ints = None, keepdim: bool = False, correction: Scalar = 1
 ) -> torch.Tensor:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -126,9 +127,10 @@ def _interpolate_spec(x: Spec, size: Any, scale: Any, data_format: str, *_: Any)
     return spec_in_format(x, channels, size, data_format)
 
 
+_resizing = partial(kernel, infer=_interpolate_spec, amp="always_black", shards="batch")
 #: The kernel for each `interp_method`.
 INTERPOLATE = {
-    method: kernel(name=f"{method}_interp", infer=_interpolate_spec)(_interpolate)
+    method: _resizing(name=f"{method}_interp")(_interpolate)
     for method in ("nearest", "linear", "bilinear", "trilinear", "bicubic")
 }
 

@@ -15,7 +15,7 @@ def _along(x: torch.Tensor, axis: int | None) -> tuple[torch.Tensor, int]:
     return (x.flatten(), 0) if axis is None else (x, axis)
 
 
-@kernel
+@kernel(integer_gradient=True, amp="black")
 def cumsum(
     x: torch.Tensor,
     axis: Int | None = None,
@@ -34,14 +34,14 @@ def cumsum(
     return sums.flip(axis) if reverse else sums
 
 
-@kernel
+@kernel(amp="black", refuses="bytes")
 def cumprod(x: torch.Tensor, dim: int | None = None, dtype: DType | None = None) -> torch.Tensor:
     """The running product, in the dtype of `x`."""
     x, dim = _along(converted(x, dtype), dim)
     return torch.cumprod(x, dim, dtype=x.dtype)
 
 
-@kernel
+@kernel(refuses="bool")
 def logcumsumexp(
     x: torch.Tensor, axis: int | None = None, dtype: DType | None = None
 ) -> torch.Tensor:
@@ -50,7 +50,7 @@ def logcumsumexp(
     return torch.logcumsumexp(x if x.is_floating_point() or x.is_complex() else x.float(), axis)
 
 
-@kernel
+@kernel(refuses="bytes")
 def cummax(
     x: torch.Tensor, axis: int | None = None, dtype: DType = INT64
 ) -> tuple[torch.Tensor, torch.Tensor]:
@@ -60,7 +60,7 @@ def cummax(
     return values, indices.to(dtype)
 
 
-@kernel
+@kernel(refuses="bytes")
 def cummin(
     x: torch.Tensor, axis: int | None = None, dtype: DType = INT64
 ) -> tuple[torch.Tensor, torch.Tensor]:

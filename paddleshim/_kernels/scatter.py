@@ -50,7 +50,7 @@ def _like(x: torch.Tensor, value: Any) -> torch.Tensor:
     return x.new_full((), representable(value, x.dtype))
 
 
-@kernel(infer=_indexed)
+@kernel(infer=_indexed, amp="always_black")
 def scatter(
     x: torch.Tensor, index: torch.Tensor, updates: torch.Tensor, overwrite: bool = True
 ) -> torch.Tensor:
@@ -143,7 +143,7 @@ def put_along_axis(
     return arr.scatter(axis, indices, values)
 
 
-@kernel(infer=_indexed)
+@kernel(infer=_indexed, primitive="scatter_add_p")
 def index_add(
     x: torch.Tensor, index: torch.Tensor, axis: int, value: torch.Tensor, alpha: Scalar = 1
 ) -> torch.Tensor:

@@ -31,13 +31,14 @@ def _check_mask(mask: torch.Tensor | Spec) -> None:
         )
 
 
-@kernel(elementwise=True)
+@kernel(elementwise=True, primitive="select_p")
 def where(condition: torch.Tensor, x: Operand, y: Operand) -> torch.Tensor:
     """`x` where `condition` holds, and `y` elsewhere."""
     _check_mask(condition)
     if isinstance(x, torch.Tensor) and isinstance(y, torch.Tensor):
         if x.dtype is not y.dtype:
-            dtype = promotion.promoted("where", *(Spec(tuple(t.shape), t.dtype) for t in (x, y)))
+            specs = (Spec(tuple(t.shape), t.dtype) for t in (x, y))
+            dtype = promotion.promoted("where", *specs, widens=True)
             x, y = x.to(dtype), y.to(dtype)
     elif isinstance(x, float) or isinstance(y, float):  # it counts as a tensor of the default dtype
         dtype = default_dtype()
@@ -69,7 +70,7 @@ def _masked_select_spec(x: Spec, mask: Spec) -> Spec:
     return unknown(1, x.dtype)
 
 
-@kernel(infer=_masked_select_spec)
+@kernel(infer=_masked_select_spec, integer_gradient=True)
 def masked_select(x: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
     """The elements of `x` where `mask` holds, in one axis."""
     return torch.masked_select(x, mask)
@@ -142,7 +143,7 @@ def topk(
     return torch.topk(x, k, axis, bool(largest), bool(sorted))
 
 
-@kernel
+@kernel(refuses="bytes")
 def kthvalue(
     x: torch.Tensor, k: int, axis: int = -1, keepdim: bool = False
 ) -> tuple[torch.Tensor, torch.Tensor]:
@@ -155,7 +156,7 @@ def kthvalue(
     return (values, indices) if keepdim else (values.squeeze(axis), indices.squeeze(axis))
 
 
-@kernel
+@kernel(refuses="bytes")
 def mode(
     x: torch.Tensor, axis: int = -1, keepdim: bool = False
 ) -> tuple[torch.Tensor, torch.Tensor]:
@@ -167,7 +168,7 @@ def mode(
     return (values, indices) if keepdim else (values.squeeze(axis), indices.squeeze(axis))
 
 
-@kernel
+@kernel(refuses="bytes")
 def searchsorted(
     sorted_sequence: torch.Tensor,
     values: torch.Tensor,

@@ -18,7 +18,7 @@ def _shape_spec(x: Spec) -> Spec:
     return Spec((x.ndim,), torch.int64, tuple(None if n == UNKNOWN else n for n in x.shape))
 
 
-@kernel(infer=_shape_spec)
+@kernel(infer=_shape_spec, measures=True)
 def shape(x: torch.Tensor) -> torch.Tensor:
     """The sizes of `x`, as a tensor. As in Paddle, it is on the CPU."""
     return torch.tensor(x.shape, dtype=torch.int64, device="cpu")
@@ -28,7 +28,7 @@ def _numel_spec(x: Spec) -> Spec:
     return Spec((), torch.int64, (None if UNKNOWN in x.shape else math.prod(x.shape),))
 
 
-@kernel(infer=_numel_spec)
+@kernel(infer=_numel_spec, measures=True)
 def numel(x: torch.Tensor) -> torch.Tensor:
     """The number of elements, as a tensor."""
     return torch.tensor(x.numel(), dtype=torch.int64, device=mode.device or x.device)
@@ -69,7 +69,7 @@ def _reshape_spec(x: Spec, shape: list[int]) -> Spec:
     )
 
 
-@kernel(infer=_reshape_spec, moves=True)
+@kernel(infer=_reshape_spec, moves=True, view=True, shards="reshape", primitive="reshape_p")
 def reshape(x: torch.Tensor, shape: Ints) -> torch.Tensor:
     """The same elements in another shape, sharing memory where possible. 0 copies a size."""
     if type(shape) is int:
@@ -86,7 +86,7 @@ def _flatten_spec(x: Spec, start_axis: int, stop_axis: int) -> Spec:
     return x.with_shape([*shape[:start], merged, *shape[stop:]])
 
 
-@kernel(infer=_flatten_spec, moves=True)
+@kernel(infer=_flatten_spec, moves=True, view=True, shards="reshape")
 def flatten(x: torch.Tensor, start_axis: int = 0, stop_axis: int = -1) -> torch.Tensor:
     """Merge a run of axes into one, sharing memory where possible."""
     x = viewable(x)
@@ -100,7 +100,7 @@ def _unflatten_spec(x: Spec, axis: int, shape: Any) -> Spec:
     return x.with_shape([*x.shape[:axis], *inner.shape, *x.shape[axis + 1 :]])
 
 
-@kernel(infer=_unflatten_spec, moves=True)
+@kernel(infer=_unflatten_spec, moves=True, view=True)
 def unflatten(x: torch.Tensor, axis: int, shape: Ints) -> torch.Tensor:
     """A view with one axis divided into several."""
     return viewable(x).unflatten(axis, listed(shape))
@@ -116,7 +116,9 @@ def _squeeze_spec(x: Spec, axis: Any) -> Spec:
     return x.with_shape([n for i, n in enumerate(x.shape) if i not in axes or abs(n) != 1])
 
 
-@kernel(infer=lambda x, axis: _squeeze_spec(x, listed(axis)), moves=True)
+@kernel(
+    infer=lambda x, axis: _squeeze_spec(x, listed(axis)), moves=True, view=True, shards="reshape"
+)
 def squeeze(x: torch.Tensor, axis: Ints) -> torch.Tensor:
     """A view without those of the axes that have size 1. An empty list names them all."""
     x = viewable(x)
@@ -134,7 +136,7 @@ def _unsqueeze_spec(x: Spec, axis: Any) -> Spec:
     return x.with_shape(shape)
 
 
-@kernel(infer=_unsqueeze_spec, moves=True)
+@kernel(infer=_unsqueeze_spec, moves=True, view=True, shards="reshape")
 def unsqueeze(x: torch.Tensor, axis: Ints) -> torch.Tensor:
     """A view with axes of size 1 inserted, one after the other."""
     x = viewable(x)
@@ -152,7 +154,7 @@ def _transpose_spec(x: Spec, perm: Any) -> Spec:
     return x.with_shape([x.shape[axis] for axis in axes])
 
 
-@kernel(infer=_transpose_spec, moves=True)
+@kernel(infer=_transpose_spec, moves=True, view=True, shards="transpose", primitive="transpose_p")
 def transpose(x: torch.Tensor, perm: Ints) -> torch.Tensor:
     """A view with the axes in the order `perm`."""
     return viewable(x).permute(perm)
@@ -172,13 +174,16 @@ def _expand_spec(x: Spec, shape: Any) -> Spec:
     return x.with_shape(result)
 
 
-@kernel(infer=_expand_spec, moves=True)
+@kernel(infer=_expand_spec, moves=True, primitive="broadcast_p")
 def expand(x: torch.Tensor, shape: Ints) -> torch.Tensor:
     """A copy broadcast to `shape`. -1 keeps a size."""
     return x.expand(shape).clone(memory_format=torch.contiguous_format)
 
 
-@kernel(infer=lambda x, y: _expand_spec(x, [None if n == UNKNOWN else n for n in y.shape]))
+@kernel(
+    infer=lambda x, y: _expand_spec(x, [None if n == UNKNOWN else n for n in y.shape]),
+    integer_gradient=True,
+)
 def expand_as(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
     """A copy broadcast to the shape of `y`."""
     return x.expand(y.shape).clone(memory_format=torch.contiguous_format)
@@ -213,7 +218,7 @@ def roll(x: torch.Tensor, shifts: Ints, axis: Ints = None) -> torch.Tensor:
 # Other views of the same memory
 
 
-@kernel
+@kernel(view=True)
 def as_complex(x: torch.Tensor) -> torch.Tensor:
     """Complex numbers from pairs along the last axis, sharing memory where possible."""
     if x.storage_offset() % 2 or x.stride()[-1:] != (1,) or any(n % 2 for n in x.stride()[:-1]):
@@ -221,25 +226,25 @@ def as_complex(x: torch.Tensor) -> torch.Tensor:
     return torch.view_as_complex(viewable(x))
 
 
-@kernel
+@kernel(view=True)
 def as_real(x: torch.Tensor) -> torch.Tensor:
     """A view of complex numbers as pairs along a new last axis."""
     return torch.view_as_real(viewable(x).resolve_conj())
 
 
-@kernel(infer=_reshape_spec)
+@kernel(infer=_reshape_spec, view=True)
 def view_shape(x: torch.Tensor, dims: Ints) -> torch.Tensor:
     """A view in another shape. It is refused where that would need a copy."""
     return viewable(x).view(_copy_zeros(listed(dims), x.shape))
 
 
-@kernel
+@kernel(view=True)
 def view_dtype(x: torch.Tensor, dtype: DType) -> torch.Tensor:
     """A view of the same bits as another dtype."""
     return viewable(x).view_as(x) if dtype is x.dtype else x.view(dtype)
 
 
-@kernel
+@kernel(view=True, integer_gradient=True)
 def as_strided(x: torch.Tensor, shape: Ints, stride: Ints, offset: Int = 0) -> torch.Tensor:
     """A view with these strides, in elements, from `offset` bytes into the memory of `x`."""
     if offset % x.itemsize:
@@ -247,7 +252,7 @@ def as_strided(x: torch.Tensor, shape: Ints, stride: Ints, offset: Int = 0) -> t
     return viewable(x).as_strided(shape, stride, offset // x.itemsize)
 
 
-@kernel
+@kernel(view=True, integer_gradient=True)
 def tensor_unfold(x: torch.Tensor, axis: int, size: int, step: int) -> torch.Tensor:
     """A view of the windows along `axis`, with their elements along a new last axis."""
     return viewable(x).unfold(axis, size, step)

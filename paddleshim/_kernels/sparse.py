@@ -66,13 +66,18 @@ def sparse_nonzero(x: torch.Tensor, sparse_dim: int) -> torch.Tensor:
     return present.nonzero().T.contiguous()
 
 
-@kernel(infer=lambda x, at: x.with_shape([at.shape[1], *x.shape[at.shape[0] :]]))
+@kernel(
+    infer=lambda x, at: x.with_shape([at.shape[1], *x.shape[at.shape[0] :]]), integer_gradient=True
+)
 def sparse_gather(x: torch.Tensor, indices: torch.Tensor) -> torch.Tensor:
     """The values of a dense tensor at these indices."""
     return x.flatten(0, len(indices) - 1).index_select(0, flat_keys(indices, x.shape))
 
 
-@kernel(infer=lambda indices, values, sizes: values.with_shape([*sizes, *values.shape[1:]]))
+@kernel(
+    infer=lambda indices, values, sizes: values.with_shape([*sizes, *values.shape[1:]]),
+    integer_gradient=True,
+)
 def sparse_to_dense(indices: torch.Tensor, values: torch.Tensor, sizes: Ints) -> torch.Tensor:
     """The dense tensor, whose leading axes have these sizes. Of repeated entries, one stays."""
     blank = values.new_zeros(math.prod(sizes), *values.shape[1:])
@@ -107,7 +112,7 @@ def sparse_csr_indices(crows: torch.Tensor, cols: torch.Tensor, sizes: Ints) -> 
     return torch.cat([rows.to(cols.dtype), cols[None]])
 
 
-@kernel(infer=_recounted)
+@kernel(infer=_recounted, integer_gradient=True)
 def sparse_coalesce(indices: torch.Tensor, values: torch.Tensor) -> Entries:
     """One entry for each position, in order."""
     return _coalesced(indices, values)
@@ -128,7 +133,7 @@ def _spread_spec(indices: Spec, values: Spec) -> tuple[Spec, Spec]:
     return indices.with_shape([indices.shape[0] + values.ndim - 1, None]), values.with_shape([None])
 
 
-@kernel(infer=_spread_spec)
+@kernel(infer=_spread_spec, integer_gradient=True)
 def sparse_spread(indices: torch.Tensor, values: torch.Tensor) -> Entries:
     """An entry for each element of the dense axes."""
     places = from_keys(torch.arange(values.numel(), device=values.device), values.shape)
@@ -141,7 +146,7 @@ def sparse_reshape(indices: torch.Tensor, old: Ints, new: Ints) -> torch.Tensor:
     return from_keys(flat_keys(indices, old), new).to(indices.dtype)
 
 
-@kernel(infer=_recounted)
+@kernel(infer=_recounted, integer_gradient=True)
 def sparse_slice(
     indices: torch.Tensor, values: torch.Tensor, axis: int, start: int, end: int
 ) -> Entries:
@@ -159,7 +164,7 @@ def _aligned_spec(x_indices: Spec, x: Spec, y_indices: Spec, y: Spec, *_: Any) -
     return *_recounted(x_indices, x), _recounted(y_indices, y)[1]
 
 
-@kernel(infer=_aligned_spec)
+@kernel(infer=_aligned_spec, integer_gradient=True)
 def sparse_align(
     x_indices: torch.Tensor, x: torch.Tensor, y_indices: torch.Tensor, y: torch.Tensor, linear: bool
 ) -> tuple[torch.Tensor, ...]:

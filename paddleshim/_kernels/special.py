@@ -30,30 +30,50 @@ def _copysign(x: Operand, y: Operand) -> torch.Tensor:
     return torch.where(y < 0, -x.abs(), x.abs()) if x.dtype.is_signed else x | torch.zeros_like(y)
 
 
-erfinv = unary("erfinv", torch.erfinv, "The inverse of the error function.")
-lgamma = unary("lgamma", torch.lgamma, "The logarithm of the absolute gamma function.")
-digamma = unary("digamma", torch.digamma, "The derivative of `lgamma`.")
-i0 = unary("i0", torch.special.i0, "The modified Bessel function of order 0.")
-i0e = unary("i0e", torch.special.i0e, "`i0(x) * exp(-abs(x))`.")
-i1 = unary("i1", torch.special.i1, "The modified Bessel function of order 1.")
-i1e = unary("i1e", torch.special.i1e, "`i1(x) * exp(-abs(x))`.")
-sinc = unary("sinc", torch.sinc, "`sin(pi x) / (pi x)`, and 1 at 0.")
+erfinv = unary(
+    "erfinv", torch.erfinv, "The inverse of the error function.", amp="black", refuses="bool"
+)
+lgamma = unary(
+    "lgamma", torch.lgamma, "The logarithm of the absolute gamma function.", refuses="bool"
+)
+digamma = unary("digamma", torch.digamma, "The derivative of `lgamma`.", refuses="bool")
+i0 = unary("i0", torch.special.i0, "The modified Bessel function of order 0.", refuses="bool")
+i0e = unary("i0e", torch.special.i0e, "`i0(x) * exp(-abs(x))`.", refuses="bool")
+i1 = unary("i1", torch.special.i1, "The modified Bessel function of order 1.", refuses="bool")
+i1e = unary("i1e", torch.special.i1e, "`i1(x) * exp(-abs(x))`.", refuses="bool")
+sinc = unary("sinc", torch.sinc, "`sin(pi x) / (pi x)`, and 1 at 0.", refuses="integers")
 deg2rad = unary("deg2rad", torch.deg2rad, "Degrees as radians.")
 rad2deg = unary("rad2deg", torch.rad2deg, "Radians as degrees.")
 frac = unary("frac", lambda x: x - torch.trunc(x), "The fractional part, with the sign of `x`.")
 
-angle = unary("angle", torch.angle, "The argument of complex numbers.")
+angle = unary("angle", torch.angle, "The argument of complex numbers.", refuses="integers")
 conj = unary("conj", lambda x: x.conj().clone(), "The complex conjugate.")
-real = unary("real", lambda x: torch.real(x).view_as(x), "The real part, as a view.")
-imag = unary("imag", torch.imag, "The imaginary part, as a view.")
+real = unary("real", lambda x: torch.real(x).view_as(x), "The real part, as a view.", view=True)
+imag = unary("imag", torch.imag, "The imaginary part, as a view.", view=True)
 
-fmax = binary("fmax", on_tensors(torch.fmax), "The larger of `x` and `y`, ignoring NaN.")
-fmin = binary("fmin", on_tensors(torch.fmin), "The smaller of `x` and `y`, ignoring NaN.")
+fmax = binary(
+    "fmax",
+    on_tensors(torch.fmax),
+    "The larger of `x` and `y`, ignoring NaN.",
+    widens=True,
+    refuses="bytes",
+)
+fmin = binary(
+    "fmin",
+    on_tensors(torch.fmin),
+    "The smaller of `x` and `y`, ignoring NaN.",
+    widens=True,
+    refuses="bytes",
+)
 gcd = binary("gcd", on_tensors(torch.gcd), "The greatest common divisor.")
 lcm = binary("lcm", on_tensors(torch.lcm), "The least common multiple.")
-heaviside = binary("heaviside", on_tensors(_heaviside), "0 below zero, `y` at zero and 1 above.")
+heaviside = binary(
+    "heaviside", on_tensors(_heaviside), "0 below zero, `y` at zero and 1 above.", refuses="bytes"
+)
 copysign = binary("copysign", _copysign, "The magnitude of `x` with the sign of `y`.")
-hypot = binary("hypot", lambda x, y: torch.hypot(*_floats(x, y)), "`sqrt(x * x + y * y)`.")
+hypot = binary(
+    "hypot", lambda x, y: torch.hypot(*_floats(x, y)), "`sqrt(x * x + y * y)`.", refuses="bytes"
+)
 
 
 def _incomplete_gamma(function: Callable[..., torch.Tensor]) -> Callable[..., torch.Tensor]:
@@ -69,27 +89,29 @@ gammainc = binary(
     "gammainc",
     _incomplete_gamma(torch.special.gammainc),
     "The regularised lower incomplete gamma. Only `y` has a gradient.",
+    refuses="integers",
 )
 gammaincc = binary(
     "gammaincc",
     _incomplete_gamma(torch.special.gammaincc),
     "The regularised upper incomplete gamma. Only `y` has a gradient.",
+    refuses="integers",
 )
 
 
-@kernel(elementwise=True, promote=True)
+@kernel(elementwise=True, promote=True, widens=True, refuses="bytes")
 def atan2(x: Operand, y: Operand) -> torch.Tensor:
     """The angle of the point (`y`, `x`). Integers give float64."""
     return torch.atan2(*_floats(x, y, torch.float64))
 
 
-@kernel(elementwise=True, promote=True)
+@kernel(elementwise=True, promote=True, widens=True, refuses="bytes")
 def logaddexp(x: Operand, y: Operand) -> torch.Tensor:
     """`log(exp(x) + exp(y))`, without overflow."""
     return torch.logaddexp(*_floats(x, y))
 
 
-@kernel(elementwise=True, promote=True)
+@kernel(elementwise=True, promote=True, widens=True)
 def nextafter(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
     """The next float after `x` in the direction of `y`."""
     return torch.nextafter(x.detach(), y.detach())
@@ -102,33 +124,33 @@ def ldexp(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
     return x.to(dtype) * torch.exp2(y.to(dtype))
 
 
-@kernel(elementwise=True)
+@kernel(elementwise=True, refuses="integers")
 def frexp(x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     """The mantissa, of magnitude in [0.5, 1), and the exponent, both in the dtype of `x`."""
     mantissa, exponent = torch.frexp(x)
     return mantissa, exponent.to(x.dtype)
 
 
-@kernel(elementwise=True)
+@kernel(elementwise=True, refuses="bool")
 def polygamma(x: torch.Tensor, n: int) -> torch.Tensor:
     """The `n`th derivative of `digamma`."""
     # For n = 1 torch gives only nine digits, and finite values at the poles.
     return torch.special.zeta(2, x) if n == 1 and not transformed() else torch.polygamma(n, x)
 
 
-@kernel(elementwise=True)
+@kernel(elementwise=True, refuses="integers")
 def multigammaln(x: torch.Tensor, p: int) -> torch.Tensor:
     """The logarithm of the gamma function of dimension `p`."""
     return torch.special.multigammaln(x, p)
 
 
-@kernel(elementwise=True)
+@kernel(elementwise=True, refuses="bool")
 def logit(x: torch.Tensor, eps: float | None = None) -> torch.Tensor:
     """`log(x / (1 - x))`, with `x` first limited to [`eps`, 1 - `eps`]."""
     return torch.logit(x.clamp(eps, 1 - eps) if eps else x)
 
 
-@kernel(elementwise=True)
+@kernel(elementwise=True, refuses="bool")
 def stanh(x: torch.Tensor, scale_a: float = 0.67, scale_b: float = 1.7159) -> torch.Tensor:
     """`scale_b * tanh(scale_a * x)`."""
     return scale_b * torch.tanh(scale_a * x)
@@ -154,7 +176,7 @@ def complex(real: torch.Tensor, imag: torch.Tensor) -> torch.Tensor:
     return torch.complex(real, imag)
 
 
-@kernel(elementwise=True)
+@kernel(elementwise=True, refuses="integers")
 def polar(abs: torch.Tensor, angle: torch.Tensor) -> torch.Tensor:
     """Complex numbers from their magnitudes and angles."""
     return torch.complex(abs * torch.cos(angle), abs * torch.sin(angle))

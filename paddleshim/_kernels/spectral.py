@@ -55,7 +55,7 @@ def _c2c_spec(x: torch.Tensor | Spec, *_: object) -> Spec:
     return Spec(tuple(x.shape), x.dtype)
 
 
-@kernel(infer=_c2c_spec)
+@kernel(infer=_c2c_spec, amp="float32")
 def fft_c2c(
     x: torch.Tensor, axes: Sequence[int], normalization: str, forward: bool
 ) -> torch.Tensor:
@@ -72,7 +72,7 @@ def _r2c_spec(
     return _with_size(x, axes[-1], _bins(size) if onesided else size, x.dtype.to_complex())
 
 
-@kernel(infer=_r2c_spec)
+@kernel(infer=_r2c_spec, amp="float32")
 def fft_r2c(
     x: torch.Tensor, axes: Sequence[int], normalization: str, forward: bool, onesided: bool
 ) -> torch.Tensor:
@@ -96,7 +96,7 @@ def _c2r_spec(
     return _with_size(x, axes[-1], size, x.dtype.to_real())
 
 
-@kernel(infer=_c2r_spec)
+@kernel(infer=_c2r_spec, amp="float32")
 def fft_c2r(
     x: torch.Tensor, axes: Sequence[int], normalization: str, forward: bool, last_dim_size: int = 0
 ) -> torch.Tensor:

@@ -32,7 +32,7 @@ def _position(rows: torch.Tensor, fraction: Any, skip_nan: bool) -> torch.Tensor
     return position if skip_nan else position.masked_fill(missing > 0, last)
 
 
-@kernel
+@kernel(refuses="bytes")
 def median(
     x: torch.Tensor, axis: Ints, keepdim: bool, mode: str, skip_nan: bool
 ) -> tuple[torch.Tensor, torch.Tensor]:
@@ -62,7 +62,7 @@ def median(
     return values.reshape(shape), indices.reshape(shape)
 
 
-@kernel
+@kernel(amp="float32")
 def quantile(
     x: torch.Tensor, q: Tree, axis: Ints, keepdim: bool, interpolation: str, skip_nan: bool
 ) -> torch.Tensor:
@@ -128,7 +128,7 @@ def _histogram_spec(
     return Spec((bins,), torch.float32 if density or weight is not None else torch.int64)
 
 
-@kernel(infer=_histogram_spec)
+@kernel(infer=_histogram_spec, refuses="bytes")
 def histogram(
     input: torch.Tensor,
     bins: int = 100,

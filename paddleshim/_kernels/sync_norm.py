@@ -16,7 +16,7 @@ def _total(x: torch.Tensor) -> torch.Tensor:
     return _Exchange.apply(x, add, add, 0, _or_world(None))
 
 
-@kernel(infer=lambda x, *_: x.bare(), writes=("mean", "variance"))
+@kernel(infer=lambda x, *_: x.bare(), writes=("mean", "variance"), amp_casts=1)
 def sync_batch_norm(
     x: torch.Tensor,
     mean: torch.Tensor,

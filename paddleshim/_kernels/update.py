@@ -36,7 +36,9 @@ def _workable(tensors: Tensors, dtype: torch.dtype) -> Tensors:
     return [tensor.to(dtype).contiguous() for tensor in tensors]
 
 
-def _step(*state: str, counters: tuple[str, ...] = ()) -> Callable[[Function], Function]:
+def _step(
+    *state: str, counters: tuple[str, ...] = (), **traits: Any
+) -> Callable[[Function], Function]:
     """Make a kernel of `rule(params, grads, ...)`, which also overwrites `state` and `counters`.
 
     The rule sees contiguous parameters, gradients and state in one dtype, float32 at least.
@@ -65,8 +67,8 @@ def _step(*state: str, counters: tuple[str, ...] = ()) -> Callable[[Function], F
         parameters = [*signature.parameters.values(), _SKIP]
         run.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
         writes = ("params", *state, *counters)
-        traits = {"infer": no_results, "writes": writes, "on_host": counters}
-        return define(rule.__name__, run, run, rule.__doc__, **traits)
+        own = {"infer": no_results, "writes": writes, "on_host": counters}
+        return define(rule.__name__, run, run, rule.__doc__, **own, **traits)
 
     return decorate
 
@@ -103,13 +105,13 @@ def learning_rate(read: Callable[[], float], dtype: DType) -> torch.Tensor:
     return torch.scalar_tensor(read(), dtype=dtype, device="cpu")
 
 
-@_step()
+@_step(shards="items")
 def sgd_(params: Tensors, grads: Tensors, learning_rate: Scalar) -> None:
     """A step against the gradient."""
     ops.foreach_add_(params, grads, alpha=-learning_rate)
 
 
-@_step("velocities")
+@_step("velocities", shards="items")
 def momentum_(
     params: Tensors,
     grads: Tensors,
@@ -146,7 +148,9 @@ def momentum_(
     )
 
 
-@_step("moments1", "moments2", "moments2_max", counters=("beta1_pows", "beta2_pows"))
+@_step(
+    "moments1", "moments2", "moments2_max", counters=("beta1_pows", "beta2_pows"), shards="items"
+)
 def adam_(
     params: Tensors,
     grads: Tensors,
@@ -203,7 +207,7 @@ def adam_(
         torch.where(touched, tensor, before, out=tensor)
 
 
-@_step("moments")
+@_step("moments", shards="items")
 def adagrad_(
     params: Tensors, grads: Tensors, learning_rate: Scalar, moments: Tensors, epsilon: float
 ) -> None:
@@ -214,7 +218,7 @@ def adagrad_(
     ops.foreach_addcdiv_(params, grads, roots, -learning_rate)
 
 
-@_step("velocities", "mean_squares", "mean_grads")
+@_step("velocities", "mean_squares", "mean_grads", shards="items")
 def rmsprop_(
     params: Tensors,
     grads: Tensors,
@@ -241,7 +245,7 @@ def rmsprop_(
     ops.foreach_add_(params, velocities, alpha=-1)
 
 
-@_step("squared_grads", "squared_updates")
+@_step("squared_grads", "squared_updates", shards="items")
 def adadelta_(
     params: Tensors,
     grads: Tensors,
@@ -262,7 +266,7 @@ def adadelta_(
     ops.foreach_add_(params, updates, alpha=-learning_rate)
 
 
-@_step("moments", "inf_norms", counters=("beta1_pows",))
+@_step("moments", "inf_norms", counters=("beta1_pows",), shards="items")
 def adamax_(
     params: Tensors,
     grads: Tensors,
@@ -315,7 +319,7 @@ def lamb_(
     ops.foreach_add_(params, updates, alpha=-learning_rate)
 
 
-@_step("decay_pows", "beta2_pows", "mu_products", "moments1", "moments2")
+@_step("decay_pows", "beta2_pows", "mu_products", "moments1", "moments2", shards="items")
 def nadam_(
     params: Tensors,
     grads: Tensors,
@@ -345,7 +349,7 @@ def nadam_(
         param.addcdiv_(direction, root, value=-learning_rate)
 
 
-@_step("beta1_pows", "beta2_pows", "rhos", "moments1", "moments2")
+@_step("beta1_pows", "beta2_pows", "rhos", "moments1", "moments2", shards="items")
 def radam_(
     params: Tensors,
     grads: Tensors,
@@ -397,7 +401,7 @@ def asgd_(
         param.add_(total, alpha=-learning_rate / min(step + 1, len(history)))
 
 
-@_step("prevs", "step_sizes")
+@_step("prevs", "step_sizes", shards="items")
 def rprop_(
     params: Tensors,
     grads: Tensors,

@@ -23,7 +23,7 @@ _ALWAYS_MM, _LARGE_MM, _NEVER_MM = (
 )
 
 
-@kernel
+@kernel(amp="black", refuses="integers")
 def p_norm(
     x: torch.Tensor, porder: float = 2.0, axis: Ints = None, keepdim: bool = False
 ) -> torch.Tensor:
@@ -38,7 +38,7 @@ def p_norm(
     return torch.linalg.vector_norm(x, porder, axes, keepdim)
 
 
-@kernel
+@kernel(stands_for="frobenius_norm", refuses="integers")
 def matrix_norm(
     x: torch.Tensor, p: float | str = "fro", axis: Ints = (-2, -1), keepdim: bool = False
 ) -> torch.Tensor:
@@ -77,13 +77,13 @@ def condition_number(x: torch.Tensor, p: float | str | None = None) -> torch.Ten
     return torch.linalg.matrix_norm(x, p) * torch.linalg.matrix_norm(torch.linalg.inv(x), p)
 
 
-@kernel
+@kernel(amp="black", refuses="integers")
 def dist(x: torch.Tensor, y: torch.Tensor, p: float = 2) -> torch.Tensor:
     """The `p`-norm of `x - y`."""
     return torch.linalg.vector_norm(x - y, p)
 
 
-@kernel
+@kernel(amp="float32", refuses="integers")
 def cdist(
     x: torch.Tensor,
     y: torch.Tensor,
@@ -104,7 +104,7 @@ def cdist(
     return direct(x, y)  # torch's own kernel for this has no second derivative
 
 
-@kernel
+@kernel(refuses="integers")
 def pdist(x: torch.Tensor, p: float = 2.0) -> torch.Tensor:
     """The distance between each pair of rows: the upper triangle of `cdist(x, x)`, flattened."""
     if x.ndim != 2:
@@ -113,7 +113,7 @@ def pdist(x: torch.Tensor, p: float = 2.0) -> torch.Tensor:
     return torch.linalg.vector_norm(x[first] - x[second], p, -1)
 
 
-@kernel
+@kernel(amp="black", refuses="integers")
 def renorm(x: torch.Tensor, p: float, axis: int, max_norm: float) -> torch.Tensor:
     """Scale down each slice along `axis` whose `p`-norm exceeds `max_norm`."""
     slices = x.movedim(axis, 0).unsqueeze(-1)

@@ -99,7 +99,7 @@ def _entropy(logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
     return F.binary_cross_entropy_with_logits(logits, targets, reduction="none")
 
 
-@kernel(infer=_loss_spec)
+@kernel(infer=_loss_spec, amp="reduction")
 def yolo_loss(
     x: torch.Tensor,
     gt_box: torch.Tensor,

@@ -22,11 +22,15 @@ _MOST_RESULTS = 2**16
 
 
 @functools.cache
+def all_kernels() -> Mapping[str, Kernel]:
+    """The kernels by name, with those that the program has not imported."""
+    for module in pkgutil.iter_modules(_kernels.__path__):
+        importlib.import_module(f"{_kernels.__name__}.{module.name}")
+    return KERNELS
+
+
 def _kernel(name: str) -> Kernel:
-    if name not in KERNELS:  # a file may need one that the program has not imported
-        for module in pkgutil.iter_modules(_kernels.__path__):
-            importlib.import_module(f"{_kernels.__name__}.{module.name}")
-    return KERNELS[name]
+    return KERNELS.get(name) or all_kernels()[name]
 
 
 def run(kernel: str, /, *args: Any, **kwargs: Any) -> Any:

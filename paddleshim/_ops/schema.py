@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
+from paddleshim._core.kernel import OPERATOR_NAMES
+
 #: Attributes that change no result. So does any other that a schema lacks, while it is unset.
 HINTS = frozenset(
     """op_role op_role_var op_namescope op_callstack op_device struct_name place place_type
@@ -141,5 +143,6 @@ def define(names: str, slots: str, /, **attributes: Any) -> None:
         schema = Schema(name, old, _slots(inputs), typed, _slots(outputs or "out"), kernel=kernel)
         SCHEMAS[name] = schema
         KERNEL_SCHEMAS[kernel or name] = KERNEL_SCHEMAS.get(kernel, schema)
+        OPERATOR_NAMES[kernel or name.removeprefix("legacy_")].update((name, old or name))
         if old is not None:
             LEGACY_SCHEMAS.setdefault(old, schema)

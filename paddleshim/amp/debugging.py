@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 import torch
 
-from paddleshim._core import autocast as _policy
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import Tensor
 from paddleshim._kernels import numerics
@@ -101,7 +100,6 @@ class TensorCheckerConfig:
         if self.enable:
             watcher.level, watcher.folder = self.debug_mode.value, self.output_dir
             watcher.only, watcher.skipped = self.checked_op_list or (), self.skipped_op_list or ()
-            watcher.spellings = _policy.spellings
             watcher.set(checking=True)
 
     def stop_check_nan_inf(self) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 
 import torch
 
-from paddleshim._core.autocast import BLACK, WHITE, Policy, half_dtype
+from paddleshim._core.autocast import Policy, half_dtype
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.namespace import export
 from paddleshim._core.versions import release
@@ -21,10 +21,12 @@ from paddleshim._ir.node import Node
 from paddleshim._ir.program import Program, program_guard
 from paddleshim._ir.recorder import recording
 from paddleshim._passes.mixed_precision import insert_casts
+from paddleshim.amp.amp_lists import black_list, white_list
 from paddleshim.amp.grad_scaler import AmpScaler
 from paddleshim.static.variables import name_scope
 
 _GUARD = "__use_fp16__"
+_WHITE, _BLACK = white_list()["float16"]["O1"], black_list()["float16"]["O1"]
 
 
 class AutoMixedPrecisionLists:
@@ -40,14 +42,14 @@ class AutoMixedPrecisionLists:
         white, black = set(custom_white_list or ()), set(custom_black_list or ())
         self._custom = Policy(half_dtype(dtype), "O1", True, white, black)
         self.amp_dtype = dtype_name(self._custom.dtype)
-        self.white_list = (white | WHITE) - black
-        self.black_list = (black | BLACK) - white
+        self.white_list = (white | _WHITE) - black
+        self.black_list = (black | _BLACK) - white
         self.black_varnames = set(custom_black_varnames or ())
 
     def _policy(self, dtype: torch.dtype, level: str, promote: bool) -> Policy:
         """The lists may have been edited: what they have beyond Paddle's counts as custom."""
-        white = {*self._custom.white, *(self.white_list - WHITE)}
-        black = {*self._custom.black, *(self.black_list - BLACK)}
+        white = {*self._custom.white, *(self.white_list - _WHITE)}
+        black = {*self._custom.black, *(self.black_list - _BLACK)}
         return Policy(dtype, level, promote, white, black)
 
 

@@ -58,7 +58,10 @@ class _PyFunc(torch.autograd.Function):
 
 
 @kernel(
-    name="py_func", effect=True, infer=lambda x, func, backward_func, specs, skipped: list(specs)
+    name="py_func",
+    effect=True,
+    infer=lambda x, func, backward_func, specs, skipped: list(specs),
+    amp_casts=0,
 )
 def _py_func(x: Tensors, func: Any, backward_func: Any, specs: Any, skipped: Any) -> list[Any]:
     if backward_func is None:
@@ -93,7 +96,7 @@ def py_func(
     return out
 
 
-@kernel(name="print", effect=True, infer=lambda x, forward, backward: x.bare())
+@kernel(name="print", effect=True, infer=lambda x, forward, backward: x.bare(), amp_casts=0)
 def _print(x: torch.Tensor, forward: Any, backward: Any) -> torch.Tensor:
     result = x.clone()
     if forward is not None:

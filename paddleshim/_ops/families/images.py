@@ -40,9 +40,9 @@ _CONV = {
     "data_format": "NCHW",
 }
 
-define("conv2d depthwise_conv2d conv3d", "input filter -> out:Output", **_CONV)
+define("conv2d depthwise_conv2d=conv2d conv3d", "input filter -> out:Output", **_CONV)
 define(
-    "conv2d_transpose depthwise_conv2d_transpose",
+    "conv2d_transpose depthwise_conv2d_transpose=conv2d_transpose",
     "x:Input filter -> out:Output",
     **_CONV,
     output_padding=[],
@@ -163,7 +163,7 @@ _PATCHES: dict[str, Any] = {"kernel_sizes": [], "strides": [], "paddings": [], "
 define("pixel_shuffle", "x", upscale_factor=1, data_format="NCHW")
 define("pixel_unshuffle", "x", downscale_factor=1, data_format="NCHW")
 define("channel_shuffle", "x", groups=1, data_format="NCHW")
-define("shuffle_channel", "x", group=1)
+define("shuffle_channel=channel_shuffle", "x", group=1)
 define("temporal_shift", "x", seg_num=1, shift_ratio=0.25, data_format="NCHW")
 define("unfold", "x -> out:Y", **_PATCHES)
 define("fold", "x -> out:Y", output_sizes=[], **_PATCHES)
@@ -176,7 +176,9 @@ define(
     pad_value=A(0.0, "value", pir="f64"),
     data_format="NCDHW",
 )
-define("legacy_pad2d:pad2d", "x", paddings=[], mode="constant", pad_value=0.0, data_format="NCHW")
+define(
+    "legacy_pad2d:pad2d=pad3d", "x", paddings=[], mode="constant", pad_value=0.0, data_format="NCHW"
+)
 
 builds("shuffle_channel")(lambda x, group: k.channel_shuffle(x, group, "NCHW"))
 

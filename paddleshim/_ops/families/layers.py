@@ -37,8 +37,8 @@ _DEPTH = {
     "num_classes": operand(-1, "depth", tensor="depth_tensor"),
     "dtype": legacy_only(torch.float32, type="dtype"),
 }
-define("embedding:lookup_table_v2 lookup_table", "x:Ids weight:W", **_LOOKUP)
-define("embedding_with_scaled_gradient:", "x weight", padding_idx=long(-1))
+define("embedding:lookup_table_v2 lookup_table=embedding", "x:Ids weight:W", **_LOOKUP)
+define("embedding_with_scaled_gradient:=embedding", "x weight", padding_idx=long(-1))
 define("one_hot:one_hot_v2 legacy_one_hot:one_hot", "x", **_DEPTH)
 define("label_smooth", "label:X prior_dist?", epsilon=0.0)
 define(
@@ -89,7 +89,7 @@ define(
 )
 define("instance_norm", "x scale? bias? -> y saved_mean? saved_variance?", epsilon=1e-5)
 define(
-    "rms_norm: fused_rms_norm_ext:",
+    "rms_norm: fused_rms_norm_ext:=rms_norm",
     "x scale? -> y invvar",
     normalized_shape=longs([1]),
     epsilon=1e-5,

@@ -53,7 +53,7 @@ define("all:reduce_all any:reduce_any", "x", axis=_FIXED_AXES, **_REDUCE, **_DTY
 define("amax:reduce_amax amin:reduce_amin", "x", axis=longs([], "dim"), **_REDUCE, **_DTYPES)
 define("logsumexp", "x", axis=[0], keepdim=False, reduce_all=False)
 define(
-    "frobenius_norm",
+    "frobenius_norm=p_norm",
     "x",
     axis=_AXES,
     keep_dim=A(False, parameter="keepdim"),
@@ -205,7 +205,7 @@ define("kthvalue", _RANKED, k=A(1, pir="i64"), axis=-1, keepdim=False)
 define("mode", _RANKED, axis=-1, keepdim=False)
 define("max_with_index: min_with_index:", _RANKED, dim=long(0), keepdim=False, flatten=False)
 define(
-    "median: nanmedian",
+    "median: nanmedian=median",
     "x -> out medians:MedianIndex",
     axis=A([], pir="i64"),
     keepdim=True,

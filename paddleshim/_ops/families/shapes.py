@@ -36,7 +36,7 @@ _AXES = operand([], "axes", tensor="AxesTensor", tensors="AxesTensorList")
 
 # Reading
 
-define("shape shape64:", "input")
+define("shape shape64:=shape", "input")
 define("numel:size", "x:Input")
 define("is_empty", "x")
 
@@ -67,7 +67,7 @@ define("as_complex as_real", "x")
 define("legacy_reshape:reshape=reshape", "x", shape=_NEW_SHAPE)
 define("legacy_transpose:transpose=transpose", "x", perm=A([], "axis"))
 define("legacy_squeeze:squeeze=squeeze legacy_unsqueeze:unsqueeze=unsqueeze", "x", axis=_AXES)
-define("legacy_flatten:flatten2 legacy_flatten_v1:flatten", _WITH_XSHAPE, axis=1)
+define("legacy_flatten:flatten2 legacy_flatten_v1:flatten=flatten", _WITH_XSHAPE, axis=1)
 
 
 unwritten("view_dtype", "as_strided", because="Paddle runs it in eager mode only")
@@ -166,7 +166,7 @@ define(
     axis=operand(0, tensor="AxisTensor"),
     num=legacy_only(0),
 )
-define("split_with_num:", "x -> out*", num=0, axis=operand(0))
+define("split_with_num:=split", "x -> out*", num=0, axis=operand(0))
 define("unstack", "x -> out:Y*", axis=0, num=0)
 define("unbind", "input:X -> out*", axis=0)
 define("broadcast_tensors", "input:X* -> out*")

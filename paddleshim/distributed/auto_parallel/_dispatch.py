@@ -22,16 +22,6 @@ from paddleshim.distributed.auto_parallel import _dtensor
 from paddleshim.distributed.auto_parallel._dtensor import part, replicated, spread, whole
 from paddleshim.distributed.auto_parallel._rules import Axes, Labels, axes_of
 
-#: Kernels on lists, in which an element of an item meets only the same element of that item.
-ITEMWISE = frozenset(
-    {
-        *("sgd_", "momentum_", "adam_", "adagrad_", "rmsprop_", "adadelta_", "adamax_", "nadam_"),
-        *("radam_", "rprop_", "add_weight_decay", "clip_each_by_value", "copy_each_", "cast_each"),
-    }
-)
-#: Kernels that take DTensors themselves, or hand them on to a sub-block or to Python code.
-AWARE = frozenset({"grad", "switch", "while_loop", "reshard", "to_local", "from_local"})
-
 
 def _tensors(tree: Any, function: Any) -> Any:
     return map_tree(function, tree, torch.Tensor)
@@ -62,7 +52,7 @@ def _shards(x: torch.Tensor) -> int:
 
 @torch.no_grad()
 def _itemwise(kernel: Kernel, arguments: Sequence[Any], mesh: DeviceMesh) -> Any:
-    """Each item is worked on in the layout of its most sharded tensor."""
+    """Run a kernel on lists whose items never meet, each in its most sharded tensor's layout."""
     lists = [
         at for at, p in enumerate(kernel.parameters) if p.kind is Kind.TENSORS and arguments[at]
     ]
@@ -139,14 +129,7 @@ def _describe(kernel: Kernel, x: torch.Tensor) -> torch.Tensor:
     return kernel.function(torch.empty((), dtype=x.dtype, device=x.device).expand(x.shape))
 
 
-_SPECIAL: dict[str, Any] = {
-    "clip_by_global_norm": _clip,
-    "clip_by_global_norm_": _clip,
-    "check_finite_and_unscale_": _unscale,
-    "dropout": _dropout,
-    "shape": _describe,
-    "numel": _describe,
-}
+_SPECIAL: dict[str, Any] = {"global_norm": _clip, "unscale": _unscale, "dropout": _dropout}
 
 
 def _labels(x: torch.Tensor, given: Labels) -> list[Hashable]:
@@ -220,12 +203,13 @@ def _on_parts(kernel: Kernel, arguments: Sequence[Any], axes: Axes, mesh: Device
 def run(kernel: Kernel, *arguments: Any) -> Any:
     """What the kernel would give for the whole operands, some of which may be DTensors."""
     meshes = [x.device_mesh for x in leaves(arguments, DTensor)]
-    if not meshes or kernel.name in AWARE:
+    if not meshes or kernel.shards == "itself":  # it takes DTensors, or hands them to a sub-block
         return kernel.function(*arguments)
     mesh = max(meshes, key=DeviceMesh.size)
-    if kernel.name in _SPECIAL:
-        return _SPECIAL[kernel.name](kernel, *arguments)
-    if kernel.name in ITEMWISE and not (kernel.name == "adam_" and arguments[-2]):  # lazy_mode
+    if special := _describe if kernel.measures else _SPECIAL.get(kernel.shards):
+        return special(kernel, *arguments)
+    named = dict(zip(kernel.signature.parameters, arguments, strict=True))
+    if kernel.shards == "items" and not named.get("lazy_mode"):
         return _itemwise(kernel, arguments, mesh)
     axes = axes_of(kernel, arguments)
     return _on_parts(kernel, arguments, axes, mesh) if axes else _on_whole(kernel, arguments, mesh)

@@ -63,7 +63,7 @@ def _function(kernel: Kernel, values: Sequence[Any]) -> Callable[..., Any]:
 def _updates(kernel: Kernel) -> bool:
     """Whether it is part of an optimiser's step, which works on FSDP's shards."""
     on_lists = kernel.parameters[0].kind is Kind.TENSORS
-    return on_lists and (bool(kernel.writes) or kernel.name in _dispatch.ITEMWISE)
+    return on_lists and (bool(kernel.writes) or kernel.shards == "items")
 
 
 def _reading(method: Callable[..., Any]) -> Callable[..., Any]:

@@ -47,7 +47,7 @@ class _ShardedRun(Run):
         regroup(plan, block, outputs, self._layouts.checkpoints)
         for steps in plan.steps.values():
             for at, node in enumerate(steps):
-                if node.kernel.name not in _dispatch.AWARE and not node.blocks:
+                if node.kernel.shards != "itself" and not node.blocks:
                     function = functools.partial(_dispatch.run, node.kernel)
                     steps[at] = replace(node, kernel=replace(node.kernel, function=function))
         self._code = Code(plan, block, inputs, outputs)

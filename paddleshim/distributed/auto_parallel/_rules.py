@@ -2,7 +2,8 @@
 
 A rule labels the axes, as `einsum` does. The processes may split a label among them: operands that
 have it are split along it, and so is a result, or else that result is a sum over the processes.
-An axis labelled None must be whole. A kernel with no rule runs on whole operands.
+An axis labelled None must be whole. A kernel names its rule in its `shards` trait, and
+one with no rule runs on whole operands.
 """
 
 from __future__ import annotations
@@ -39,27 +40,20 @@ class Axes:
 
 
 Rule = Callable[[Any], "Axes | None"]
-_RULES: dict[str, Rule] = {}
+RULES: dict[str, Rule] = {"whole": lambda call: None}
 
 
-def _rule(*kernels: str) -> Callable[[Rule], Rule]:
-    def register(rule: Rule) -> Rule:
-        _RULES.update(dict.fromkeys(kernels, rule))
-        return rule
-
-    return register
+def _rule(rule: Rule) -> Rule:
+    RULES[rule.__name__.removeprefix("_")] = rule
+    return rule
 
 
 def axes_of(kernel: Kernel, arguments: Sequence[Any]) -> Axes | None:
     """The labels of a call on torch tensors, if the kernel has a rule for it."""
     named = dict(zip(kernel.signature.parameters, arguments, strict=True))
     tensors = {name: x for name, x in named.items() if isinstance(x, torch.Tensor)}
-    rule = _RULES.get(kernel.name, _elementwise if kernel.elementwise else None)
-    return (
-        rule(SimpleNamespace(**named, kernel=kernel, named=named, tensors=tensors))
-        if rule
-        else None
-    )
+    rule = RULES.get(kernel.shards or ("elementwise" if kernel.elementwise else ""))
+    return rule and rule(SimpleNamespace(**named, kernel=kernel, named=named, tensors=tensors))
 
 
 def _trailing(ndim: int) -> list[Any]:
@@ -72,16 +66,13 @@ def _all_but(x: torch.Tensor, axes: Any) -> list[Any]:
     return [None if axis in whole else axis for axis in range(x.ndim)]
 
 
+@_rule
 def _elementwise(call: Any) -> Axes:
     operands: dict[str, Labels] = {name: _trailing(x.ndim) for name, x in call.tensors.items()}
     return Axes(operands, max(operands.values(), key=len, default=[]))
 
 
-_rule("share_data")(_elementwise)
-_rule("set_every")(lambda call: None)  # it broadcasts, but reads its index too
-
-
-@_rule("mse_loss", "l1_loss", "smooth_l1_loss")
+@_rule
 def _elementwise_loss(call: Any) -> Axes:
     axes = _elementwise(call)
     return axes if call.reduction == "none" else Axes(axes.operands, [], call.reduction == "mean")
@@ -95,7 +86,7 @@ def _product(x: torch.Tensor, y: torch.Tensor) -> tuple[list[Any], list[Any], li
     return left, right, [*_trailing(max(x.ndim, y.ndim) - 2), "row", "column"]
 
 
-@_rule("matmul")
+@_rule
 def _matmul(call: Any) -> Axes | None:
     if min(call.x.ndim, call.y.ndim) < 2:
         return None
@@ -105,7 +96,7 @@ def _matmul(call: Any) -> Axes | None:
     return Axes({"x": x, "y": y}, result)
 
 
-@_rule("linear")
+@_rule
 def _linear(call: Any) -> Axes | None:
     if min(call.x.ndim, call.weight.ndim) < 2 or (call.bias is not None and call.bias.ndim != 1):
         return None
@@ -113,41 +104,46 @@ def _linear(call: Any) -> Axes | None:
     return Axes({"x": x, "weight": weight, "bias": ["column"]}, result, addend="bias")
 
 
-@_rule("embedding")
+@_rule
 def _embedding(call: Any) -> Axes | None:
     ids = _trailing(call.x.ndim)
     axes = Axes({"x": ids, "weight": [None, "column"]}, [*ids, "column"])
     return None if call.scale_grad_by_freq else axes
 
 
-@_rule("sum", "mean", "max", "min", "amax", "amin", "logsumexp", "prod", "var", "all", "any")
+@_rule
 def _reduction(call: Any) -> Axes:
     kept = _all_but(call.x, list(range(call.x.ndim)) if call.axis in (None, []) else call.axis)
     result = kept if call.keepdim else [label for label in kept if label is not None]
     floats = call.x.is_floating_point() and getattr(call, "dtype", None) is None
-    adds_up = floats and call.kernel.name in ("sum", "mean")
-    return Axes({"x": range(call.x.ndim) if adds_up else kept}, result, call.kernel.name == "mean")
+    adds_up = floats and call.kernel.linear
+    return Axes(
+        {"x": range(call.x.ndim) if adds_up else kept}, result, call.kernel.shards == "mean"
+    )
 
 
-@_rule("softmax", "log_softmax", "split", "normalize", "glu")
-def _along_an_axis(call: Any) -> Axes:
+RULES["mean"] = _reduction
+
+
+@_rule
+def _other_axes(call: Any) -> Axes:
     labels = _all_but(call.x, call.axis)
     return Axes({"x": labels}, labels)
 
 
-@_rule("concat")
+@_rule
 def _concat(call: Any) -> Axes | None:
     labels = _all_but(call.x[0], call.axis)
     return Axes({"x": labels}, labels) if len({x.ndim for x in call.x}) == 1 else None
 
 
-@_rule("layer_norm", "rms_norm")
-def _normalisation(call: Any) -> Axes:
+@_rule
+def _leading_axes(call: Any) -> Axes:
     labels = _all_but(call.x, list(range(call.begin_norm_axis % call.x.ndim, call.x.ndim)))
     return Axes({"x": labels}, labels)
 
 
-@_rule("transpose")
+@_rule
 def _transpose(call: Any) -> Axes:
     return Axes({"x": range(call.x.ndim)}, [axis % call.x.ndim for axis in call.perm])
 
@@ -157,7 +153,7 @@ def _by_stride(shape: Sequence[int]) -> list[Any]:
     return [math.prod(shape[:axis]) if size > 1 else None for axis, size in enumerate(shape)]
 
 
-@_rule("reshape", "flatten", "squeeze", "unsqueeze")
+@_rule
 def _reshape(call: Any) -> Axes:
     x, *others = call.named.values()
     shape = call.kernel.infer(Spec(tuple(x.shape), x.dtype), *others).shape
@@ -167,7 +163,7 @@ def _reshape(call: Any) -> Axes:
     )
 
 
-@_rule("getitem")
+@_rule
 def _getitem(call: Any) -> Axes | None:
     index = list(call.index) if isinstance(call.index, (tuple, list)) else [call.index]
     basic = all(type(item) in (int, slice, type(None), type(...)) for item in index)
@@ -182,7 +178,7 @@ def _getitem(call: Any) -> Axes | None:
     return Axes({"x": operand}, [label for label, item in pairs if type(item) is not int])
 
 
-@_rule("scaled_dot_product_attention", "attention_with_weights")
+@_rule
 def _attention(call: Any) -> Axes | None:
     if call.dropout and not call.is_test:
         return None
@@ -193,15 +189,12 @@ def _attention(call: Any) -> Axes | None:
     return axes if call.query.ndim == 4 else None
 
 
-@_rule(
-    *("conv2d", "conv3d", "conv2d_transpose", "conv3d_transpose", "pool2d", "pool3d"),
-    *("group_norm", "instance_norm", "bilinear_interp", "nearest_interp", "pad3d"),
-)
-def _each_sample(call: Any) -> Axes:
+@_rule
+def _batch(call: Any) -> Axes:
     return Axes({next(iter(call.tensors)): ["batch"]}, ["batch"])
 
 
-@_rule("cross_entropy", "cross_entropy_with_softmax")
+@_rule
 def _cross_entropy(call: Any) -> Axes | None:
     reduction = getattr(call, "reduction", "none")
     counts = getattr(call, "weight", None) is not None or call.ignore_index >= 0

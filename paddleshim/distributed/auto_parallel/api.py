@@ -49,7 +49,7 @@ def _own_shard(x: torch.Tensor, mesh: ProcessMesh, placements: Placements) -> to
     return dtensor.place(x, *layout, copy=True)
 
 
-_reshard = kernel(name="reshard", infer=lambda x, *_: x.bare())(_own_shard)
+_reshard = kernel(name="reshard", infer=lambda x, *_: x.bare(), shards="itself")(_own_shard)
 
 
 def _resized(x: Spec, mesh: ProcessMesh, placements: Placements, power: int) -> Spec:
@@ -62,7 +62,11 @@ def _resized(x: Spec, mesh: ProcessMesh, placements: Placements, power: int) -> 
     return x.with_shape(shape)
 
 
-@kernel(name="to_local", infer=lambda x, mesh, placements, _: _resized(x, mesh, placements, -1))
+@kernel(
+    name="to_local",
+    infer=lambda x, mesh, placements, _: _resized(x, mesh, placements, -1),
+    shards="itself",
+)
 def _to_local(x: torch.Tensor, mesh: ProcessMesh, placements: Any, gradient: Any) -> torch.Tensor:
     dtensor, *layout = _torch_layout(mesh, placements)
     same = getattr(x, "device_mesh", None) == layout[0] and list(x.placements) == layout[1]  # type: ignore[attr-defined]
@@ -70,7 +74,11 @@ def _to_local(x: torch.Tensor, mesh: ProcessMesh, placements: Any, gradient: Any
     return dtensor.part(x, *layout, _torch_layout(mesh, gradient)[2])
 
 
-@kernel(name="from_local", infer=lambda x, mesh, placements: _resized(x, mesh, placements, 1))
+@kernel(
+    name="from_local",
+    infer=lambda x, mesh, placements: _resized(x, mesh, placements, 1),
+    shards="itself",
+)
 def _from_local(x: torch.Tensor, mesh: ProcessMesh, placements: Any) -> torch.Tensor:
     dtensor, *layout = _torch_layout(mesh, placements)
     mean = Partial(ReduceType.kRedAvg)
