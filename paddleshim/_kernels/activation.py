@@ -12,6 +12,7 @@ from paddleshim._core.errors import UnsupportedDtypeError, check_choice
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import Spec
 from paddleshim._core.tensor import describe
+from paddleshim._kernels import logits
 from paddleshim._kernels.elementwise import unary
 
 HALVES = (torch.float16, torch.bfloat16)
@@ -182,13 +183,13 @@ def _normalised_spec(x: Spec, axis: int) -> Spec:
 @kernel(infer=_normalised_spec, amp="black", shards="other_axes")
 def softmax(x: torch.Tensor, axis: int = -1) -> torch.Tensor:
     """`exp(x)`, scaled to sum to one along `axis`."""
-    return torch.softmax(x, axis)
+    return logits.softmax(x, axis)
 
 
 @kernel(infer=_normalised_spec, amp="black", shards="other_axes")
 def log_softmax(x: torch.Tensor, axis: int = -1) -> torch.Tensor:
     """The logarithm of the softmax."""
-    return torch.log_softmax(x, axis)
+    return logits.log_softmax(x, axis)
 
 
 @kernel(infer=lambda x, temperature, hard, axis: _normalised_spec(x, axis))
@@ -198,7 +199,12 @@ def gumbel_softmax(
     """A relaxed sample from the logits `x`. With `hard` it is one-hot, with the same gradient."""
     if temperature <= 0:
         raise ValueError(f"temperature must be positive, but it is {temperature}")
-    return F.gumbel_softmax(x, temperature, hard, dim=axis)
+    noise = -torch.empty_like(x, memory_format=torch.contiguous_format).exponential_().log()
+    soft = logits.softmax((x + noise) / temperature, axis)
+    if not hard:
+        return soft
+    chosen = torch.zeros_like(soft).scatter(axis, soft.argmax(axis, keepdim=True), 1.0)
+    return chosen + (soft - soft.detach())
 
 
 def _halves(x: torch.Tensor, axis: int) -> tuple[torch.Tensor, ...]:

@@ -12,6 +12,7 @@ from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import Spec
 from paddleshim._kernels.activation import widened
 from paddleshim._kernels.higher_order import any_order, transformed
+from paddleshim._kernels.kinks import clipped
 from paddleshim._kernels.loss import REDUCTIONS, reduced
 
 #: Stands for the logarithm of zero. An infinity would put NaN in the gradients.
@@ -112,7 +113,7 @@ def rnnt_loss(
         )
     batch, length, width, classes = input.shape
     at = _used_labels(label, label_lengths, classes)[:, None, :, None].expand(-1, length, -1, -1)
-    scores = widened(input).clamp(min=_NEVER)
+    scores = clipped(widened(input), _NEVER)
     waits = scores[..., blank]
     emits = _scaled_gradient(scores[:, :, :-1].gather(3, at).squeeze(3), 1 + fastemit_lambda)
 

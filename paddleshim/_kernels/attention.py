@@ -13,13 +13,15 @@ from paddleshim._core.arguments import DType
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import Spec, broadcast
 from paddleshim._core.tensor import describe
-from paddleshim._kernels import attention_dropout
+from paddleshim._kernels import attention_dropout, logits
 from paddleshim._kernels.dropout import dropped
-from paddleshim._kernels.higher_order import any_order, transformed
+from paddleshim._kernels.higher_order import any_order, just_runs, transformed
 
 #: The fused backward rebuilds the weights from a row's log-sum-exp. Where a mask pushes a whole
 #: row below this, as it does for a padded query, that has too few digits left.
 _LOWEST_FUSED_ROW = -100.0
+#: Added to a row of scores, this rounds their differences away.
+_DROWNING = -1e30
 
 
 @kernel(elementwise=True)
@@ -42,6 +44,18 @@ def _bias(
     return None if mask is None else torch.atleast_2d(mask.to(query.dtype))
 
 
+def _with_even_rows(query: torch.Tensor, key: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+    """A mask under which a query that may see no key weighs all of them equally."""
+    if not mask.numel():
+        return mask
+    hidden = False if mask.dtype is torch.bool else -math.inf
+    blind = mask.detach().amax(-1, keepdim=True) == hidden
+    if just_runs(mask) and not blind.any():
+        return mask
+    bias: Any = _bias(query, key, mask, None)
+    return bias.masked_fill(blind, _DROWNING)
+
+
 def _for_each_head(shared: torch.Tensor, query: torch.Tensor) -> torch.Tensor:
     """Keys or values, repeated for each query head of their group."""
     if shared.shape[1] in (query.shape[1], 0):
@@ -49,11 +63,11 @@ def _for_each_head(shared: torch.Tensor, query: torch.Tensor) -> torch.Tensor:
     return shared.repeat_interleave(query.shape[1] // shared.shape[1], 1)
 
 
-def _weights(
+def _scores(
     query: torch.Tensor, key: torch.Tensor, bias: torch.Tensor | None, scale: float
 ) -> torch.Tensor:
     scores = (query * scale) @ _for_each_head(key, query).mT
-    return torch.softmax(scores if bias is None else scores + bias, -1)
+    return scores if bias is None else scores + bias
 
 
 def _default_scale(query: torch.Tensor, scale: float | None) -> float:
@@ -70,12 +84,15 @@ def _attend(
     p: float,
     rng_name: str | None = None,
 ) -> torch.Tensor:
+    """The weights stay inside, so Paddle's floor of 2e-28 on them would be lost in rounding."""
+    if mask is not None and not causal and logits.spreads_hidden_rows(query, key.shape[2]):
+        mask = _with_even_rows(query, key, mask)
     factor = _default_scale(query, scale)
     unmasked = causal is not None and mask is None
     built_in = unmasked and bool(causal == "start" or query.shape[2] == key.shape[2])
 
     def composite(query: Any, key: Any, value: Any, mask: Any, kept: Any = None) -> torch.Tensor:
-        weights = _weights(query, key, _bias(query, key, mask, causal), factor)
+        weights = _scores(query, key, _bias(query, key, mask, causal), factor).softmax(-1)
         if p:
             weights = dropped(weights, p, rng_name=rng_name) if kept is None else weights * kept
         return weights @ _for_each_head(value, query)
@@ -147,7 +164,8 @@ def attention_with_weights(
     rng_name: str | None = None,
 ) -> tuple[torch.Tensor, torch.Tensor]:
     """As `scaled_dot_product_attention`, and the weights after dropout."""
-    weights = _weights(query, key, _bias(query, key, mask, causal), _default_scale(query, scale))
+    scores = _scores(query, key, _bias(query, key, mask, causal), _default_scale(query, scale))
+    weights = logits.softmax(scores, -1)
     if dropout and not is_test and not weights.is_meta:
         weights = dropped(weights, dropout, rng_name=rng_name)
     return weights @ _for_each_head(value, query), weights

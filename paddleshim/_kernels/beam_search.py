@@ -7,6 +7,7 @@ import torch
 from paddleshim._core.arguments import DType
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import Spec
+from paddleshim._kernels.logits import log_softmax
 
 #: The log-probability of a continuation that must not be chosen.
 _EXCLUDED = -1e9
@@ -41,7 +42,7 @@ def beam_step(
     _, beam_size, vocabulary = logits.shape
     is_end = torch.arange(vocabulary, device=logits.device) == end_token
     only_end = log_probs.new_full((vocabulary,), _EXCLUDED).masked_fill(is_end, 0)
-    steps = torch.where(finished.unsqueeze(2), only_end, torch.log_softmax(logits, 2))
+    steps = torch.where(finished.unsqueeze(2), only_end, log_softmax(logits, 2))
     scores, best = (log_probs.unsqueeze(2) + steps).flatten(1).topk(beam_size)
     parents, tokens = best // vocabulary, best % vocabulary
     done = finished.gather(1, parents)

@@ -12,6 +12,8 @@ from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import Spec
 from paddleshim._kernels.activation import HALVES, widened
+from paddleshim._kernels.kinks import clipped
+from paddleshim._kernels.logits import log_softmax
 from paddleshim._kernels.loss import REDUCTIONS, reduced
 
 #: What Paddle takes for the logarithm of a probability of zero.
@@ -43,7 +45,7 @@ def _class_indices(input: torch.Tensor, label: torch.Tensor, axis: int) -> torch
 
 def _log_probabilities(input: torch.Tensor, axis: int, use_softmax: bool) -> torch.Tensor:
     if use_softmax:
-        return torch.log_softmax(input, axis)
+        return log_softmax(input, axis, as_softmax=True)
     zero = input == 0
     floor = max(_LOG_OF_ZERO, torch.finfo(input.dtype).min)
     return input.masked_fill(zero, 1).log().masked_fill(zero, floor)
@@ -62,7 +64,7 @@ def _soft_loss(scores: torch.Tensor, label: torch.Tensor, axis: int) -> torch.Te
             f"(InvalidArgument) soft labels must have the scores' shape {list(scores.shape)}, "
             f"but theirs is {list(label.shape)}"
         )
-    finite = scores.clamp(min=torch.finfo(scores.dtype).min)  # a masked class has 0 * -inf
+    finite = clipped(scores, torch.finfo(scores.dtype).min)  # a masked class has 0 * -inf
     return -(label.detach().to(scores.dtype) * finite).sum(axis, keepdim=True)
 
 
@@ -91,10 +93,11 @@ def _per(total: torch.Tensor, count: torch.Tensor) -> torch.Tensor:
 def _plain_cross_entropy(
     input: torch.Tensor, label: torch.Tensor, ignore_index: int, reduction: str
 ) -> torch.Tensor:
-    """The usual case, in torch's fused form: a matrix of logits, and one class for each row."""
+    """The usual case: a matrix of logits, and one class for each row."""
     if label.ndim != 1 or label.dtype is not torch.int64:
         label = _class_indices(input, label, 1)
-    total = F.cross_entropy(input, label, ignore_index=ignore_index, reduction="sum")
+    scores = log_softmax(input, 1, as_softmax=True)
+    total = F.nll_loss(scores, label, ignore_index=ignore_index, reduction="sum")
     if reduction == "sum":
         return total
     if ignore_index < 0 or len(label) == 0:
@@ -211,7 +214,7 @@ def npair_loss(
     column = labels.reshape(len(labels), 1)
     same = (column == column.T).to(anchor.dtype)
     same = same / same.sum(1, keepdim=True)
-    losses = _soft_loss(torch.log_softmax(anchor @ positive.T, 1), same, 1)
+    losses = _soft_loss(log_softmax(anchor @ positive.T, 1), same, 1)
     penalty = anchor.square().sum(1).mean() + positive.square().sum(1).mean()
     return losses.mean() + penalty * l2_reg / 4
 
@@ -273,11 +276,11 @@ def adaptive_log_softmax(
     tail_weights: Tensors,
 ) -> torch.Tensor:
     """Every class's log-probability. Each cluster has two of `tail_weights`."""
-    head = torch.log_softmax(F.linear(input, head_weight.T, head_bias), -1)
+    head = log_softmax(F.linear(input, head_weight.T, head_bias), -1)
     clusters = len(tail_weights) // 2
     shortlist, *priors = head.split([head.shape[-1] - clusters] + [1] * clusters, -1)
     tails = [
-        prior + torch.log_softmax(input @ down @ up, -1)
+        prior + log_softmax(input @ down @ up, -1)
         for prior, down, up in zip(priors, tail_weights[::2], tail_weights[1::2], strict=True)
     ]
     return torch.cat([shortlist, *tails], -1)
@@ -307,11 +310,11 @@ def adaptive_log_softmax_with_loss(
     for cluster, (start, stop) in enumerate(itertools.pairwise(cutoffs)):
         members = ((labels >= start) & (labels < stop)).nonzero().flatten()
         logits = rows[members] @ tail_weights[2 * cluster] @ tail_weights[2 * cluster + 1]
-        losses = F.cross_entropy(logits, labels[members] - start, reduction="none")
+        losses = F.nll_loss(log_softmax(logits, 1), labels[members] - start, reduction="none")
         result = result.index_add(0, members, -losses)
         in_head = in_head.index_fill(0, members, cutoffs[0] + cluster)
     head = F.linear(rows, head_weight.T, head_bias)
-    result = result - F.cross_entropy(head, in_head, reduction="none")
+    result = result - F.nll_loss(log_softmax(head, 1), in_head, reduction="none")
     return result.reshape(label.shape), -result.mean()
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import torch
 
 from paddleshim._core.kernel import kernel
+from paddleshim._kernels.kinks import clip
 from paddleshim._kernels.windows import along
 
 
@@ -33,7 +34,7 @@ def adjust_colour(x: torch.Tensor, quality: str, factor: float) -> torch.Tensor:
     dull = torch.zeros_like(image) if quality == "brightness" else _gray(image)
     if quality == "contrast":
         dull = dull.mean((-3, -2, -1), keepdim=True)
-    return dull.lerp(image, factor).clamp(0, 1 if image is x else 255).to(x.dtype)
+    return clip(dull.lerp(image, factor), 0, 1 if image is x else 255).to(x.dtype)
 
 
 @kernel
@@ -47,4 +48,4 @@ def adjust_hue(x: torch.Tensor, turn: float) -> torch.Tensor:
     lean = (image.roll(-1, -3) - image.roll(1, -3)).gather(-3, strongest)
     sixths = 2 * strongest + lean / torch.where(chroma > 0, chroma, 1) + 6 * turn
     phase = (sixths + along(image.new_tensor([5, 3, 1]), 0, 3)) % 6
-    return (value - chroma * torch.minimum(phase, 4 - phase).clamp(0, 1)).to(x.dtype)
+    return (value - chroma * clip(torch.minimum(phase, 4 - phase), 0, 1)).to(x.dtype)

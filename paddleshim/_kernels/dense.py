@@ -8,7 +8,7 @@ from paddleshim._core.arguments import DType, Int
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import UNKNOWN, Spec, broadcast
 from paddleshim._core.tensor import describe
-from paddleshim._kernels import cpu_products
+from paddleshim._kernels import cpu_products, kinks
 
 
 def _linear_spec(x: Spec, weight: Spec, bias: Spec | None) -> Spec:
@@ -135,14 +135,14 @@ def cosine_similarity(
     """The cosine of the angle between vectors along `axis`. `eps` bounds the norms' product."""
     x1, x2 = torch.broadcast_tensors(x1, x2)
     squares = x1.square().sum(axis) * x2.square().sum(axis)
-    return (x1 * x2).sum(axis) / squares.clamp(min=eps * eps).sqrt()
+    return (x1 * x2).sum(axis) / kinks.clip(squares, eps * eps).sqrt()
 
 
 def distance(
     x: torch.Tensor, y: torch.Tensor, p: float, epsilon: float, keepdim: bool = False
 ) -> torch.Tensor:
     """The `p`-norm of `x - y + epsilon` along the last axis."""
-    return torch.linalg.vector_norm(x - y + epsilon, p, -1, keepdim)
+    return kinks.vector_norm(x - y + epsilon, p, -1, keepdim)
 
 
 @kernel(promote=True, amp="reduction")

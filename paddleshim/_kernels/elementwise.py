@@ -16,7 +16,7 @@ from paddleshim._core.errors import UnsupportedDtypeError
 from paddleshim._core.kernel import Function, define, kernel
 from paddleshim._core.spec import Spec
 from paddleshim._core.versions import release
-from paddleshim._kernels import torch_private
+from paddleshim._kernels import kinks, torch_private
 
 
 def _one(x: torch.Tensor) -> None: ...
@@ -189,14 +189,6 @@ def _remainder(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
     return x - y * _round((x / y).detach(), to_even=False)
 
 
-def _maximum(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
-    return torch.maximum(x, y) if release.shares_ties else torch.where((x > y) | x.isnan(), x, y)
-
-
-def _minimum(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
-    return torch.minimum(x, y) if release.shares_ties else torch.where((x < y) | x.isnan(), x, y)
-
-
 add = binary(
     "add", _arithmetic(torch.add), "`x + y`.", linear=True, widens_arrays=True, primitive="add_p"
 )
@@ -219,9 +211,13 @@ trunc_divide = binary("trunc_divide", _trunc_divide, "`x / y`, rounded towards z
 remainder = binary("remainder", on_tensors(_remainder), "`x % y`, with the sign of `y`.")
 elementwise_pow = binary("elementwise_pow", _power, "`x ** y`.", primitive="pow_p")
 maximum = binary(
-    "maximum", on_tensors(_maximum), "The larger of `x` and `y`.", widens=True, primitive="max_p"
+    "maximum",
+    on_tensors(kinks.maximum),
+    "The larger of `x` and `y`.",
+    widens=True,
+    primitive="max_p",
 )
-minimum = binary("minimum", on_tensors(_minimum), "The smaller of `x` and `y`.", widens=True)
+minimum = binary("minimum", on_tensors(kinks.minimum), "The smaller of `x` and `y`.", widens=True)
 
 
 @kernel(elementwise=True, amp="black", refuses="bytes", primitive="pow_p")
@@ -251,11 +247,7 @@ def clip(x: torch.Tensor, min: Scalar | None = None, max: Scalar | None = None) 
         return x.clone()
     if min is not None and max is not None and min > max:
         raise ValueError(f"(InvalidArgument) clip: min {min} is greater than max {max}")
-    result = torch.clamp(x, min, max)
-    if not release.shares_ties and result.requires_grad:
-        for bound in (b for b in (min, max) if b is not None):
-            result = torch.where(x == bound, result.detach(), result)
-    return result
+    return kinks.clip(x, min, max)
 
 
 @kernel

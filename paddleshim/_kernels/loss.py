@@ -16,6 +16,7 @@ from paddleshim._core.spec import Spec, broadcast
 from paddleshim._core.tensor import describe
 from paddleshim._kernels.dense import distance
 from paddleshim._kernels.higher_order import transformed
+from paddleshim._kernels.kinks import clip, clipped, maximum, minimum
 from paddleshim._kernels.torch_private import squared_error
 
 REDUCTIONS = ("mean", "sum", "none")
@@ -55,11 +56,6 @@ def _weighted(losses: torch.Tensor, weight: torch.Tensor | None) -> torch.Tensor
     return losses if weight is None else losses * weight
 
 
-def _hinge(x: torch.Tensor) -> torch.Tensor:
-    """`max(x, 0)`, with the gradient 1 at zero."""
-    return x.clamp(min=0)
-
-
 # Regression
 
 
@@ -95,7 +91,7 @@ def smooth_l1_loss(
     """The Huber loss: quadratic within `delta`, linear beyond. Otherwise that over `delta`."""
     _same_shape(input=input, label=label)
     error = input - label
-    slope = error.clamp(-delta, delta)
+    slope = clipped(error, -delta, delta)
     losses = slope * (error - slope / 2)
     return reduced(losses if is_huber else losses / delta, reduction)
 
@@ -301,7 +297,7 @@ def cosine_embedding_loss(
         )
     squares = (input1.square().sum(-1) + 1e-11) * (input2.square().sum(-1) + 1e-11)
     cosine = (input1 * input2).sum(-1) / squares.sqrt()
-    apart = torch.where(label == -1, _hinge(cosine - margin), 0)
+    apart = torch.where(label == -1, clip(cosine - margin, 0), 0)
     return reduced(torch.where(label == 1, 1 - cosine, apart), reduction)
 
 
@@ -310,7 +306,7 @@ def _triplet(
 ) -> torch.Tensor:
     if margin < 0:
         raise ValueError(f"margin cannot be negative, but it is {margin}")
-    return _hinge(near - (far if swapped is None else torch.minimum(far, swapped)) + margin)
+    return clip(near - (far if swapped is None else minimum(far, swapped)) + margin, 0)
 
 
 @kernel(amp="reduction")
@@ -360,7 +356,7 @@ def multi_margin_loss(
     if weight is not None and weight.numel() != input.shape[1]:
         raise ValueError(f"{describe(weight)} is not one weight a column of {describe(input)}")
     at = label.long().reshape(-1, 1)
-    losses = (_hinge(margin - input.gather(1, at) + input) ** p).scatter(1, at, 0).mean(1)
+    losses = (clip(margin - input.gather(1, at) + input, 0) ** p).scatter(1, at, 0).mean(1)
     return reduced(losses if weight is None else losses * weight.flatten()[at[:, 0]], reduction)
 
 
@@ -374,6 +370,6 @@ def multi_label_margin_loss(
     listed = (label != -1).cumprod(1)
     at = label.long() * listed
     is_other = torch.zeros_like(input).scatter_add(1, at, listed.to(input.dtype)) == 0
-    hinges = torch.relu(1 - input.gather(1, at).unsqueeze(2) + input.unsqueeze(1))
+    hinges = maximum(1 - input.gather(1, at).unsqueeze(2) + input.unsqueeze(1), input.new_zeros(()))
     losses = (hinges * (listed.unsqueeze(2) * is_other.unsqueeze(1))).sum((1, 2))
     return reduced(losses / input.shape[1], reduction)

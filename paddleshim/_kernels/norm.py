@@ -14,6 +14,7 @@ import torch
 from paddleshim._core.arguments import Scalar
 from paddleshim._core.errors import UnsupportedDtypeError
 from paddleshim._core.kernel import kernel
+from paddleshim._kernels import kinks
 from paddleshim._kernels.higher_order import any_order, transformed
 from paddleshim._kernels.torch_private import outside_transforms
 from paddleshim._kernels.windows import along, channels_first, in_format, padded
@@ -222,7 +223,8 @@ def normalize(x: torch.Tensor, p: float, axis: int, epsilon: float) -> torch.Ten
     """`x` over its p-norm along an axis, or over `epsilon` if that is larger."""
     if not x.numel():
         return x.clone()
-    return x / torch.linalg.vector_norm(x, p, axis, keepdim=True).clamp(min=epsilon)
+    norms = kinks.vector_norm(x, p, axis, keepdim=True)
+    return x / kinks.maximum(norms, norms.new_full((), epsilon))
 
 
 def _power_iteration(

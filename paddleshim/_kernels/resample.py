@@ -13,7 +13,8 @@ import torch.nn.functional as F
 from paddleshim._core.arguments import Ints, Tree, leaves
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import UNKNOWN, Spec
-from paddleshim._kernels.higher_order import any_order
+from paddleshim._kernels.higher_order import any_order, just_runs
+from paddleshim._kernels.kinks import clipped, differentiated
 from paddleshim._kernels.windows import along, channels_first, in_format, spec_in_format, split_spec
 
 #: The pixels that a point takes its value from, each with its weight.
@@ -138,12 +139,31 @@ INTERPOLATE = {
 def _pixel_coordinates(
     points: torch.Tensor, size: int, padding_mode: str, align_corners: bool
 ) -> torch.Tensor:
-    """From [-1, 1] to pixels, with the points outside the image brought in."""
+    """From [-1, 1] to pixels, with the points outside the image reflected if that is asked for."""
     low, span = (0.0, size - 1) if align_corners else (-0.5, size)
     points = (points + 1) * (span / 2)
     if padding_mode == "reflection" and span:
-        points = span - (points.remainder(2 * span) - span).abs()
-    return points + low if padding_mode == "zeros" else (points + low).clamp(0, size - 1)
+        points = points.remainder(2 * span)
+        points = torch.where(points > span, 2 * span - points, points)
+    return points + low
+
+
+def _moves_along_edge(
+    x: torch.Tensor, grid: torch.Tensor, padding_mode: str, align_corners: bool
+) -> bool:
+    """Whether a point that needs a gradient may lie exactly on an outermost pixel.
+
+    Paddle's CPU kernel gives such a point a gradient. Its GPU kernel and torch's give none.
+    """
+    if padding_mode == "zeros" or not (grid.is_cpu and differentiated(grid)):
+        return False
+    if not just_runs(grid):
+        return True
+    for size, points in zip(x.shape[2:], reversed(grid.detach().unbind(-1)), strict=True):
+        pixels = _pixel_coordinates(points, size, padding_mode, align_corners)
+        if ((pixels == 0) | (pixels == size - 1)).any():
+            return True
+    return False
 
 
 def _sample(
@@ -153,6 +173,7 @@ def _sample(
     sizes, taps = x.shape[2:], []
     for size, points in zip(sizes, reversed(grid.flatten(1, -2).unbind(-1)), strict=True):
         points = _pixel_coordinates(points, size, padding_mode, align_corners)
+        points = points if padding_mode == "zeros" else clipped(points, 0, size - 1)
         taps.append([(points.detach().round(), 1)] if mode == "nearest" else _linear_taps(points))
     total: Any = 0
     for corner in itertools.product(*taps):
@@ -171,6 +192,8 @@ def grid_sample(
     x: torch.Tensor, grid: torch.Tensor, mode: str, padding_mode: str, align_corners: bool
 ) -> torch.Tensor:
     """The values of `x` at the points of `grid`, whose coordinates start with the width's."""
+    if mode == "bilinear" and _moves_along_edge(x, grid, padding_mode, align_corners):
+        return _sample(x, grid, mode, padding_mode, align_corners)
     return any_order(
         lambda x, grid: F.grid_sample(x, grid, mode, padding_mode, align_corners),
         lambda x, grid: _sample(x, grid, mode, padding_mode, align_corners),

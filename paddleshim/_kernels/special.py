@@ -9,6 +9,7 @@ import torch
 from paddleshim._core.arguments import Operand, Scalar
 from paddleshim._core.dtype import default_dtype, differentiable
 from paddleshim._core.kernel import kernel
+from paddleshim._kernels import kinks
 from paddleshim._kernels.elementwise import as_tensors, binary, on_tensors, unary
 from paddleshim._kernels.higher_order import transformed
 
@@ -30,6 +31,12 @@ def _copysign(x: Operand, y: Operand) -> torch.Tensor:
     return torch.where(y < 0, -x.abs(), x.abs()) if x.dtype.is_signed else x | torch.zeros_like(y)
 
 
+def _i0e(x: torch.Tensor) -> torch.Tensor:
+    """At 0 the gradient is the one from the right, -1."""
+    result = torch.special.i0e(x)
+    return result - torch.where(x == 0, x, 0) if kinks.differentiated(x) else result
+
+
 erfinv = unary(
     "erfinv", torch.erfinv, "The inverse of the error function.", amp="black", refuses="bool"
 )
@@ -38,7 +45,7 @@ lgamma = unary(
 )
 digamma = unary("digamma", torch.digamma, "The derivative of `lgamma`.", refuses="bool")
 i0 = unary("i0", torch.special.i0, "The modified Bessel function of order 0.", refuses="bool")
-i0e = unary("i0e", torch.special.i0e, "`i0(x) * exp(-abs(x))`.", refuses="bool")
+i0e = unary("i0e", _i0e, "`i0(x) * exp(-abs(x))`.", refuses="bool")
 i1 = unary("i1", torch.special.i1, "The modified Bessel function of order 1.", refuses="bool")
 i1e = unary("i1e", torch.special.i1e, "`i1(x) * exp(-abs(x))`.", refuses="bool")
 sinc = unary("sinc", torch.sinc, "`sin(pi x) / (pi x)`, and 1 at 0.", refuses="integers")
@@ -53,14 +60,14 @@ imag = unary("imag", torch.imag, "The imaginary part, as a view.", view=True)
 
 fmax = binary(
     "fmax",
-    on_tensors(torch.fmax),
+    on_tensors(kinks.fmax),
     "The larger of `x` and `y`, ignoring NaN.",
     widens=True,
     refuses="bytes",
 )
 fmin = binary(
     "fmin",
-    on_tensors(torch.fmin),
+    on_tensors(kinks.fmin),
     "The smaller of `x` and `y`, ignoring NaN.",
     widens=True,
     refuses="bytes",
@@ -147,7 +154,7 @@ def multigammaln(x: torch.Tensor, p: int) -> torch.Tensor:
 @kernel(elementwise=True, refuses="bool")
 def logit(x: torch.Tensor, eps: float | None = None) -> torch.Tensor:
     """`log(x / (1 - x))`, with `x` first limited to [`eps`, 1 - `eps`]."""
-    return torch.logit(x.clamp(eps, 1 - eps) if eps else x)
+    return torch.logit(kinks.clipped(x, eps, 1 - eps) if eps else x)
 
 
 @kernel(elementwise=True, refuses="bool")

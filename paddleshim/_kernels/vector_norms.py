@@ -11,6 +11,8 @@ from paddleshim._core.arguments import Ints
 from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import Spec
+from paddleshim._core.versions import release
+from paddleshim._kernels import kinks
 from paddleshim._kernels.axes import AssertedError
 from paddleshim._kernels.higher_order import any_order
 from paddleshim._kernels.reduction import reduced_axes
@@ -29,13 +31,9 @@ def p_norm(
 ) -> torch.Tensor:
     """The norm of the elements along `axis`, taken as one vector."""
     axes = reduced_axes(x, axis) or None
-    if math.isinf(porder) and x.requires_grad and not (isinstance(axis, list) and len(axis) > 1):
-        # Each of several equal extremes gets the whole gradient, where torch would share it.
-        sizes = x.abs()
-        norms = torch.linalg.vector_norm(sizes.detach(), porder, axes, keepdim=True)
-        changes = torch.where((sizes == norms) & sizes.isfinite(), sizes - sizes.detach(), 0)
-        return norms.sum(axes, keepdim) + changes.sum(axes, keepdim)
-    return torch.linalg.vector_norm(x, porder, axes, keepdim)
+    if release.shares_ties and isinstance(axis, list) and len(axis) > 1:  # ties share, as in `max`
+        return torch.linalg.vector_norm(x, porder, axes, keepdim)
+    return kinks.vector_norm(x, porder, axes, keepdim)
 
 
 @kernel(stands_for="frobenius_norm", refuses="integers")
@@ -80,7 +78,7 @@ def condition_number(x: torch.Tensor, p: float | str | None = None) -> torch.Ten
 @kernel(amp="black", refuses="integers")
 def dist(x: torch.Tensor, y: torch.Tensor, p: float = 2) -> torch.Tensor:
     """The `p`-norm of `x - y`."""
-    return torch.linalg.vector_norm(x - y, p)
+    return kinks.vector_norm(x - y, p, None)
 
 
 @kernel(amp="float32", refuses="integers")
@@ -96,7 +94,7 @@ def cdist(
         raise ValueError("(InvalidArgument) cdist needs rows of one length, and p of 0 or more")
 
     def direct(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
-        return torch.linalg.vector_norm(x.unsqueeze(-2) - y.unsqueeze(-3), p, -1)
+        return kinks.vector_norm(x.unsqueeze(-2) - y.unsqueeze(-3), p, -1)
 
     large = max(x.shape[-2], y.shape[-2]) > 25
     if p == 2 and (compute_mode == _ALWAYS_MM or (compute_mode == _LARGE_MM and large)):
@@ -110,7 +108,7 @@ def pdist(x: torch.Tensor, p: float = 2.0) -> torch.Tensor:
     if x.ndim != 2:
         raise AssertedError(f"pdist needs a matrix, not the shape {list(x.shape)}")
     first, second = torch.triu_indices(len(x), len(x), 1, device=x.device)
-    return torch.linalg.vector_norm(x[first] - x[second], p, -1)
+    return kinks.vector_norm(x[first] - x[second], p, -1)
 
 
 @kernel(amp="black", refuses="integers")

@@ -185,6 +185,8 @@ def flashmask_attention(
     result = attention.scaled_dot_product_attention(
         *operands, mask, dropout, not training, "end" if causal else None, softmax_scale, rng_name
     )
+    if mask is not None:  # here a query that sees no key gives zeros, on the CPU too
+        result = result * mask.any(-1, keepdim=True).astype(result.dtype)
     return transpose(result, _SWAP_HEADS_AND_LENGTH)
 
 
