@@ -228,7 +228,7 @@ def entry({names}name=None):
         return _wrap_tree(_result)
     if not _result.is_contiguous():
         _result = _laid_out(_result)
-    _wrapper = _new(_Tensor)
+    _wrapper = _object.__new__(_Tensor)
     _wrapper._t = _result
     return _wrapper
 """
@@ -239,7 +239,7 @@ _HELPERS = {
     "_laid_out": _laid_out,
     "_type": type,
     "_int": int,
-    "_new": object.__new__,
+    "_object": object,  # Dynamo of torch 2.11 cannot trace `object.__new__` under another name
     "_Tensor": Tensor,
     "_TorchTensor": torch.Tensor,
     "_NUMBERS": arguments.NUMBERS,
