@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from paddleshim._core.tensor import TensorBase
+
 
 def flatten(tree: Any) -> tuple[list[Any], Any]:
     """The leaves other than None, and the nesting in a form that can be compared."""
@@ -45,3 +47,12 @@ def map_leaves(function: Callable[..., Any], *trees: Any) -> Any:
     """The first tree, with `function` of the corresponding leaves of them all."""
     leaves = [flatten(tree)[0] for tree in trees]
     return refill(trees[0], [function(*group) for group in zip(*leaves, strict=True)])
+
+
+def tensors_in(tree: Any) -> list[Any]:
+    """The tensors in a result, in Paddle's order: a dict's are sorted by key."""
+    if isinstance(tree, dict):
+        tree = [tree[key] for key in sorted(tree)]
+    if isinstance(tree, (list, tuple)):
+        return [tensor for item in tree for tensor in tensors_in(item)]
+    return [tree] if isinstance(tree, TensorBase) else []

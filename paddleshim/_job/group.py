@@ -245,4 +245,10 @@ def gloo_release() -> None:
     destroy_process_group()
 
 
+class ReduceOp:
+    """How `all_reduce` combines tensors."""
+
+    SUM, MAX, MIN, PROD, AVG = range(5)
+
+
 export(globals())

@@ -34,7 +34,7 @@ _LATER = {
         SequenceParallelDisable SplitPoint""",
     "checkpoint.save_state_dict": "save_state_dict",
     "checkpoint.load_state_dict": "load_state_dict load_merged_state_dict",
-    "checkpoint.sharded_weight": """ShardedWeight ShardedStateDict shard_weight
+    "flex_checkpoint.dcp.sharded_weight": """ShardedWeight ShardedStateDict shard_weight
         build_sharded_state_dict""",
     "_refused": " ".join(_ADVICE),
 }

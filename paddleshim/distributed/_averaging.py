@@ -18,9 +18,9 @@ import torch.distributed as dist
 from torch.autograd.graph import get_gradient_edge
 from torch.utils.weak import WeakIdKeyDictionary
 
-from paddleshim._core.arguments import Tensors
 from paddleshim._job import meeting as _meeting
 from paddleshim._job.group import Group, get_world_size
+from paddleshim._kernels.group_gradients import combine
 from paddleshim._kernels.torch_private import after_backward, in_backward
 
 TWO_GRADIENTS = (
@@ -29,29 +29,6 @@ TWO_GRADIENTS = (
 )
 #: The leaves whose gradient is a mean over this group, which only one of its processes holds.
 SCATTERED: Any = WeakIdKeyDictionary()
-
-
-def buckets(tensors: Sequence[torch.Tensor], limit: float) -> Iterator[list[torch.Tensor]]:
-    """Runs of tensors of one dtype, each closed once it has `limit` bytes."""
-    bucket: list[torch.Tensor] = []
-    size = 0
-    for tensor in tensors:
-        if bucket and (size >= limit or tensor.dtype is not bucket[0].dtype):
-            yield bucket
-            bucket, size = [], 0
-        bucket.append(tensor)
-        size += tensor.nbytes
-    if bucket:
-        yield bucket
-
-
-def combine(tensors: Tensors, group: Group, divisor: int, bucket_bytes: float) -> None:
-    """Overwrite each with its sum over the group, divided by `divisor`."""
-    for bucket in buckets([tensor.data for tensor in tensors], bucket_bytes):
-        flat = torch.cat([tensor.flatten() for tensor in bucket]).div_(divisor)
-        group._call(dist.all_reduce, flat)
-        for tensor, total in zip(bucket, flat.split([t.numel() for t in bucket]), strict=True):
-            tensor.copy_(total.view(tensor.shape))
 
 
 def anywhere(here: list[bool], device: torch.device, group: Group) -> list[bool]:

@@ -5,44 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import torch
-import torch.distributed as dist
-
-from paddleshim._core.arguments import Tensors
-from paddleshim._core.kernel import kernel
-from paddleshim._core.place import current_device
 from paddleshim._job.group import Group
-from paddleshim._kernels.gradient_lists import _norms
-from paddleshim._kernels.update import no_results
+from paddleshim._kernels.group_gradients import clip_across_
 from paddleshim.nn.clip import ClipGradByGlobalNorm
-
-
-@kernel(infer=no_results, writes=("grads",), effect=True)
-def clip_across_(
-    grads: Tensors, shares: list[float], clip_norm: float, group: Group, across: Group | None = None
-) -> None:
-    """Scale by the norm of the whole group's gradients, whose squares count by their `shares`.
-
-    `across` joins several such groups.
-    """
-    total = torch.zeros((), dtype=torch.float64, device=current_device())
-    if grads:
-        squares = torch.cat([_norms([grad.data]) for grad in grads]).square()
-        total += squares @ squares.new_tensor(shares)
-    group._call(dist.all_reduce, total)
-    if across is not None:
-        across._call(dist.all_reduce, total)
-    factor = clip_norm / total.sqrt().clamp(min=clip_norm)
-    for grad in grads:
-        grad.data.mul_(factor)
-
-
-@kernel(infer=no_results, writes=("grad",), effect=True)
-def share_overflow_(grad: torch.Tensor, others: Tensors, group: Group) -> None:
-    """Make `grad` infinite if any process has a gradient that is not finite, so that all skip."""
-    overflowed = torch.stack([~x.isfinite().all() for x in (grad, *others)]).sum()
-    group._call(dist.all_reduce, overflowed)
-    grad.data.masked_fill_(overflowed > 0, torch.inf)
 
 
 class _GroupNormClip(ClipGradByGlobalNorm):

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from paddleshim._core.namespace import export
+from paddleshim._job import hybrid
 from paddleshim._job.group import Group, _or_world
 from paddleshim.distributed.auto_parallel.api import _shard_in_place
 from paddleshim.distributed.auto_parallel.process_mesh import ProcessMesh, get_mesh
 from paddleshim.distributed.auto_parallel.training import ShardingStage3, _follow
-from paddleshim.distributed.fleet.base.topology import HybridCommunicateGroup
 from paddleshim.nn.layer.layers import Layer
 
 
@@ -24,7 +24,7 @@ class _Body(Layer):
 
 def _groups() -> tuple[Group, Group | None]:
     """The group to shard over, and that of the processes with the same shards."""
-    if (hcg := HybridCommunicateGroup._latest) is None:
+    if (hcg := hybrid.layout) is None:
         return _or_world(None), None
     if hcg._parts.nranks > 1:
         raise NotImplementedError("fully_shard does not combine with mp_degree or pp_degree")

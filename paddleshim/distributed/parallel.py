@@ -9,13 +9,11 @@ from typing import Any
 
 import torch
 
-from paddleshim._core.kernel import kernel
 from paddleshim._core.namespace import export
 from paddleshim._job.environment import ParallelEnv as ParallelEnv
 from paddleshim._job.group import Group, _or_world, get_world_size, is_initialized
 from paddleshim._job.group import init_parallel_env as init_parallel_env
-from paddleshim._kernels.update import no_results
-from paddleshim.distributed._averaging import Averager, average, combine
+from paddleshim.distributed._averaging import Averager, average
 from paddleshim.distributed.collective import broadcast
 from paddleshim.nn.layer.layers import Layer
 
@@ -23,9 +21,6 @@ BUCKET_BYTES = 128 * 2**20
 
 #: Packages ask this whether they run in several processes.
 parallel_helper = SimpleNamespace(_is_parallel_ctx_initialized=is_initialized)
-
-
-_all_reduce_each = kernel(name="c_allreduce_sum", infer=no_results, writes=("tensors",))(combine)
 
 
 def _average_gradients(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -15,7 +16,6 @@ from paddleshim._kernels.axes import positive_axis
 from paddleshim.distribution import constraint, variable
 from paddleshim.distribution._maths import event_log_det, sum_rightmost
 from paddleshim.distribution._parameters import check_kind
-from paddleshim.distribution.distribution import Distribution
 
 Shape = Sequence[int]
 _VECTORS = variable.Independent(variable.real, 1)
@@ -62,13 +62,7 @@ class Transform:
 
     def __call__(self, input: Any) -> Any:
         """Apply it to a tensor or a distribution, or follow it by another transform."""
-        from paddleshim.distribution.transformed_distribution import TransformedDistribution
-
-        if isinstance(input, Distribution):
-            return TransformedDistribution(input, [self])
-        return (
-            ChainTransform([self, input]) if isinstance(input, Transform) else self.forward(input)
-        )
+        return _apply(input, self)
 
     def forward(self, x: Any) -> Any:
         """The function."""
@@ -445,3 +439,10 @@ class StackTransform(Transform):
 
 
 __all__ = [name for name in dir() if name.endswith("Transform")]
+
+
+@functools.singledispatch
+def _apply(input: Any, transform: Transform) -> Any:
+    """`transform(input)`. `TransformedDistribution` registers the case of a distribution."""
+    is_transform = isinstance(input, Transform)
+    return ChainTransform([transform, input]) if is_transform else transform.forward(input)

@@ -14,7 +14,7 @@ from paddleshim.distribution._parameters import (
     check_kind,
 )
 from paddleshim.distribution.distribution import Distribution
-from paddleshim.distribution.transform import ChainTransform, Transform
+from paddleshim.distribution.transform import ChainTransform, Transform, _apply
 
 
 class TransformedDistribution(Distribution):
@@ -48,6 +48,9 @@ class TransformedDistribution(Distribution):
             rank = spare + transform._domain.event_rank
         spare = rank - len(self._base.event_shape)
         return sum_rightmost(self._base.log_prob(value), spare) - stretch
+
+
+_apply.register(Distribution, lambda base, transform: TransformedDistribution(base, [transform]))
 
 
 export(globals())

@@ -14,12 +14,11 @@ from typing import Any
 import torch
 
 from paddleshim._core import unique_name
-from paddleshim._core.arguments import Tensors, Tree, map_tree
-from paddleshim._core.kernel import kernel
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.parameter import EagerParamBase
 from paddleshim._core.tensor import Tensor, TensorBase, wrap
+from paddleshim._ir import callbacks
 from paddleshim.interop._replay import Replay
 from paddleshim.jit.translated_layer import TranslatedLayer
 from paddleshim.nn.layer.layers import Layer
@@ -149,30 +148,6 @@ class _LoadedModule(LayerModule):
         return results[0] if len(results) == 1 else results
 
 
-def _call_with(module: torch.nn.Module, state: dict[str, Any], args: Any, kwargs: Any) -> Any:
-    own = dict(module.named_parameters()) | dict(module.named_buffers())
-    other = {name: tensor for name, tensor in state.items() if own.get(name) is not tensor}
-    return (
-        torch.func.functional_call(module, other, args, kwargs)
-        if other
-        else module(*args, **kwargs)
-    )
-
-
-@kernel(name="torch_module")
-def _recorded(module: Any, names: Any, state: Tensors, args: Tree, training: bool) -> Any:
-    """A torch module as one operator of a program."""
-    flags = {part: part.training for part in module.modules()}
-    try:
-        if not training:
-            module.eval()
-        results = _call_with(module, dict(zip(names, state, strict=True)), args, {})
-    finally:
-        for part, flag in flags.items():
-            part.training = flag
-    return map_tree(lambda tensor: tensor.view_as(tensor), results, torch.Tensor)
-
-
 class ModuleLayer(Layer):
     """A torch module as a Layer, with the same tree of names. `module` is the original."""
 
@@ -209,12 +184,16 @@ class ModuleLayer(Layer):
         if mode.recorder is not None:
             if kwargs:
                 raise NotImplementedError("a recorded torch module takes no keyword arguments")
-            return _recorded(self.module, tuple(state), list(state.values()), args, self.training)
+            return callbacks.torch_module(
+                self.module, tuple(state), list(state.values()), args, self.training
+            )
         held = []
         for part in parts:
             part.module.training = part.training
             held += [(part, name, tensor) for name, tensor in part.module._buffers.items()]
-        results = _call_with(self.module, *_mapped(_unwrapped, (state, args, kwargs)))
+        results = callbacks.call_with_state(
+            self.module, *_mapped(_unwrapped, (state, args, kwargs))
+        )
         for part, name, tensor in held:
             if part.module._buffers[name] is not tensor:  # the module has replaced it
                 part._buffers[name] = _wrapped(part.module._buffers[name])

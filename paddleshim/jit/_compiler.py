@@ -15,11 +15,11 @@ from typing import Any
 import torch
 
 from paddleshim._core.mode import mode
+from paddleshim._core.nest import tensors_in
 from paddleshim._core.tensor import Tensor
 from paddleshim._kernels import torch_private
 from paddleshim._kernels.higher_order import transformed
 from paddleshim._runtime import compiling
-from paddleshim.jit._example import tensors_in
 
 
 def _trial(graph: Callable[..., Any], inputs: Sequence[Any]) -> list[torch.Tensor]:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from paddleshim._core.nest import tensors_in
 from paddleshim._core.spec import Spec
 from paddleshim._core.tensor import Tensor
 from paddleshim._ir.variable import Variable
@@ -40,15 +41,6 @@ def _input_spec(item: Any) -> InputSpec | None:
     if isinstance(item, (Spec, np.ndarray)):
         return InputSpec(item.shape, item.dtype, stop_gradient=True)
     return item if isinstance(item, InputSpec) else None
-
-
-def tensors_in(tree: Any) -> list[Any]:
-    """The tensors in a result, in Paddle's order: a dict's are sorted by key."""
-    if isinstance(tree, dict):
-        tree = [tree[key] for key in sorted(tree)]
-    if isinstance(tree, (list, tuple)):
-        return [tensor for item in tree for tensor in tensors_in(item)]
-    return [tree] if isinstance(tree, (Tensor, Variable)) else []
 
 
 class Example(NamedTuple):

@@ -12,6 +12,7 @@ from typing import Any
 import torch
 
 from paddleshim._core.mode import mode
+from paddleshim._core.nest import tensors_in
 from paddleshim._core.spec import UNKNOWN
 from paddleshim._core.tensor import Tensor
 from paddleshim._formats import model
@@ -20,7 +21,7 @@ from paddleshim._ir.recorder import recording, value_of
 from paddleshim._ir.variable import Variable
 from paddleshim._kernels.shape import shape
 from paddleshim.jit import _passes
-from paddleshim.jit._example import Example, tensors_in
+from paddleshim.jit._example import Example
 from paddleshim.jit.dy2static.convert_call_func import run_converted
 from paddleshim.jit.dy2static.program_translator import StaticFunction
 from paddleshim.jit.translated_layer import TranslatedLayer

@@ -16,10 +16,10 @@ from paddleshim._core.namespace import export
 from paddleshim._core.place import current_device
 from paddleshim._core.tensor import wrap
 from paddleshim._job.group import Group
+from paddleshim._job.sharded_weight import ShardedWeight
 from paddleshim._unsupported import Unsupported
 from paddleshim.distributed.checkpoint import metadata
 from paddleshim.distributed.checkpoint.metadata import LocalTensorMetadata
-from paddleshim.distributed.checkpoint.sharded_weight import ShardedWeight
 from paddleshim.distributed.checkpoint.utils import _block, _latest, _refuse, flatten_state_dict
 from paddleshim.framework.io import load
 

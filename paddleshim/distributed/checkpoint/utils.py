@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from paddleshim._core.tensor import Tensor, wrap
-from paddleshim.distributed.checkpoint.sharded_weight import ShardedWeight, build_sharded_state_dict
+from paddleshim._job.sharded_weight import ShardedWeight, build_sharded_state_dict
 
 
 def _entries(state: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:

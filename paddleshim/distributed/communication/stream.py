@@ -12,8 +12,9 @@ from typing import Any
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase, describe
 from paddleshim._job.group import Group, _or_world, get_rank
+from paddleshim._job.transfers import Finished
 from paddleshim.distributed import collective, point_to_point
-from paddleshim.distributed.collective import ReduceOp, _Finished
+from paddleshim.distributed.collective import ReduceOp
 from paddleshim.tensor import concat, reshape, unbind
 
 
@@ -35,7 +36,7 @@ def all_reduce(
     group: Group | None = None,
     sync_op: bool = True,
     use_calc_stream: bool = False,
-) -> _Finished:
+) -> Finished:
     """Replace every process's `tensor` with the combination of all."""
     _check_stream(sync_op, use_calc_stream)
     return collective.all_reduce(tensor, op, group)
@@ -48,7 +49,7 @@ def reduce(
     group: Group | None = None,
     sync_op: bool = True,
     use_calc_stream: bool = False,
-) -> _Finished:
+) -> Finished:
     """Replace the `tensor` of the process `dst` with the combination of all."""
     _check_stream(sync_op, use_calc_stream)
     return collective.reduce(tensor, dst, op, group)
@@ -61,7 +62,7 @@ def reduce_scatter(
     group: Group | None = None,
     sync_op: bool = True,
     use_calc_stream: bool = False,
-) -> _Finished:
+) -> Finished:
     """Replace the `tensor` of the group's process `i` with the combination of every item `i`."""
     _check_stream(sync_op, use_calc_stream)
     parts = _as_list(tensor_or_tensor_list, tensor, group)
@@ -74,7 +75,7 @@ def broadcast(
     group: Group | None = None,
     sync_op: bool = True,
     use_calc_stream: bool = False,
-) -> _Finished:
+) -> Finished:
     """Replace every process's `tensor` with that of the process `src`."""
     _check_stream(sync_op, use_calc_stream)
     return collective.broadcast(tensor, src, group)
@@ -86,7 +87,7 @@ def all_gather(
     group: Group | None = None,
     sync_op: bool = True,
     use_calc_stream: bool = False,
-) -> _Finished:
+) -> Finished:
     """Give every process the `tensor` of each."""
     _check_stream(sync_op, use_calc_stream)
     if group is not None and not group.is_member():
@@ -108,7 +109,7 @@ def gather(
     group: Group | None = None,
     sync_op: bool = True,
     use_calc_stream: bool = False,
-) -> _Finished:
+) -> Finished:
     """Give the process `dst` the `tensor` of each."""
     _check_stream(sync_op, use_calc_stream)
     return collective.gather(tensor, gather_list, dst, group)
@@ -121,7 +122,7 @@ def scatter(
     group: Group | None = None,
     sync_op: bool = True,
     use_calc_stream: bool = False,
-) -> _Finished:
+) -> Finished:
     """Replace the `tensor` of the group's process `i` with item `i` of those of `src`."""
     _check_stream(sync_op, use_calc_stream)
     parts = _as_list(tensor_or_tensor_list, tensor, group) if get_rank() == src else None
@@ -134,7 +135,7 @@ def alltoall(
     group: Group | None = None,
     sync_op: bool = True,
     use_calc_stream: bool = False,
-) -> _Finished:
+) -> Finished:
     """Send item `i` to the group's process `i`, and keep what arrives."""
     _check_stream(sync_op, use_calc_stream)
     target, source = out_tensor_or_tensor_list, in_tensor_or_tensor_list
@@ -153,7 +154,7 @@ def alltoall_single(
     group: Group | None = None,
     sync_op: bool = True,
     use_calc_stream: bool = False,
-) -> _Finished:
+) -> Finished:
     """`alltoall` on runs of rows. Here the sizes of the output come first."""
     _check_stream(sync_op, use_calc_stream)
     return collective.alltoall_single(
@@ -171,7 +172,7 @@ def send(
     group: Group | None = None,
     sync_op: bool = True,
     use_calc_stream: bool = False,
-) -> _Finished:
+) -> Finished:
     """Send `tensor`. With `sync_op=False`, call `wait()` on the result."""
     _check_stream(sync_op, use_calc_stream)
     return point_to_point.send(tensor, dst, group, sync_op)
@@ -183,7 +184,7 @@ def recv(
     group: Group | None = None,
     sync_op: bool = True,
     use_calc_stream: bool = False,
-) -> _Finished:
+) -> Finished:
     """Overwrite `tensor` with one of its shape and dtype. With `sync_op=False`, `wait()` does."""
     _check_stream(sync_op, use_calc_stream)
     return point_to_point.recv(tensor, src, group, sync_op)

@@ -9,6 +9,7 @@ from paddleshim._core.mode import mode
 from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim._job.environment import ParallelEnv
 from paddleshim._job.group import _choose_device, get_rank, get_world_size, init_parallel_env
+from paddleshim._job.hybrid import _not_set_up
 from paddleshim._unsupported import Unsupported
 from paddleshim.distributed.collective import all_reduce
 from paddleshim.distributed.fleet.base.distributed_strategy import DistributedStrategy
@@ -16,7 +17,6 @@ from paddleshim.distributed.fleet.base.role_maker import NO_SERVER, PaddleCloudR
 from paddleshim.distributed.fleet.base.topology import (
     CommunicateTopology,
     HybridCommunicateGroup,
-    _not_set_up,
     get_hybrid_communicate_group,
 )
 from paddleshim.distributed.fleet.base.util_factory import UtilBase

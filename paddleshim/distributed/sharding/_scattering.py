@@ -16,6 +16,7 @@ import torch
 import torch.distributed as dist
 
 from paddleshim._job.group import Group
+from paddleshim._kernels.group_gradients import buckets
 from paddleshim._kernels.torch_private import after_backward
 from paddleshim.distributed._averaging import (
     SCATTERED,
@@ -24,7 +25,6 @@ from paddleshim.distributed._averaging import (
     anywhere,
     average,
     bucket_connection,
-    buckets,
 )
 
 

@@ -11,10 +11,10 @@ import torch
 
 from paddleshim._core import nest
 from paddleshim._core.namespace import export
+from paddleshim._core.nest import tensors_in
 from paddleshim._core.tensor import Tensor
 from paddleshim._ir.program import Program
 from paddleshim.fluid.io import save_inference_model
-from paddleshim.jit._example import tensors_in
 from paddleshim.jit._recording import record
 from paddleshim.nn import Layer
 from paddleshim.static import Executor, InputSpec

@@ -11,7 +11,7 @@ import os
 import sysconfig
 import warnings
 from collections.abc import Iterator
-from types import CellType, CodeType, FunctionType, ModuleType
+from types import CellType, CodeType, FunctionType
 from typing import Any
 
 from paddleshim.jit.dy2static import logging_utils
@@ -143,7 +143,7 @@ def with_code(function: FunctionType, code: CodeType, free: dict[str, CellType])
     return twin
 
 
-def converted(function: FunctionType, runtime: ModuleType) -> FunctionType:
+def converted(function: FunctionType, runtime: object) -> FunctionType:
     """The rewritten function. Without source it is the function itself, which cannot branch."""
     file = function.__code__.co_filename
     linecache.lazycache(file, function.__globals__)

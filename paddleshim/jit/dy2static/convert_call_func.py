@@ -7,13 +7,13 @@ import functools
 import inspect
 from collections.abc import Callable
 from contextlib import suppress
-from types import CellType, FunctionType, MethodType
+from types import CellType, FunctionType, MethodType, SimpleNamespace
 from typing import Any
 
 from paddleshim._core import errors
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.variable import Variable
-from paddleshim.jit.dy2static import _builtins, _heap, _source
+from paddleshim.jit.dy2static import _builtins, _heap, _source, convert_operators
 from paddleshim.jit.dy2static._values import TensorList, absence, load, recording, refuse
 from paddleshim.nn.layer.layers import Layer
 
@@ -72,12 +72,10 @@ def _library_call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) ->
 
 
 def _function(function: FunctionType) -> Callable[..., Any]:
-    from paddleshim.jit.dy2static import convert_operators
-
     if getattr(function, AS_WRITTEN, False):
         return functools.partial(_library_call, function)
     if _source.is_users(function):
-        return _source.converted(function, convert_operators)
+        return _source.converted(function, _RUNTIME)
     inner = getattr(function, "__wrapped__", None)
     if not (isinstance(inner, FunctionType) and _source.is_users(inspect.unwrap(inner))):
         return functools.partial(_library_call, function)
@@ -137,3 +135,7 @@ def call(callee: Any) -> Any:
     if isinstance(method, FunctionType) and _source.is_users(method):
         return functools.partial(call(method), callee)
     return callee
+
+
+#: What rewritten code calls.
+_RUNTIME = SimpleNamespace(**vars(convert_operators), call=call)

@@ -32,7 +32,6 @@ from paddleshim.jit.dy2static._values import (
 from paddleshim.jit.dy2static._values import (
     load as load,
 )
-from paddleshim.jit.dy2static.convert_call_func import call as call
 from paddleshim.tensor.conversion import to_tensor
 
 _Block = Callable[[], Any]

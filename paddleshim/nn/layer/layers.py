@@ -20,6 +20,7 @@ from paddleshim._formats import layer_state as _state
 from paddleshim._ir.program import default_main_program
 from paddleshim._ir.recorder import in_declarative_mode as in_declarative_mode
 from paddleshim._ir.recorder import in_dynamic_mode
+from paddleshim._job.sharded_weight import build_sharded_state_dict
 from paddleshim.framework.parameter import make_parameter
 from paddleshim.nn.layer._tree import LayerTree
 
@@ -51,6 +52,10 @@ class _Helper:
     """`Layer._helper`, which subclasses ask for the default dtype."""
 
     get_default_dtype = staticmethod(get_default_dtype)
+
+
+class _KeepsPrecision:
+    """Marks the layers that `float16()` and `bfloat16()` leave alone by default."""
 
 
 class Layer(LayerTree):
@@ -264,8 +269,6 @@ class Layer(LayerTree):
 
     def sharded_state_dict(self, structured_name_prefix: str = "") -> dict[str, Any]:
         """The state dict, with each tensor's place in the whole that processes share."""
-        from paddleshim.distributed.checkpoint.sharded_weight import build_sharded_state_dict
-
         own = self.state_dict(include_sublayers=False)
         state = dict(build_sharded_state_dict(own, None, structured_name_prefix))
         for name, layer in self._sub_layers.items():
@@ -356,9 +359,7 @@ class Layer(LayerTree):
         return self.to(f"gpu:{index}" if isinstance(index, int) else index)
 
     def _to_low_precision(self, dtype: str, excluded: Any) -> Any:
-        from paddleshim.nn.layer.norm import BatchNorm
-
-        return self._move(None, dtype, True, BatchNorm if excluded is None else excluded)
+        return self._move(None, dtype, True, _KeepsPrecision if excluded is None else excluded)
 
     def float16(self, excluded_layers: Any = None) -> Any:
         """Cast the float tensors to float16, except those of BatchNorm or of `excluded_layers`.

@@ -18,7 +18,7 @@ from paddleshim.nn import functional
 from paddleshim.nn.functional import norm as F
 from paddleshim.nn.initializer import Constant, Normal
 from paddleshim.nn.layer.function_layer import KeywordLayer, arguments
-from paddleshim.nn.layer.layers import Layer
+from paddleshim.nn.layer.layers import Layer, _KeepsPrecision
 
 
 class _Norm(Layer):
@@ -68,7 +68,7 @@ class _RunningNorm(_Norm):
         )
 
 
-class BatchNorm(_RunningNorm):
+class BatchNorm(_RunningNorm, _KeepsPrecision):
     """Batch normalisation of any rank, followed by the activation that `act` names."""
 
     def __init__(

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from paddleshim._core import errors, unique_name
+from paddleshim._job.group import ReduceOp, _or_world
 from paddleshim._kernels import fake_quantization as kernels
+from paddleshim._kernels.collective import all_reduce
 from paddleshim.framework.param_attr import ParamAttr
 from paddleshim.nn.initializer import Constant
 from paddleshim.nn.layer.layers import Layer
@@ -27,9 +29,7 @@ class Scaled(Layer):
     def _share_scale(self) -> None:
         errors.check_choice("reduce_type", self._reduce_type, (None, "max"))
         if self._reduce_type and self._scale is not None:
-            from paddleshim.distributed import ReduceOp, all_reduce
-
-            all_reduce(self._scale, ReduceOp.MAX)
+            self._scale._overwrite(all_reduce(self._scale, ReduceOp.MAX, _or_world(None)))
 
 
 class MovingScale(Scaled):

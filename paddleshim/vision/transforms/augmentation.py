@@ -8,13 +8,10 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import torch
 
-from paddleshim._core.kernel import kernel
-from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
-from paddleshim._core.spec import Spec
-from paddleshim._core.tensor import Tensor, wrap
+from paddleshim._core.tensor import Tensor
+from paddleshim._ir import callbacks
 from paddleshim._kernels.axes import AssertedError
 from paddleshim.tensor import conversion
 from paddleshim.vision.transforms import functional as F
@@ -48,17 +45,6 @@ def _boxes(area: int, scale: Any, ratio: Any) -> Iterator[tuple[int, int]]:
         yield round(math.sqrt(covered * aspect)), round(math.sqrt(covered / aspect))
 
 
-def _augment_spec(x: Spec, transform: _Random) -> Spec:
-    return x.with_shape([*x.shape[:-2], *(transform._result_size() or x.shape[-2:])])
-
-
-@kernel(name="augment_image", infer=_augment_spec)
-def _augment(x: torch.Tensor, transform: _Random) -> torch.Tensor:
-    """Apply a transform eagerly, so that each run of a program draws new numbers."""
-    with mode.using(recorder=None):
-        return transform._apply_image(wrap(x.clone()))._t
-
-
 class _Random(BaseTransform):
     def _result_size(self) -> Any:
         """The height and width of the results, with None where they vary. None if unchanged."""
@@ -69,7 +55,7 @@ class _Random(BaseTransform):
 
     def _apply_or_record(self, item: Any) -> Any:
         recorded = F._is_tensor_image(item) and not isinstance(item, Tensor)
-        return _augment(item, self) if recorded else self._apply_image(item)
+        return callbacks.augment_image(item, self) if recorded else self._apply_image(item)
 
 
 class _Occasional(_Random):

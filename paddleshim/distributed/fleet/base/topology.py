@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from paddleshim._core.namespace import export, missing
+from paddleshim._job import hybrid
 from paddleshim._job.group import Group, _own_group, get_rank, get_world_size
 
 _AXES = ("data", "pipe", "sharding", "sep", "context", "model")
@@ -88,8 +89,6 @@ class HybridCommunicateGroup:
     `hybrid_configs` tunes NCCL, so it is a hint.
     """
 
-    _latest: HybridCommunicateGroup | None = None
-
     def __init__(self, topology: CommunicateTopology, hybrid_configs: Any = None) -> None:
         used = {name: size for name, size in topology._dims.items() if size != 1}
         if used.keys() - {"data", "pipe", "sharding", "model"}:
@@ -107,7 +106,7 @@ class HybridCommunicateGroup:
         for short, axis in (("dp", "data"), ("mp", "model"), ("pp", "pipe"), ("sharding",) * 2):
             group = self._groups[axis]  # packages read these
             vars(self).update({f"_{short}_comm_group": group, f"_{short}_degree": group.nranks})
-        HybridCommunicateGroup._latest = self
+        hybrid.layout = self
 
     def topology(self) -> CommunicateTopology:
         return self._topology
@@ -157,26 +156,15 @@ class HybridCommunicateGroup:
     get_pipe_parallel_group, get_pipe_parallel_world_size, get_stage_id = _accessors("pipe")[:3]
 
 
-def _not_set_up() -> AttributeError:
-    # Packages catch this type to learn that they are not running under fleet.
-    return AttributeError("fleet has not been set up; call fleet.init(is_collective=True) first")
-
-
 def get_hybrid_communicate_group() -> HybridCommunicateGroup:
     """The job's groups."""
-    if HybridCommunicateGroup._latest is None:
-        raise _not_set_up()
-    return HybridCommunicateGroup._latest
+    return hybrid.current_layout()
 
 
 def __getattr__(name: str) -> HybridCommunicateGroup | None:
     if name != "_HYBRID_PARALLEL_GROUP":
         raise missing(__name__, name)
-    return HybridCommunicateGroup._latest
-
-
-def _or_model_group(group: Group | None) -> Group:
-    return get_hybrid_communicate_group().get_model_parallel_group() if group is None else group
+    return hybrid.layout
 
 
 export(globals())

@@ -14,11 +14,11 @@ from paddleshim._core.spec import UNKNOWN
 from paddleshim._ir.node import Node, Region, Role, Value
 from paddleshim._ir.scope import DenseTensor, Scope
 from paddleshim._ir.variable import Variable
+from paddleshim._job.transfers import finish_transfers
 from paddleshim._runtime.codegen import Code
 from paddleshim._runtime.plan import Plan
 from paddleshim._runtime.run import Run
 from paddleshim.distributed._recomputation import regroup
-from paddleshim.distributed.point_to_point import _finish_transfers
 
 if TYPE_CHECKING:
     from paddleshim.distributed.fleet.meta_optimizers.section import Section
@@ -118,5 +118,5 @@ class SectionRun(Run):
                 totals[value] = totals[value] + grad if value in totals else grad
         values |= {value: total / self._batches for value, total in totals.items()}
         values |= self._update(values)
-        _finish_transfers()
+        finish_transfers()
         return self._finish([values[value] for value in self._outputs], scope)

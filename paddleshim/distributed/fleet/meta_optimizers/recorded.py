@@ -15,14 +15,14 @@ from paddleshim._ir.recorder import recording
 from paddleshim._ir.updating import recording_update
 from paddleshim._job.group import Group, _or_world, get_world_size
 from paddleshim._kernels.creation import full
-from paddleshim.distributed._clipping import clip_across, share_overflow_
+from paddleshim._kernels.group_gradients import all_reduce_each, share_overflow_
+from paddleshim.distributed._clipping import clip_across
 from paddleshim.distributed._recomputation import RecomputingRun
 from paddleshim.distributed.auto_parallel._program import Layouts
 from paddleshim.distributed.auto_parallel.training import shard_optimizer
 from paddleshim.distributed.collective import broadcast
 from paddleshim.distributed.fleet.base.distributed_strategy import DistributedStrategy
 from paddleshim.distributed.fleet.meta_optimizers.section import Section
-from paddleshim.distributed.parallel import _all_reduce_each
 from paddleshim.static import amp
 from paddleshim.static.nn import cond
 
@@ -106,12 +106,12 @@ class FleetOptimizer:
         bucket, count = self._strategy.fuse_grad_size_in_MB * 2**20, self._replicas.nranks
         grads, section = [grad for _, grad in pairs], self._section
         if count > 1 and grads:
-            _all_reduce_each(grads, self._replicas, count if self._averages else 1, bucket)
+            all_reduce_each(grads, self._replicas, count if self._averages else 1, bucket)
         if section is None or section.stages.count == 1:
             return
         for param, grad in pairs:
             if param.name in section.tied:
-                _all_reduce_each([grad], section.tied[param.name], 1, bucket)
+                all_reduce_each([grad], section.tied[param.name], 1, bucket)
         if isinstance(self._inner, amp.OptimizerWithMixedPrecision):
             share_overflow_(grads[0], grads[1:], section.stages.down)
 

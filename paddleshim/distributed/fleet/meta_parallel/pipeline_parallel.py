@@ -14,7 +14,9 @@ from paddleshim._core.namespace import export
 from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._core.tensor import Tensor, wrap
 from paddleshim._job.group import Group
-from paddleshim.distributed._averaging import combine
+from paddleshim._job.transfers import finish_transfers
+from paddleshim._kernels.collective import recv, send
+from paddleshim._kernels.group_gradients import combine
 from paddleshim.distributed._stages import Stages
 from paddleshim.distributed.fleet.base.distributed_strategy import DistributedStrategy
 from paddleshim.distributed.fleet.base.topology import HybridCommunicateGroup
@@ -22,7 +24,6 @@ from paddleshim.distributed.fleet.meta_parallel.parallel_layers.pp_layers import
 from paddleshim.distributed.fleet.meta_parallel.tensor_parallel import TensorParallel
 from paddleshim.distributed.objects import broadcast_object_list
 from paddleshim.distributed.parallel import BUCKET_BYTES, _average_gradients
-from paddleshim.distributed.point_to_point import _finish_transfers, _recv, _send
 from paddleshim.tensor import to_tensor
 
 _BYTES = Spec((UNKNOWN,), torch.uint8)
@@ -45,15 +46,15 @@ def _pass_on(message: Any, peer: int, link: Group) -> None:
     items = _items(message)
     described = [None if x is None else Spec(x._spec.shape, x._t.dtype) for x in items]
     header = _rebuilt(message, described), [x is not None and x._t.requires_grad for x in items]
-    _send(to_tensor(list(pickle.dumps(header)), "uint8"), peer, _BYTES, link, False)
+    send(to_tensor(list(pickle.dumps(header)), "uint8"), peer, _BYTES, link, False)
     for item in items:
         if item is not None:
-            _send(item, peer, item._spec, link, False)
+            send(item, peer, item._spec, link, False)
 
 
 def _take(peer: int, link: Group) -> Any:
-    like, tracked = pickle.loads(bytes(_recv(peer, _BYTES, link).tolist()))
-    items = [spec and _recv(peer, spec, link) for spec in _items(like)]
+    like, tracked = pickle.loads(bytes(recv(peer, _BYTES, link).tolist()))
+    items = [spec and recv(peer, spec, link) for spec in _items(like)]
     for item, wants_gradient in zip(items, tracked, strict=True):
         if wants_gradient:
             item.stop_gradient = False
@@ -136,7 +137,7 @@ class PipelineParallel(TensorParallel):
 
     def _shared_loss(self, losses: list[list[Tensor]]) -> Any:
         """The sum over the micro-batches of each loss, in every stage."""
-        _finish_transfers()
+        finish_transfers()
         totals = [sum(loss.detach() for loss in each) for each in zip(*losses, strict=True)]
         broadcast_object_list(totals, self._stages.ranks[-1], self._stages.down)
         return totals[0] if len(totals) == 1 else totals
@@ -195,7 +196,7 @@ class PipelineParallel(TensorParallel):
         results = [(self._go_forward(x)[1], labels) for x, labels in self._micro_batches(data)]
         if compute_loss:
             return self._shared_loss([self._losses(*x) for x in results if self._stages.is_last])
-        _finish_transfers()
+        finish_transfers()
         return [outputs for outputs, _ in results]
 
 

@@ -11,8 +11,8 @@ import torch
 
 from paddleshim._core.namespace import export
 from paddleshim._job.group import Group, get_world_size
+from paddleshim._job.hybrid import _or_model_group
 from paddleshim._kernels.model_parallel import Step, add, add_and_split, exchange, join, split
-from paddleshim.distributed.fleet.base.topology import _or_model_group
 from paddleshim.distributed.fleet.layers.mpu import ColumnParallelLinear, RowParallelLinear
 
 

@@ -1,7 +1,7 @@
 """`paddle.distributed.flex_checkpoint.dcp.sharded_weight`."""
 
 from paddleshim._core.namespace import reexport
-from paddleshim.distributed.checkpoint.sharded_weight import *  # noqa: F403
-from paddleshim.distributed.checkpoint.sharded_weight import ShardedStateDict as ShardedStateDict
+from paddleshim._job.sharded_weight import *  # noqa: F403
+from paddleshim._job.sharded_weight import ShardedStateDict as ShardedStateDict
 
 reexport(globals())

@@ -11,9 +11,9 @@ from typing import Any
 from paddleshim._core.dtype import get_default_dtype
 from paddleshim._core.namespace import export
 from paddleshim._job.group import Group
+from paddleshim._job.hybrid import _or_model_group
 from paddleshim._kernels import model_parallel as _exchange
 from paddleshim.distributed.collective import _c_concat, _c_identity, _c_split, _mp_allreduce
-from paddleshim.distributed.fleet.base.topology import _or_model_group
 from paddleshim.distributed.fleet.layers.mpu.random import get_rng_state_tracker
 from paddleshim.nn.functional import embedding, linear, softmax_with_cross_entropy
 from paddleshim.nn.layer.layers import Layer

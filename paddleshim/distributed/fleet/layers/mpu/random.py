@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from paddleshim._core.namespace import export
-from paddleshim.distributed.fleet.base.topology import _or_model_group
+from paddleshim._job.hybrid import _or_model_group
 from paddleshim.tensor import generator
 
 MODEL_PARALLEL_RNG = "model_parallel_rng"

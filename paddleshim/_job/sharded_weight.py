@@ -8,6 +8,7 @@ from typing import Any
 
 from paddleshim._core.namespace import export
 from paddleshim._job.group import Group
+from paddleshim._job.hybrid import _or_model_group
 
 
 @dataclass(eq=False)
@@ -49,7 +50,6 @@ def build_sharded_state_dict(
 
     The parameters of fleet's split layers need no rule.
     """
-    from paddleshim.distributed.fleet.base.topology import _or_model_group
 
     def block(key: str, tensor: Any) -> ShardedWeight:
         axis = (shard_rules or {}).get(key, vars(tensor).get("split_axis"))
