@@ -20,3 +20,4 @@ nav:
   - differences.md
   - performance.md
   - architecture.md
+  - changelog.md

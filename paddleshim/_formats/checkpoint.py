@@ -6,6 +6,7 @@ tensor is the pair `(name, array)`.
 
 from __future__ import annotations
 
+import operator
 import os
 import pickle
 from collections import OrderedDict
@@ -17,9 +18,11 @@ import numpy as np
 
 from paddleshim._core import convert
 from paddleshim._core.dtype import DataType, VarType, dtype_name
+from paddleshim._core.generator_state import GeneratorState
 from paddleshim._core.tensor import ElementCount, Size, Tensor
 from paddleshim._formats.damage import Source, check_depth
-from paddleshim._formats.unpickler import TRUST_VARIABLE, DataUnpickler
+from paddleshim._formats.plain_data import TRUST_VARIABLE, generator_state
+from paddleshim._formats.unpickler import Unpickler
 from paddleshim._ir.scope import DenseTensor
 
 NAME_TABLE = "StructuredToParameterName@@"
@@ -30,12 +33,8 @@ _SLICE_BYTES = 2**30 - 1
 _TENSORS = (Tensor, DenseTensor)
 _SEQUENCES = (list, tuple)
 _MAPPINGS = (dict, OrderedDict)
-_RECORDS: dict[type, str] = {}
-
-
-def store_as_record(kind: type, tag: str) -> None:
-    """Store objects of a class of ours as `{tag: their attributes}`, which Paddle can open too."""
-    _RECORDS[kind] = tag
+#: A generator's state is stored as `{this: its attributes}`, which Paddle can open too.
+_GENERATOR = "TorchGeneratorState@@"
 
 
 def _walk(tree: Any) -> Iterator[Any]:
@@ -59,8 +58,8 @@ class _Pickler(pickle.Pickler):
             return tuple, ((obj.name, convert.to_numpy(obj._t)),)
         if isinstance(obj, DenseTensor):
             return convert.to_numpy(obj._t).__reduce__()
-        if type(obj) in _RECORDS:
-            return dict, ({_RECORDS[type(obj)]: vars(obj)},)
+        if isinstance(obj, GeneratorState):
+            return dict, ({_GENERATOR: vars(obj)},)
         if isinstance(obj, Size):
             return list, (list(obj),)
         if isinstance(obj, (DataType, VarType)):
@@ -126,24 +125,32 @@ def _is_numeric(obj: Any) -> bool:
 
 
 def _replace(tree: Any, matches: Callable[[Any], bool], make: Callable[[Any], Any]) -> Any:
-    copies: dict[int, Any] = {}
+    """`make` of whatever matches. Lists and dicts change in place, so shared ones stay shared."""
+    done: dict[int, tuple[Any, Any]] = {}
 
-    def copy(item: Any, depth: int) -> Any:
+    def visit(item: Any, depth: int) -> Any:
         if matches(item):
             return make(item)
         if type(item) not in (*_SEQUENCES, *_MAPPINGS):
             return item
         check_depth(depth)
-        if id(item) not in copies:
+        if id(item) not in done:
             is_mapping = isinstance(item, dict)
-            parts = [copy(part, depth + 1) for part in (item.values() if is_mapping else item)]
-            copies[id(item)] = type(item)(zip(item, parts, strict=True) if is_mapping else parts)
-        return copies[id(item)]
+            old = item.values() if is_mapping else item
+            parts, result = [visit(part, depth + 1) for part in old], item
+            if is_mapping:
+                item.update(zip(list(item), parts, strict=True))
+            elif type(item) is list:
+                item[:] = parts
+            elif any(map(operator.is_not, parts, old)):
+                result = tuple(parts)
+            done[id(item)] = item, result
+        return done[id(item)][1]
 
     try:
-        return copy(tree, 1)
+        return visit(tree, 1)
     finally:
-        copies.clear()  # `copy` refers to itself, so it would keep the arrays for a while
+        done.clear()  # `visit` refers to itself, so it would keep the arrays for a while
 
 
 def _joined(slices: list[np.ndarray], shape: Any) -> np.ndarray:
@@ -155,15 +162,8 @@ def _joined(slices: list[np.ndarray], shape: Any) -> np.ndarray:
     return whole.reshape(shape)
 
 
-def _is_record(obj: Any) -> bool:
-    return type(obj) is dict and len(obj) == 1 and next(iter(obj)) in _RECORDS.values()
-
-
-def _revive(record: dict[str, Any]) -> Any:
-    kind, tag = next(entry for entry in _RECORDS.items() if entry[1] in record)
-    obj: Any = object.__new__(kind)
-    vars(obj).update(record[tag])
-    return obj
+def _is_generator(obj: Any) -> bool:
+    return type(obj) is dict and len(obj) == 1 and _GENERATOR in obj
 
 
 def read(
@@ -173,11 +173,9 @@ def read(
     trusted: bool | None = None,
 ) -> Any:
     """Unpickle an object, with `make(array, name)` in the place of each tensor."""
-    if os.environ.get(TRUST_VARIABLE) == "1" if trusted is None else trusted:
-        obj = pickle.load(source.file, encoding="latin1")
-    else:
-        obj = DataUnpickler(source).load()
-    obj = _replace(obj, _is_record, _revive)
+    trusted = os.environ.get(TRUST_VARIABLE) == "1" if trusted is None else trusted
+    obj = Unpickler(source, trusted).load()
+    obj = _replace(obj, _is_generator, lambda record: generator_state(record[_GENERATOR]))
     if isinstance(obj, dict):
         for key, entry in obj.pop(_SLICE_TABLE, {}).items():
             obj[key] = _joined([obj.pop(name) for name in entry["slices"]], entry["OriginShape"])

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO
 
-from paddleshim._formats.atomic import PREVIOUS
+from paddleshim._formats.atomic import set_aside
 
 #: How deep containers, branches and loops may nest in a file.
 MOST_DEPTH = 100
@@ -43,15 +43,15 @@ class MissingFileError(UnreadableError, FileNotFoundError):
 
 
 def require_file(path: str | os.PathLike[str]) -> None:
-    """Refuse a path that is not a file's."""
-    if os.path.isfile(path):
+    """Refuse a path that is not a file's, a pipe's or a device's."""
+    if os.path.exists(path) and not os.path.isdir(path):
         return
     path = os.fspath(path)
     cause = "it is a folder" if os.path.isdir(path) else "it does not exist"
-    if os.path.isfile(path + PREVIOUS):
+    if ending := set_aside(path):
         cause += (
             ", because a save was cut off or replaced its parameters. "
-            f"The earlier files are beside it, with {PREVIOUS} added to their names"
+            f"The earlier files are beside it, with {ending} added to their names"
         )
     raise MissingFileError(f"(NotFound) Cannot open file {path}: {cause}")
 

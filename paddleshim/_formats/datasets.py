@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, BinaryIO, TypeAlias
 
 from paddleshim._formats.damage import reading
-from paddleshim._formats.unpickler import DataUnpickler, UntrustedError
+from paddleshim._formats.plain_data import UntrustedError
+from paddleshim._formats.unpickler import Unpickler
 
 #: A function that starts a pass over a data set.
 Reader: TypeAlias = Callable[[], Iterable[Any]]
@@ -48,7 +49,7 @@ def unpickle(file: BinaryIO) -> Any:
     """Load plain containers and arrays. A data file gets no chance to run code."""
     with reading(file) as source:
         try:
-            return DataUnpickler(source).load()
+            return Unpickler(source).load()
         except UntrustedError:  # its advice is about checkpoints
             raise pickle.UnpicklingError("a data set may hold only containers and arrays") from None
 

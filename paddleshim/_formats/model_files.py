@@ -19,7 +19,7 @@ from paddleshim._formats import (
     pir_json,
     pir_writer,
 )
-from paddleshim._formats.atomic import PREVIOUS, Content, write_together
+from paddleshim._formats.atomic import Content, set_aside, write_together
 from paddleshim._formats.damage import MissingFileError, Source, reading, require_file
 from paddleshim._formats.survey import Survey
 from paddleshim._formats.tensors import read_tensors, write_records
@@ -55,7 +55,7 @@ def locate(
                 return path, start + _PARAMETERS
     if named is None:
         for path in (stem, *(prefix + suffix for suffix in _PROGRAMS)):
-            if os.path.exists(path + PREVIOUS):
+            if set_aside(path):
                 require_file(path)
         raise MissingFileError(f"there is no model at {prefix}: no .pdmodel, .json or {stem}")
     if not params_filename:
@@ -195,5 +195,5 @@ def write(files: Mapping[str, Content]) -> None:
         stem + _PARAMETERS: [stem + end for end in _PROGRAMS if stem + end not in files]
         for stem in stems
     }
-    for path in write_together(files, readers):
-        errors.warn(f"{path} no longer matches its parameters, and is now {path}{PREVIOUS}")
+    for path, aside in write_together(files, readers).items():
+        errors.warn(f"{path} no longer matches its parameters, and is now {aside}")

@@ -6,8 +6,8 @@ import io
 import os
 import pickle
 from collections.abc import Callable, Collection
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -18,7 +18,7 @@ from paddleshim._core.namespace import export
 from paddleshim._core.parameter import EagerParamBase as EagerParamBase
 from paddleshim._core.place import current_device
 from paddleshim._core.tensor import Tensor, wrap
-from paddleshim._formats import checkpoint
+from paddleshim._formats import background, checkpoint
 from paddleshim._formats.atomic import replacing
 from paddleshim._formats.damage import Source, reading
 from paddleshim._formats.tensors import RECORD_START, read_record, write_records
@@ -30,13 +30,10 @@ from paddleshim.framework._io_internals import (  # noqa: F401
     _to_LodTensor,
     _transformed_from_lodtensor,
 )
-from paddleshim.tensor.generator import GeneratorState
 from paddleshim.utils.lazy_import import try_import
 
 _LOAD_OPTIONS = ("return_numpy", "keep_name_table", "safetensors", "trusted")
 _FILE_NAMES = ("model_filename", "params_filename")
-
-checkpoint.store_as_record(GeneratorState, "TorchGeneratorState@@")
 
 
 def _check_options(function: str, given: Collection[str], known: Collection[str]) -> None:
@@ -63,7 +60,7 @@ def _writing(path: Any) -> AbstractContextManager[BinaryIO]:
         return nullcontext(path)
     if not os.path.basename(path):
         raise ValueError(f"path must end in a file name, but received {path!r}")
-    return replacing(path)
+    return replacing(Path(path).absolute())  # `async_save` may write after a change of folder
 
 
 def save(obj: Any, path: Any, protocol: int = 4, **configs: Any) -> None:
@@ -75,7 +72,9 @@ def save(obj: Any, path: Any, protocol: int = 4, **configs: Any) -> None:
     binary = configs.get("use_binary_format", False)
     if not isinstance(binary, bool):
         raise TypeError(f"use_binary_format must be a bool, but received {binary!r}")
-    with _writing(path) as file:
+    destination = _writing(path)
+    background.wait_for(path)
+    with destination as file:
         if binary:
             if not isinstance(obj, (Tensor, DenseTensor)):
                 raise NotImplementedError("use_binary_format=True saves one tensor only")
@@ -90,10 +89,6 @@ def save(obj: Any, path: Any, protocol: int = 4, **configs: Any) -> None:
         else:
             protocol = configs.get("pickle_protocol") or protocol
             checkpoint.write(obj, file, protocol, name_table=in_dynamic_mode())
-
-
-_writer = ThreadPoolExecutor(1)  # Python waits for it before exiting
-_pending: list[Future[None]] = []
 
 
 def async_save(
@@ -117,13 +112,12 @@ def async_save(
             errors.warn(f"async_save could not write {path}: {error}")
             raise
 
-    _pending.append(_writer.submit(write))
+    background.submit(path, write)
 
 
 def clear_async_save_task_queue() -> None:
     """Wait until each `async_save` has written its file. A failure is raised here."""
-    while _pending:
-        _pending.pop(0).result()
+    background.finish()
 
 
 def _adopt(tensor: torch.Tensor, name: str | None = None) -> Any:
@@ -151,7 +145,10 @@ def _tensor_maker() -> Callable[[np.ndarray, str | None], Any]:
 def _read_safetensors(path: Any, source: Source) -> dict[str, torch.Tensor]:
     safetensors, reader = try_import("safetensors"), try_import("safetensors.torch")
     try:
-        return reader.load(source.read()) if hasattr(path, "read") else reader.load_file(path)
+        if hasattr(path, "read") or not os.path.isfile(path):
+            return reader.load(source.read())
+        # The file is mapped into memory, where a later write to it would change the tensors.
+        return {key: tensor.clone() for key, tensor in reader.load_file(path).items()}
     except safetensors.SafetensorError as error:
         raise ValueError(str(error)) from None
 
@@ -166,6 +163,7 @@ def load(path: Any, **configs: Any) -> Any:
     as_numpy = configs.get("return_numpy", False)
     deliver = convert.to_numpy if as_numpy else _adopt
     _check_path(path, "read")
+    background.wait_for(path)
     if not hasattr(path, "read") and not os.path.isfile(path):
         names = {name: configs.get(name) for name in _FILE_NAMES}
         if _model_files().is_model(os.fspath(path), **names):

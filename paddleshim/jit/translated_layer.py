@@ -7,7 +7,7 @@ import glob
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any, cast
+from typing import Any, NoReturn, cast
 
 import numpy as np
 import torch
@@ -19,7 +19,9 @@ from paddleshim._core.namespace import export
 from paddleshim._core.parameter import EagerParamBase
 from paddleshim._core.spec import UNKNOWN
 from paddleshim._core.tensor import Tensor, TensorBase, describe, wrap
-from paddleshim._formats import control_flow, model
+from paddleshim._formats import control_flow, model, model_files
+from paddleshim._formats.damage import MissingFileError
+from paddleshim._formats.tensors import encode_tensors
 from paddleshim._ir.node import Node, Region, Value
 from paddleshim._ir.program import Program
 from paddleshim._ir.scope import Scope, scope_guard
@@ -220,23 +222,52 @@ def _other_methods(prefix: str) -> list[str]:
     return sorted(names)
 
 
+def _read_method(stem: str, state: dict[str, Tensor], configs: dict[str, Any]) -> Program:
+    """One program. Its state joins that of the methods before it, with which it must agree."""
+    with scope_guard(Scope()):
+        program = io.load_inference_model(stem, None, **configs)[0]
+        own = {v.name: read_state(v) for v in model.stored_variables(program)}
+    for name in own.keys() & state.keys():
+        if encode_tensors([own[name]]) != encode_tensors([state[name]._t]):
+            raise ValueError(f"it has other values for {name}")
+    state.update({name: wrap(tensor) for name, tensor in own.items() if name not in state})
+    return program
+
+
+def _refuse(reason: str, *_: Any) -> NoReturn:
+    raise ValueError(reason)
+
+
 def load(path: Any, **configs: Any) -> TranslatedLayer:
     """Read what `jit.save` or `save_inference_model` wrote, as a layer in evaluation mode.
 
     `path` is the files' prefix, or a folder with `model_filename=` and `params_filename=` in it.
+    A program `path.NAME` becomes the method NAME. If it is a backup or another model, that is an
+    error only when the method is called.
     """
     prefix = io._check_prefix(path)
+    io._check_options(configs, ("model_filename", "params_filename"))
     stems = {name: f"{prefix}.{name}" for name in _other_methods(prefix)}
-    if not stems or any(os.path.isfile(prefix + suffix) for suffix in (".json", ".pdmodel")):
+    try:
+        model_files.locate(prefix, **configs)
         stems = {"forward": prefix, **stems}
+    except MissingFileError:  # `skip_forward` saves the other methods alone
+        if not stems:
+            raise
     programs: dict[str, Program] = {}
     state: dict[str, Tensor] = {}
+    strangers: dict[str, str] = {}
     for name, stem in stems.items():
-        with scope_guard(Scope()):
-            programs[name] = io.load_inference_model(stem, None, **configs)[0]
-            for variable in model.stored_variables(programs[name]):
-                state.setdefault(variable.name, wrap(read_state(variable)))
-    return TranslatedLayer(programs, state)
+        try:
+            programs[name] = _read_method(stem, state, configs)
+        except (ValueError, NotImplementedError) as error:
+            if name == "forward" or len(strangers) + 1 == len(stems):
+                raise
+            strangers[name] = f"{stem} is not a method of {prefix}: {error}"
+    layer = TranslatedLayer(programs, state)
+    for name, reason in strangers.items():
+        setattr(layer, name, functools.partial(_refuse, reason))
+    return layer
 
 
 export(globals())

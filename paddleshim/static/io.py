@@ -15,7 +15,7 @@ from paddleshim._core.namespace import export
 from paddleshim._core.place import as_device
 from paddleshim._core.tensor import Tensor
 from paddleshim._formats import checkpoint, legacy_writer, model, model_files
-from paddleshim._formats.atomic import PREVIOUS, Content, replacing, write_together
+from paddleshim._formats.atomic import Content, replacing, set_aside, write_together
 from paddleshim._formats.damage import MissingFileError, reading
 from paddleshim._formats.tensors import encode_tensors, read_tensors
 from paddleshim._ir.program import Program, default_main_program
@@ -161,7 +161,7 @@ def _prefix(model_path: Any) -> str:
 def _is_pickled(model_path: Any) -> bool:
     """Whether `save` wrote there, as opposed to `save_vars`."""
     path = _prefix(model_path) + ".pdparams"
-    return os.path.exists(path) or os.path.exists(path + PREVIOUS)
+    return os.path.exists(path) or (not os.path.exists(model_path) and bool(set_aside(path)))
 
 
 def load_program_state(model_path: Any, var_list: Any = None) -> dict[str, np.ndarray]:

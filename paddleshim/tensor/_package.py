@@ -24,7 +24,7 @@ _SUBMODULES = (
 )
 #: These are in `paddle.tensor`, but not in `paddle`.
 _NOT_AT_TOP_LEVEL = """
-    GeneratorState create_tensor exponential_ fill_constant fill_diagonal_ finish_package gaussian
+    create_tensor exponential_ fill_constant fill_diagonal_ finish_package gaussian
     gaussian_ put_along_axis_ random_ repeat setitem split_with_sizes top_p_sampling uniform_
     fill_diagonal_tensor fill_diagonal_tensor_ fp8_fp8_half_gemm_fused
     cholesky_inverse cholesky_solve cond corrcoef cov det eig eigh eigvals householder_product inv

@@ -8,26 +8,9 @@ from typing import Any
 import numpy as np
 import torch
 
+from paddleshim._core.generator_state import GeneratorState
 from paddleshim._core.namespace import export
 from paddleshim._core.place import GPU, as_device
-
-
-class GeneratorState:
-    """A snapshot of a generator. It can be pickled."""
-
-    def __init__(self, generator: torch.Generator) -> None:
-        self._seed = generator.initial_seed()
-        self._bytes = generator.get_state().numpy().tobytes()
-
-    def current_seed(self) -> int:
-        """The seed that the generator had been given."""
-        return self._seed
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, GeneratorState) and self._bytes == other._bytes
-
-    def __hash__(self) -> int:
-        return hash(self._bytes)
 
 
 def _generators(device: torch.device) -> Sequence[torch.Generator]:

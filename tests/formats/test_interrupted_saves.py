@@ -49,7 +49,7 @@ def killed(function):
 @pytest.fixture(params=["nameless", "named"])
 def drafts(request, monkeypatch):
     if request.param == "named":
-        monkeypatch.setattr(atomic, "_nameless", lambda folder: None)
+        monkeypatch.setattr(atomic, "_nameless", lambda *_: None)
 
 
 def test_an_interrupted_export_changes_nothing(saved, drafts, monkeypatch):
@@ -65,6 +65,25 @@ def test_an_interrupted_export_changes_nothing(saved, drafts, monkeypatch):
                 assert saved.contents() == before
     assert step == 6 and saved.contents().keys() == before.keys()
     assert saved.answer() == saved.answer(new)
+
+
+def test_an_interrupted_save_into_linked_files_changes_nothing(saved, tmp_path, monkeypatch):
+    """These are overwritten, since a rename would part them from their other names."""
+    saved.save(saved.network())
+    paddle.save([1], state := saved.file(".pdparams"))
+    for path in saved.folder.iterdir():
+        os.link(path, tmp_path / path.name)
+    new = saved.network(paddle.nn.Sigmoid)
+    for save, steps in [(lambda: saved.save(new), 6), (lambda: paddle.save([2], state), 3)]:
+        before = saved.contents()
+        for step in range(steps):
+            with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+                fail_at(patch, step, interrupt)
+                save()
+            assert saved.contents() == before
+        save()
+        assert saved.contents() != before
+    assert all(path.stat().st_nlink == 2 for path in saved.folder.iterdir())
 
 
 @pytest.mark.parametrize("step", range(6))

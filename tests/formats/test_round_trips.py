@@ -1,9 +1,11 @@
 """Seeded random contents come back from each format as they went in."""
 
+import codecs
 import collections
 import io
 import pickle
 import tracemalloc
+import uuid
 
 import numpy as np
 import pytest
@@ -60,6 +62,56 @@ def test_checkpoints(protocol):
         paddle.save(item, buffer, protocol)
     buffer.seek(0)
     assert [picture(paddle.load(buffer)) for _ in saved] == list(map(picture, saved))
+
+
+def with_shared_parts(random):
+    """A list of containers, each of which holds some of what was made before it."""
+
+    def objects(items):
+        array = np.empty(len(items), object)
+        for at, item in enumerate(items):
+            array[at] = item
+        return array
+
+    text = "é" * 5000
+    made = [text, "文" * 5000, text.encode("latin1"), (text, "latin1"), uuid.UUID(int=1)]
+    made += [np.frombuffer(text.encode("latin1"), "S1"), np.dtype("f4"), np.array([text])]
+    kinds = [list, tuple, objects, objects, lambda items: dict(enumerate(items))]
+    for _ in range(8):
+        items = [made[at] for at in random.integers(len(made), size=random.integers(1, 4))]
+        made.append(kinds[random.integers(len(kinds))](items))
+    return [made[at] for at in random.permutation(len(made))]
+
+
+def sharing(item, seen):
+    """A picture that also tells which containers are one object."""
+    if not isinstance(item, (list, tuple, dict, np.ndarray)):
+        return item
+    if id(item) in seen:
+        return seen[id(item)]
+    seen[id(item)] = len(seen)
+    if isinstance(item, np.ndarray) and item.dtype != object:
+        return item.dtype, item.tobytes()
+    parts = item.values() if isinstance(item, dict) else item
+    return type(item), [sharing(part, seen) for part in parts]
+
+
+@pytest.mark.parametrize("protocol", [2, 3, 4])
+def test_shared_references(protocol):
+    random = np.random.default_rng(protocol)
+    for _ in range(40):
+        paddle.save(saved := with_shared_parts(random), buffer := io.BytesIO(), protocol)
+        assert sharing(paddle.load(io.BytesIO(buffer.getvalue())), {}) == sharing(saved, {})
+
+
+def test_text_that_spells_bytes_can_be_named_again():
+    class Spelled:
+        def __reduce__(self):
+            return codecs.encode, arguments
+
+    arguments = ("é" * 5000, "latin1")
+    data = pickle.dumps([Spelled(), arguments, arguments[0]], 2)
+    assert paddle.load(io.BytesIO(data)) == pickle.loads(data)
 
 
 @pytest.mark.parametrize("protocol", [2, 4])

@@ -1,10 +1,10 @@
 """`paddle.save` and `paddle.load`, against the plain pickles that Paddle reads and writes."""
 
 import argparse
-import fractions
 import io
 import os
 import pickle
+from http import HTTPStatus
 
 import numpy as np
 import pytest
@@ -59,7 +59,8 @@ def test_a_nest_names_nothing_of_ours(protocol):
     back = loaded(data)
     assert (back["model"]["x"].dtype, back["model"]["x"].tolist()) == (x.dtype, x.tolist())
     assert type(back["array"]) is np.ndarray
-    assert back["facts"] == [[1, 2], 2, "bfloat16", b"\xff"]
+    assert back["facts"] == [[1, 2], 2, paddle.bfloat16, b"\xff"]
+    assert pickle.loads(data)["facts"][2] == "bfloat16"
 
 
 def test_generator_states_are_kept():
@@ -129,12 +130,11 @@ def test_loading_runs_no_code(tmp_path):
 
 def test_other_classes_need_trust(monkeypatch):
     assert loaded(saved(argparse.Namespace(rate=np.float32(2)))).rate == 2
-    half = fractions.Fraction(1, 2)
-    with pytest.raises(ValueError, match=r"fractions\.Fraction"):
-        loaded(saved(half))
-    assert loaded(saved(half), trusted=True) == half
+    with pytest.raises(ValueError, match=r"http\.HTTPStatus"):
+        loaded(data := saved(HTTPStatus.OK))
+    assert loaded(data, trusted=True) is HTTPStatus.OK
     monkeypatch.setenv("PADDLESHIM_TRUST_CHECKPOINTS", "1")
-    assert loaded(saved(half)) == half
+    assert loaded(data) is HTTPStatus.OK
 
 
 def test_bad_input(tmp_path):
