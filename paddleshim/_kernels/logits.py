@@ -9,19 +9,27 @@ and they are the only ones for 16-bit floats.
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import torch
 
 from paddleshim._kernels.higher_order import just_runs
+from paddleshim._kernels.torch_private import is_batched_gradient, softmax_backward
 
 _DEPTH = 64.0
 #: How many float32 numbers Paddle's vectorised softmax takes at a time.
 _LANES = 8
+#: Smaller gradients soon become subnormal numbers, which many processors multiply very slowly.
+_NEGLIGIBLE = 1e-30
 
 
 def softmax(x: torch.Tensor, axis: int) -> torch.Tensor:
     """`exp(x)`, scaled to sum to one along `axis`."""
-    return torch.softmax(_floored(x, axis, True) if _may_need_floor(x) else x, axis)
+    if not _may_need_floor(x):
+        return torch.softmax(x, axis)
+    if just_runs(x):
+        return _FlooredSoftmax.apply(x, axis)
+    return torch.softmax(_floored(x, axis, as_softmax=True), axis)
 
 
 def log_softmax(x: torch.Tensor, axis: int, as_softmax: bool = False) -> torch.Tensor:
@@ -47,7 +55,7 @@ def _may_need_floor(x: torch.Tensor) -> bool:
         return False
     if not just_runs(x):
         return True
-    least, most = torch.aminmax(x.detach())  # one pass, which usually saves three
+    least, most = torch.aminmax(x.detach())  # one pass, which usually saves the others
     return not most.item() - least.item() <= _DEPTH
 
 
@@ -61,3 +69,27 @@ def _floored(x: torch.Tensor, axis: int, as_softmax: bool) -> torch.Tensor:
     # `x + (changed - x).detach()`, would give NaN for -inf.
     shifted.detach().clamp_min_(-_DEPTH)
     return shifted
+
+
+class _FlooredSoftmax(torch.autograd.Function):
+    """The softmax of `_floored`, with no copy of the logits: masked attention has many of them."""
+
+    @staticmethod
+    def forward(ctx: Any, x: torch.Tensor, axis: int) -> torch.Tensor:
+        result = torch.softmax(x, axis)
+        floor = result.amax(axis, keepdim=True) * math.exp(-_DEPTH)
+        if floor.isnan().any():
+            result = torch.softmax(_floored(x, axis, as_softmax=True), axis)
+        else:
+            result.clamp_min_(floor)
+        ctx.axis = axis
+        ctx.save_for_backward(result)
+        return result
+
+    @staticmethod
+    def backward(ctx: Any, grad: torch.Tensor) -> tuple[torch.Tensor, None]:
+        (result,) = ctx.saved_tensors
+        found = softmax_backward(grad, result, ctx.axis, result.dtype)
+        if just_runs(found) and not (torch.is_grad_enabled() or is_batched_gradient(found)):
+            torch.hardshrink(found, _NEGLIGIBLE, out=found)
+        return found, None

@@ -40,6 +40,9 @@ unscale_and_check_ = _torch._amp_foreach_non_finite_check_and_unscale_
 #: A new result in another shape, which autograd does not count as a view.
 unsafe_view = _torch.ops.aten._unsafe_view.default
 
+#: The gradient of a softmax, from that of its result, the result, the axis and the input's dtype.
+softmax_backward = _torch._softmax_backward_data
+
 #: A context in which operators do not see the `torch.func` transforms that are on.
 outside_transforms = _torch._C._DisableFuncTorch
 
