@@ -110,7 +110,10 @@ class StaticFunction:
     def __get__(self, instance: Any, owner: type | None = None) -> StaticFunction:
         if instance is None or not inspect.isfunction(self.dygraph_function):
             return self
-        method = self.dygraph_function.__get__(instance, owner)
+        if torch.compiler.is_compiling():  # torch 2.11 cannot trace the binding of a method
+            method = functools.partial(self.dygraph_function, instance)
+        else:
+            method = self.dygraph_function.__get__(instance, owner)
         return StaticFunction(method, self._input_spec, self._compiles)
 
     @property
