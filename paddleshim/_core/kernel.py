@@ -20,7 +20,7 @@ import torch
 from paddleshim._core import arguments, errors, integer_gradients, promotion
 from paddleshim._core.arguments import DType, Kind, Tree
 from paddleshim._core.dtype import as_torch
-from paddleshim._core.mode import mode
+from paddleshim._core.mode import in_torch_autocast, mode, outside_torch_autocast
 from paddleshim._core.place import GPU
 from paddleshim._core.tensor import Tensor, TensorBase, describe, wrap
 from paddleshim._core.versions import release
@@ -110,6 +110,9 @@ class Kernel:
 
     def dispatch(self, values: Sequence[Any]) -> Any:
         """Check, promote and autocast the arguments, then run or record."""
+        if in_torch_autocast():
+            with outside_torch_autocast():
+                return self.dispatch(values)
         if self.promote and not release.promotes_arrays:
             values = promotion.arrays_follow(self.name, values, self.widens_arrays)
         values = [self._normalise(p, v) for p, v in zip(self.parameters, values, strict=True)]
@@ -211,7 +214,7 @@ _QUICK = {
 
 _TEMPLATE = """\
 def entry({names}name=None):
-    if _mode.intercepted:
+    if _mode.intercepted{or_autocast}:
         return _kernel.dispatch(({names}))
     try:
         {unwrap}
@@ -236,6 +239,7 @@ def entry({names}name=None):
 _HELPERS = {
     "__builtins__": builtins,  # torch looks for them here when it imports from C
     "_mode": mode,
+    "_in_torch_autocast": in_torch_autocast,
     "_laid_out": _laid_out,
     "_type": type,
     "_int": int,
@@ -271,6 +275,7 @@ def _entry_point(kernel: Kernel) -> Function:
     same_dtype = "_type(_1) in _NUMBERS or _type(_0) in _NUMBERS or _0.dtype is _1.dtype"
     source = _TEMPLATE.format(
         names="".join(f"{parameter.name}, " for parameter in kernel.parameters),
+        or_autocast="" if kernel.moves else " or _in_torch_autocast()",
         unwrap="; ".join(steps),
         same_dtype=same_dtype if kernel.promote else True,
         unwrapped=", ".join(f"_{index}" for index in range(len(steps))),

@@ -1,13 +1,14 @@
-"""The per-thread state that decides what calling a kernel does."""
+"""The state that decides what calling a kernel does."""
 
 from __future__ import annotations
 
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import operator
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Protocol
 
 import torch
+
+from paddleshim._core.settings import Settings
 
 if TYPE_CHECKING:
     from paddleshim._core.kernel import Kernel
@@ -27,8 +28,8 @@ class Recorder(Protocol):
         """Declare state, and record its initialisation in the startup program."""
 
 
-class Mode(threading.local):
-    """Change it through `set` or `using`, which keep `intercepted` true to the rest."""
+class Mode(Settings):
+    """The settings that a kernel call reads."""
 
     recorder: Recorder | None = None
     #: Mixed precision: takes a kernel and its arguments, and returns the arguments to use.
@@ -41,23 +42,28 @@ class Mode(threading.local):
     observer: Callable[[Kernel, list[Any], Any], None] | None = None
     #: Once there are DTensors: gives what runs an eager call, in place of the kernel's function.
     sharded: Callable[[Kernel, list[Any]], Callable[..., Any]] | None = None
-    #: The one flag that an eager call has to read.
+    #: What `train()` or `eval()` last said, which Paddle 1.x's dropout follows.
+    training = True
+    #: While a layer is traced: the `training` flags that it and its parts were given, by `id`.
+    layer_modes: dict[int, bool] | None = None
+    #: Whether any of `_HOOKS` may be set. It is the one flag that an eager call has to read.
     intercepted = False
 
-    def set(self, **changes: Any) -> None:
-        for name, value in changes.items():
-            setattr(self, name, value)
-        hooks = self.recorder, self.autocast, self.observer, self.retain_grads, self.sharded
-        self.intercepted = any(hooks)
-
-    @contextmanager
-    def using(self, **changes: Any) -> Iterator[None]:
-        before = {name: getattr(self, name) for name in changes}
-        self.set(**changes)
-        try:
-            yield
-        finally:
-            self.set(**before)
+    def _changed(self) -> None:
+        own, shared = vars(self), any(_hooks_of(Mode))
+        if Mode.intercepted is not shared:
+            Mode.intercepted = shared
+        if "recorder" in own or any(map(own.get, _HOOKS)):
+            own["intercepted"] = any(_hooks_of(self))
+        else:  # another thread may yet enable static mode
+            own.pop("intercepted", None)
 
 
+_HOOKS = ("recorder", "autocast", "observer", "retain_grads", "sharded")
+_hooks_of = operator.attrgetter(*_HOOKS)
 mode = Mode()
+
+#: Whether the caller is within a `torch.autocast` block.
+in_torch_autocast = torch._C._is_any_autocast_enabled
+#: Within it, torch's autocast is off, which would change Paddle's dtypes and numbers.
+outside_torch_autocast = torch._C._DisableAutocast

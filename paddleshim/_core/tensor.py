@@ -21,6 +21,7 @@ from paddleshim._core.dtype import (
     differentiable,
     dtype_name,
 )
+from paddleshim._core.mode import outside_torch_autocast
 from paddleshim._core.place import Place, as_device, as_place
 from paddleshim._core.spec import Spec
 
@@ -298,7 +299,7 @@ class Tensor(TensorBase):
             raise NotImplementedError(NO_GRAPH_DUMP)
         root, seed = gradient_start(self, grad_tensor)
         if root.requires_grad:
-            with errors.reverse_pass:
+            with errors.reverse_pass, outside_torch_autocast():
                 # Given a seed, torch first imports its symbolic shapes, which takes half a second.
                 implied = grad_tensor is None and root.numel() == 1 and not root.is_complex()
                 torch.autograd.backward(root, None if implied else seed, retain_graph)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections import Counter
+import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from paddleshim._core.settings import Override, Settings
 
 
 class UniqueNameGenerator:
@@ -12,30 +14,33 @@ class UniqueNameGenerator:
 
     def __init__(self, prefix: str | None = None) -> None:
         self.prefix = prefix or ""
-        self.ids: Counter[tuple[str, str]] = Counter()
+        self.ids: dict[tuple[str, str], Iterator[int]] = {}
 
     def __call__(self, key: str, series: str = "") -> str:
-        self.ids[series, key] += 1
-        return f"{self.prefix}{key}_{self.ids[series, key] - 1}"
+        number = next(self.ids.setdefault((series, key), itertools.count()))  # atomic
+        return f"{self.prefix}{key}_{number}"
 
 
-_generator = UniqueNameGenerator()
+class _Names(Settings):
+    generator = UniqueNameGenerator()
+
+
+_names = _Names()
 
 
 def generate(key: str) -> str:
     """The next name for `key`: `key_0`, `key_1` and so on."""
-    return _generator(key)
+    return _names.generator(key)
 
 
 def temporary(key: str) -> str:
     """As `generate`, but counted apart, so that recording an operator renames no parameter."""
-    return _generator(key, "temporary")
+    return _names.generator(key, "temporary")
 
 
 def switch(new_generator: UniqueNameGenerator | None = None) -> UniqueNameGenerator:
     """Start counting afresh, or go back to `new_generator`. Returns the one that was in use."""
-    global _generator
-    old, _generator = _generator, new_generator or UniqueNameGenerator()
+    old, _names.generator = _names.generator, new_generator or UniqueNameGenerator()
     return old
 
 
@@ -46,8 +51,10 @@ def guard(new_generator: UniqueNameGenerator | str | bytes | None = None) -> Ite
         new_generator = new_generator.decode()
     if isinstance(new_generator, str):
         new_generator = UniqueNameGenerator(new_generator)
-    old = switch(new_generator)
-    try:
+    with _names.guard(generator=new_generator or UniqueNameGenerator()):
         yield
-    finally:
-        switch(old)
+
+
+def private(prefix: str = "") -> Override:
+    """As `guard`, for paddleshim's own work: other threads go on with their usual names."""
+    return _names.using(generator=UniqueNameGenerator(prefix))

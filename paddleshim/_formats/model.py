@@ -114,7 +114,7 @@ def new_program(legacy: bool) -> Iterator[Program]:
     """Record a program that is being read, leaving the user's names and settings alone."""
     program = Program()
     program.legacy = legacy
-    names, block = unique_name.guard("loaded_"), program.global_block()
+    names, block = unique_name.private("loaded_"), program.global_block()
     with names, recording(block), mode.using(autocast=None), torch.enable_grad():
         yield program
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import numbers
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -16,9 +17,11 @@ from typing import Any
 import torch
 
 from paddleshim._core.arguments import READERS, Kind, leaves, map_tree
+from paddleshim._core.dtype import default_dtype
 from paddleshim._core.kernel import Kernel
-from paddleshim._core.mode import mode
+from paddleshim._core.mode import mode, outside_torch_autocast
 from paddleshim._core.spec import UNKNOWN, Spec, broadcast, common_shape
+from paddleshim._core.versions import release
 
 #: Sizes tried for an unknown one. The first two have many divisors and must work. The last may
 #: fail; it shows up results such as min(size, 5).
@@ -28,6 +31,7 @@ _MOST_RETRIES = 500
 _MOST_VALUES = 16
 _MOST_CACHED = 10_000
 _META, _CPU = torch.device("meta"), torch.device("cpu")
+_PLAIN = (Spec, numbers.Number, str, torch.dtype, type(None), type(...))
 
 _cache: dict[Any, Any] = {}
 
@@ -42,23 +46,26 @@ class _Unknown:
 def infer(kernel: Kernel, arguments: list[Any]) -> Any:
     """What the kernel returns, with a `Spec` for each tensor. `arguments` has them too."""
     try:
-        key = (kernel, _key(arguments))
+        key = (kernel, release.version, default_dtype(), _key(arguments))
         return _cache[key]
-    except TypeError:  # an attribute that cannot be hashed
+    except TypeError:
         return _infer(kernel, arguments)
     except KeyError:
         pass
     if len(_cache) >= _MOST_CACHED:
         _cache.clear()
-    _cache[key] = _infer(kernel, arguments)
-    return _cache[key]
+    result = _cache[key] = _infer(kernel, arguments)
+    return result
 
 
 def _key(tree: Any) -> Any:
+    """Raises TypeError for an object that could change, or keep an optimiser or a model alive."""
     if isinstance(tree, slice):
         return slice, _key([tree.start, tree.stop, tree.step])
     if isinstance(tree, (list, tuple)):
         return type(tree), *map(_key, tree)
+    if not isinstance(tree, _PLAIN):
+        raise TypeError
     return type(tree), tree  # 1, 1.0 and True give different dtypes
 
 
@@ -67,7 +74,7 @@ def _infer(kernel: Kernel, arguments: list[Any]) -> Any:
         _attribute(argument, parameter.kind) if parameter.kind in READERS else argument
         for parameter, argument in zip(kernel.parameters, arguments, strict=True)
     ]
-    with torch.no_grad():
+    with torch.no_grad(), outside_torch_autocast():
         if kernel.infer is not None:
             result = kernel.infer(*map_tree(lambda _: None, arguments, _Unknown))
         elif kernel.elementwise:
@@ -94,8 +101,8 @@ def _attribute(argument: Any, kind: Kind) -> Any:
         raise ValueError(f"expected a tensor of one element, not of shape {list(argument.shape)}")
     values = argument.values or [None] * (math.prod(argument.shape) if many else 1)
     integer = not argument.dtype.is_floating_point
-    numbers = [_Unknown(integer) if value is None else value for value in values]
-    return numbers if many else numbers[0]
+    read = [_Unknown(integer) if value is None else value for value in values]
+    return read if many else read[0]
 
 
 def _call(kernel: Kernel, arguments: list[Any], device: torch.device) -> Any:

@@ -10,6 +10,7 @@ from typing import Any
 
 from paddleshim._core import errors, unique_name
 from paddleshim._core.dtype import differentiable
+from paddleshim._core.settings import Settings
 from paddleshim._core.tensor import Tensor, TensorBase
 from paddleshim._core.versions import release
 from paddleshim._ir.block import Block
@@ -294,7 +295,7 @@ class Program:
         return self.clone()
 
 
-class _Defaults:
+class _Defaults(Settings):
     """The programs that are recorded into, and the view that new programs take."""
 
     main: Program
@@ -327,9 +328,5 @@ def program_guard(main_program: Program, startup_program: Program | None = None)
     for program in (main_program, startup_program or main_program):
         if not isinstance(program, Program):
             raise TypeError(f"program_guard takes Programs, but received {type(program).__name__}")
-    before = defaults.main, defaults.startup
-    defaults.main, defaults.startup = main_program, startup_program or defaults.startup
-    try:
+    with defaults.guard(main=main_program, startup=startup_program or defaults.startup):
         yield
-    finally:
-        defaults.main, defaults.startup = before

@@ -20,7 +20,7 @@ from paddleshim._ir.block import Block
 from paddleshim._ir.dtypes import check_dtype
 from paddleshim._ir.infer import infer
 from paddleshim._ir.node import Node, Value
-from paddleshim._ir.program import defaults, program_guard
+from paddleshim._ir.program import Program, defaults
 from paddleshim._ir.variable import Variable
 
 
@@ -110,10 +110,13 @@ _RECORDER = _Recorder()
 
 
 @contextmanager
-def recording(block: Block) -> Iterator[None]:
-    """Record into `block`, whichever mode and program are current."""
-    program = block.program
-    with mode.using(recorder=_RECORDER), program_guard(program), program.appending_to(block):
+def recording(block: Block, startup: Program | None = None) -> Iterator[None]:
+    """Record into `block`, whichever mode and program are current, and in this thread alone.
+
+    Initializers go to `startup`, or else to the default startup program.
+    """
+    programs = defaults.using(main=block.program, startup=startup or defaults.startup)
+    with mode.using(recorder=_RECORDER), programs, block.program.appending_to(block):
         yield
 
 
@@ -121,24 +124,24 @@ def recording(block: Block) -> Iterator[None]:
 def static_for_now() -> Iterator[None]:
     """Static mode within the block. A mode that is chosen inside it outlasts it."""
     outer, own = mode.recorder, _Recorder()
-    mode.set(recorder=own)
     try:
+        mode.recorder = own
         yield
     finally:
         if mode.recorder is own:
-            mode.set(recorder=outer)
+            mode.recorder = outer
 
 
 def enable_static() -> None:
-    """Record operators into programs from now on, in this thread."""
-    mode.set(recorder=_RECORDER)
+    """Record operators into programs from now on, in every thread."""
+    mode.recorder = _RECORDER
 
 
 def disable_static(place: Any = None) -> None:
-    """Run operators at once from now on, in this thread, on `place` if one is given."""
+    """Run operators at once from now on, in every thread, on `place` if one is given."""
     if place is not None:
         set_current_device(as_device(place))
-    mode.set(recorder=None)
+    mode.recorder = None
 
 
 def in_declarative_mode() -> bool:

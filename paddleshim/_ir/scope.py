@@ -13,6 +13,7 @@ import torch
 from paddleshim._core import convert, printing
 from paddleshim._core.dtype import VarType, as_torch, as_var_type
 from paddleshim._core.place import Place, as_device, as_place
+from paddleshim._core.settings import Override, Settings
 from paddleshim._core.tensor import Tensor
 from paddleshim._kernels.indexing import read
 
@@ -120,9 +121,7 @@ class Scope:
 
     def var(self, name: str) -> ScopeVariable:
         """This scope's slot of that name, made if need be."""
-        if name not in self._slots:
-            self._slots[name] = ScopeVariable()
-        return self._slots[name]
+        return self._slots.get(name) or self._slots.setdefault(name, ScopeVariable())
 
     def find_var(self, name: str) -> ScopeVariable | None:
         """The slot of that name, here or in a parent."""
@@ -148,22 +147,27 @@ class Scope:
             self._slots.pop(name, None)
 
 
-_current = Scope()
+class _Scopes(Settings):
+    default = Scope()
+
+
+_scopes = _Scopes()
 
 
 def global_scope() -> Scope:
     """The scope that executors use by default."""
-    return _current
+    return _scopes.default
 
 
 @contextmanager
 def scope_guard(scope: Scope) -> Iterator[None]:
     """Make `scope` the default one within the block."""
-    global _current
     if not isinstance(scope, Scope):
         raise TypeError(f"scope_guard takes a Scope, but received {type(scope).__name__}")
-    outer, _current = _current, scope
-    try:
+    with _scopes.guard(default=scope):
         yield
-    finally:
-        _current = outer
+
+
+def private_scope(scope: Scope) -> Override:
+    """As `scope_guard`, for paddleshim's own work: other threads keep their default scope."""
+    return _scopes.using(default=scope)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from paddleshim._core.mode import mode
 from paddleshim._ir.node import Role
-from paddleshim._ir.program import Program, program_guard
+from paddleshim._ir.program import Program
 from paddleshim._ir.recorder import recording
 
 
@@ -15,8 +15,7 @@ from paddleshim._ir.recorder import recording
 def recording_update(program: Program, startup: Program | None) -> Iterator[None]:
     """Record the update part of a training step into `program`."""
     with (
-        program_guard(program, startup),
-        recording(program.current_block()),
+        recording(program.current_block(), startup),
         program.in_role(Role.OPTIMIZE),
         mode.using(autocast=None),
     ):

@@ -100,7 +100,7 @@ class Watcher:
         if any(switches.values()) and mode.recorder is not None:
             errors.warn("only eager operators are checked and counted, not those of a program")
         vars(self).update(switches)
-        mode.set(observer=self if self.checking or self.counting else None)
+        mode.observer = self if self.checking or self.counting else None
 
     @contextmanager
     def layer(self) -> Iterator[None]:

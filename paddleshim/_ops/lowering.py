@@ -146,7 +146,7 @@ def _record(
         inputs[variable.value] = value
         return variable
 
-    with unique_name.guard(), recording(block), mode.using(autocast=None):
+    with unique_name.private(), recording(block), mode.using(autocast=None):
         result = function(**{name: map_tree(stand_in, a, Value) for name, a in arguments.items()})
     return block.nodes, inputs, map_tree(lambda variable: variable.value, result, Variable)
 

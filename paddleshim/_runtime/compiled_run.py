@@ -35,6 +35,10 @@ def _traceable(node: Node) -> bool:
     return not runs_python and node.role is not Role.OPTIMIZE
 
 
+def _replays() -> bool:
+    return current_device().type == "cuda" and compiling.may_replay()
+
+
 def _sizes_read(nodes: Sequence[Node]) -> list[Value]:
     known = on_host(nodes)
     return list({value: None for n in nodes for value in read_as_numbers(n) if value in known})
@@ -63,7 +67,7 @@ class _Head:
         self._ledger = compiling.Ledger("the program")
 
     def __call__(self, inputs: Sequence[torch.Tensor]) -> Sequence[Any]:
-        shapes = tuple((x.shape, x.stride(), x.device) for x in inputs)
+        shapes = _replays(), *((x.shape, x.stride(), x.device) for x in inputs)
         if compiled := self._ledger.compiled.get(shapes):
             return compiled(inputs)
         if self._ledger.is_due(shapes):
@@ -96,8 +100,7 @@ class _Head:
             tracing_mode="fake",
             _allow_non_fake_inputs=True,
         )
-        on_gpu = current_device().type == "cuda"
-        options = compiling.inductor_options(cuda_graph=on_gpu)
+        options = compiling.inductor_options(cuda_graph=_replays())
         function = torch.compile(trace(*inputs), fullgraph=True, dynamic=False, options=options)
         function(*inputs)
 
@@ -105,7 +108,7 @@ class _Head:
             torch.compiler.cudagraph_mark_step_begin()
             return [result.clone() for result in function(*inputs)]  # the next replay overwrites
 
-        return replay if on_gpu else lambda inputs: function(*inputs)
+        return replay if _replays() else lambda inputs: function(*inputs)
 
 
 class CompiledRun(Run):

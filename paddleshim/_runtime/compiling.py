@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
@@ -64,6 +65,11 @@ class Ledger:
             self.closed = True
             first_line = next(iter(str(reason).strip().splitlines()), type(reason).__name__)
             errors.warn(f"{self.subject} runs uncompiled: {first_line}")
+
+
+def may_replay() -> bool:
+    """Whether this thread may use CUDA graphs. A graph has one set of buffers, so only one may."""
+    return threading.current_thread() is threading.main_thread()
 
 
 def inductor_options(cuda_graph: bool) -> dict[str, Any]:

@@ -9,6 +9,7 @@ import torch
 
 from paddleshim._core.errors import reverse_pass
 from paddleshim._core.integer_gradients import as_gradient_of, in_graph
+from paddleshim._core.mode import outside_torch_autocast
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import NO_GRAPH_DUMP, Tensor, TensorBase, gradient_start, wrap
 from paddleshim._ir.variable import Variable
@@ -61,7 +62,7 @@ def backward(
     _refuse_drawing(dump_backward_graph_path)
     ys, seeds = _roots(_listed("tensors", tensors), grad_tensors)
     if ys:
-        with reverse_pass:
+        with reverse_pass, outside_torch_autocast():
             torch.autograd.backward(ys, seeds, retain_graph)
 
 
@@ -95,7 +96,7 @@ def grad(
     xs = [x for x in sources if x.requires_grad]
     found: Any = [None] * len(xs)
     if xs and ys:
-        with reverse_pass, ExitStack() as hooks:
+        with reverse_pass, outside_torch_autocast(), ExitStack() as hooks:
             for tensor in blocked:
                 if tensor._t.grad_fn is not None:
                     hooks.enter_context(_block(tensor._t))

@@ -105,11 +105,11 @@ class _Tracer:
 
     @property
     def _train_mode(self) -> bool:
-        return _Layer._last_training
+        return mode.training
 
     @_train_mode.setter
     def _train_mode(self, training: bool) -> None:
-        _Layer._last_training = training
+        mode.training = training
 
     @property
     def _has_grad(self) -> bool:

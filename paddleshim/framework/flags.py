@@ -64,9 +64,7 @@ HONOURED = {
     "enable_pir_api": _Switch(
         lambda: release.pir if defaults.legacy is None else not defaults.legacy, _use_pir
     ),
-    "retain_grad_for_all_tensor": _Switch(
-        lambda: mode.retain_grads, lambda retain: mode.set(retain_grads=retain)
-    ),
+    "retain_grad_for_all_tensor": _attribute(mode, "retain_grads"),
     "selected_gpus": _Switch(lambda: os.environ.get(f"{_PREFIX}selected_gpus", ""), _select_gpus),
 }
 

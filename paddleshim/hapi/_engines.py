@@ -17,9 +17,9 @@ from paddleshim._core.kernel import cast
 from paddleshim._core.nest import listed
 from paddleshim._core.tensor import Tensor
 from paddleshim._formats import model as formats
-from paddleshim._ir.program import Program, default_startup_program, program_guard
+from paddleshim._ir.program import Program, default_startup_program
 from paddleshim._ir.recorder import recording
-from paddleshim._ir.scope import Scope, global_scope, scope_guard
+from paddleshim._ir.scope import Scope, global_scope, private_scope
 from paddleshim._job.environment import ParallelEnv
 from paddleshim._kernels import elementwise, joining
 from paddleshim.amp.auto_cast import auto_cast, decorate
@@ -179,7 +179,7 @@ class Static:
     def _record(self, mode: str, precision: Precision) -> _Recorded:
         model, program = self.model, Program()
         model.network.train() if mode == "train" else model.network.eval()
-        with program_guard(program, self.startup), recording(program.global_block()):
+        with recording(program.global_block(), self.startup):
             inputs, labels = (
                 [data(spec.name, spec.shape, spec.dtype) for spec in specs]
                 for specs in (model._inputs, [] if mode == "test" else model._labels)
@@ -205,7 +205,7 @@ class Static:
 
     def _initialise(self) -> None:
         """Run the startup program for the state that has no value yet."""
-        with scope_guard(fresh := Scope()):
+        with private_scope(fresh := Scope()):
             self.executor.run(self.startup)
         for variable in formats.stored_variables(self.startup):
             held = global_scope().var(variable.name).get_tensor()

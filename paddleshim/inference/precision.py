@@ -13,7 +13,7 @@ from paddleshim._core.spec import Spec
 from paddleshim._formats import model, model_files
 from paddleshim._formats.atomic import write_together
 from paddleshim._ir.program import Program
-from paddleshim._ir.scope import Scope, global_scope, scope_guard
+from paddleshim._ir.scope import Scope, global_scope, private_scope
 from paddleshim._passes.constants import Rewriter
 from paddleshim._passes.mixed_precision import insert_casts
 from paddleshim.inference.config import Config, PlaceType, PrecisionType
@@ -56,7 +56,7 @@ def convert_to_mixed_precision(
     if backend not in (PlaceType.GPU, PlaceType.CPU) or not keep_io_types:
         raise NotImplementedError("only keep_io_types=True, for a GPU or the CPU, is supported")
     half = _HALVES[mixed_precision]
-    with scope_guard(Scope()):
+    with private_scope(Scope()):
         program = Config(model_file, params_file)._load()
         insert_casts(program, Policy(half, "O2", True, white_list, black_list), lambda _: False)
         _narrow_parameters(program, half)

@@ -17,7 +17,7 @@ from paddleshim._core.dtype import as_torch, dtype_name
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.spec import UNKNOWN, Spec
-from paddleshim._ir.scope import DenseTensor, Scope, scope_guard
+from paddleshim._ir.scope import DenseTensor, Scope, private_scope
 from paddleshim._passes.constants import Rewriter
 from paddleshim._passes.folding import fold
 from paddleshim._passes.fusing import fuse
@@ -104,7 +104,7 @@ class Predictor:
         if not isinstance(config, Config):
             raise TypeError(f"a predictor is made from a Config, not {type(config).__name__}")
         self._scope, self._device = Scope(), config._device()
-        with scope_guard(self._scope):
+        with private_scope(self._scope):
             program = config._load()
             if config.ir_optim():
                 edit = Rewriter(program, self._device)

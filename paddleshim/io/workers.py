@@ -106,7 +106,7 @@ class _Stream(torch.utils.data.IterableDataset):
 def _start_worker(index: int, info: WorkerInfo, hook: Callable[[int], object] | None) -> None:
     global _info
     _info = WorkerInfo(index, info.num_workers, info.dataset, info.seed)
-    mode.set(recorder=None, autocast=None, device=torch.device("cpu"))
+    mode.recorder, mode.autocast, mode.device = None, None, torch.device("cpu")
     random.seed(info.seed + index)
     torch.default_generator.manual_seed(info.seed + index)
     entropy = [index, info.seed & 0xFFFFFFFF, info.seed >> 32, 0]

@@ -8,13 +8,13 @@ has run, and the plain function can take over.
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from types import FunctionType
 from typing import Any
 
 import torch
 
-from paddleshim._core.mode import mode
+from paddleshim._core.mode import in_torch_autocast, mode
 from paddleshim._core.nest import tensors_in
 from paddleshim._core.tensor import Tensor
 from paddleshim._kernels import torch_private
@@ -43,7 +43,8 @@ class _Checked:
 
     def __init__(self, graph: torch.fx.GraphModule, examples: Sequence[Any]) -> None:
         # A replay overwrites what the last one gave, which gradients might still need.
-        self._replays = any(x.is_cuda for x in examples) and not torch.is_grad_enabled()
+        on_gpu = any(x.is_cuda for x in examples)
+        self._replays = on_gpu and compiling.may_replay() and not torch.is_grad_enabled()
         self._plain: Callable[..., Any] | None = copy.deepcopy(graph)
         options = compiling.inductor_options(cuda_graph=self._replays)
         self._compiled = torch_private.inductor(graph, examples, options)
@@ -67,7 +68,7 @@ def _call(function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
 
 def _is_ordinary_call() -> bool:
     watched = mode.observer or mode.sharded or mode.retain_grads
-    return not (watched or transformed() or torch_private.in_backward())
+    return not (watched or transformed() or torch_private.in_backward() or in_torch_autocast())
 
 
 class Compiler:
@@ -75,7 +76,7 @@ class Compiler:
 
     def __init__(self, name: str) -> None:
         self._ledger = compiling.Ledger(name)
-        self._traced: Callable[..., Any] | None = None
+        self._traced: dict[Hashable, Callable[..., Any]] = {}
 
     def __call__(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         ledger = self._ledger
@@ -101,11 +102,15 @@ class Compiler:
         return outputs
 
     def _compiled(self, *call: Any) -> Any:
-        if self._traced is None:
+        # Dynamo does not notice when a thread overrides a setting, so each has its own trace.
+        settings = repr(mode.autocast), mode.device, mode.training, compiling.may_replay()
+        if settings not in self._traced:
             # Dynamo keeps, and limits, its graphs for each code object.
             own = FunctionType(_call.__code__.replace(), globals())
-            self._traced = torch.compile(own, backend=_Checked, fullgraph=True, dynamic=False)
-        return self._traced(*call)
+            self._traced[settings] = torch.compile(
+                own, backend=_Checked, fullgraph=True, dynamic=False
+            )
+        return self._traced[settings](*call)
 
     def _watch_backward(self, _: Any) -> None:
         if torch.is_grad_enabled():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import sys
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain
@@ -16,7 +17,7 @@ from paddleshim._core.nest import tensors_in
 from paddleshim._core.spec import UNKNOWN
 from paddleshim._core.tensor import Tensor
 from paddleshim._formats import model
-from paddleshim._ir.program import Program, program_guard
+from paddleshim._ir.program import Program
 from paddleshim._ir.recorder import recording, value_of
 from paddleshim._ir.variable import Variable
 from paddleshim._kernels.shape import shape
@@ -26,6 +27,9 @@ from paddleshim.jit.dy2static.convert_call_func import run_converted
 from paddleshim.jit.dy2static.program_translator import StaticFunction
 from paddleshim.jit.translated_layer import TranslatedLayer
 from paddleshim.nn.layer.layers import Layer
+
+#: Tracing saves and restores the Python state that a function reaches, which threads may share.
+_tracing = threading.RLock()
 
 
 def _contents(container: Any) -> list[Any]:
@@ -43,7 +47,10 @@ def _refill(container: Any, content: list[Any]) -> None:
 
 @contextmanager
 def _borrowed(layer: Layer | None) -> Iterator[None]:
-    """Evaluation mode. Afterwards every attribute is put back, so that no variable stays behind."""
+    """Put a layer in evaluation mode for this thread, which is about to trace it.
+
+    Afterwards every attribute is put back, so that no variable stays behind.
+    """
     containers = [
         item
         for part in ([] if layer is None else layer.sublayers(include_self=True))
@@ -51,13 +58,12 @@ def _borrowed(layer: Layer | None) -> Iterator[None]:
         if isinstance(item, (dict, list, set))
     ]
     contents = list(map(_contents, containers))
-    last_training = Layer._last_training
     try:
-        if layer is not None:
-            layer.eval()
-        yield
+        with mode.using(training=mode.training, layer_modes={}):
+            if layer is not None:
+                layer.eval()
+            yield
     finally:
-        Layer._last_training = last_training
         for container, content in zip(containers, contents, strict=True):
             if list(map(id, _contents(container))) != list(map(id, content)):
                 _refill(container, content)
@@ -122,9 +128,9 @@ def record(
     program, buffers = Program(), _buffers(layer)
     program.shape_reader = _sizes_for_users
     with (
+        _tracing,
         _borrowed(layer),
-        program_guard(program, Program()),
-        recording(program.global_block()),
+        recording(program.global_block(), Program()),
         mode.using(retain_grads=False),
         torch.enable_grad(),
     ):

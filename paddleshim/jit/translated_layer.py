@@ -24,7 +24,7 @@ from paddleshim._formats.damage import MissingFileError
 from paddleshim._formats.tensors import encode_tensors
 from paddleshim._ir.node import Node, Region, Value
 from paddleshim._ir.program import Program
-from paddleshim._ir.scope import Scope, scope_guard
+from paddleshim._ir.scope import Scope, private_scope
 from paddleshim._ir.state import read_state
 from paddleshim._ir.variable import Variable
 from paddleshim._kernels.dense import linear
@@ -224,7 +224,7 @@ def _other_methods(prefix: str) -> list[str]:
 
 def _read_method(stem: str, state: dict[str, Tensor], configs: dict[str, Any]) -> Program:
     """One program. Its state joins that of the methods before it, with which it must agree."""
-    with scope_guard(Scope()):
+    with private_scope(Scope()):
         program = io.load_inference_model(stem, None, **configs)[0]
         own = {v.name: read_state(v) for v in model.stored_variables(program)}
     for name in own.keys() & state.keys():

@@ -18,7 +18,7 @@ from paddleshim._core.dtype import dtype_name
 from paddleshim._core.namespace import export
 from paddleshim._core.versions import release
 from paddleshim._ir.node import Node
-from paddleshim._ir.program import Program, program_guard
+from paddleshim._ir.program import Program
 from paddleshim._ir.recorder import recording
 from paddleshim._passes.mixed_precision import insert_casts
 from paddleshim.amp.amp_lists import black_list, white_list
@@ -127,7 +127,7 @@ class OptimizerWithMixedPrecision:
         """Insert the casts, and record the gradients of the scaled loss."""
         program = loss.block.program
         self._rewrite(program, no_grad_set)
-        with program_guard(program, startup_program), recording(program.current_block()):
+        with recording(program.current_block(), startup_program):
             self._scaler = AmpScaler(True, *self._scaling)
             self._scaled_loss = self._scaler._scaled(loss)
         options = startup_program, parameter_list, no_grad_set, callbacks

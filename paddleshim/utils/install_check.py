@@ -13,6 +13,7 @@ from paddleshim._core.dtype import get_default_dtype
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._ir.recorder import recording
+from paddleshim._ir.scope import private_scope
 from paddleshim.autograd import enable_grad
 from paddleshim.device import get_device
 
@@ -43,19 +44,19 @@ def _eager_losses() -> list[float]:
 
 def _static_losses() -> list[float]:
     main, startup, scope = static.Program(), static.Program(), static.Scope()
-    with static.program_guard(main, startup), recording(main.global_block()):
+    with recording(main.global_block(), startup):
         compute_loss, descent = _untrained()
         loss = compute_loss()
         descent.minimize(loss)
     executor = static.Executor()
-    with static.scope_guard(scope):
+    with private_scope(scope):
         executor.run(startup)
         return [executor.run(main, fetch_list=[loss])[0].item() for _ in range(_STEPS)]
 
 
 def run_check() -> None:
     """Train a small model in eager and in static mode on the current device, and say so."""
-    with unique_name.guard(), enable_grad(), mode.using(recorder=None, autocast=None):
+    with unique_name.private(), enable_grad(), mode.using(recorder=None, autocast=None):
         for name, losses in (("eager", _eager_losses()), ("static", _static_losses())):
             if not np.allclose(losses, 5 / 4.0 ** np.arange(_STEPS), rtol=0.01, atol=1e-3):
                 raise RuntimeError(f"training in {name} mode gave the wrong losses: {losses}")

@@ -95,7 +95,7 @@ def test_a_feed_marked_persistable_still_shows_as_a_feed(static):
 
 
 def test_the_program_seed_fixes_initializers(static, monkeypatch):
-    monkeypatch.setattr(base.framework.defaults, "seed", 0)
+    monkeypatch.setattr(type(base.framework.defaults), "seed", 0)
     paddle.framework.random._manual_program_seed(7)
 
     def weights():

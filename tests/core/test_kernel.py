@@ -1,6 +1,5 @@
 import subprocess
 import sys
-import threading
 
 import numpy as np
 import pytest
@@ -26,14 +25,6 @@ def test_a_variable_in_eager_mode_is_refused(static):
     paddle.disable_static()
     with pytest.raises(TypeError, match="enable_static"):
         x + 1
-
-
-def test_the_mode_is_per_thread(static):
-    results = []
-    thread = threading.Thread(target=lambda: results.append(paddle.ones([1]) + 1))
-    thread.start()
-    thread.join()
-    assert results[0].tolist() == [2] and not paddle.in_dynamic_mode()
 
 
 def test_an_unknown_tensor_annotation_is_refused():

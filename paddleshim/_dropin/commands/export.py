@@ -37,13 +37,14 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _export(options: argparse.Namespace) -> None:
+    from paddleshim._ir.scope import Scope, private_scope
     from paddleshim.interop.exporting import export_program
-    from paddleshim.static import Scope, load_inference_model, scope_guard
+    from paddleshim.static import load_inference_model
 
     prefix = options.model
     for suffix in (".json", ".pdmodel", ".pdiparams"):
         prefix = prefix.removesuffix(suffix)
-    with scope_guard(Scope()):
+    with private_scope(Scope()):
         program = load_inference_model(prefix, None)[0]
         export_program(program, options.out, dict(options.shape), options.opset)
 

@@ -44,7 +44,7 @@ def _model(path: str) -> bool:
 
     from paddleshim._core.tensor import describe
     from paddleshim._formats import model, model_files
-    from paddleshim._ir.scope import Scope, scope_guard
+    from paddleshim._ir.scope import Scope, private_scope
 
     program_file, parameters = model_files.identify(path)
     found = model_files.survey(program_file)
@@ -56,7 +56,7 @@ def _model(path: str) -> bool:
     if found.unsupported:
         _section("unsupported", dict.fromkeys(sorted(found.unsupported), ""))
         return False
-    with scope_guard(Scope()):
+    with private_scope(Scope()):
         state = model.stored_variables(model_files.read_program(program_file))
         model_files.read_parameters(state, parameters, torch.device("cpu"))
     print("unsupported: nothing; the model loads")

@@ -43,7 +43,7 @@ def guard(place: Any = None) -> Iterator[None]:
     """Eager mode on `place` within the block, with fresh default programs and fresh names."""
     device = mode.device if place is None else as_device(place)
     fresh = program_guard(Program(), Program())
-    with fresh, unique_name.guard(), mode.using(recorder=None, device=device):
+    with fresh, unique_name.guard(), mode.guard(recorder=None, device=device):
         yield
 
 

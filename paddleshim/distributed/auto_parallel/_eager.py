@@ -13,7 +13,7 @@ from torch.distributed.tensor import DTensor, Partial
 
 from paddleshim._core.arguments import Kind, leaves, map_tree
 from paddleshim._core.kernel import Kernel
-from paddleshim._core.mode import Mode, mode
+from paddleshim._core.mode import mode
 from paddleshim._core.parameter import EagerParamBase
 from paddleshim._core.tensor import Tensor, wrap
 from paddleshim._job.group import _or_world
@@ -112,8 +112,7 @@ class _Writers:
 @functools.cache
 def activate() -> None:
     """Send every kernel call through here, and have Tensor's own methods cope with shards."""
-    Mode.sharded, Mode.intercepted = staticmethod(_function), True
-    mode.set()
+    mode.sharded = staticmethod(_function)
     for name in ("tolist", "item", "_scalar", "__index__", "__format__", "__repr__"):
         setattr(Tensor, name, _reading(getattr(Tensor, name)))
     for name in _PLAIN:

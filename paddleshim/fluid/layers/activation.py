@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from paddleshim._core.errors import check_choice
+from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim._kernels import dropout as dropouts
 from paddleshim.nn.functional import activation as current
-from paddleshim.nn.layer.layers import Layer
 from paddleshim.tensor import math
 from paddleshim.tensor.arithmetic import clip
 
@@ -119,9 +119,9 @@ def dropout(
     modes = ("downgrade_in_infer", "upscale_in_train")
     check_choice("dropout_implementation", dropout_implementation, modes)
     if is_test is None:
-        is_test = in_dynamic_mode() and not Layer._last_training
-    mode = "downscale_in_infer" if dropout_implementation == modes[0] else modes[1]
-    return dropouts.dropout(x, dropout_prob, bool(is_test), mode, seed or 0)
+        is_test = in_dynamic_mode() and not mode.training
+    scaling = "downscale_in_infer" if dropout_implementation == modes[0] else modes[1]
+    return dropouts.dropout(x, dropout_prob, bool(is_test), scaling, seed or 0)
 
 
 export(globals())

@@ -132,7 +132,7 @@ class StaticFunction:
         """Record the function for these inputs, or else for those that `jit.save` would take."""
         from paddleshim.jit._recording import owner_of, record
 
-        with unique_name.guard():  # so that `outputs` name the variables of `main_program`
+        with unique_name.private():  # so that `outputs` name the variables of `main_program`
             program = record(self, owner_of(self), input_spec, {"with_hook": with_hook})
         named = program.global_block().vars
         inputs, outputs = (

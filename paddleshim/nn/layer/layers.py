@@ -58,12 +58,14 @@ class _KeepsPrecision:
     """Marks the layers that `float16()` and `bfloat16()` leave alone by default."""
 
 
+def _note_training(training: bool) -> None:
+    mode.training = training
+
+
 class Layer(LayerTree):
     """A part of a model. Subclasses make their parameters in `__init__` and define `forward`."""
 
     _helper = _Helper()
-    #: What the last call of any layer's `train` or `eval` chose. `fluid.layers.dropout` follows it.
-    _last_training = True
 
     def __init__(self, name_scope: str | None = None, dtype: Any = "float32") -> None:
         super().__init__()
@@ -173,13 +175,26 @@ class Layer(LayerTree):
 
     # Training
 
+    @property
+    def training(self) -> bool:
+        """Whether it is in training mode. A thread that traces it has a flag of its own."""
+        traced, shared = mode.layer_modes, self.__dict__["training"]
+        return shared if traced is None else traced.get(id(self), shared)
+
+    @training.setter
+    def training(self, training: bool) -> None:
+        if mode.layer_modes is None or "training" not in vars(self):
+            vars(self)["training"] = training
+        else:
+            mode.layer_modes[id(self)] = training
+
     def train(self, mode: bool = True) -> Any:
         """Put this layer and those below it in training mode."""
         if not isinstance(mode, bool):
             raise ValueError(f"mode must be a bool, but received {mode!r}")
         for layer in self.sublayers(include_self=True):
             layer.training = mode
-        Layer._last_training = mode
+        _note_training(mode)
         return self
 
     def eval(self) -> Any:

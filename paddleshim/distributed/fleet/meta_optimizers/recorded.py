@@ -10,7 +10,7 @@ from paddleshim._core import errors, unique_name
 from paddleshim._core.parameter import persistent
 from paddleshim._core.tensor import Tensor
 from paddleshim._ir.node import Role
-from paddleshim._ir.program import Program, default_startup_program, program_guard
+from paddleshim._ir.program import Program, default_startup_program
 from paddleshim._ir.recorder import recording
 from paddleshim._ir.updating import recording_update
 from paddleshim._job.group import Group, _or_world, get_world_size
@@ -97,7 +97,7 @@ class FleetOptimizer:
         if checkpoints:
             program.runner = functools.partial(RecomputingRun, checkpoints=checkpoints)
         if self._steps == 1:
-            with program_guard(program), program.in_role(Role.BACKWARD):
+            with recording(program.current_block()), program.in_role(Role.BACKWARD):
                 self._combine(pairs)
         return pairs
 
