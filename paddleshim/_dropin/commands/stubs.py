@@ -11,19 +11,18 @@ def main(argv: Sequence[str]) -> None:
     """Write the stubs, and say where."""
     parser = argparse.ArgumentParser(
         prog="paddleshim stubs",
-        description="Write .pyi files for `paddle` and `paddleshim`, so that editors complete "
-        "their names and show their signatures.",
+        description="Write .pyi files for `paddle`, so that editors complete "
+        "its names and show their signatures.",
     )
     parser.add_argument("folder", nargs="?", type=Path, default="typings", help="default: typings")
-    folder = parser.parse_args(argv).folder
-    for name in ("paddle", "paddleshim"):
-        if (folder / name / "__init__.py").exists():
-            parser.error(f"{folder / name} is a package's source, which stubs would hide")
+    folder = parser.parse_args(argv).folder / "paddle"
+    if (folder / "__init__.py").exists():
+        parser.error(f"{folder} is a package's source, which stubs would hide")
 
-    from paddleshim._dropin.stubs import write
+    from paddleshim._dropin.stubs import write_paddle
 
     try:
-        write(folder)
+        write_paddle(folder)
     except OSError as error:
         parser.exit(1, f"paddleshim stubs: {error}\n")
-    print(f"Wrote stubs to {folder / 'paddle'} and {folder / 'paddleshim'}")
+    print(f"Wrote stubs to {folder}")

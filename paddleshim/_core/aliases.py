@@ -1,0 +1,28 @@
+"""The names by which public signatures say what an argument may be."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias, Union
+
+import numpy as np
+
+from paddleshim._core.dtype import DataType, VarType
+from paddleshim._core.place import Place
+from paddleshim._core.tensor import Tensor
+
+#: A Tensor, or in static mode a Variable. Many functions also take an array or a number there, so
+#: a checker accepts anything, while an editor offers Tensor's methods. (Jedi needs the `Union`.)
+TensorLike: TypeAlias = Union[Tensor, Any]  # noqa: UP007
+#: One tensor, or a list or tuple of them.
+TensorOrList: TypeAlias = Union[Tensor, Sequence[Tensor], Any]  # noqa: UP007
+#: A number, or a tensor of one element.
+ScalarLike: TypeAlias = float | np.number | Tensor
+#: One int or several, such as axes or strides. A tensor may stand for any of them, or for all.
+IntsLike: TypeAlias = int | np.integer | Sequence[int | np.integer | Tensor] | np.ndarray | Tensor
+#: The size of each axis. Where a size may be unknown, that is None or -1.
+ShapeLike: TypeAlias = Sequence[int | np.integer | Tensor | None] | np.ndarray | Tensor
+#: `paddle.float32`, `"float32"` or `np.float32`. None asks for the default, where there is one.
+DTypeLike: TypeAlias = DataType | VarType | str | np.dtype | type | None
+#: `paddle.CUDAPlace(0)` or `"gpu:0"`. None is the current device.
+PlaceLike: TypeAlias = Place | str | None
