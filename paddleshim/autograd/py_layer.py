@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import inspect
+import threading
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -34,7 +36,7 @@ class PyLayerContext:
         self._saved = lambda: tensors
 
     def saved_tensor(self) -> tuple[Any, ...]:
-        """What `save_for_backward` was given."""
+        """What `save_for_backward` was given: the same objects, with their attributes."""
         return self._saved()
 
     @property
@@ -67,8 +69,7 @@ class _Bridge(torch.autograd.Function):
         node.save_for_backward(*(tensor._t for tensor in leaves(saved, Tensor)))
         node.mark_non_differentiable(*(tensor._t for tensor in context._non_differentiable))
         node.set_materialize_grads(context._materialize_grads)
-        # The node must hold tensors through torch alone, or it would keep its own outputs alive.
-        node.saved_layout = map_tree(lambda _: _SLOT, saved, Tensor)
+        node.saved_layout = map_tree(_Slot, saved, Tensor)
         context._saved, context._non_differentiable = tuple, ()
         node.layer, node.context, node.sizes = call.layer, context, call.sizes
         return tuple(tensor._t for tensor in leaves(call.returned, Tensor))
@@ -76,7 +77,7 @@ class _Bridge(torch.autograd.Function):
     @staticmethod
     def backward(node: Any, *grads: torch.Tensor | None) -> tuple[Any, ...]:
         remaining = iter(node.saved_tensors)
-        saved = map_tree(lambda _: wrap(next(remaining)), node.saved_layout, _Slot)
+        saved = map_tree(lambda slot: slot.restore(next(remaining)), node.saved_layout, _Slot)
         node.context._saved = lambda: saved
         try:
             returned = node.layer.backward(
@@ -87,11 +88,33 @@ class _Bridge(torch.autograd.Function):
         return None, *_input_gradients(node.layer.__name__, returned, node.sizes)
 
 
+class _Packing(threading.local):
+    #: How many `saved_tensors_hooks` this thread is within.
+    depth = 0
+
+
+_packing = _Packing()
+
+
 class _Slot:
-    """Stands where a saved tensor was."""
+    """Stands where a saved tensor was.
 
+    Only torch may hold the elements: it frees them after the backward pass, and a node that held
+    its own output would never be freed. So the Tensor is held weakly. If nothing else kept it, or
+    if hooks packed it, one with the same attributes takes its place.
+    """
 
-_SLOT = _Slot()
+    def __init__(self, tensor: Tensor) -> None:
+        self._original = None if _packing.depth else weakref.ref(tensor)
+        self._kind, self._attributes = type(tensor), tensor._attributes()
+
+    def restore(self, elements: torch.Tensor) -> Tensor:
+        tensor = self._original and self._original()
+        if tensor is None:
+            tensor = object.__new__(self._kind)
+            tensor._t = elements
+            vars(tensor).update(self._attributes)
+        return tensor
 
 
 def _input_gradients(name: str, returned: Any, sizes: list[int]) -> list[Any]:
@@ -124,7 +147,13 @@ class _Call:
         outputs = iter(_Bridge.apply(self, *self.inputs))
         if not list(leaves(self.returned, Tensor)):
             raise ValueError(f"{self.layer.__name__}.forward must return at least one tensor")
-        return map_tree(lambda _: wrap(next(outputs)), self.returned, Tensor)
+
+        def result(returned: Tensor) -> Tensor:
+            """Torch gives a new tensor only for an input that was passed through."""
+            output = next(outputs)
+            return returned if output is returned._t else wrap(output)
+
+        return map_tree(result, self.returned, Tensor)
 
 
 def _record(layer: Any, args: Any, kwargs: dict[str, Any]) -> Any:
@@ -176,6 +205,14 @@ class saved_tensors_hooks(torch.autograd.graph.saved_tensors_hooks):
             return pack_hook((flagged if tensor.requires_grad else wrap)(tensor.detach()))
 
         super().__init__(pack, lambda packed: unpack_hook(packed)._t)
+
+    def __enter__(self) -> None:
+        super().__enter__()
+        _packing.depth += 1
+
+    def __exit__(self, *args: object) -> None:
+        _packing.depth -= 1
+        super().__exit__(*args)
 
 
 export(globals())

@@ -16,7 +16,7 @@ from paddleshim.io.dataset import IterableDataset, _UnsizedError
 from paddleshim.io.delivery import use_pinned_memory  # noqa: F401 (Paddle has it here)
 from paddleshim.io.generator_loader import GeneratorLoader
 from paddleshim.io.sampler import BatchSampler
-from paddleshim.io.workers import Source, in_workers
+from paddleshim.io.workers import Source, Workers
 
 
 class _Epoch(Iterator[Any]):
@@ -114,7 +114,7 @@ class DataLoader:
         self.timeout = timeout
         self.worker_init_fn = worker_init_fn
         self._persistent_workers = persistent_workers
-        self._workers: Iterable[Any] | None = None
+        self._workers: Workers | None = None
 
     def _batches(self) -> Iterable[Any]:
         source = Source(
@@ -122,17 +122,22 @@ class DataLoader:
         )
         if not self.num_workers:
             return source
-        if self._workers is None or not self._persistent_workers:
-            self._workers = in_workers(
-                source,
-                self.num_workers,
-                self.worker_init_fn,
-                self.use_shared_memory,
-                timeout=self.timeout,
-                prefetch_factor=self.prefetch_factor,
-                persistent_workers=self._persistent_workers,
-            )
-        return self._workers
+        if self._workers is not None and not self._workers.busy:
+            return self._workers
+        # A pass within a pass gets workers of its own, for as long as it lasts.
+        keep = self._persistent_workers and self._workers is None
+        workers = Workers(
+            source,
+            self.num_workers,
+            self.worker_init_fn,
+            self.use_shared_memory,
+            timeout=self.timeout,
+            prefetch_factor=self.prefetch_factor,
+            persistent_workers=keep,
+        )
+        if keep:
+            self._workers = workers
+        return workers
 
     def __iter__(self) -> Iterator[Any]:
         devices = delivery.as_devices(self.places)

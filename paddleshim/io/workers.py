@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import inspect
 import random
 import sys
 import traceback
+import weakref
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +20,7 @@ from paddleshim._core.mode import mode
 from paddleshim._core.tensor import Tensor
 from paddleshim.io.collate import default_collate_fn, map_fields
 from paddleshim.io.dataset import IterableDataset
+from paddleshim.io.transport import packed
 from paddleshim.reader import _chunks
 
 
@@ -55,6 +58,23 @@ def as_torch_fields(batch: Any, copy: bool = True) -> Any:
 
 
 @dataclass
+class _NotTheEnd:
+    """Within it a stray `StopIteration`, as from `next()` on an empty file, is an error.
+
+    It would otherwise pass for the end of the epoch.
+    """
+
+    culprit: str
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if isinstance(error, StopIteration):
+            raise RuntimeError(f"{self.culprit} raised StopIteration") from error
+
+
+@dataclass
 class Source:
     """A dataset, and how its samples become batches."""
 
@@ -80,15 +100,17 @@ class Source:
         yield from range(len(self.dataset)) if self.batch_sampler is None else self.batch_sampler
 
     def __getitem__(self, key: Any) -> Any:
-        if self.batch_sampler is None:
-            return self._finish(self.dataset[key], batched=False)
-        return self._finish([self.dataset[index] for index in key], batched=True)
+        with _NotTheEnd("the dataset or collate_fn"):
+            if self.batch_sampler is None:
+                return self._finish(self.dataset[key], batched=False)
+            return self._finish([self.dataset[index] for index in key], batched=True)
 
     def __iter__(self) -> Iterator[Any]:
         if not self.is_stream:
             return (self[key] for key in self.keys())
         if self.batch_size is None:
-            return (self._finish(sample, batched=False) for sample in self.dataset)
+            with _NotTheEnd("the dataset's __iter__"):
+                return (self._finish(sample, batched=False) for sample in self.dataset)
         chunks = _chunks(self.dataset, self.batch_size, self.drop_last)
         return (self._finish(samples, batched=True) for samples in chunks)
 
@@ -112,21 +134,8 @@ def _start_worker(index: int, info: WorkerInfo, hook: Callable[[int], object] | 
     entropy = [index, info.seed & 0xFFFFFFFF, info.seed >> 32, 0]
     np.random.seed(np.random.SeedSequence(entropy).generate_state(4))
     if hook is not None:
-        hook(index)
-
-
-class _Piped:
-    """A tensor that crosses to the main process by pickle, and not in shared memory."""
-
-    def __init__(self, tensor: torch.Tensor) -> None:
-        self._array = convert.to_numpy(tensor)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return convert.view_numpy, (self._array,)
-
-
-def _piped(batch: Any) -> Any:
-    return map_fields(lambda item: _Piped(item) if torch.is_tensor(item) else item, batch)
+        with _NotTheEnd("worker_init_fn"):
+            hook(index)
 
 
 def _stopping_on_error(iterator: Iterator[Any]) -> Iterator[Any]:
@@ -139,24 +148,38 @@ def _stopping_on_error(iterator: Iterator[Any]) -> Iterator[Any]:
         raise
 
 
-def in_workers(
-    source: Source,
-    num_workers: int,
-    worker_init_fn: Callable[[int], object] | None,
-    use_shared_memory: bool,
-    **options: Any,
-) -> Iterable[Any]:
+class Workers:
     """The batches of `source`, in order, from forked processes that are seeded as Paddle's are."""
-    info = WorkerInfo(0, num_workers, source.dataset, int(np.random.randint(0, sys.maxsize)))
-    loader: Any = torch.utils.data.DataLoader(
-        _Stream(source.__iter__) if source.is_stream else source,  # type: ignore[arg-type]
-        batch_size=None,
-        sampler=None if source.is_stream else _Stream(source.keys),
-        num_workers=num_workers,
-        collate_fn=(lambda batch: batch) if use_shared_memory else _piped,
-        worker_init_fn=lambda index: _start_worker(index, info, worker_init_fn),
-        multiprocessing_context="fork",
-        generator=torch.Generator(),  # or torch would draw a seed from the global one
-        **options,
-    )
-    return _Stream(lambda: _stopping_on_error(iter(loader)))
+
+    def __init__(
+        self,
+        source: Source,
+        num_workers: int,
+        worker_init_fn: Callable[[int], object] | None,
+        use_shared_memory: bool,
+        **options: Any,
+    ) -> None:
+        info = WorkerInfo(0, num_workers, source.dataset, int(np.random.randint(0, sys.maxsize)))
+        self._loader: Any = torch.utils.data.DataLoader(
+            _Stream(source.__iter__) if source.is_stream else source,  # type: ignore[arg-type]
+            batch_size=None,
+            sampler=None if source.is_stream else _Stream(source.keys),
+            num_workers=num_workers,
+            collate_fn=lambda batch: packed(batch, use_shared_memory),
+            worker_init_fn=lambda index: _start_worker(index, info, worker_init_fn),
+            multiprocessing_context="fork",
+            generator=torch.Generator(),  # or torch would draw a seed from the global one
+            **options,
+        )
+        self._latest: Callable[[], Any] = lambda: None
+
+    @property
+    def busy(self) -> bool:
+        """Whether a pass is unfinished, and can still be continued. Another would cut it short."""
+        latest = self._latest()
+        return latest is not None and inspect.getgeneratorstate(latest) != inspect.GEN_CLOSED
+
+    def __iter__(self) -> Iterator[Any]:
+        batches = _stopping_on_error(iter(self._loader))
+        self._latest = weakref.ref(batches)
+        return batches

@@ -71,6 +71,10 @@ class FusedState(OptimizerState):
         if self._buffer is not None and self._buffer._t.is_cuda:
             raise NotImplementedError("share fused_states_buffer by torch.multiprocessing instead")
 
+    def __getstate__(self) -> dict[str, Any]:
+        """In a copy each tensor has memory of its own, so the next step gathers them again."""
+        return {**vars(self), "_need_refuse": self._use_fusion_storage}
+
     def _fuse(self, device: torch.device) -> None:
         tables: dict[Any, Any] = {**self._accumulators, _MASTERS: self._master_weights}
         tables[_MERGED] = self.merged_model_params or {}

@@ -57,6 +57,8 @@ class OptimizerState:
         self._accumulators: dict[str, dict[str, Any]] = defaultdict(dict)
         self._master_weights: dict[str, Any] = {}
         self._accumulators_holder: dict[str, Tensor] = {}
+        #: The names in `_accumulators_holder`, by what they are without their serial numbers.
+        self._held_names: dict[str, list[str]] = {}
         self._masters_holder: dict[str, Tensor] = {}
         self._already_create_accumulator: set[str] = set()
 
@@ -168,6 +170,9 @@ class OptimizerState:
                 self._masters_holder[name] = _snapshot(value)
         entries.pop("StructuredToParameterName@@", None)
         self._accumulators_holder = {name: _snapshot(value) for name, value in entries.items()}
+        self._held_names = {}
+        for name in entries:
+            self._held_names.setdefault(_stem(name), []).append(name)
         for table in self._accumulators.values():
             for accumulator in table.values():
                 self._restore(accumulator)
@@ -175,8 +180,7 @@ class OptimizerState:
     def _restore(self, accumulator: Tensor) -> None:
         held, name = self._accumulators_holder, accumulator.name
         if name not in held:
-            stem = _stem(name)
-            name = next((key for key in held if _stem(key) == stem), name)
+            name = next((key for key in self._held_names.get(_stem(name), ()) if key in held), name)
         if name not in held:
             raise AssertionError(
                 f"the optimizer's state dict has no entry {name}. Entries go by the names of "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
@@ -99,6 +100,20 @@ class Optimizer(OptimizerSettings):
         self._load(state)
 
     load_state_dict = set_state_dict
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Optimizer:
+        """A copy that continues where this one is.
+
+        State, checkpoints and `apply_decay_param_fun` all go by the names of parameters. A copied
+        tensor gets a new name, so those of an optimiser get their old ones back.
+        """
+        twin = memo[id(self)] = object.__new__(type(self))
+        vars(twin).update(copy.deepcopy(self.__getstate__(), memo))
+        tables = (*self._accumulators.values(), self._master_weights)
+        for tensor in (*self._all_parameters(), *(t for table in tables for t in table.values())):
+            if isinstance(tensor, Tensor):
+                memo[id(tensor)].name = tensor.name
+        return twin
 
     # Training
 

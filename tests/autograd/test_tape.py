@@ -1,3 +1,5 @@
+import weakref
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -91,6 +93,50 @@ def test_py_layer_in_a_program(static):
     x.stop_gradient = False
     y, _ = ScaledCube.apply(x, 0.5, shift=paddle.ones_like(x))
     assert_allclose(static([y, *paddle.static.gradients(y, x)], x=[2.0]), [[5], [60]])
+
+
+class Remembering(PyLayer):
+    """Saves its inputs, a temporary and its output, and shows `look` what comes back."""
+
+    @staticmethod
+    def forward(ctx, x, weight, look):
+        temporary, y = x + 1, x * weight
+        temporary.label, y.label, ctx.look = "temporary", "output", look
+        ctx.save_for_backward(x, weight, temporary, y)
+        return y
+
+    @staticmethod
+    def backward(ctx, grad):
+        ctx.look(ctx.saved_tensor())
+        return grad, grad
+
+
+def test_saved_tensors_are_the_saved_objects():
+    x, weight, seen = leaf(2.0), paddle.create_parameter([1], "float32"), []
+    y = Remembering.apply(x, weight, seen.extend)
+    y.backward()
+    assert seen[0] is x and seen[1] is weight and seen[3] is y
+    assert (seen[2].label, seen[2].tolist(), y.label) == ("temporary", [3], "output")
+
+
+def test_a_py_layer_keeps_nothing_alive():
+    x = leaf(2.0) * 1
+    y = Remembering.apply(x, leaf(1.0), len)
+    given, output = weakref.ref(x._t.untyped_storage()), weakref.ref(y._t.untyped_storage())
+    del x
+    y.backward()
+    assert given() is None
+    unused = weakref.ref(Remembering.apply(y, leaf(1.0), len)._t.untyped_storage())
+    del y
+    assert output() is None and unused() is None
+
+
+def test_hooks_carry_what_a_py_layer_saves():
+    weight, seen = paddle.create_parameter([1], "float32"), []
+    with paddle.autograd.saved_tensors_hooks(np.array, lambda kept: paddle.to_tensor(kept * 10)):
+        y = Remembering.apply(x := leaf(2.0), weight, seen.extend)
+    y.backward()
+    assert (seen[0].tolist(), x.tolist(), seen[1].name) == ([20], [2], weight.name)
 
 
 def test_py_layer_counts_its_gradients():

@@ -105,6 +105,68 @@ def test_an_error_in_the_dataset_reaches_the_loop(workers):
         list(DataLoader(Computed(lambda i: 1 / (i - 3)), num_workers=workers))
 
 
+def exhausted(*_):
+    return next(iter([]))
+
+
+@both
+@pytest.mark.parametrize(
+    ("dataset", "options"),
+    [
+        (Computed(lambda i: i if i < 3 else exhausted()), {}),
+        (range(5), {"collate_fn": exhausted}),
+        (Uneven(), {"collate_fn": exhausted}),
+        (type("Stream", (IterableDataset,), {"__iter__": exhausted})(), {"batch_size": None}),
+    ],
+    ids=["__getitem__", "collate_fn", "collate_fn of a stream", "__iter__"],
+)
+def test_a_stray_stop_iteration_does_not_end_the_epoch(workers, dataset, options):
+    with pytest.raises(RuntimeError, match="raised StopIteration"):
+        list(DataLoader(dataset, num_workers=workers, **options))
+
+
+@forks
+def test_nor_does_one_from_worker_init_fn():
+    with pytest.raises(RuntimeError, match="worker_init_fn raised StopIteration"):
+        list(DataLoader(range(5), num_workers=1, worker_init_fn=exhausted))
+
+
+@forks
+def test_passes_over_a_persistent_loader_do_not_disturb_each_other():
+    dataset = Computed(lambda i: np.array([i, os.getpid()]), 3)
+    loader = DataLoader(dataset, batch_size=None, num_workers=1, persistent_workers=True)
+    first = listed(loader)
+    nested = [(outer.tolist(), [i for i, _ in listed(loader)]) for outer in loader]
+    assert nested == [(batch, [0, 1, 2]) for batch in first]
+    assert [(int(a[0]), int(b[0])) for a, b in zip(loader, loader, strict=True)] == [
+        (i, i) for i in range(3)
+    ]
+    next(iter(loader))  # a pass that is given up frees the workers
+    assert listed(loader) == first
+
+
+@forks
+@pytest.mark.parametrize("size", [1, 2**17], ids=["small", "large"])
+def test_kept_batches_hold_no_file_descriptors(size):
+    dataset = Computed(lambda i: np.full(size, i, "float32"), 40)
+    before = len(os.listdir("/proc/self/fd"))
+    kept = list(DataLoader(dataset, num_workers=1))
+    assert len(os.listdir("/proc/self/fd")) < before + 10
+    kept[0].add_(paddle.ones([1]))
+    assert [float(batch.mean()) for batch in kept] == [1, *range(1, 40)]
+
+
+@forks
+def test_large_fields_of_any_layout_and_number_arrive_whole():
+    def sample(_):
+        x = paddle.arange(2**18).reshape([2**9, -1])
+        return [x.T, x.astype("bfloat16"), x[:0], x[3, 3], x[:, 0], *(x + n for n in range(20))]
+
+    (batch,) = DataLoader(Computed(sample, 1), batch_size=None, num_workers=1)
+    for got, wanted in zip(batch, sample(0), strict=True):
+        np.testing.assert_array_equal(got.numpy(), wanted.numpy(), strict=True)
+
+
 def test_batches_share_no_memory_with_the_dataset():
     rows = np.zeros((2, 3), "float32")
     for options in ({"batch_size": None}, {"collate_fn": lambda samples: samples[0]}, {}):
