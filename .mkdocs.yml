@@ -20,4 +20,5 @@ nav:
   - differences.md
   - performance.md
   - architecture.md
+  - operators.md
   - changelog.md

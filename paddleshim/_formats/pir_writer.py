@@ -30,10 +30,6 @@ _SPELLINGS = {python: spelling for spelling, python in SPECIAL_FLOATS.items()}
 
 #: The kind of attribute for each of ProgramDesc's types, or of its elements if it is a list.
 _KINDS = {"int": "i32", "long": "i64", "float": "f32", "scalar": "f64"}
-#: The operators that say where their result is made.
-_PLACED = {"full", "full_like", "full_batch_size_like", "assign_value", "arange"}
-_PLACED |= {"range_v2", "linspace", "logspace", "eye", "empty", "tril_indices", "triu_indices"}
-_PLACED |= {"uniform", "gaussian", "truncated_gaussian_random", "randint", "randperm"}
 #: The operators that are written in their in-place form.
 _IN_PLACE = {"batch_norm", "array_write"}
 _ANYWHERE, _HOST = 0, 1
@@ -185,13 +181,14 @@ class _Writer:
         self, schema: Schema, arguments: Mapping[str, Any], dtype: torch.dtype
     ) -> dict[str, tuple[str, Any]]:
         """Those that are not operands. A dtype that is left out is `dtype`, the result's."""
-        typed: dict[str, Any] = {"place": ("place", _ANYWHERE)} if schema.name in _PLACED else {}
+        typed: dict[str, Any] = {}
         for name, attribute in schema.attributes.items():
             if attribute.only == "legacy" or attribute.operand:
                 continue
             if holds_values(value := plain(arguments.get(name))):
                 raise NoSchemaError(f"{schema.name} cannot be saved with a tensor as {name}")
-            typed[name] = _kind(schema, name, dtype), dtype if value is None else value
+            unset = _ANYWHERE if attribute.type == "place" else dtype
+            typed[name] = _kind(schema, name, dtype), unset if value is None else value
         return typed
 
     def call(self, call: Call) -> None:
@@ -201,7 +198,7 @@ class _Writer:
         names = [slot.name for slot in schema.inputs]
         names += [name for name, attribute in schema.attributes.items() if attribute.operand]
         operands = [self.operand(arguments[name], floats) for name in names]
-        slots = [slot for slot in schema.outputs if slot.name != "xshape" or slot.many]
+        slots = [slot for slot in schema.outputs if slot.name != "xshape"]
         wanted = list(itertools.zip_longest(slots, call.results[: len(slots)]))
         specs = [
             _unused_output(slot, first, operands) if own is None else map_tree(_spec, own, Value)

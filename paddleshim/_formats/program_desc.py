@@ -14,8 +14,8 @@ from paddleshim._formats.tensors import decode_spec, encode_spec
 _VERSION = 2006002
 
 #: The types of attributes in the order of their codes. Each is held by the field of its name.
-_TYPES = """int float str ints floats strs bool bools block long blocks longs doubles var vars
-    double scalar scalars""".split()  # noqa: SIM905
+ATTRIBUTE_TYPES = """int float str ints floats strs bool bools block long blocks longs doubles
+    var vars double scalar scalars""".split()  # noqa: SIM905
 #: The same for scalars, whose codes start at 1.
 _SCALARS = [bool, int, float, complex]
 
@@ -71,13 +71,13 @@ _ENCODERS |= {"float": float, "double": float}
 def _encode_attribute(name: str, kind: str, value: Any) -> dict[str, Any]:
     encode = _ENCODERS.get(kind.removesuffix("s"), int)
     value = list(map(encode, value)) if kind.endswith("s") else encode(value)
-    return {"name": name, "type": _TYPES.index(kind), kind: value}
+    return {"name": name, "type": ATTRIBUTE_TYPES.index(kind), kind: value}
 
 
 def _decode_attribute(message: Any) -> tuple[str, Any]:
-    if not 0 <= message.type < len(_TYPES):
+    if not 0 <= message.type < len(ATTRIBUTE_TYPES):
         raise ValueError(f"the attribute {message.name} is of an unknown type")
-    kind = _TYPES[message.type]
+    kind = ATTRIBUTE_TYPES[message.type]
     value, decode = getattr(message, kind), _decode_scalar if "scalar" in kind else lambda x: x
     return kind, list(map(decode, value)) if kind.endswith("s") else decode(value)
 

@@ -25,7 +25,8 @@ def _slots(block: Block, slots: Mapping[str, Any]) -> dict[str, list[Any]]:
     }
 
 
-def _store(target: TensorBase, result: TensorBase) -> None:
+def store(target: TensorBase, result: TensorBase) -> None:
+    """Leave a result in the variable or tensor that was given for its output slot."""
     if isinstance(target, Variable) and target in target.block.shapeless:
         target.block.shapeless.remove(target)
         target.versions[0].spec = result._spec.bare()
@@ -51,7 +52,7 @@ def append_op(
     eager = any(isinstance(target, Tensor) for slot in targets.values() for target in slot)
     with nullcontext() if eager else recording(block):
         for target, result in build_legacy(operator, _slots(block, inputs), targets, attributes):
-            _store(target, result)
+            store(target, result)
             if stop_gradient and not target.persistable:
                 target.stop_gradient = True
     return None if eager else node_operations(block, block.nodes[-1])[-1]

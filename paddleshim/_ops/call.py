@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from paddleshim._core.arguments import leaves
-from paddleshim._core.dtype import VarType, as_torch, as_var_type
+from paddleshim._core.dtype import DataType, VarType, as_torch, as_var_type
 from paddleshim._ir.node import Value
 from paddleshim._ir.variable import Variable
 from paddleshim._ops.schema import (
@@ -94,7 +94,7 @@ def attribute_value(attribute: Attribute, value: Any) -> Any:
     if attribute.type == "dtype" or isinstance(attribute.default, torch.dtype):
         if isinstance(value, int) and not isinstance(value, VarType):
             value = None if value == -1 else VarType(value)
-        return None if value is None else as_torch(value)
+        return None if value in (None, DataType.UNDEFINED) else as_torch(value)
     if attribute.type in ("ints", "longs") and isinstance(value, int):
         return [value]
     return plain(value)

@@ -30,11 +30,15 @@ class Slot(NamedTuple):
     many: bool = False
     #: The kernel's name for it, if that is another.
     parameter: str = ""
+    #: An output that only Paddle's gradients need, so `_C_ops` does not return it.
+    intermediate: bool = False
+    #: The input that an in-place call leaves this output in.
+    into: str = ""
 
 
 @dataclass(frozen=True)
 class Attribute:
-    """An attribute. Its `type` is ProgramDesc's, or "dtype"."""
+    """An attribute. Its `type` is ProgramDesc's, "dtype" or "place"."""
 
     default: Any
     legacy: str = ""
@@ -52,6 +56,8 @@ class Attribute:
     parameter: str = ""
     #: It changes no result, so the kernel does not take it.
     hint: bool = False
+    #: Its default in `_C_ops`, if that is another.
+    pir_default: Any = None
 
 
 operand = partial(Attribute, operand=True)
@@ -61,6 +67,8 @@ hint = partial(Attribute, hint=True)
 long = partial(Attribute, type="long")
 longs = partial(Attribute, type="longs")
 dtype_of = partial(Attribute, type="dtype")
+#: The last attribute of an operator that makes a tensor from nothing.
+PLACE = pir_only(None, type="place", hint=True)
 
 
 @dataclass(frozen=True)
@@ -71,12 +79,13 @@ class Schema:
     legacy: str | None
     inputs: tuple[Slot, ...]
     attributes: Mapping[str, Attribute]
-    #: After the results come the outputs that only Paddle's gradients need, which are optional.
     outputs: tuple[Slot, ...]
     #: It was made up from a kernel's signature, so real Paddle would not know it.
     improvised: bool = False
     #: The kernel that computes it, if that has another name.
     kernel: str = ""
+    #: `tensors -> results` of `_legacy_C_ops`, where they are not in the order of the slots.
+    legacy_call: str = ""
 
     def parameters(self) -> dict[str, str]:
         """The kernel's name for each input, and for each attribute that is not a hint."""
@@ -89,6 +98,36 @@ class Schema:
         """The arguments of a call that gives none."""
         attributes = {name: attribute.default for name, attribute in self.attributes.items()}
         return {**dict.fromkeys(slot.name for slot in self.inputs), **attributes}
+
+    def pir_defaults(self) -> dict[str, Any]:
+        """The arguments of `_C_ops`, in order, with their defaults."""
+        return dict.fromkeys(slot.name for slot in self.inputs) | {
+            name: a.default if a.pir_default is None else a.pir_default
+            for name, a in self.attributes.items()
+            if a.only != "legacy"
+        }
+
+    def overwritten(self) -> dict[str, int]:
+        """The inputs that the in-place form writes, and the output that each receives."""
+        marked = {slot.into: at for at, slot in enumerate(self.outputs) if slot.into}
+        return marked or {slot.name: 0 for slot in self.inputs[:1] if not self.outputs[0].many}
+
+    def legacy_inputs(self) -> list[Slot]:
+        """The slots of the legacy operator, with those that take attributes as tensors."""
+        attributes = self.attributes.items()
+        return [
+            *self.inputs,
+            *(Slot(name, a.tensor, True) for name, a in attributes if a.tensor),
+            *(Slot(name, a.tensors, True, True) for name, a in attributes if a.tensors),
+        ]
+
+    def legacy_order(self) -> tuple[list[str], list[str]]:
+        """The slots that `_legacy_C_ops` takes, of which the last may be left out, and returns."""
+        taken, _, returned = (part.split() for part in self.legacy_call.partition("->"))
+        return (
+            taken or [slot.legacy for slot in self.legacy_inputs()],
+            returned or [slot.legacy for slot in self.outputs],
+        )
 
     def attribute_named(self, name: str) -> str | None:
         """The attribute that either view calls `name`."""
@@ -105,13 +144,12 @@ def camel_case(name: str) -> str:
     return name.title().replace("_", "")
 
 
-def _slots(text: str) -> tuple[Slot, ...]:
-    slots = []
-    for word in text.split():
-        names, _, parameter = word.rstrip("?*").partition("=")
-        name, _, legacy = names.partition(":")
-        slots.append(Slot(name, legacy or camel_case(name), "?" in word, "*" in word, parameter))
-    return tuple(slots)
+def _slot(word: str) -> Slot:
+    names, _, into = word.rstrip("?*~").partition("@")
+    names, _, parameter = names.partition("=")
+    name, _, legacy = names.partition(":")
+    optional, many, hidden = "?" in word or "~" in word, "*" in word, "~" in word
+    return Slot(name, legacy or camel_case(name), optional, many, parameter, hidden, into)
 
 
 def _attribute(name: str, given: Any) -> Attribute:
@@ -127,20 +165,23 @@ LEGACY_SCHEMAS: dict[str, Schema] = {}
 KERNEL_SCHEMAS: dict[str, Schema] = {}
 
 
-def define(names: str, slots: str, /, **attributes: Any) -> None:
+def define(names: str, slots: str, /, legacy_call: str = "", **attributes: Any) -> None:
     """Add a schema for each of `names`, which are `pir_name` or `pir_name:legacy_type`.
 
     `slots` is `inputs -> outputs`, with `out` as the usual output. A slot is `name` or
-    `name:LegacyName`, then `?` if it is optional and `*` if it is a list. An attribute is its
-    default, or an `Attribute`. `=name` after an operator or a slot gives the kernel's name for it.
+    `name:LegacyName`, then `=name` if the kernel has another name for it, then `@input` if an
+    in-place call leaves it there, and last `?` if it is optional, `*` if it is a list and `~` if
+    `_C_ops` does not return it. `=name` after an operator names its kernel. An attribute is its
+    default, or an `Attribute`. All are in Paddle's order. docs/operators.md has examples.
     """
     inputs, _, outputs = slots.partition("->")
-    typed = {name: _attribute(name, given) for name, given in attributes.items()}
+    taken, given = (tuple(map(_slot, text.split())) for text in (inputs, outputs or "out"))
+    typed = {name: _attribute(name, value) for name, value in attributes.items()}
     for word in names.split():
         spellings, _, kernel = word.partition("=")
         name, colon, legacy = spellings.partition(":")
         old = legacy or None if colon else name
-        schema = Schema(name, old, _slots(inputs), typed, _slots(outputs or "out"), kernel=kernel)
+        schema = Schema(name, old, taken, typed, given, kernel=kernel, legacy_call=legacy_call)
         SCHEMAS[name] = schema
         KERNEL_SCHEMAS[kernel or name] = KERNEL_SCHEMAS.get(kernel, schema)
         OPERATOR_NAMES[kernel or name.removeprefix("legacy_")].update((name, old or name))

@@ -24,9 +24,9 @@ def test_legacy_operators_give_their_results_in_the_old_order():
 
 def test_legacy_operators_refuse_what_they_cannot_place():
     x = paddle.ones([2])
-    assert not hasattr(legacy, "lookup_table_v2")
-    with pytest.raises(ValueError, match="takes 1 tensor"):
-        legacy.assign(x, x)
+    assert not hasattr(legacy, "unheard_of")
+    with pytest.raises(ValueError, match=r"takes \['X'\]"):
+        legacy.tanh(x, x)
     with pytest.raises(ValueError, match="a name and a value"):
         legacy.scale(x, "scale")
     with pytest.raises(NotImplementedError, match="unheard_of"):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import paddleshim as paddle
-from paddleshim import _C_ops, base
+from paddleshim import base
 from paddleshim.autograd import ir_backward
 from paddleshim.autograd.backward_utils import ValueDict, ValueSet
 from paddleshim.common_ops_import import LayerHelper
@@ -64,16 +64,9 @@ def test_a_hand_written_layer_is_recorded(static):
     assert run([dense(paddle.static.data("x", [-1, 2]), **OPTIONS)], x=ROWS)[0].tolist() == ANSWER
 
 
-def test_operators_work_in_place_and_unknown_ones_are_absent():
-    x = paddle.ones([2])
-    assert _C_ops.scale_(x, 2.0, 1.0, True) is x
-    assert x.tolist() == [3, 3]
-    assert not hasattr(_C_ops, "batch_norm")
-
-
 def test_the_kernel_harness_is_refused():
     with pytest.raises(NotImplementedError, match="C\\+\\+ kernels"):
-        base.framework.OpProtoHolder.instance()
+        base.op.Operator("scale")
 
 
 def test_flags_by_subscript():

@@ -53,7 +53,7 @@ def test_pir_makes_operands_of_attributes(static):
     uniform = y.get_defining_op().operand_source(0).get_defining_op().operand(1).source().op
     assert uniform.get_input_names() == ["shape", "min", "max"]
     assert uniform.operand_source(1).get_defining_op().attrs()["value"] == -4
-    assert uniform.attrs() == {"dtype": DataType.FLOAT32, "seed": 0}
+    assert uniform.attrs() == {"dtype": DataType.FLOAT32, "seed": 0, "place": None}
     assert isinstance(uniform.result(0), paddle.pir.Value)
 
 

@@ -43,7 +43,7 @@ define("softplus", "x", beta=A(1.0, pir="f64"), threshold=A(20.0, pir="f64"))
 define("thresholded_relu", "x", threshold=1.0, value=pir_only(0.0))
 define("stanh", "x", scale_a=0.67, scale_b=1.7159)
 define("prelu", "x alpha", data_format="NCHW", mode="all")
-define("rrelu", "x -> out noise?", lower=1 / 8, upper=1 / 3, is_test=False)
+define("rrelu", "x -> out noise~", lower=1 / 8, upper=1 / 3, is_test=False)
 define("maxout", "x", groups=1, axis=1)
 define("swiglu:", "x y?")
 

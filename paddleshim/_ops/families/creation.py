@@ -18,8 +18,8 @@ from paddleshim._ops.builders import (
     size_of,
 )
 from paddleshim._ops.lowering import Lowering, decomposes, lowers
-from paddleshim._ops.schema import Attribute as A
 from paddleshim._ops.schema import (
+    PLACE,
     define,
     dtype_of,
     legacy_only,
@@ -27,45 +27,50 @@ from paddleshim._ops.schema import (
     operand,
     pir_only,
 )
+from paddleshim._ops.schema import Attribute as A
 
 _FLOAT32, _INT64 = dtype_of(torch.float32), dtype_of(torch.int64)
 _SHAPE = operand([], type="longs", tensor="ShapeTensor", tensors="ShapeTensorList")
-_FILLING = {"dtype": _FLOAT32, "str_value": legacy_only("")}
+_FILLING = {"str_value": legacy_only(""), "place": PLACE}
+_MADE = {"dtype": _FLOAT32, "place": PLACE}
+_INDICES = {"offset": 0, "dtype": _INT64, "place": PLACE}
 
 # Constants
 
 define(
     "full:fill_constant",
     "",
+    "Out",
     shape=replace(_SHAPE, operand=False, pir="intarray"),
     value=A(0.0, tensor="ValueTensor", pir="f64"),
+    dtype=_FLOAT32,
     **_FILLING,
 )
-define("full_int_array:", "", value=longs([]), dtype=_FLOAT32)
+define("full_int_array:", "", value=longs([]), **_MADE)
 define("full_with_tensor:=full", "value", shape=_SHAPE, dtype=_FLOAT32)
-define("full_like:fill_any_like", "x", value=operand(0.0), dtype=dtype_of(None))
+define("full_like:fill_any_like", "x", value=operand(0.0), dtype=dtype_of(None), place=PLACE)
 define("fill:fill_any=full_like", "x", value=operand(0.0))
 define(
     "full_batch_size_like:fill_constant_batch_size_like",
     "input",
     shape=[],
+    dtype=_FLOAT32,
     value=A(0.0, pir="f64"),
     input_dim_idx=0,
     output_dim_idx=0,
     **_FILLING,
 )
-define("assign_value", "", shape=[], dtype=_FLOAT32, values=A([], type="scalars"))
-define("empty", "", shape=_SHAPE, dtype=_FLOAT32)
-define("empty_like: legacy_zeros_like:fill_zeros_like", "x", dtype=dtype_of(None))
-define(
-    "eye",
-    "",
-    num_rows=operand(0, type="long"),
-    num_columns=operand(-1, type="long"),
-    dtype=_FLOAT32,
-)
-define("tril_indices", "-> out:out", rows=0, cols=0, offset=0, dtype=_INT64)
-define("triu_indices", "-> out:out", row=0, col=0, offset=0, dtype=_INT64)
+_VALUES = A([], type="scalars")
+define("assign_value", "", "Out", shape=[], dtype=_FLOAT32, values=_VALUES, place=PLACE)
+_TARGET = "output -> out@output"
+define("full_:", _TARGET, shape=[], value=A(0.0, pir="f64"), **_MADE)
+define("assign_value_:", _TARGET, shape=[], dtype=_FLOAT32, values=_VALUES, place=PLACE)
+define("empty", "", shape=_SHAPE, **_MADE)
+define("empty_like: legacy_zeros_like:fill_zeros_like", "x", dtype=dtype_of(None), place=PLACE)
+_SIDE = operand(-1, type="long")
+define("eye", "", num_rows=replace(_SIDE, default=0), num_columns=_SIDE, **_MADE)
+define("tril_indices", "-> out:out", rows=0, cols=0, **_INDICES)
+define("triu_indices", "-> out:out", row=0, col=0, **_INDICES)
 
 
 @builds("full")
@@ -92,6 +97,10 @@ def _full_int_array(value: list[int], dtype: torch.dtype) -> Any:
 @builds("assign_value")
 def _assign_value(shape: list[int], dtype: torch.dtype, values: Any) -> Any:
     return k.assign_value(np.reshape(values, shape), dtype)
+
+
+builds("full_")(lambda output, **filling: k.full(**filling))
+builds("assign_value_")(lambda output, **given: _assign_value(**given))
 
 
 @builds("empty_like legacy_zeros_like")
@@ -143,9 +152,9 @@ def _ones(like: TensorBase, size: int) -> Any:
 
 # Ranges
 
-define("arange:range range_v2:", "start end step", dtype=pir_only(None, type="dtype"))
-define("linspace", "start stop number:Num=num", dtype=_FLOAT32)
-define("logspace", "start stop num base", dtype=_FLOAT32)
+define("arange:range range_v2:", "start end step", dtype=pir_only(None, type="dtype"), place=PLACE)
+define("linspace", "start stop number:Num=num", **_MADE)
+define("logspace", "start stop num base", **_MADE)
 
 
 @builds("arange range_v2")
@@ -177,11 +186,12 @@ define(
     min=operand(-1.0),
     max=operand(1.0),
     seed=0,
+    place=PLACE,
 )
-define("gaussian:gaussian_random", "", shape=_SHAPE, **_NORMAL, dtype=_FLOAT32)
-define("truncated_gaussian_random", "", shape=[], **_NORMAL, a=-2.0, b=2.0, dtype=_FLOAT32)
-define("randint", "", low=0, high=0, shape=_SHAPE, dtype=_INT64)
-define("randperm", "", n=0, dtype=_INT64)
+define("gaussian:gaussian_random", "", shape=_SHAPE, **_NORMAL, **_MADE)
+define("truncated_gaussian_random", "", shape=[], **_NORMAL, a=-2.0, b=2.0, **_MADE)
+define("randint", "", low=0, high=0, shape=_SHAPE, dtype=_INT64, place=PLACE)
+define("randperm", "", n=0, dtype=_INT64, place=PLACE)
 define("bernoulli poisson standard_gamma:", "x")
 define("binomial:", "count prob")
 define("dirichlet", "alpha")

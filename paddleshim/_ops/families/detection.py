@@ -22,23 +22,15 @@ def _floats(*default: float) -> A:
 
 # Suppression
 
-_LIMITS = {
-    "score_threshold": 0.0,
-    "nms_top_k": -1,
-    "keep_top_k": -1,
-    "normalized": True,
-    "background_label": 0,
-}
+_LIMITS = {"score_threshold": 0.0, "nms_top_k": -1, "keep_top_k": -1}
+_NMS = {**_LIMITS, "nms_threshold": 0.3, "normalized": True, "nms_eta": 1.0, "background_label": 0}
 define("nms", "x:Boxes -> out:KeepBoxesIdxs", threshold=A(1.0, "iou_threshold"))
 define(
-    "multiclass_nms3 "
-    "legacy_multiclass_nms2:multiclass_nms2=multiclass_nms3 "
-    "legacy_multiclass_nms:multiclass_nms=multiclass_nms3",
+    "multiclass_nms3 legacy_multiclass_nms2:multiclass_nms2=multiclass_nms3",
     "bboxes:BBoxes scores rois_num? -> out index? nms_rois_num?",
-    **_LIMITS,
-    nms_threshold=0.3,
-    nms_eta=1.0,
+    **_NMS,
 )
+define("legacy_multiclass_nms:multiclass_nms=multiclass_nms3", "bboxes:BBoxes scores", **_NMS)
 define(
     "matrix_nms",
     "bboxes:BBoxes scores -> out index? roisnum:RoisNum?",
@@ -46,6 +38,8 @@ define(
     post_threshold=0.0,
     use_gaussian=False,
     gaussian_sigma=2.0,
+    background_label=0,
+    normalized=True,
 )
 define(
     "generate_proposals:generate_proposals_v2",
@@ -82,27 +76,33 @@ define(
 define(
     "distribute_fpn_proposals",
     "fpn_rois rois_num? -> multi_fpn_rois* multi_level_rois_num:MultiLevelRoIsNum*? restore_index",
+    "-> MultiFpnRois RestoreIndex MultiLevelRoIsNum",
     **dict.fromkeys(["min_level", "max_level", "refer_level", "refer_scale"], 0),
     pixel_offset=True,
 )
-_YOLO = {"anchors": [], "class_num": 1, "downsample_ratio": 32, "scale_x_y": 1.0}
 define(
     "yolo_box",
     "x img_size -> boxes scores",
-    **_YOLO,
+    anchors=[],
+    class_num=1,
     conf_thresh=0.01,
+    downsample_ratio=32,
     clip_bbox=True,
+    scale_x_y=1.0,
     iou_aware=False,
     iou_aware_factor=0.5,
 )
 define(
     "yolo_loss:yolov3_loss",
     "x gt_box:GTBox gt_label:GTLabel gt_score:GTScore? "
-    "-> loss objectness_mask? gt_match_mask:GTMatchMask?",
-    **_YOLO,
+    "-> loss objectness_mask~ gt_match_mask:GTMatchMask~",
+    anchors=[],
     anchor_mask=[],
+    class_num=1,
     ignore_thresh=0.7,
+    downsample_ratio=32,
     use_label_smooth=True,
+    scale_x_y=1.0,
 )
 
 
@@ -115,7 +115,7 @@ def _distribute(**arguments: Any) -> Any:
 # Regions
 
 _REGIONS = "x boxes:ROIs boxes_num:RoisNum?"
-_BINS = {"pooled_height": 1, "pooled_width": 1, "spatial_scale": 1.0}
+_BINS = {"pooled_height": 1, "pooled_width": 1}
 _DEFORMED = {
     "strides": [1, 1],
     "paddings": [0, 0],
@@ -124,9 +124,9 @@ _DEFORMED = {
     "groups": 1,
     "im2col_step": 64,
 }
-define("roi_align", _REGIONS, **_BINS, sampling_ratio=-1, aligned=False)
-define("roi_pool", f"{_REGIONS} -> out arg_max:Argmax?", **_BINS)
-define("psroi_pool", _REGIONS, **_BINS, output_channels=1)
+define("roi_align", _REGIONS, **_BINS, spatial_scale=1.0, sampling_ratio=-1, aligned=False)
+define("roi_pool", f"{_REGIONS} -> out arg_max:Argmax~", **_BINS, spatial_scale=1.0)
+define("psroi_pool", _REGIONS, **_BINS, output_channels=1, spatial_scale=1.0)
 define(
     "deformable_conv legacy_deformable_conv:deformable_conv_v1=deformable_conv",
     "x:Input offset filter mask? -> out:Output",

@@ -32,7 +32,8 @@ from paddleshim._ops.schema import (
 
 # One operand
 
-define("assign abs exp expm1 log log2 log10 log1p sqrt rsqrt square reciprocal sign", "x")
+define("assign", "x", "X Out")
+define("abs exp expm1 log log2 log10 log1p sqrt rsqrt square reciprocal sign", "x")
 define("sin cos tan asin acos atan sinh cosh asinh acosh atanh floor ceil rint:=round", "x")
 define("erf erfinv lgamma gammaln:=lgamma digamma angle conj real imag", "x")
 define("logical_not bitwise_not isnan:isnan_v2 isinf:isinf_v2 isfinite:isfinite_v2", "x")
@@ -56,8 +57,9 @@ define("share_data", "x")
 define(
     "print=assign",
     "x:In",
-    **dict.fromkeys(["first_n", "message", "summarize", "print_phase", "is_forward"], hint(0)),
+    **dict.fromkeys(["first_n", "message", "summarize"], hint(0)),
     **{f"print_tensor_{part}": hint(True) for part in ("name", "type", "shape", "layout", "lod")},
+    **dict.fromkeys(["print_phase", "is_forward"], hint(0)),
 )
 
 
@@ -297,7 +299,7 @@ def _polar(abs: TensorBase, angle: TensorBase) -> Any:
 
 # More operands
 
-define("where", "condition x y")
+define("where", "condition x y -> out@x")
 define("masked_fill:", "x mask value")
 define("lerp", "x y weight")
 define("add_n:sum", "inputs:X*")

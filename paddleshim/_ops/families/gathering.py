@@ -124,11 +124,11 @@ def _masked_scatter(x: TensorBase, mask: TensorBase, value: TensorBase) -> Any:
 
 _RECEIVING = {"reduce_op": "SUM", "out_size": operand([0], type="longs", tensor="Out_size")}
 _EDGES = "src_index:Src_index dst_index:Dst_index"
-define("segment_pool", "x segment_ids -> out summed_ids?", pooltype="SUM")
-define("send_u_recv:graph_send_recv", f"x {_EDGES} -> out dst_count:Dst_count?", **_RECEIVING)
+define("segment_pool", "x segment_ids -> out summed_ids~", pooltype="SUM")
+define("send_u_recv:graph_send_recv", f"x {_EDGES} -> out dst_count:Dst_count~", **_RECEIVING)
 define(
     "send_ue_recv:graph_send_ue_recv",
-    f"x y {_EDGES} -> out dst_count:Dst_count?",
+    f"x y {_EDGES} -> out dst_count:Dst_count~",
     message_op="ADD",
     **_RECEIVING,
 )

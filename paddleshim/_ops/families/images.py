@@ -31,26 +31,31 @@ from paddleshim._ops.schema import (
 
 # Convolution
 
-_WINDOW = {"strides": [1, 1], "paddings": [0, 0]}
-_CONV = {
-    **_WINDOW,
-    "padding_algorithm": "EXPLICIT",
-    "dilations": [1, 1],
-    "groups": 1,
-    "data_format": "NCHW",
-}
 
-define("conv2d depthwise_conv2d=conv2d conv3d", "input filter -> out:Output", **_CONV)
+def _window(count: int) -> dict[str, Any]:
+    return {"strides": [1] * count, "paddings": [0] * count}
+
+
+def _groups(count: int, data_format: str) -> dict[str, Any]:
+    dilated = {"dilations": [1] * count, "data_format": data_format}
+    return {"padding_algorithm": "EXPLICIT", "groups": 1, **dilated}
+
+
+_CONV, _TRANSPOSED = "input filter -> out:Output", "x:Input filter -> out:Output"
+_EARLY = {"padding_algorithm": "EXPLICIT", "dilations": [1, 1]}
+define("conv2d", _CONV, **_window(2), **_EARLY, groups=1, data_format="NCHW")
+define("depthwise_conv2d=conv2d", _CONV, **_window(2), **_groups(2, "NCHW"))
+define("conv3d", _CONV, **_window(3), **_groups(3, "NCDHW"))
 define(
     "conv2d_transpose depthwise_conv2d_transpose=conv2d_transpose",
-    "x:Input filter -> out:Output",
-    **_CONV,
+    _TRANSPOSED,
+    **_window(2),
     output_padding=[],
     output_size=operand([]),
+    **_groups(2, "NCHW"),
 )
-define(
-    "conv3d_transpose", "x:Input filter -> out:Output", **_CONV, output_padding=[], output_size=[]
-)
+_OUTPUT: dict[str, Any] = {"output_padding": [], "output_size": []}
+define("conv3d_transpose", _TRANSPOSED, **_window(3), **_OUTPUT, **_groups(3, "NCHW"))
 
 
 def _layout(data_format: str, ndim: int) -> str:
@@ -94,40 +99,37 @@ _POOL = {
 }
 define("pool2d", "x", kernel_size=operand([], "ksize"), **_POOL)
 define("pool3d", "x", kernel_size=A([], "ksize", pir="i64"), **_POOL)
-define(
-    "lp_pool2d:",
-    "x",
-    kernel_size=A([], pir="intarray"),
-    **{**_POOL, "pooling_type": "lp"},
-    norm_type=2.0,
-)
-define(
-    "max_pool2d_with_index max_pool3d_with_index",
-    "x -> out mask",
-    kernel_size=A([], "ksize"),
-    **_WINDOW,
-    global_pooling=False,
-    adaptive=False,
-    ceil_mode=pir_only(False),
-)
-define(
-    "fractional_max_pool2d: fractional_max_pool3d:",
-    "x -> out mask",
-    output_size=[],
-    kernel_size=[],
-    random_u=0.0,
-    return_mask=hint(True),
-)
-_UNPOOL = {"ksize": [], "strides": [], "unpooling_type": legacy_only("max")}
+_LP = {**_POOL, "pooling_type": A("lp", pir_default=""), "norm_type": A(2.0, pir_default=0.0)}
+define("lp_pool2d:", "x", kernel_size=A([], pir="intarray"), **_LP)
+for _count in (2, 3):
+    define(
+        f"max_pool{_count}d_with_index",
+        "x -> out mask",
+        kernel_size=A([], "ksize"),
+        **_window(_count),
+        global_pooling=False,
+        adaptive=False,
+        ceil_mode=pir_only(False),
+    )
+    define(
+        f"fractional_max_pool{_count}d:",
+        "x -> out mask",
+        output_size=[],
+        kernel_size=A([], pir_default=[0] * _count),
+        random_u=0.0,
+        return_mask=hint(True),
+    )
+_UNPOOL = {"ksize": [], "unpooling_type": legacy_only("max")}
 define(
     "unpool",
     "x indices",
     **_UNPOOL,
+    strides=[],
     padding=A([], "paddings", parameter="paddings"),
     output_size=operand([]),
     data_format="NCHW",
 )
-define("unpool3d", "x indices", **_UNPOOL, paddings=[], output_size=[], data_format="NCDHW")
+define("unpool3d", "x indices", **_UNPOOL, **_window(3), output_size=[0] * 3, data_format="NCDHW")
 
 
 @builds("pool2d pool3d")
@@ -214,21 +216,17 @@ def _pad3d(to: Lowering, x: Value, paddings: Any, data_format: str, **options: A
 _METHODS = ("nearest", "linear", "bilinear", "bicubic", "trilinear")
 _SIZES = ("out_d", "out_h", "out_w")
 _RESIZE_SLOTS = "x out_size? size_tensor*? scale_tensor:Scale?"
-_RESIZE = {
-    "data_format": A("NCHW", "data_layout"),
-    **dict.fromkeys(_SIZES, -1),
-    "interp_method": "bilinear",
-    "align_corners": True,
-    "align_mode": 1,
-}
+_TARGET = {"data_format": A("NCHW", "data_layout"), **dict.fromkeys(_SIZES, A(-1, pir_default=0))}
+_METHOD = {"interp_method": "bilinear", "align_corners": True, "align_mode": 1}
+for _names, _scale in (
+    ("{0}_interp:{0}_interp_v2", A([], type="floats", pir="f64")),
+    ("legacy_{0}_interp:{0}_interp", A(0.0)),
+):
+    define(
+        " ".join(map(_names.format, _METHODS)), _RESIZE_SLOTS, **_TARGET, scale=_scale, **_METHOD
+    )
 define(
-    " ".join(f"{method}_interp:{method}_interp_v2" for method in _METHODS) + " interp_antialias:",
-    _RESIZE_SLOTS,
-    scale=A([], type="floats", pir="f64"),
-    **_RESIZE,
-)
-define(
-    " ".join(f"legacy_{m}_interp:{m}_interp" for m in _METHODS), _RESIZE_SLOTS, scale=0.0, **_RESIZE
+    "interp_antialias:", _RESIZE_SLOTS, **_TARGET, scale=A([], type="floats", pir="f64"), **_METHOD
 )
 define(
     "grid_sample:grid_sampler",

@@ -59,7 +59,10 @@ define(
     decrease_axis=A([], pir="i64"),
 )
 # The first of each group reads the legacy form, whose negative ends mean something else.
-define("legacy_strided_slice:strided_slice", "x:Input", axes=[], **_BOUNDS, decrease_axis=[])
+_ORDER = " ".join(["Input", *(f"{bound.tensor} {bound.tensors}" for bound in _BOUNDS.values())])
+define(
+    "legacy_strided_slice:strided_slice", "x:Input", _ORDER, axes=[], **_BOUNDS, decrease_axis=[]
+)
 define("strided_slice", "x:Input", axes=[], **_BOUNDS, infer_flags=legacy_only([], hint=True))
 define(
     "legacy_set_value:set_value",

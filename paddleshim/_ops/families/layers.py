@@ -37,7 +37,8 @@ _DEPTH = {
     "num_classes": operand(-1, "depth", tensor="depth_tensor"),
     "dtype": legacy_only(torch.float32, type="dtype"),
 }
-define("embedding:lookup_table_v2 lookup_table=embedding", "x:Ids weight:W", **_LOOKUP)
+define("embedding:lookup_table_v2", "x:Ids weight:W", **_LOOKUP)
+define("legacy_lookup_table:lookup_table=embedding", "x:Ids weight:W", "W Ids", **_LOOKUP)
 define("embedding_with_scaled_gradient:=embedding", "x weight", padding_idx=long(-1))
 define("one_hot:one_hot_v2 legacy_one_hot:one_hot", "x", **_DEPTH)
 define("label_smooth", "label:X prior_dist?", epsilon=0.0)
@@ -48,7 +49,7 @@ define(
     out_dtype=dtype_of(torch.int64, parameter="dtype"),
 )
 
-builds("lookup_table")(lambda x, **others: k.embedding(k.squeeze(x, -1), **others))
+builds("legacy_lookup_table")(lambda x, **others: k.embedding(k.squeeze(x, -1), **others))
 builds("legacy_one_hot")(lambda x, **others: k.one_hot(k.squeeze(x, -1), **others))
 builds("embedding_with_scaled_gradient")(functools.partial(k.embedding, scale_grad_by_freq=True))
 
@@ -71,7 +72,8 @@ _LAYOUT = A("NCHW", "data_layout")
 define(
     "batch_norm sync_batch_norm",
     "x mean variance scale? bias? "
-    "-> out:Y mean_out? variance_out? saved_mean? saved_variance? reserve_space?",
+    "-> out:Y mean_out@mean? variance_out@variance? saved_mean? saved_variance? reserve_space?",
+    "X Scale Bias Mean Variance MomentumTensor MeanOut VarianceOut",
     is_test=False,
     momentum=A(0.9, tensor="MomentumTensor"),
     epsilon=1e-5,
@@ -79,21 +81,18 @@ define(
     use_global_stats=False,
     trainable_statistics=False,
 )
-define("layer_norm", "x scale? bias? -> out:Y mean? variance?", epsilon=1e-5, begin_norm_axis=1)
+define("layer_norm", "x scale? bias? -> out:Y mean~ variance~", epsilon=1e-5, begin_norm_axis=1)
 define(
     "group_norm",
-    "x scale? bias? -> y mean? variance?",
+    "x scale? bias? -> y mean~ variance~",
+    "X Scale Bias Mean Variance",
     epsilon=A(1e-5, pir="f64"),
     groups=-1,
     data_format=_LAYOUT,
 )
-define("instance_norm", "x scale? bias? -> y saved_mean? saved_variance?", epsilon=1e-5)
-define(
-    "rms_norm: fused_rms_norm_ext:=rms_norm",
-    "x scale? -> y invvar",
-    normalized_shape=longs([1]),
-    epsilon=1e-5,
-)
+define("instance_norm", "x scale? bias? -> y saved_mean~ saved_variance~", epsilon=1e-5)
+define("rms_norm:", "x scale? -> y invvar", normalized_shape=longs([]), epsilon=1e-5)
+define("fused_rms_norm_ext:=rms_norm", "x scale? -> y invvar", epsilon=1e-5)
 define("norm", "x -> out norm?", axis=1, epsilon=1e-10, is_test=hint(False))
 define(
     "lrn",
@@ -102,7 +101,7 @@ define(
     k=A(2.0, parameter="offset"),
     alpha=1e-4,
     beta=0.75,
-    data_format="NCHW",
+    data_format="AnyLayout",
 )
 define("affine_channel", "x scale bias", data_layout="AnyLayout")
 define("spectral_norm", "weight u v", dim=0, power_iters=1, eps=1e-12)
@@ -114,10 +113,8 @@ def _with_layout(name: str, data_format: str, **arguments: Any) -> Any:
 
 
 @builds("rms_norm fused_rms_norm_ext")
-def _rms_norm(
-    _: str, x: TensorBase, scale: Any, normalized_shape: list[int], epsilon: float
-) -> Any:
-    return tuple(k.rms_norm(x, scale, x.ndim - len(normalized_shape), epsilon))
+def _rms_norm(_: str, x: TensorBase, scale: Any, epsilon: float, normalized_shape: Any = ()) -> Any:
+    return tuple(k.rms_norm(x, scale, x.ndim - (len(normalized_shape) or 1), epsilon))
 
 
 @builds("norm")
@@ -223,7 +220,7 @@ def _pairwise_distance(
 
 define(
     "dropout",
-    "x seed_tensor:Seed? -> out mask?",
+    "x seed_tensor:Seed? -> out mask~",
     p=operand(0.5, "dropout_prob"),
     is_test=False,
     mode=A("downgrade_in_infer", "dropout_implementation"),

@@ -19,6 +19,7 @@ from paddleshim._ops.schema import Attribute as A
 from paddleshim._ops.schema import (
     define,
     hint,
+    legacy_only,
     long,
     longs,
     operand,
@@ -32,7 +33,7 @@ define("mv", "x vec")
 define("multi_dot", "x*")
 define("addmm baddbmm:", "input x y", beta=A(1.0, "Beta"), alpha=A(1.0, "Alpha"))
 define("cross", "x y", axis=A(9, "dim"))
-define("einsum", "x:Operands* -> out inner_cache*? xshape:XShape*?", equation="")
+define("einsum", "x:Operands* -> out inner_cache*? x_shape:XShape*?", equation="")
 define("bilinear:bilinear_tensor_product", "x=x1 y=x2 weight bias?")
 define("linear_v2:", "input weight bias", transpose_weight=False)
 define(
@@ -47,10 +48,11 @@ define("matmul_with_flatten:mul", "x y", x_num_col_dims=1, y_num_col_dims=1)
 define(
     "legacy_matmul:matmul",
     "x y",
+    "X Y Out",
     transpose_x=A(False, "transpose_X"),
     transpose_y=A(False, "transpose_Y"),
     alpha=1.0,
-    head_number=1,
+    head_number=legacy_only(1),
 )
 
 

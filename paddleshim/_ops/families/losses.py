@@ -49,29 +49,32 @@ define(
     reduction="mean",
     log_target=pir_only(False),
 )
-define("huber_loss", "input:X label:Y -> out residual?", delta=1.0)
+define("huber_loss", "input:X label:Y -> out residual~", delta=1.0)
 define("log_loss", "input:Predicted label:Labels -> out:Loss", epsilon=1e-4)
 define(
     "warpctc",
-    "logits label logits_length labels_length:LabelLength -> loss warpctcgrad:WarpCTCGrad?",
+    "logits label logits_length labels_length:LabelLength -> loss warpctcgrad:WarpCTCGrad~",
     blank=0,
     norm_by_times=False,
 )
 define(
     "warprnnt",
     "input:input label:label input_lengths:input_lengths label_lengths:label_lengths "
-    "-> loss:loss warprnntgrad:warprnntgrad?",
+    "-> loss:loss warprnntgrad:warprnntgrad~",
     blank=0,
     fastemit_lambda=0.0,
 )
 define(
     "hsigmoid_loss:hierarchical_sigmoid",
     "x label w=weight bias? path:PathTable? code:PathCode? -> out pre_out? w_out:W_Out?",
+    "X W Label PathTable PathCode Bias",
     num_classes=2,
     is_sparse=hint(False),
 )
 define("identity_loss", "x", reduction=1)
-define("accuracy", "x:Out indices label -> accuracy correct total")
+define(
+    "accuracy", "x:Out indices label -> accuracy correct total", "Out Indices Label Correct Total"
+)
 
 builds("bce_loss")(functools.partial(k.binary_cross_entropy, reduction="none"))
 builds("identity_loss")(lambda x, reduction: _reduced(x, ("sum", "mean", "none")[reduction]))

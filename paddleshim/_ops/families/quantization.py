@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from paddleshim._core.tensor import TensorBase
+from paddleshim._core.tensor import Tensor, TensorBase
 from paddleshim._ops.builders import (
     along,
     as_dtype,
@@ -14,6 +14,7 @@ from paddleshim._ops.builders import (
     require,
 )
 from paddleshim._ops.lowering import decomposes
+from paddleshim._ops.schema import Attribute as A
 from paddleshim._ops.schema import (
     define,
     hint,
@@ -22,34 +23,51 @@ from paddleshim._ops.schema import (
 
 _BITS = {"bit_length": 8, "round_type": 1}
 _RUNNING = "in_accum? in_state?"
-_OBSERVED = "out_scale? out_state? out_accum?"
-_AVERAGING = {"moving_rate": hint(0.9), "is_test": hint(True)}
+_IS_TEST = A(True, pir_default=False)
 
 define(
     "quantize_linear dequantize_linear",
-    f"x scale zero_point {_RUNNING} -> y out_state? out_accum? out_scale?",
+    f"x scale zero_point {_RUNNING} -> y out_state@in_state? out_accum@in_accum? out_scale@scale?",
+    "X Scale ZeroPoint -> Y",
     quant_axis=0,
     bit_length=8,
     qmin=-128,
     qmax=127,
     round_type=0,
+    is_test=True,
     only_observer=False,
-    is_test=hint(True),
     moving_rate=legacy_only(0.9, hint=True),
 )
-define("fake_quantize_dequantize_abs_max", "x -> out out_scale?", **_BITS)
-define(
-    "fake_channel_wise_quantize_dequantize_abs_max", "x -> out out_scale?", **_BITS, quant_axis=0
-)
+_ABS_MAX = "x -> out out_scale?", "X Out OutScale"
+define("fake_quantize_dequantize_abs_max", *_ABS_MAX, **_BITS)
+define("fake_channel_wise_quantize_dequantize_abs_max", *_ABS_MAX, **_BITS, quant_axis=0)
 define(
     "fake_quantize_dequantize_moving_average_abs_max",
-    f"x in_scale {_RUNNING} -> out {_OBSERVED}",
-    **_BITS,
-    **_AVERAGING,
+    f"x in_scale {_RUNNING} -> out out_scale@in_scale? out_state? out_accum?",
+    "X InScale InAccum InState Out OutScale OutState OutAccum",
+    moving_rate=hint(0.9),
+    bit_length=8,
+    is_test=_IS_TEST,
+    round_type=1,
 )
-define("moving_average_abs_max_scale", f"x {_RUNNING} -> out? {_OBSERVED}", **_AVERAGING)
+define(
+    "moving_average_abs_max_scale",
+    f"x {_RUNNING} -> out? out_scale? out_state@in_state? out_accum@in_accum?",
+    "X InAccum InState Out OutScale OutState OutAccum",
+    moving_rate=hint(0.9),
+    is_test=_IS_TEST,
+)
 
-builds("moving_average_abs_max_scale")(lambda x, **_: k.assign(x))
+
+def _check_frozen(x: TensorBase, is_test: bool = True, **_: Any) -> None:
+    """The scales are never updated. That is right for a file, whatever its `is_test` says."""
+    require(is_test or not isinstance(x, Tensor), "updating the scale of a quantisation")
+
+
+@builds("moving_average_abs_max_scale")
+def _observed(x: TensorBase, **given: Any) -> Any:
+    _check_frozen(x, **given)
+    return k.assign(x)
 
 
 def _levels(x: TensorBase, scale: Any, low: int, high: int, round_type: int) -> Any:
@@ -61,6 +79,7 @@ def _levels(x: TensorBase, scale: Any, low: int, high: int, round_type: int) -> 
 @builds("quantize_linear dequantize_linear")
 def _linear(name: str, x: TensorBase, scale: Any, quant_axis: int, **given: Any) -> Any:
     """As in Paddle, the zero point is not used."""
+    _check_frozen(x, **given)
     if given["only_observer"]:
         return k.assign(x)
     low, high = given["qmin"], given["qmax"]
@@ -79,6 +98,7 @@ def _linear(name: str, x: TensorBase, scale: Any, quant_axis: int, **given: Any)
     "fake_quantize_dequantize_moving_average_abs_max"
 )
 def _simulated(_: str, x: TensorBase, bit_length: int, round_type: int, **given: Any) -> Any:
+    _check_frozen(x, **given)
     if (scale := given.get("in_scale")) is None:
         others = [axis for axis in range(x.ndim) if axis != given.get("quant_axis")]
         scale = k.max(k.abs(x), others, True) if others else k.abs(x)

@@ -32,8 +32,8 @@ from paddleshim._ops.schema import (
 
 # Reductions
 
-_AXES = operand([0], "dim")
-_FIXED_AXES = A([0], "dim", pir="i64")
+_AXES = operand([0], "dim", pir_default=[])
+_FIXED_AXES = A([0], "dim", pir="i64", pir_default=[])
 _KEEP = A(False, "keep_dim")
 _REDUCE = {"keepdim": _KEEP, "reduce_all": legacy_only(False)}
 _IN_DTYPE = legacy_only(None, type="dtype", hint=True)
@@ -51,7 +51,7 @@ define(
 define("prod:reduce_prod", "x", axis=_AXES, keepdim=_KEEP, reduce_all=False, **_DTYPES)
 define("all:reduce_all any:reduce_any", "x", axis=_FIXED_AXES, **_REDUCE, **_DTYPES)
 define("amax:reduce_amax amin:reduce_amin", "x", axis=longs([], "dim"), **_REDUCE, **_DTYPES)
-define("logsumexp", "x", axis=[0], keepdim=False, reduce_all=False)
+define("logsumexp", "x", axis=A([0], pir_default=[]), keepdim=False, reduce_all=False)
 define(
     "frobenius_norm=p_norm",
     "x",
@@ -203,7 +203,13 @@ define("legacy_top_k:top_k=topk", _RANKED, k=A(1, tensor="K"))
 define("argsort", _RANKED, axis=-1, descending=False, stable=pir_only(False))
 define("kthvalue", _RANKED, k=A(1, pir="i64"), axis=-1, keepdim=False)
 define("mode", _RANKED, axis=-1, keepdim=False)
-define("max_with_index: min_with_index:", _RANKED, dim=long(0), keepdim=False, flatten=False)
+define(
+    "max_with_index: min_with_index:",
+    "x -> values indices",
+    dim=long(0),
+    keepdim=False,
+    flatten=False,
+)
 define(
     "median: nanmedian=median",
     "x -> out medians:MedianIndex",
@@ -259,7 +265,7 @@ define(
     "x -> out indices? inverse:Index? counts?",
     return_index=False,
     **_COUNTS,
-    is_sorted=False,
+    is_sorted=A(False, pir_default=True),
 )
 define("unique_consecutive", "x -> out index? counts?", **_COUNTS)
 define("bincount", "x weights?", minlength=operand(0))

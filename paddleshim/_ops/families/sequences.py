@@ -26,13 +26,14 @@ from paddleshim._ops.schema import (
 define(
     "rnn",
     "x:Input pre_state* weight_list* sequence_length? dropout_state_in? "
-    "-> out dropout_state? state* reserve?",
+    "-> out dropout_state_out:DropoutState? state* reserve~",
+    "Input PreState WeightList SequenceLength DropoutState",
     dropout_prob=0.0,
     is_bidirec=False,
     input_size=hint(10),
     hidden_size=hint(100),
     num_layers=1,
-    mode="LSTM",
+    mode=A("LSTM", pir_default="RNN_TANH"),
     seed=0,
     is_test=False,
 )
@@ -50,9 +51,10 @@ define(
     "top_p_sampling",
     "x:x ps:ps threshold:threshold? topp_seed:topp_seed? "
     "-> out:out ids:ids topk_scores:topk_scores? topk_ids:topk_ids?",
+    "-> out ids",
     seed=A(-1, "random_seed", pir="i64"),
     k=pir_only(0, hint=True),
-    mode=pir_only("truncated"),
+    mode=pir_only("truncated", pir_default="truncate"),
 )
 
 

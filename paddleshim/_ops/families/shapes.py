@@ -30,7 +30,7 @@ from paddleshim._ops.schema import (
     pir_only,
 )
 
-_WITH_XSHAPE = "x -> out xshape:XShape?"
+_WITH_XSHAPE = "x -> out xshape:XShape~"
 _NEW_SHAPE = operand([], tensor="Shape", tensors="ShapeTensor")
 _AXES = operand([], "axes", tensor="AxesTensor", tensors="AxesTensorList")
 
@@ -157,11 +157,12 @@ def _fft_shift(x: TensorBase, axes: list[int], inverse: bool) -> Any:
 
 # Joining and splitting
 
-define("concat", "x*", axis=operand(0, tensor="AxisTensor"))
+define("concat", "x*", "X Out", axis=operand(0, tensor="AxisTensor"))
 define("stack", "x* -> out:Y", axis=0)
 define(
     "split",
     "x -> out*",
+    "X Out",
     sections=operand([], tensors="SectionsTensorList"),
     axis=operand(0, tensor="AxisTensor"),
     num=legacy_only(0),

@@ -1,6 +1,6 @@
-from ops.table import call, f32, i64, tensor
+from ops.table import call, expr, f32, i64, positive, tensor
 
-INDEX = tensor([2, 0])
+INDEX, IMAGE = tensor([2, 0]), f32(1, 2, 3, 3)
 CALLS = [
     ("concat", [f32(2, 1), f32(2, 2)], 1),
     ("stack", [f32(2), f32(2)], 1),
@@ -34,8 +34,35 @@ CALLS = [
     ("hardsigmoid", f32(4), 0.3, 0.4),
     ("hardtanh", f32(4), -0.5, 1.0),
     ("log_softmax", f32(2, 3), 0),
+    ("sum", f32(2, 3)),
+    ("divide", f32(3), positive(3)),
+    ("layer_norm", f32(2, 3), f32(3), f32(3), 1e-3, 1),
+    ("conv2d", IMAGE, f32(2, 1, 2, 2), [1, 1], [0, 1], "EXPLICIT", [2, 1], 2, "NCHW"),
+    ("depthwise_conv2d", IMAGE, f32(2, 1, 2, 2), [1, 1], [0, 1], "EXPLICIT", 2, [2, 1], "NCHW"),
+    (
+        "conv2d_transpose",
+        IMAGE,
+        f32(2, 1, 2, 2),
+        [2, 2],
+        [0, 0],
+        [],
+        [],
+        "EXPLICIT",
+        1,
+        [1, 1],
+        "NCHW",
+    ),
+    ("pool2d", IMAGE, [2, 2], [1, 1], [0, 0], False, True, "NCHW", "avg", False, False, "EXPLICIT"),
+    ("bilinear_interp", IMAGE, None, None, None, "NCHW", -1, 2, 5, [], "bilinear", False, 0),
+    ("p_norm", f32(2, 3), 3.0, 1, 1e-12, True, False),
+    ("cumsum", f32(2, 3), 1, False, True, True),
+    ("slice", f32(2, 3), [1], [1], [2], [1], [1]),
+    ("huber_loss", f32(3, 1), f32(3, 1).constant(), 0.5),
 ]
 ROWS = [
     call(f"_C_ops.{name}", *arguments).without("method", "inplace", because="it is no method")
     for name, *arguments in CALLS
+] + [
+    expr("paddle._C_ops.full([2], 3, paddle.int32, paddle.CPUPlace()) + x", x=tensor([1], "int32")),
+    expr("paddle._C_ops.where_(x > y, x * 2, y)", x=f32(4), y=f32(4)),
 ]
