@@ -1,19 +1,21 @@
 """Gradients of integer tensors, which Paddle has and torch lacks.
 
-An integer tensor whose `stop_gradient` is cleared gets a float64 shadow in torch's graph. An
-operator on it runs a second time on the shadows, and the gradient is rounded towards zero at the
-end. Other tensors pay nothing for this.
+An integer tensor gets a float64 shadow in torch's graph if its `stop_gradient` is cleared, or if it
+is a cast of floats that take gradients. An operator on it runs a second time on the shadows, and
+the gradient is cast to the integers' dtype at each step. Other tensors pay nothing for this.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import torch
 
-from paddleshim._core.arguments import Kind, leaves, map_tree
+from paddleshim._core.arguments import Kind, leaves, map_tree, wrap_tree
 from paddleshim._core.dtype import differentiable
+from paddleshim._core.mode import mode
 from paddleshim._core.tensor import Tensor, TensorBase, wrap
 
 if TYPE_CHECKING:
@@ -30,23 +32,30 @@ def counts(dtype: torch.dtype) -> bool:
     return not differentiable(dtype) and dtype is not torch.bool
 
 
+def data_of(kernel: Kernel, values: Sequence[Any]) -> list[Any]:
+    """The arguments of a call from which it passes on integer gradients: not indices or masks."""
+    if not (kernel.elementwise or kernel.moves or kernel.integer_gradient):
+        return []
+    return [v for p, v in zip(kernel.parameters, values, strict=True) if p.name in _DATA_PARAMETERS]
+
+
 def on_floats(kernel: Kernel, values: Sequence[Any], as_floats: Callable[[Any], Any]) -> Any:
     """The results of a call when its integer data are `as_floats`, or None if it has none such."""
-    if not (kernel.elementwise or kernel.moves or kernel.integer_gradient):
+    if not data_of(kernel, values):
         return None
 
     def converted(x: TensorBase) -> Any:
-        return as_floats(x) if counts(x._spec.dtype) else x
+        return x if differentiable(x._spec.dtype) else as_floats(x)
 
     arguments = list(values)
     for at, (name, kind, _) in enumerate(kernel.parameters):
         if name in _DATA_PARAMETERS:
             arguments[at] = map_tree(converted, values[at], TensorBase)
-        elif kind is Kind.DTYPE and values[at] is not None and counts(values[at]):
+        elif kind is Kind.DTYPE and values[at] is not None and not differentiable(values[at]):
             arguments[at] = torch.float64
     try:
         return kernel.dispatch(arguments)
-    except TypeError:  # it is defined for integers only, as `&` is
+    except (TypeError, ValueError, RuntimeError):  # it is defined for integers only, as `&` is
         return None
 
 
@@ -101,23 +110,34 @@ class _Shadowed(Tensor):
         self.__class__ = Tensor  # type: ignore[assignment]
 
     def _update(self, compute: Callable[[Any], Any], rebind: bool = False) -> None:
-        result, own = compute(self), self._shadow
-        super()._update(lambda _: wrap(result._t), rebind)
-        if isinstance(result, _Shadowed) and not own.is_leaf:
-            own._rebind(result._shadow._t)
-            _attach(self, own)
+        result = compute(self)
+        super()._update(lambda _: result, rebind)
+
+    def _bequeath(self, heir: Tensor) -> None:
+        if not isinstance(heir, _Shadowed):
+            _attach(heir, self._shadow)
+        elif not heir.is_leaf:
+            heir._shadow._rebind(self._shadow._t)
 
 
 def _attach(x: Any, shadow: Tensor) -> None:
-    x._shadow, x.__class__ = shadow, _Shadowed
+    global in_use
+    if type(x) is Tensor:
+        x._shadow, x.__class__, in_use = shadow, _Shadowed, True
 
 
 def track(x: Tensor) -> None:
     """Make an integer tensor a leaf that takes gradients."""
-    global in_use
     if type(x) is Tensor and counts(x._t.dtype) and x._t.layout is torch.strided:
-        in_use = True
         _attach(x, wrap(x._t.double().requires_grad_()))
+
+
+def after_cast(x: Any, result: Any) -> Any:
+    """`result`, which is a cast of `x`. If floats became integers, gradients now pass back."""
+    lost = type(result) is Tensor and x._t.requires_grad and not result._t.requires_grad
+    if lost and torch.is_grad_enabled():
+        _attach(result, wrap(x._t.real.double().nan_to_num()))
+    return result
 
 
 def in_graph(x: Any) -> Any:
@@ -134,18 +154,49 @@ def as_gradient_of(x: Tensor, gradient: Tensor | None) -> Tensor | None:
 
 def _as_floats(x: Tensor) -> Tensor:
     """The elements as they are now, even after `set_value`, with the shadow's gradient."""
-    shadow = x._shadow._t if isinstance(x, _Shadowed) else None
-    return wrap(x._t.double() if shadow is None else x._t + (shadow - shadow.detach()))
+    if not isinstance(x, _Shadowed):
+        return wrap(x._t.double())
+    shadow, dtype = x._shadow._t, x._t.dtype
+    floats = x._t + (shadow - shadow.detach())
+    if floats.requires_grad:
+        floats.register_hook(lambda g: g if g is None else g + (g.to(dtype).double() - g).detach())
+    return wrap(floats)
 
 
 def follow(kernel: Kernel, values: Sequence[Any], results: Any) -> None:
     """Connect the results of an eager call to the shadows of its operands."""
-    data = [v for p, v in zip(kernel.parameters, values, strict=True) if p.name in _DATA_PARAMETERS]
-    if not torch.is_grad_enabled() or next(leaves(data, _Shadowed), None) is None:
+    shadowed = next(leaves(data_of(kernel, values), _Shadowed), None)
+    if shadowed is None or not torch.is_grad_enabled():
         return
     shadows = leaves(on_floats(kernel, values, _as_floats), Tensor)
     for result, shadow in zip(leaves(results, Tensor), shadows, strict=False):
-        if shadow._t.requires_grad and counts(result._t.dtype):
+        if shadow._t.requires_grad and not differentiable(result._t.dtype):
             _attach(result, shadow)
-        elif shadow._t.requires_grad and differentiable(result._t.dtype):
+        elif shadow._t.requires_grad:
             result._t = shadow._t.to(result._t.dtype)
+
+
+def carrying(kernel: Kernel) -> Kernel:
+    """The kernel for a run of a program, where a torch tensor has its shadow as an attribute."""
+
+    def wrapped(tensor: torch.Tensor) -> Tensor:
+        x = wrap(tensor)
+        if "shadow" in vars(tensor):
+            _attach(x, vars(tensor)["shadow"])
+        return x
+
+    def unwrapped(x: Tensor) -> torch.Tensor:
+        if isinstance(x, _Shadowed):
+            vars(x._t)["shadow"] = x._shadow
+        return x._t
+
+    def run(*arguments: Any) -> Any:
+        values = map_tree(wrapped, arguments, torch.Tensor)
+        results = wrap_tree(kernel.function(*arguments))
+        with mode.using(recorder=None, autocast=None):
+            follow(kernel, values, results)
+        if kernel.name == "cast":
+            after_cast(values[0], results)
+        return map_tree(unwrapped, results, Tensor)
+
+    return replace(kernel, function=run)

@@ -17,13 +17,12 @@ from typing import Any, Literal, NamedTuple, overload
 
 import torch
 
-from paddleshim._core import arguments, errors, integer_gradients, promotion
+from paddleshim._core import arguments, errors, integer_gradients, promotion, reversed_views
 from paddleshim._core.arguments import DType, Kind, Tree
 from paddleshim._core.dtype import as_torch
 from paddleshim._core.mode import in_torch_autocast, mode, outside_torch_autocast
 from paddleshim._core.place import GPU
 from paddleshim._core.tensor import Tensor, TensorBase, describe, wrap
-from paddleshim._core.versions import release
 
 Function = Callable[..., Any]
 
@@ -113,7 +112,7 @@ class Kernel:
         if in_torch_autocast():
             with outside_torch_autocast():
                 return self.dispatch(values)
-        if self.promote and not release.promotes_arrays:
+        if self.promote:
             values = promotion.arrays_follow(self.name, values, self.widens_arrays)
         values = [self._normalise(p, v) for p, v in zip(self.parameters, values, strict=True)]
         if self.promote and isinstance(values[0], TensorBase) and isinstance(values[1], TensorBase):
@@ -129,6 +128,8 @@ class Kernel:
             results = arguments.wrap_tree(raw)
         except Exception as error:
             return self.recover(error, values)
+        if values and type(values[0]) is reversed_views.ReversedView:
+            results = reversed_views.follow(values[0], results)
         if integer_gradients.in_use:
             integer_gradients.follow(self, values, results)
         for result in arguments.leaves(results, Tensor) if mode.retain_grads else ():
@@ -324,10 +325,7 @@ def cast(x: torch.Tensor, dtype: DType) -> torch.Tensor:
     """A copy of `x` in another dtype."""
     if x.is_complex() and not dtype.is_complex and dtype is not torch.bool:
         x = x.real
-    result = x.to(dtype, copy=True)
-    if x.requires_grad and not result.requires_grad and torch.is_grad_enabled():
-        result.cast_from = x  # type: ignore[attr-defined]  # see `gradient_start`
-    return result
+    return x.to(dtype, copy=True)
 
 
 @kernel(elementwise=True, moves=True, amp_casts=0)

@@ -12,7 +12,9 @@ from paddleshim._core import convert, versions
 from paddleshim._core.dtype import differentiable, dtype_name
 from paddleshim._core.place import current_device
 from paddleshim._core.spec import Spec
-from paddleshim._core.tensor import TensorBase, wrap
+from paddleshim._core.tensor import Tensor, TensorBase, wrap
+
+_NARROW_FLOATS = (np.float16, np.float32)
 
 
 def _stand_in(spec: Spec) -> torch.Tensor:
@@ -43,10 +45,19 @@ def arrays_follow(name: str, values: Sequence[Any], widens: bool) -> Sequence[An
     """The arguments of a binary operator, with an array in the dtype of the tensor beside it.
 
     That is Paddle 2's rule, on either side. Complex numbers, and floats if the kernel `widens`,
-    are still promoted.
+    are still promoted. In every release, eager integers truncate a NumPy scalar such as
+    `np.float32(2.5)`, which unlike `np.float64(2.5)` is not a Python float.
     """
     for at, (array, tensor) in enumerate((values[:2], values[1::-1])):
-        if isinstance(array, np.ndarray) and isinstance(tensor, TensorBase):
+        if type(array) in _NARROW_FLOATS:
+            if isinstance(tensor, Tensor) and not differentiable(tensor._spec.dtype):
+                whole = bool(array) if tensor._spec.dtype is torch.bool else int(array)
+                return [*values[:at], whole, *values[at + 1 :]]
+        elif (
+            isinstance(array, np.ndarray)
+            and isinstance(tensor, TensorBase)
+            and not versions.release.promotes_arrays
+        ):
             dtype = tensor._spec.dtype
             floats = array.dtype.kind == "f" and dtype.is_floating_point
             widened = floats and widens and versions.release.widens_floats

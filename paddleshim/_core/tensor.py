@@ -151,9 +151,13 @@ class Tensor(TensorBase):
         device: Any = None,
         name: str | None = None,
         persistable: bool = False,
+        zero_copy: bool = False,
         stop_gradient: bool = True,
     ) -> None:
-        """Copy an array, share a tensor, make floats from a list, or allocate the given sizes."""
+        """Copy an array, share a tensor, make floats from a list, or allocate the given sizes.
+
+        With `zero_copy`, a tensor on the CPU shares the array's memory.
+        """
         target = as_device(place or device)
         data = data if value is None else (value, *data)
         if all(isinstance(size, int) for size in data):
@@ -162,6 +166,8 @@ class Tensor(TensorBase):
             raise TypeError("Tensor() takes sizes, or one value with its options as keywords")
         elif isinstance(data[0], Tensor):
             self._t = data[0]._t.detach().to(target)
+        elif zero_copy and isinstance(data[0], np.ndarray):
+            self._t = convert.view_numpy(data[0]).to(target)
         else:
             is_array = hasattr(data[0], "__array__")
             source = np.asarray(data[0]) if is_array else data[0]
@@ -378,7 +384,8 @@ class Tensor(TensorBase):
                 f"(InvalidArgument) the leaf tensor {self.name} cannot be changed in place while "
                 "its stop_gradient is False; use paddle.no_grad() or set_value()"
             )
-        result = _elements(compute(self))
+        computed = compute(self)
+        result = _elements(computed)
         if not rebind and result.shape != self._t.shape:
             raise ValueError(
                 f"(InvalidArgument) an in-place result of shape {list(result.shape)} "
@@ -390,10 +397,14 @@ class Tensor(TensorBase):
                 self._swap_memory(result)  # a parameter stays the leaf that it was
             else:
                 self._rebind(result)
-            return
-        if tracked and result.requires_grad:
+        elif tracked and result.requires_grad:
             # The gradient may need the elements that are about to be overwritten.
-            result = compute(wrap(self._t.clone()))._t
+            self._copy_in(compute(wrap(self._t.clone()))._t)
+        else:
+            self._copy_in(result)
+        computed._bequeath(self)
+
+    def _copy_in(self, result: torch.Tensor) -> None:
         try:
             self._t.copy_(result)
         except RuntimeError as error:
@@ -401,6 +412,9 @@ class Tensor(TensorBase):
                 raise
             # Torch protects views of parameters. Paddle writes, and gives the view its own graph.
             self._rebind(self._t.detach().copy_(result))
+
+    def _bequeath(self, heir: Tensor) -> None:
+        """`heir` has become this result: a subclass passes on what `_t` does not hold."""
 
     def _receive(self, result: TensorBase) -> None:
         source = _elements(result)
@@ -426,7 +440,7 @@ class Tensor(TensorBase):
 
     @data.setter
     def data(self, value: Tensor) -> None:
-        self._swap_memory(value._t.detach())
+        self._replace_data(value._t.detach())
 
     # Reading
 
@@ -553,7 +567,7 @@ def _elements(result: TensorBase) -> torch.Tensor:
 
 def gradient_start(output: Tensor, seed: Tensor | None) -> tuple[torch.Tensor, torch.Tensor]:
     """Where a reverse pass from `output` starts, and with what gradient, by default ones."""
-    root = getattr(output._t, "cast_from", output._t)  # Paddle passes a final cast to integers
+    root = output._t
     if seed is None:
         return root, torch.ones_like(root)
     if seed._t.shape != root.shape and not seed._t.numel() == root.numel() == 1:

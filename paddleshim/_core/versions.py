@@ -55,6 +55,13 @@ class Release:
     scalars_choose_dtype: bool = True
     #: An array beside an operator is promoted like a tensor. Otherwise it takes the tensor's dtype.
     promotes_arrays: bool = True
+    #: In `x[i] = v`, a repeated index gives a gradient to its first value. Otherwise to each.
+    writes_once: bool = True
+    #: `to_tensor` of a list of tensors takes the dtype that NumPy gives it. Otherwise it is
+    #: converted like a list of numbers.
+    lists_keep_dtype: bool = True
+    #: `cosine_similarity` broadcasts its operands before it takes their norms. Otherwise after.
+    broadcasts_cosines: bool = True
 
 
 _3_3 = Release("3.3.1")
@@ -73,6 +80,9 @@ _2_6 = replace(
     astype_shares=False,
     scalars_choose_dtype=False,
     promotes_arrays=False,
+    writes_once=False,
+    lists_keep_dtype=False,
+    broadcasts_cosines=False,
     int64_shapes=False,
     assigns_float64=False,
     flat_coordinates=False,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import torch
@@ -11,7 +12,7 @@ from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import Spec
 from paddleshim._kernels.activation import widened
-from paddleshim._kernels.higher_order import any_order, transformed
+from paddleshim._kernels.higher_order import any_order, just_runs, transformed
 from paddleshim._kernels.kinks import clipped
 from paddleshim._kernels.loss import REDUCTIONS, reduced
 
@@ -31,6 +32,16 @@ def _used_labels(labels: torch.Tensor, lengths: torch.Tensor, classes: int) -> t
     if not transformed() and ((labels < 0) | (labels >= classes)).any():
         raise ValueError(f"(InvalidArgument) labels must be at least 0 and less than {classes}")
     return labels
+
+
+def _log_chances(logits: torch.Tensor) -> torch.Tensor:
+    """The log-softmax, which Paddle's CTC floors at the smallest float. Gradients ignore that."""
+    scores, floor = logits.log_softmax(2), math.log(torch.finfo(logits.dtype).tiny)
+    if just_runs(scores):
+        scores.data.clamp_(min=floor)  # the gradient reads `exp(scores)`, which stays about zero
+        return scores
+    finite = clipped(scores, _NEVER)
+    return scores.detach().clamp(min=floor) + (finite - finite.detach())
 
 
 def _ctc_recursion(
@@ -79,8 +90,8 @@ def ctc_loss(
     times, sizes = input_lengths.long().flatten(), label_lengths.long().flatten()
     labels = _used_labels(labels, sizes, logits.shape[2])
     losses = any_order(
-        lambda x: F.ctc_loss(x.log_softmax(2), labels, times, sizes, blank, "none", True),
-        lambda x: _ctc_recursion(x.log_softmax(2), labels, times, sizes, blank),
+        lambda x: F.ctc_loss(_log_chances(x), labels, times, sizes, blank, "none", True),
+        lambda x: _ctc_recursion(_log_chances(x), labels, times, sizes, blank),
         widened(logits),
     )
     if norm_by_times:

@@ -8,6 +8,7 @@ from paddleshim._core.arguments import DType, Int
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import UNKNOWN, Spec, broadcast
 from paddleshim._core.tensor import describe
+from paddleshim._core.versions import release
 from paddleshim._kernels import cpu_products, kinks
 
 
@@ -133,7 +134,8 @@ def cosine_similarity(
     x1: torch.Tensor, x2: torch.Tensor, axis: int = 1, eps: float = 1e-8
 ) -> torch.Tensor:
     """The cosine of the angle between vectors along `axis`. `eps` bounds the norms' product."""
-    x1, x2 = torch.broadcast_tensors(x1, x2)
+    if release.broadcasts_cosines:
+        x1, x2 = torch.broadcast_tensors(x1, x2)
     squares = x1.square().sum(axis) * x2.square().sum(axis)
     return (x1 * x2).sum(axis) / kinks.clip(squares, eps * eps).sqrt()
 

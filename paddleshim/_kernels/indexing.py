@@ -15,6 +15,7 @@ from paddleshim._core.arguments import Int, Ints, Operand, Tree, read_number
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import UNKNOWN, Spec, broadcast
+from paddleshim._core.versions import release
 from paddleshim._kernels.axes import listed, positive_axis, viewable
 from paddleshim._kernels.creation import representable
 
@@ -69,6 +70,17 @@ def _forwards(x: torch.Tensor, index: Sequence[Any]) -> tuple[torch.Tensor, Any,
     return x, tuple(items), backwards
 
 
+def reversed_part(x: torch.Tensor, index: Sequence[Any]) -> tuple[torch.Tensor, list[int]]:
+    """For an index without arrays: the view whose flip is `x[index]`, and the axes to flip."""
+    x, forwards, backwards = _forwards(x.detach(), index)
+    kept = [
+        None if item is None else axis
+        for axis, item in _by_axis(forwards, x.ndim)
+        if item is None or type(item) is slice
+    ]
+    return x[forwards], [kept.index(axis) for axis in backwards]
+
+
 def read(x: torch.Tensor, index: Sequence[Any]) -> torch.Tensor:
     """`x[index]`: a view, unless the index has arrays or negative steps."""
     x, index, backwards = _forwards(viewable(x), index)
@@ -82,10 +94,29 @@ def assignable(x: torch.Tensor, value: Any) -> Any:
     return representable(value, x.dtype)
 
 
+def _may_repeat(index: Sequence[Any]) -> bool:
+    arrays = (item for item in index if isinstance(item, torch.Tensor))
+    return any(array.dtype is not torch.bool and array.numel() > 1 for array in arrays)
+
+
+def _firsts(x: torch.Tensor, index: Sequence[Any]) -> torch.Tensor:
+    """For each element of `x[index]`, whether it is the first to come from its place in `x`."""
+    everywhere = torch.arange(x.numel(), device=x.device)
+    places = everywhere.view(x.shape)[index]
+    order = torch.arange(places.numel(), device=x.device)
+    first = everywhere.scatter_reduce(0, places.flatten(), order, "amin", include_self=False)
+    return first[places] == order.view(places.shape)
+
+
 def write(x: torch.Tensor, index: Sequence[Any], value: Any) -> torch.Tensor:
-    """`x[index] = value`, in place. Returns `x`."""
+    """`x[index] = value`, in place. Returns `x`.
+
+    Of the values for one place, Paddle 3 gives a gradient to the first alone.
+    """
     value = assignable(x, value)
     target, index, backwards = _forwards(x, index)
+    if release.writes_once and getattr(value, "requires_grad", False) and _may_repeat(index):
+        value = torch.where(_firsts(target, index), value, value.detach())
     if backwards:
         flipped = target.flip(backwards)
         flipped[index] = value
@@ -165,7 +196,7 @@ def setitem(x: torch.Tensor, index: Tree, value: Operand) -> torch.Tensor:
     return write(x.clone(memory_format=torch.contiguous_format), index, value)
 
 
-def _ranges(ndim: int, axes: Any, starts: Any, ends: Any, strides: Any = None) -> list[slice]:
+def ranges(ndim: int, axes: Any, starts: Any, ends: Any, strides: Any = None) -> list[slice]:
     """The index for ranges along some axes."""
     axes, starts, ends = listed(axes), listed(starts), listed(ends)
     strides = [1] * len(axes) if strides is None else listed(strides)
@@ -178,14 +209,14 @@ def _ranges(ndim: int, axes: Any, starts: Any, ends: Any, strides: Any = None) -
     return index
 
 
-def _ranges_spec(x: Spec, *ranges: Any) -> Spec:
-    return _getitem_spec(x, _ranges(x.ndim, *ranges))
+def _ranges_spec(x: Spec, *bounds: Any) -> Spec:
+    return _getitem_spec(x, ranges(x.ndim, *bounds))
 
 
 @kernel(name="slice", infer=_ranges_spec, moves=True, view=True, primitive="slice_select_p")
 def slice_(input: torch.Tensor, axes: Ints, starts: Ints, ends: Ints) -> torch.Tensor:
     """A view of the range from each start to each end along the axes."""
-    return viewable(input)[tuple(_ranges(input.ndim, axes, starts, ends))]
+    return viewable(input)[tuple(ranges(input.ndim, axes, starts, ends))]
 
 
 @kernel(infer=_ranges_spec, moves=True)
@@ -193,7 +224,7 @@ def strided_slice(
     x: torch.Tensor, axes: Ints, starts: Ints, ends: Ints, strides: Ints
 ) -> torch.Tensor:
     """The elements from each start to each end along the axes, in steps."""
-    return read(x, _ranges(x.ndim, axes, starts, ends, strides))
+    return read(x, ranges(x.ndim, axes, starts, ends, strides))
 
 
 @kernel(infer=lambda x, *_: x.bare())
@@ -203,7 +234,7 @@ def slice_scatter(
     """A copy of `x` with `value` in place of a strided slice."""
     if not x.numel():
         return untouched(x, value)
-    index = _ranges(x.ndim, axes, starts, ends, strides)
+    index = ranges(x.ndim, axes, starts, ends, strides)
     return write(x.clone(memory_format=torch.contiguous_format), index, value)
 
 

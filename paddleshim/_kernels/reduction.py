@@ -156,8 +156,15 @@ def nanmean(x: torch.Tensor, axis: Ints = None, keepdim: bool = False) -> torch.
 def var(
     x: torch.Tensor, axis: Ints = None, keepdim: bool = False, correction: Scalar = 1
 ) -> torch.Tensor:
-    """The sum of squared deviations, divided by their number less `correction`."""
-    x = x if differentiable(x.dtype) else x.float()
+    """The sum of squared deviations, divided by their number less `correction`.
+
+    For integers, the mean and the result are truncated.
+    """
+    if not differentiable(x.dtype):
+        axes = reduced_axes(x, axis)
+        deviations = x - mean.kernel.function(x, axes, True)  # type: ignore[attr-defined]
+        squares = deviations.square().sum(axes, keepdim)
+        return (squares / (count(x, axes) - correction)).to(x.dtype)
     return torch.var(x, reduced_axes(x, axis) or None, correction=correction, keepdim=keepdim)
 
 

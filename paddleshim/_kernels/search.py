@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import torch
@@ -22,6 +23,11 @@ def check_index_dtype(dtype: torch.dtype) -> None:
     """Refuse a dtype that indices cannot have."""
     if dtype not in (torch.int32, torch.int64):
         raise MixedDtypeError(f"indices are int32 or int64, but the dtype is {dtype_name(dtype)}")
+
+
+def _nan_as(x: torch.Tensor, number: float) -> torch.Tensor:
+    """Paddle's searches pass over NaN, where torch's pick it."""
+    return x.detach().nan_to_num(number, math.inf, -math.inf) if x.is_floating_point() else x
 
 
 def _check_mask(mask: torch.Tensor | Spec) -> None:
@@ -99,7 +105,7 @@ def argmax(
 ) -> torch.Tensor:
     """The index of the first largest element, along `axis` or in the flattened tensor."""
     check_index_dtype(dtype)
-    return torch.argmax(x, axis, keepdim).to(dtype)
+    return torch.argmax(_nan_as(x, -math.inf), axis, keepdim).to(dtype)
 
 
 @kernel
@@ -108,7 +114,7 @@ def argmin(
 ) -> torch.Tensor:
     """The index of the first smallest element, along `axis` or in the flattened tensor."""
     check_index_dtype(dtype)
-    return torch.argmin(x, axis, keepdim).to(dtype)
+    return torch.argmin(_nan_as(x, math.inf), axis, keepdim).to(dtype)
 
 
 @kernel

@@ -37,9 +37,6 @@ def _i0e(x: torch.Tensor) -> torch.Tensor:
     return result - torch.where(x == 0, x, 0) if kinks.differentiated(x) else result
 
 
-erfinv = unary(
-    "erfinv", torch.erfinv, "The inverse of the error function.", amp="black", refuses="bool"
-)
 lgamma = unary(
     "lgamma", torch.lgamma, "The logarithm of the absolute gamma function.", refuses="bool"
 )
@@ -48,7 +45,6 @@ i0 = unary("i0", torch.special.i0, "The modified Bessel function of order 0.", r
 i0e = unary("i0e", _i0e, "`i0(x) * exp(-abs(x))`.", refuses="bool")
 i1 = unary("i1", torch.special.i1, "The modified Bessel function of order 1.", refuses="bool")
 i1e = unary("i1e", torch.special.i1e, "`i1(x) * exp(-abs(x))`.", refuses="bool")
-sinc = unary("sinc", torch.sinc, "`sin(pi x) / (pi x)`, and 1 at 0.", refuses="integers")
 deg2rad = unary("deg2rad", torch.deg2rad, "Degrees as radians.")
 rad2deg = unary("rad2deg", torch.rad2deg, "Radians as degrees.")
 frac = unary("frac", lambda x: x - torch.trunc(x), "The fractional part, with the sign of `x`.")
@@ -104,6 +100,18 @@ gammaincc = binary(
     "The regularised upper incomplete gamma. Only `y` has a gradient.",
     refuses="integers",
 )
+
+
+@kernel(elementwise=True, amp="black", refuses="bool")
+def erfinv(x: torch.Tensor) -> torch.Tensor:
+    """The inverse of the error function. Beyond -1 and 1 it is infinite on the CPU, not NaN."""
+    return torch.erfinv(x if x.is_cuda else kinks.clipped(x, -1, 1))
+
+
+@kernel(elementwise=True, refuses="integers")
+def sinc(x: torch.Tensor) -> torch.Tensor:
+    """`sin(pi x) / (pi x)`, and 1 wherever that is not a number."""
+    return torch.sinc(x.masked_fill(~x.isfinite(), 0))
 
 
 @kernel(elementwise=True, promote=True, widens=True, refuses="bytes")

@@ -16,11 +16,13 @@ from paddleshim._kernels.elementwise import check_floats
 from paddleshim._kernels.reduction import gather_axes
 
 
-def _rows(x: torch.Tensor, axis: Ints, keepdim: bool) -> tuple[torch.Tensor, list[int]]:
-    """As `gather_axes`, with one NaN for an empty row."""
+def _rows(
+    x: torch.Tensor, axis: Ints, keepdim: bool, filler: float
+) -> tuple[torch.Tensor, list[int]]:
+    """As `gather_axes`, with one `filler` for an empty row."""
     rows, shape = gather_axes(x, axis, keepdim)
     if rows.shape[-1] == 0 and rows.is_floating_point():
-        rows = torch.nn.functional.pad(rows, (0, 1), value=math.nan)
+        rows = torch.nn.functional.pad(rows, (0, 1), value=filler)
     return rows, shape
 
 
@@ -45,7 +47,7 @@ def median(
         raise ValueError("(InvalidArgument) the list of axes must not be empty")
     if mode == "avg" and not skip_nan and x.dtype is not torch.float64:
         x = x.float()
-    rows, shape = _rows(x, axis, keepdim)
+    rows, shape = _rows(x, axis, keepdim, math.nan)
     ordered, order = torch.sort(rows, stable=True, dim=-1)
     middle = _position(rows, 0.5, skip_nan)
     values, indices = (t.gather(-1, middle.floor().long()) for t in (ordered, order))
@@ -82,7 +84,7 @@ def quantile(
     # The position is found in the precision of the data, as in Paddle: it decides "lower".
     dtype = torch.promote_types(x.dtype, torch.float32)
     fractions = torch.as_tensor(q, dtype=dtype, device=x.device).reshape(-1)
-    rows, shape = _rows(x, axis, keepdim)
+    rows, shape = _rows(x, axis, keepdim, 0.0)
     ordered = torch.sort(rows, stable=True, dim=-1).values
     position = _position(rows, fractions, skip_nan).to(dtype)
     if interpolation in ("linear", "midpoint"):

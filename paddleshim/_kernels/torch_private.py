@@ -69,6 +69,21 @@ def after_backward(callback: Callable[[], None]) -> None:
     torch.autograd.Variable._execution_engine.queue_callback(callback)
 
 
+def is_held(tensor: torch.Tensor) -> bool:
+    """Whether a view or a recorded step refers to this very tensor."""
+    leaf = tensor.requires_grad and tensor.is_leaf
+    accumulators = [torch.autograd.graph.get_gradient_edge(tensor)] if leaf else []
+    return bool(tensor._use_count() > 1 + len(accumulators))  # type: ignore[attr-defined]
+
+
+def move_hooks(old: Any, new: Any) -> None:
+    """Move the gradient hooks of one leaf to another. Their handles stay valid."""
+    for name in ("_backward_hooks", "_post_accumulate_grad_hooks"):
+        if hooks := getattr(old, name):
+            setattr(old, name, type(hooks)())
+            setattr(new, name, hooks)
+
+
 def in_backward() -> bool:
     """Whether a backward pass called this code."""
     return bool(_torch._C._current_graph_task_id() != -1)

@@ -93,7 +93,8 @@ def grad(
 
     ys, seeds = _roots(outputs, grad_outputs)
     sources = [in_graph(x)._t for x in inputs]
-    xs = [x for x in sources if x.requires_grad]
+    groups = [_incarnations(x) if x.requires_grad else [] for x in sources]
+    xs = [x for group in groups for x in group]
     found: Any = [None] * len(xs)
     if xs and ys:
         with reverse_pass, outside_torch_autocast(), ExitStack() as hooks:
@@ -104,7 +105,8 @@ def grad(
                 ys, xs, seeds, retain_graph, create_graph, allow_unused=True
             )
     remaining = iter(found)
-    results = [next(remaining) if x.requires_grad else None for x in sources]
+    results = [_total([next(remaining) for _ in group]) for group in groups]
+    results = _with_zeros(results, sources, ys)
     for index, result in enumerate(results):
         if result is None and not allow_unused:
             raise ValueError(
@@ -112,7 +114,43 @@ def grad(
                 "stop_gradient is True. Pass allow_unused=True to get None for it."
             )
     owned = [None if result is None else _own(result, seeds, create_graph) for result in results]
+    for derivative, x in zip(owned, sources, strict=True) if create_graph else ():
+        if derivative is not None and derivative._t.grad_fn is not None:
+            derivative._t.grad_fn.metadata[vars(x).setdefault("mark", object())] = True
     return list(map(as_gradient_of, inputs, owned))
+
+
+def _incarnations(x: torch.Tensor) -> list[torch.Tensor]:
+    """The tensors whose gradients add up to that of `x`: several after `x.data = y`."""
+    if "stands_for" not in vars(x):
+        return [x]
+    return [tensor for get in vars(x)["stands_for"] if (tensor := get()) is not None]
+
+
+def _total(gradients: list[torch.Tensor | None]) -> torch.Tensor | None:
+    terms = [gradient for gradient in gradients if gradient is not None]
+    return sum(terms[1:], terms[0]) if terms else None
+
+
+def _with_zeros(results: list[Any], xs: list[torch.Tensor], ys: list[torch.Tensor]) -> list[Any]:
+    """The gradients, with zeros for a second derivative that vanishes, such as that of `x * w`.
+
+    Paddle keeps a derivative connected to its variable and torch does not. So `grad` gives the
+    variable and the derivative's node a common mark, which is looked for in the graph of `ys`.
+    """
+    pairs = list(zip(results, xs, strict=True))
+    if not any(result is None and "mark" in vars(x) for result, x in pairs):
+        return results
+    pending, nodes = [y.grad_fn for y in ys], set()
+    while pending:
+        if (node := pending.pop()) is not None and node not in nodes:
+            nodes.add(node)
+            pending += [earlier for earlier, _ in node.next_functions]
+    marks = {mark for node in nodes for mark in node.metadata}
+    return [
+        torch.zeros_like(x) if result is None and vars(x).get("mark") in marks else result
+        for result, x in pairs
+    ]
 
 
 def _sparse_grad(outputs: list[Any], inputs: list[Any], seeds: Any, *options: Any) -> list[Any]:

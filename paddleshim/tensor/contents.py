@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import math
+import weakref
 from collections.abc import Callable
 from typing import Any, NoReturn
 
@@ -13,6 +14,8 @@ from paddleshim._core import convert
 from paddleshim._core.dtype import differentiable
 from paddleshim._core.tensor import Tensor, describe, wrap
 from paddleshim._ir.scope import DenseTensor
+from paddleshim._kernels import torch_private
+from paddleshim._kernels.higher_order import just_runs
 from paddleshim.tensor.storage import _method
 
 
@@ -29,7 +32,48 @@ def _adopt(x: Tensor, memory: torch.Tensor) -> Tensor:
     return x
 
 
+def _successor(old: torch.Tensor, memory: torch.Tensor) -> torch.Tensor:
+    """A tensor on `memory` that takes the place of `old` in torch's graph.
+
+    Its attribute `stands_for` gets the tensors whose gradients add up to its own.
+    """
+    if not old.is_leaf:
+        with torch.enable_grad():
+            new = old.clone()
+        new.data, vars(new)["stands_for"] = memory, vars(old).get("stands_for", [lambda: old])
+        return new
+    new = memory.requires_grad_()
+    earlier = vars(old).get("stands_for", [weakref.ref(old)])
+    vars(new)["stands_for"] = [*(leaf for leaf in earlier if leaf() is not None), weakref.ref(new)]
+    new.grad, old.grad = old.grad, None
+    torch_private.move_hooks(old, new)
+
+    def pass_on(leaf: torch.Tensor) -> None:
+        gradient, leaf.grad = leaf.grad, None
+        new.backward(gradient)
+
+    old.register_post_accumulate_grad_hook(pass_on)
+    return new
+
+
 # Replacing the contents, unseen by gradients
+
+
+@_method
+def _replace_data(x: Tensor, memory: torch.Tensor) -> None:
+    """`x.data = y`. What was computed from `x` keeps the old elements for its gradient."""
+    old = x._in_graph
+    alike = (old.shape, old.dtype, old.device) == (memory.shape, memory.dtype, memory.device)
+    if not (just_runs(old) and just_runs(memory)):
+        x._swap_memory(memory)
+    elif not old.requires_grad:
+        x._t = memory
+    elif not (alike and (old is not x._t or torch_private.is_held(old))):
+        x._swap_memory(memory)
+    elif old is x._t:
+        x._t = _successor(old, memory)
+    else:
+        x._t, x._attached = memory.detach(), _successor(old, memory)
 
 
 @_method

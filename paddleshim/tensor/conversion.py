@@ -8,9 +8,9 @@ import numpy as np
 import torch
 
 from paddleshim._core import convert, kernel
-from paddleshim._core.arguments import NUMBERS
+from paddleshim._core.arguments import NUMBERS, leaves
 from paddleshim._core.call_forms import placed
-from paddleshim._core.dtype import as_torch
+from paddleshim._core.dtype import as_torch, dtype_name
 from paddleshim._core.mode import mode as _mode
 from paddleshim._core.namespace import export
 from paddleshim._core.place import Place, as_device
@@ -21,6 +21,7 @@ from paddleshim._kernels import creation, joining
 from paddleshim._kernels import shape as shapes
 
 _CPU = torch.device("cpu")
+_NUMPY_FLOATS = (torch.float16, torch.float32, torch.float64)
 
 
 def _first_tensor(data: Any) -> TensorBase | None:
@@ -30,14 +31,30 @@ def _first_tensor(data: Any) -> TensorBase | None:
     return data if isinstance(data, TensorBase) else None
 
 
-def _stacked(data: Any) -> Any:
-    """One tensor for nested lists of tensors and numbers, in the widest dtype among them."""
+def _list_dtype(data: Any) -> torch.dtype | None:
+    """The dtype that eager Paddle gives nested lists that hold tensors, since NumPy joins them."""
+    parts = list(leaves(data, (TensorBase, np.ndarray, np.generic, *NUMBERS)))
+    dtypes = {part._spec.dtype for part in parts if isinstance(part, TensorBase)}
+    if any(dtype.is_floating_point and dtype not in _NUMPY_FLOATS for dtype in dtypes):
+        return None
+    others = {np.asarray(part).dtype for part in parts if not isinstance(part, TensorBase)}
+    joined = np.result_type(*map(dtype_name, dtypes), *others)
+    if release.lists_keep_dtype and any(isinstance(item, TensorBase) for item in data):
+        return as_torch(joined)
+    return convert.from_data([joined.type(0)], None, _CPU).dtype
+
+
+def _stacked(data: Any, dtype: torch.dtype | None = None) -> Any:
+    """One tensor for nested lists of tensors and numbers, in the widest dtype among them.
+
+    The numbers take `dtype`, if that is given.
+    """
     if isinstance(data, TensorBase):
         return data
     if _first_tensor(data) is None:
-        return _constant(data, None)
-    parts = [_stacked(item) for item in data]
-    dtype = parts[0]._spec.dtype
+        return _constant(data, dtype)
+    parts = [_stacked(item, dtype) for item in data]
+    dtype = dtype or parts[0]._spec.dtype
     for part in parts:
         dtype = torch.promote_types(dtype, part._spec.dtype)
     if {tuple(part.shape) for part in parts} == {(), (1,)}:  # sizes, as older releases gave them
@@ -58,7 +75,9 @@ def _from_any(data: Any, dtype: torch.dtype | None) -> Any:
             return _from_any(wrap(data), dtype)
         foreign = hasattr(data, "__array__") and not isinstance(data, (np.ndarray, np.generic))
         return _constant(np.asarray(data) if foreign else data, dtype)
-    source = _stacked(data)
+    if dtype is None and _mode.recorder is None and not isinstance(data, TensorBase):
+        dtype = _list_dtype(data)
+    source = _stacked(data, dtype)
     if _mode.recorder is None and isinstance(source, Tensor):
         layout = torch.contiguous_format
         return wrap(source._t.detach().to(as_device(None), dtype, copy=True, memory_format=layout))

@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import builtins
+import contextlib
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
 
-from paddleshim._core.arguments import NUMBERS, unwrap_tree
+from paddleshim._core.arguments import NORMALISERS, NUMBERS, Kind, read_ints, unwrap_tree
 from paddleshim._core.kernel import KERNELS, assign
 from paddleshim._core.mode import mode as _mode
 from paddleshim._core.namespace import export
 from paddleshim._core.public import method, public, without_zero_dim
+from paddleshim._core.reversed_views import ReversedView, as_view, part_of
 from paddleshim._core.tensor import Tensor, TensorBase, wrap
 from paddleshim._core.versions import ZERO_DIM_HINT, release
 from paddleshim._kernels import indexing
 from paddleshim._kernels.axes import positive_axis, viewable
+from paddleshim._kernels.higher_order import just_runs
 from paddleshim.tensor.conversion import _from_any
 
 _BASIC = frozenset({int, builtins.slice, type(None), type(...)})
@@ -55,13 +59,32 @@ def _value(value: Any, x: TensorBase) -> Any:
     return _from_any(value, x._spec.dtype)
 
 
+def _as_integer(item: Any) -> Any:
+    scalar = isinstance(item, torch.Tensor) and item.ndim == 0 and item.dtype is not torch.bool
+    return int(item) if scalar else item
+
+
+def _shared(result: Any, x: Any, index: Sequence[Any]) -> Any:
+    """`result`, which is `x[index]`: a view of `x` even if the index has negative steps."""
+    steps = (item.step for item in index if type(item) is builtins.slice and item.step is not None)
+    if type(result) is not Tensor or not release.slices_share or all(step > 0 for step in steps):
+        return result
+    copy, index = result._t, [_as_integer(item) for item in unwrap_tree(index)]
+    if not (_BASIC.issuperset(map(type, index)) and just_runs(copy)) or copy.is_inference():
+        return result
+    if copy.storage_offset() or not copy.is_contiguous():
+        result = wrap(copy.clone(memory_format=torch.contiguous_format))
+    return as_view(result, x, *indexing.reversed_part(x._t, index))
+
+
 @method
 def __getitem__(x: TensorBase, index: Any) -> Any:
     if not isinstance(x, Tensor) and x._spec.array:
         return KERNELS["array_read"].dispatch((x, index))
     if type(index) is int and x.ndim == 0:
         raise IndexError(f"a 0-D tensor cannot be indexed by an integer. {ZERO_DIM_HINT}")
-    result = indexing.getitem(x, _canonical(index))
+    index = _canonical(index)
+    result = _shared(indexing.getitem(x, index), x, index)
     if not release.slices_share and isinstance(result, Tensor):
         result = assign(result)
     return result if release.zero_dim else without_zero_dim(result, x)
@@ -107,9 +130,9 @@ def _write_at_once(x: Tensor, index: Any, value: Any) -> None:
     """`Tensor.__setitem__`: the elements that stay are not copied."""
     if _mode.recorder is None:
         plain, source = _for_torch(index), _value(value, x)
-        source = getattr(source, "_t", source)
         try:
-            if plain is _UNCOMMON:
+            source = source._quick if isinstance(source, TensorBase) else source
+            if plain is _UNCOMMON or (type(index) is Tensor and type(source) not in NUMBERS):
                 indexing.write(x._t, unwrap_tree(_canonical(index)), source)
             else:
                 x._t[plain] = indexing.assignable(x._t, source)
@@ -119,12 +142,42 @@ def _write_at_once(x: Tensor, index: Any, value: Any) -> None:
     __setitem__(x, index, value)
 
 
+def _read_reversed(x: ReversedView, index: Any) -> Any:
+    """`ReversedView.__getitem__`: taking a row does not refresh the other rows."""
+    if _for_torch(index) is index and not _mode.intercepted:
+        with contextlib.suppress(IndexError, TypeError, ValueError):  # as in `_read_at_once`
+            return part_of(x, viewable(x._copy)[index])
+    return __getitem__(x, index)
+
+
+def _write_reversed(x: ReversedView, index: Any, value: Any) -> None:
+    """`ReversedView.__setitem__`: unless gradients pass, only the part is written back."""
+    constant = x.stop_gradient and getattr(value, "stop_gradient", True)
+    if constant and _for_torch(index) is index and _mode.recorder is None:
+        x, index = x[index], ...
+    __setitem__(x, index, value)
+
+
+ReversedView.__getitem__ = _read_reversed  # type: ignore[method-assign, assignment]
+ReversedView.__setitem__ = _write_reversed  # type: ignore[method-assign, assignment]
 Tensor.__getitem__ = _read_at_once  # type: ignore[method-assign, assignment]
 Tensor.__setitem__ = _write_at_once  # type: ignore[method-assign, assignment]
 
 slice = public(indexing.slice_, method=True)
-strided_slice = public(indexing.strided_slice, method=True)
 slice_scatter = public(indexing.slice_scatter, method=True)
+
+
+@public(method=True)
+def strided_slice(
+    x: Any, axes: Any, starts: Any, ends: Any, strides: Any, name: str | None = None
+) -> Any:
+    """A view of the elements from each start to each end along the axes, in steps."""
+    result = indexing.strided_slice(x, axes, starts, ends, strides)
+    if not isinstance(result, Tensor):
+        return result
+    given = map(NORMALISERS[Kind.INTS], (axes, starts, ends, strides))
+    bounds = [read_ints(unwrap_tree(each)) for each in given]
+    return _shared(result, x, tuple(indexing.ranges(x.ndim, *bounds)))
 
 
 @public(method=True)

@@ -9,6 +9,7 @@ from paddleshim._core import kernel
 from paddleshim._core.call_forms import Arguments, is_size, overloaded, spread
 from paddleshim._core.dtype import as_torch
 from paddleshim._core.errors import check_choice
+from paddleshim._core.integer_gradients import after_cast
 from paddleshim._core.namespace import export
 from paddleshim._core.public import inplace, method, public
 from paddleshim._core.spec import UNKNOWN
@@ -22,7 +23,13 @@ from paddleshim.tensor.conversion import to_tensor
 
 # Dtypes and copies
 
-cast = public(kernel.cast, method=True)
+
+@public(method=True)
+def cast(x: Any, dtype: Any, name: str | None = None) -> Any:
+    """A copy of `x` in another dtype. Gradients pass through integers too, truncated."""
+    return after_cast(x, kernel.cast(x, dtype))
+
+
 cast_ = inplace(cast, rebind=True)
 clone = public(kernel.assign, name="clone", method=True)
 
@@ -31,7 +38,7 @@ clone = public(kernel.assign, name="clone", method=True)
 def astype(x: Any, dtype: Any) -> Any:
     """`x` in this dtype: since Paddle 3, itself if it has that already."""
     same = as_torch(dtype) is x._spec.dtype
-    return x if same and release.astype_shares else kernel.cast(x, dtype)
+    return x if same and release.astype_shares else after_cast(x, kernel.cast(x, dtype))
 
 
 # Shapes

@@ -85,12 +85,13 @@ def tensordot(x: TensorBase, y: TensorBase, axes: Any = 2, name: str | None = No
 
 @public
 def einsum(equation: str, *operands: Any) -> Any:
-    """The sum of products that `equation` describes, such as "ij,jk->ik"."""
+    """The sum of products that `equation` describes, such as "ij,jk->ik". Case is ignored."""
+    equation = equation.lower()
     if len(operands) == 1 and isinstance(operands[0], (list, tuple)):
         operands = tuple(operands[0])
-    if "->" not in equation:  # the labels that occur once, in an order that ignores case
+    if "->" not in equation:  # the labels that occur once, in alphabetical order
         free = [label for label in equation if label.isalpha() and equation.count(label) == 1]
-        equation += "->" + "..." * ("..." in equation) + "".join(sorted(free, key=str.lower))
+        equation += "->" + "..." * ("..." in equation) + "".join(sorted(free))
     return products.einsum(operands, equation)
 
 

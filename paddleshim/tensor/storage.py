@@ -12,6 +12,7 @@ from paddleshim._core.dtype import DataType, VarType
 from paddleshim._core.kernel import Function
 from paddleshim._core.place import CUDAPinnedPlace, Place, as_device
 from paddleshim._core.public import method
+from paddleshim._core.reversed_views import ReversedView
 from paddleshim._core.tensor import Tensor, TensorBase, wrap
 from paddleshim._ir.program import defaults
 from paddleshim.tensor.manipulation import astype
@@ -134,6 +135,8 @@ def get_device(x: Tensor) -> int:
 @method
 def is_contiguous(x: Any) -> bool:
     """Whether the elements lie in row-major order without gaps."""
+    if isinstance(x, ReversedView):
+        return not x._axes and x._memory.is_contiguous()
     return not isinstance(x, Tensor) or x._t.is_contiguous()
 
 

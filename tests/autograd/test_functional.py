@@ -154,3 +154,10 @@ def test_quasi_newton_finds_rosenbrocks_minimum(evaluate, minimize):
     converged, calls, position, value, *_ = evaluate(solve, np.array([-1.2, 1.0]), np.float64(2))
     assert converged and calls > 10 and value < 1e-12
     assert_allclose(position, [2, 4], rtol=1e-6)
+
+
+def test_a_second_derivative_that_vanishes_is_zero():
+    x, w = (paddle.to_tensor([value], stop_gradient=False) for value in (1.0, 2.0))
+    (slope,) = paddle.grad(x * w, x, create_graph=True)
+    assert [g.item() for g in paddle.grad(slope * 3, [x, w])] == [0, 3]
+    assert paddle.grad(w * 3, x, allow_unused=True) == [None]

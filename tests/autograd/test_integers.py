@@ -1,4 +1,4 @@
-"""Gradients of integer tensors whose `stop_gradient` is cleared."""
+"""Gradients of integer tensors whose `stop_gradient` is cleared, and of casts to integers."""
 
 import copy
 
@@ -55,3 +55,40 @@ def test_it_is_an_ordinary_tensor_otherwise():
     ids.stop_gradient = True
     assert type(ids) is paddle.Tensor
     assert (ids + 1).stop_gradient
+
+
+def whole(x, dtype="int64"):
+    return x.astype(dtype)
+
+
+# Paddle's gradient of `float(function(x)) * 2.5 + x` at [0.5, 2.5].
+ROUND_TRIPS = {
+    "int64": (whole, [3, 3]),
+    "bool": (lambda x: paddle.cast(x, "bool"), [2, 2]),
+    "wraps around": (lambda x: whole(x, "uint8").astype("float32") * -1, [255, 255]),
+    "arithmetic": (lambda x: whole(x) * 3 + 1, [7, 7]),
+    "clip": (lambda x: whole(x).clip(0, 1), [3, 1]),
+    "truncated at each step": (lambda x: whole(x * 10).astype("float32") / 10, [1, 1]),
+    "twice": (lambda x: whole(whole(x).astype("float32") * 1.7), [4, 4]),
+    "fraction": (lambda x: x - whole(x).astype("float32"), [1.5, 1.5]),
+    "floor division": (lambda x: whole(x) // 2, [1, 1]),
+    "comparison": (lambda x: whole(x) > 1, [1, 1]),
+    "logic": (lambda x: ~whole(x, "bool") | (x > 1), [1, 1]),
+    "index": (lambda x: x.gather(whole(x / 2)), [3.5, 3.5]),
+}
+
+
+@pytest.mark.parametrize("name", ROUND_TRIPS)
+def test_through_a_cast(name):
+    function, expected = ROUND_TRIPS[name]
+    x = paddle.to_tensor([0.5, 2.5], stop_gradient=False)
+    (function(x).astype("float32") * 2.5 + x).backward()
+    assert x.grad.tolist() == expected
+
+
+def test_through_casts_in_place():
+    x = paddle.to_tensor([0.5, 2.5], stop_gradient=False)
+    y = paddle.zeros([3], "int64")
+    y[1:] = (x * 1).cast_("int64")
+    (y.cast_("float32") * 2.5).backward()
+    assert x.grad.tolist() == [2, 2]

@@ -73,3 +73,24 @@ def test_fluids_oldest_feeds_take_any_shape(static):
 def test_dot_kept_the_last_axis_in_2_4(paddle_version, version, shapes):
     paddle_version(version)
     assert [x.dot(x).shape for x in (paddle.ones([2]), paddle.ones([3, 2]))] == shapes
+
+
+@pytest.mark.parametrize(("version", "want"), [("2.6", [2, 2, 3]), ("3.3", [2, 0, 3])])
+def test_each_repeated_index_had_a_gradient_before_3(paddle_version, version, want):
+    paddle_version(version)
+    x, values = paddle.zeros([2]), paddle.ones([3]).requires_grad_()
+    x[paddle.to_tensor([0, 0, 1])] = values
+    x.backward(paddle.to_tensor([2.0, 3.0]))
+    assert values.grad.tolist() == want
+
+
+def test_a_list_of_tensors_was_converted_like_numbers_before_3(paddle_version):
+    paddle_version("2.6")
+    assert paddle.to_tensor([paddle.ones([], "float64"), 1.0]).dtype == paddle.float32
+    assert paddle.to_tensor([paddle.ones([], "int32")]).dtype == paddle.int64
+
+
+def test_cosines_took_the_norms_before_broadcasting_before_3(paddle_version):
+    paddle_version("2.6")
+    x, y = paddle.to_tensor([[3.0, 4.0]]), paddle.to_tensor([[2.0]])
+    assert paddle.nn.functional.cosine_similarity(x, y).item() == pytest.approx(1.4)

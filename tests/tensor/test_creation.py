@@ -152,3 +152,10 @@ def test_a_list_of_int32_arrays_gives_int64():
     row = np.int32([1, 2])
     assert paddle.to_tensor(row).dtype == paddle.int32
     assert paddle.to_tensor([row, row]).dtype == paddle.int64
+
+
+def test_zero_copy_shares_the_array():
+    array = np.zeros(1, "float32")
+    shared, copied = paddle.Tensor(array, zero_copy=True), paddle.Tensor(array)
+    array[0] = 9
+    assert (shared.item(), copied.item()) == (9, 0)

@@ -2,7 +2,6 @@ import numpy as np
 from ops.table import call, expr, f32, f64, i64, mask, tensor
 
 X = f32(2, 3, 4)
-FLIPPED = {"because": "torch has no negative strides, so this is a copy"}
 READS = [
     "0",
     "-1, 1",
@@ -32,10 +31,7 @@ READS = [
 
 ROWS = [
     *(expr(f"x[{index}]", x=X) for index in READS),
-    *(
-        expr(f"x[{index}]", x=X).without("sharing", **FLIPPED)
-        for index in ("::-1", "0, :, 3:0:-2", "..., -2::-3", ":, 0:2:-1")
-    ),
+    *(expr(f"x[{index}]", x=X) for index in ("::-1", "0, :, 3:0:-2", "..., -2::-3", ":, 0:2:-1")),
     expr("x[[0, 1], None, [0, 1]]", x=X).expecting(
         lambda x: x[[0, 1], None, [0, 1]], because="Paddle indexes the new axis"
     ),
@@ -65,7 +61,7 @@ ROWS = [
     call("slice", X, [0, -1], [1, -3], [9, 3]),
     call("slice", X, [1, 2], [tensor([1]), 0], tensor([2, 2], "int32")),
     call("strided_slice", X, [1, 2], [0, 1], [3, 100], [2, 2]),
-    call("strided_slice", X, [2], [3], [-5], [-1]).without("sharing", **FLIPPED),
+    call("strided_slice", X, [2], [3], [-5], [-1]),
     call("strided_slice", X, [2], [tensor(0)], [4], [tensor(3)]),
     call("narrow", X, -1, -3, 2),
     call("crop", X, [1, -1, 2], [1, 1, 1]),
