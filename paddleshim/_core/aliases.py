@@ -18,10 +18,14 @@ TensorLike: TypeAlias = Union[Tensor, Any]  # noqa: UP007
 TensorOrList: TypeAlias = Union[Tensor, Sequence[Tensor], Any]  # noqa: UP007
 #: A number, or a tensor of one element.
 ScalarLike: TypeAlias = float | np.number | Tensor
+#: An int, or a tensor of one element.
+IntLike: TypeAlias = int | np.integer | Tensor
 #: One int or several, such as axes or strides. A tensor may stand for any of them, or for all.
-IntsLike: TypeAlias = int | np.integer | Sequence[int | np.integer | Tensor] | np.ndarray | Tensor
+IntsLike: TypeAlias = IntLike | Sequence[IntLike] | np.ndarray
+#: `"SAME"`, `"VALID"`, one int, or for each axis an int or a pair of them.
+PaddingLike: TypeAlias = str | IntsLike | Sequence[Sequence[int]]
 #: The size of each axis. Where a size may be unknown, that is None or -1.
-ShapeLike: TypeAlias = Sequence[int | np.integer | Tensor | None] | np.ndarray | Tensor
+ShapeLike: TypeAlias = Sequence[IntLike | None] | np.ndarray | Tensor
 #: `paddle.float32`, `"float32"` or `np.float32`. None asks for the default, where there is one.
 DTypeLike: TypeAlias = DataType | VarType | str | np.dtype | type | None
 #: `paddle.CUDAPlace(0)` or `"gpu:0"`. None is the current device.

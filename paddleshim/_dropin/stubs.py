@@ -36,7 +36,7 @@ _AS_GIVEN = {
     "torch.Tensor": "TensorLike",
     "Tensors": "Sequence[TensorLike]",
     "Operand": "TensorLike",
-    "Int": "int | Tensor",
+    "Int": "IntLike",
     "Scalar": "ScalarLike",
     "Ints": "IntsLike",
     "DType": "DTypeLike",
@@ -163,6 +163,8 @@ def _module_stub(module: ModuleType, root: str, spelled_out: dict[Any, tuple[str
             package, _, child = member.__name__.rpartition(".")
             if package.startswith("paddleshim"):
                 stub.offer(name, package, child)
+        elif type(member).__module__ in ("typing", "types", "__future__"):
+            continue  # it is there for the annotations
         elif not (inspect.isfunction(member) or inspect.isclass(member)):
             kind = type(member)
             if _is_ours(kind):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import numbers
-from typing import Any
+from typing import Any, TypeAlias
 
 from paddleshim._core.namespace import export
 from paddleshim.framework.initializers.base import Initializer
@@ -66,6 +66,10 @@ class ParamAttr:
         if isinstance(arg, WeightDecayRegularizer):
             return ParamAttr(regularizer=arg)
         raise TypeError(f"cannot make a ParamAttr from {type(arg).__name__}")
+
+
+#: What a `weight_attr` may be. A string is the parameter's name, and False asks for no parameter.
+ParamAttrLike: TypeAlias = ParamAttr | Initializer | WeightDecayRegularizer | str | bool | None
 
 
 export(globals())
