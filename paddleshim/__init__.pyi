@@ -47,48 +47,48 @@ from paddleshim.tensor import (abs as abs, abs_ as abs_, acos as acos, acos_ as 
     atan as atan, atan2 as atan2, atan_ as atan_, atanh as atanh, atanh_ as atanh_, baddbmm as baddbmm, baddbmm_ as baddbmm_, bartlett_window as
     bartlett_window, bincount as bincount, binomial as binomial, bitwise_and_ as bitwise_and_, bitwise_not_ as _bitwise_invert_, bitwise_not_ as bitwise_not_,
     bitwise_or_ as bitwise_or_, bitwise_xor_ as bitwise_xor_, blackman_window as blackman_window, block_diag as block_diag, bmm as bmm, broadcast_tensors as
-    broadcast_tensors, broadcast_to as broadcast_to, bucketize as bucketize, cartesian_prod as cartesian_prod, cast as cast, cast_ as cast_, cdist as cdist,
-    ceil as ceil, ceil_ as ceil_, cholesky as cholesky, clip as _clamp, clip as clip, clip_ as _clamp_, clip_ as clip_, clone as clone, combinations as
-    combinations, complex as complex, concat as _cat, concat as _concatenate, concat as concat, conj as conj, copysign as copysign, copysign_ as copysign_, cos
-    as cos, cos_ as cos_, cosh as cosh, cosh_ as cosh_, count_nonzero as count_nonzero, cross as cross, cummax as cummax, cummin as cummin, cumprod as cumprod,
-    cumsum as cumsum, cumulative_trapezoid as cumulative_trapezoid, deg2rad as deg2rad, diag as diag, diag_embed as diag_embed, diagonal as diagonal, diff as
-    diff, digamma as digamma, digamma_ as digamma_, dist as dist, divide as _div, divide as divide, divide_ as _div_, divide_ as divide_, dot as dot, eigvalsh
-    as eigvalsh, empty as empty, empty_like as empty_like, equal as _eq, equal as equal, equal_ as equal_, equal_all as equal_all, erf as erf, erf_ as erf_,
-    erfinv as erfinv, erfinv_ as erfinv_, exp as exp, exp_ as exp_, expand as expand, expand_as as expand_as, expm1 as expm1, expm1_ as expm1_, eye as eye,
-    flatten as flatten, flatten_ as flatten_, flip as flip, floor as floor, floor_ as floor_, floor_divide as floor_divide, floor_divide_ as floor_divide_, fmax
-    as fmax, fmin as fmin, frac as frac, frac_ as frac_, frexp as frexp, full as full, full_like as full_like, gammainc as gammainc, gammainc_ as gammainc_,
-    gammaincc as gammaincc, gammaincc_ as gammaincc_, gather_nd as gather_nd, gcd as gcd, gcd_ as gcd_, greater_equal as _ge, greater_equal as greater_equal,
-    greater_equal_ as greater_equal_, greater_than as _greater, greater_than as _gt, greater_than as greater_than, greater_than_ as greater_than_,
-    hamming_window as hamming_window, hann_window as hann_window, heaviside as heaviside, histogram as histogram, histogram_bin_edges as histogram_bin_edges,
-    histogramdd as histogramdd, hypot as hypot, hypot_ as hypot_, i0 as i0, i0_ as i0_, i0e as i0e, i1 as i1, i1e as i1e, imag as imag, index_add as index_add,
-    index_add_ as index_add_, index_fill as index_fill, index_fill_ as index_fill_, index_put as index_put, index_put_ as index_put_, index_sample as
-    index_sample, index_select as index_select, inner as inner, inverse as inverse, is_empty as is_empty, isclose as isclose, isfinite as isfinite, isin as
-    isin, isinf as isinf, isnan as isnan, isneginf as isneginf, isposinf as isposinf, isreal as isreal, kaiser_window as kaiser_window, kron as kron, lcm as
-    lcm, lcm_ as lcm_, ldexp as ldexp, ldexp_ as ldexp_, lerp as lerp, lerp_ as lerp_, less_equal as _le, less_equal as less_equal, less_equal_ as less_equal_,
-    less_than as _less, less_than as _lt, less_than as less_than, less_than_ as _less_, less_than_ as less_than_, lgamma as _gammaln, lgamma as lgamma, lgamma_
-    as _gammaln_, lgamma_ as lgamma_, linspace as linspace, log as log, log10 as log10, log10_ as log10_, log1p as log1p, log1p_ as log1p_, log2 as log2, log2_
-    as log2_, log_ as log_, logaddexp as logaddexp, logcumsumexp as logcumsumexp, logical_and as logical_and, logical_and_ as logical_and_, logical_not as
-    logical_not, logical_not_ as logical_not_, logical_or as logical_or, logical_or_ as logical_or_, logical_xor as logical_xor, logical_xor_ as logical_xor_,
-    logit as logit, logit_ as logit_, logsumexp as logsumexp, masked_fill as masked_fill, masked_fill_ as masked_fill_, masked_scatter as masked_scatter,
-    masked_scatter_ as masked_scatter_, masked_select as masked_select, matmul as matmul, max as max, maximum as maximum, mean as mean, median as median, min as
-    min, minimum as minimum, mode as mode, msort as msort, multigammaln as multigammaln, multigammaln_ as multigammaln_, multinomial as multinomial, multiplex
-    as multiplex, multiply as _mul, multiply as multiply, multiply_ as _mul_, multiply_ as multiply_, mv as mv, nan_to_num as nan_to_num, nan_to_num_ as
-    nan_to_num_, nanmean as nanmean, nansum as nansum, neg as neg, neg_ as neg_, nextafter as nextafter, nonzero as nonzero, normal as normal, not_equal as _ne,
-    not_equal as not_equal, not_equal_ as not_equal_, numel as numel, ones as ones, ones_like as ones_like, outer as _ger, outer as outer, pdist as pdist,
-    poisson as poisson, polar as polar, polygamma as polygamma, polygamma_ as polygamma_, pow as pow, pow_ as pow_, quantile as quantile, rad2deg as rad2deg,
-    rand as rand, rand_like as rand_like, randint as randint, randn as randn, randn_like as randn_like, randperm as randperm, range as range, real as real,
-    reciprocal as reciprocal, reciprocal_ as reciprocal_, reduce_as as reduce_as, remainder as _floor_mod, remainder as _mod, remainder as remainder, remainder_
-    as _floor_mod_, remainder_ as _mod_, remainder_ as remainder_, renorm as renorm, renorm_ as renorm_, reshape as reshape, reshape_ as reshape_, reverse as
+    broadcast_tensors, broadcast_to as broadcast_to, bucketize as bucketize, cartesian_prod as cartesian_prod, cast_ as cast_, cdist as cdist, ceil as ceil,
+    ceil_ as ceil_, cholesky as cholesky, clip as _clamp, clip as clip, clip_ as _clamp_, clip_ as clip_, clone as clone, combinations as combinations, complex
+    as complex, concat as _cat, concat as _concatenate, concat as concat, conj as conj, copysign as copysign, copysign_ as copysign_, cos as cos, cos_ as cos_,
+    cosh as cosh, cosh_ as cosh_, count_nonzero as count_nonzero, cross as cross, cummax as cummax, cummin as cummin, cumprod as cumprod, cumsum as cumsum,
+    cumulative_trapezoid as cumulative_trapezoid, deg2rad as deg2rad, diag as diag, diag_embed as diag_embed, diagonal as diagonal, diff as diff, digamma as
+    digamma, digamma_ as digamma_, dist as dist, divide as _div, divide as divide, divide_ as _div_, divide_ as divide_, dot as dot, eigvalsh as eigvalsh, empty
+    as empty, empty_like as empty_like, equal as _eq, equal as equal, equal_ as equal_, equal_all as equal_all, erf as erf, erf_ as erf_, erfinv as erfinv,
+    erfinv_ as erfinv_, exp as exp, exp_ as exp_, expand as expand, expand_as as expand_as, expm1 as expm1, expm1_ as expm1_, eye as eye, flatten as flatten,
+    flatten_ as flatten_, flip as flip, floor as floor, floor_ as floor_, floor_divide as floor_divide, floor_divide_ as floor_divide_, fmax as fmax, fmin as
+    fmin, frac as frac, frac_ as frac_, frexp as frexp, full as full, full_like as full_like, gammainc as gammainc, gammainc_ as gammainc_, gammaincc as
+    gammaincc, gammaincc_ as gammaincc_, gather_nd as gather_nd, gcd as gcd, gcd_ as gcd_, greater_equal as _ge, greater_equal as greater_equal, greater_equal_
+    as greater_equal_, greater_than as _greater, greater_than as _gt, greater_than as greater_than, greater_than_ as greater_than_, hamming_window as
+    hamming_window, hann_window as hann_window, heaviside as heaviside, histogram as histogram, histogram_bin_edges as histogram_bin_edges, histogramdd as
+    histogramdd, hypot as hypot, hypot_ as hypot_, i0 as i0, i0_ as i0_, i0e as i0e, i1 as i1, i1e as i1e, imag as imag, index_add as index_add, index_add_ as
+    index_add_, index_fill as index_fill, index_fill_ as index_fill_, index_put as index_put, index_put_ as index_put_, index_sample as index_sample,
+    index_select as index_select, inner as inner, inverse as inverse, is_empty as is_empty, isclose as isclose, isfinite as isfinite, isin as isin, isinf as
+    isinf, isnan as isnan, isneginf as isneginf, isposinf as isposinf, isreal as isreal, kaiser_window as kaiser_window, kron as kron, lcm as lcm, lcm_ as lcm_,
+    ldexp as ldexp, ldexp_ as ldexp_, lerp as lerp, lerp_ as lerp_, less_equal as _le, less_equal as less_equal, less_equal_ as less_equal_, less_than as _less,
+    less_than as _lt, less_than as less_than, less_than_ as _less_, less_than_ as less_than_, lgamma as _gammaln, lgamma as lgamma, lgamma_ as _gammaln_,
+    lgamma_ as lgamma_, linspace as linspace, log as log, log10 as log10, log10_ as log10_, log1p as log1p, log1p_ as log1p_, log2 as log2, log2_ as log2_, log_
+    as log_, logaddexp as logaddexp, logcumsumexp as logcumsumexp, logical_and as logical_and, logical_and_ as logical_and_, logical_not as logical_not,
+    logical_not_ as logical_not_, logical_or as logical_or, logical_or_ as logical_or_, logical_xor as logical_xor, logical_xor_ as logical_xor_, logit as
+    logit, logit_ as logit_, logsumexp as logsumexp, masked_fill as masked_fill, masked_fill_ as masked_fill_, masked_scatter as masked_scatter, masked_scatter_
+    as masked_scatter_, masked_select as masked_select, matmul as matmul, max as max, maximum as maximum, mean as mean, median as median, min as min, minimum as
+    minimum, mode as mode, msort as msort, multigammaln as multigammaln, multigammaln_ as multigammaln_, multinomial as multinomial, multiplex as multiplex,
+    multiply as _mul, multiply as multiply, multiply_ as _mul_, multiply_ as multiply_, mv as mv, nan_to_num as nan_to_num, nan_to_num_ as nan_to_num_, nanmean
+    as nanmean, nansum as nansum, neg as neg, neg_ as neg_, nextafter as nextafter, nonzero as nonzero, normal as normal, not_equal as _ne, not_equal as
+    not_equal, not_equal_ as not_equal_, numel as numel, ones as ones, ones_like as ones_like, outer as _ger, outer as outer, pdist as pdist, poisson as
+    poisson, polar as polar, polygamma as polygamma, polygamma_ as polygamma_, pow as pow, pow_ as pow_, quantile as quantile, rad2deg as rad2deg, rand as rand,
+    rand_like as rand_like, randint as randint, randn as randn, randn_like as randn_like, randperm as randperm, range as range, real as real, reciprocal as
+    reciprocal, reciprocal_ as reciprocal_, reduce_as as reduce_as, remainder as _floor_mod, remainder as _mod, remainder as remainder, remainder_ as
+    _floor_mod_, remainder_ as _mod_, remainder_ as remainder_, renorm as renorm, renorm_ as renorm_, reshape as reshape, reshape_ as reshape_, reverse as
     reverse, roll as roll, round as round, round_ as round_, rsqrt as rsqrt, rsqrt_ as rsqrt_, scale_ as scale_, scatter_ as scatter_, scatter_add_ as
     scatter_add_, scatter_nd_add as scatter_nd_add, searchsorted as searchsorted, shard_index as shard_index, sigmoid as sigmoid, sigmoid_ as sigmoid_, sign as
     _sgn, sign as sign, signbit as signbit, sin as sin, sin_ as sin_, sinc as sinc, sinc_ as sinc_, sinh as sinh, sinh_ as sinh_, slice as slice, slice_scatter
     as slice_scatter, softmax as softmax, sqrt as sqrt, sqrt_ as sqrt_, square as square, square_ as square_, squeeze_ as squeeze_, stack as stack,
-    standard_gamma as standard_gamma, standard_normal as standard_normal, stanh as stanh, strided_slice as strided_slice, subtract as _sub, subtract as
-    subtract, subtract_ as _sub_, subtract_ as subtract_, sum as sum, swapaxes as swapaxes, swapdims as swapdims, t_ as t_, take as take, take_along_axis as
-    take_along_axis, take_along_dim as take_along_dim, tan as tan, tan_ as tan_, tanh as tanh, tanh_ as tanh_, tensor_split as tensor_split, tile as tile, topk
-    as topk, trace as trace, transpose as transpose, transpose_ as transpose_, trapezoid as trapezoid, tril as tril, tril_ as tril_, triu as triu, triu_ as
-    triu_, true_divide as true_divide, trunc_ as trunc_, unbind as unbind, unflatten as unflatten, unfold as unfold, uniform as uniform, unsqueeze as unsqueeze,
-    unsqueeze_ as unsqueeze_, unstack as unstack, vander as vander, var as var, vecdot as vecdot, where as where, zeros as zeros, zeros_like as zeros_like)
+    standard_gamma as standard_gamma, standard_normal as standard_normal, stanh as stanh, subtract as _sub, subtract as subtract, subtract_ as _sub_, subtract_
+    as subtract_, sum as sum, swapaxes as swapaxes, swapdims as swapdims, t_ as t_, take as take, take_along_axis as take_along_axis, take_along_dim as
+    take_along_dim, tan as tan, tan_ as tan_, tanh as tanh, tanh_ as tanh_, tensor_split as tensor_split, tile as tile, topk as topk, trace as trace, transpose
+    as transpose, transpose_ as transpose_, trapezoid as trapezoid, tril as tril, tril_ as tril_, triu as triu, triu_ as triu_, true_divide as true_divide,
+    trunc_ as trunc_, unbind as unbind, unflatten as unflatten, unfold as unfold, uniform as uniform, unsqueeze as unsqueeze, unsqueeze_ as unsqueeze_, unstack
+    as unstack, vander as vander, var as var, vecdot as vecdot, where as where, zeros as zeros, zeros_like as zeros_like)
 from paddleshim.tensor.arithmetic import (add_n as add_n, broadcast_shape as broadcast_shape, broadcast_shapes as broadcast_shapes, increment as increment,
     positive as positive, scale as scale)
 from paddleshim.tensor.array import (array_length as array_length, array_read as array_read, array_write as array_write, create_array as create_array,
@@ -104,15 +104,15 @@ from paddleshim.tensor.gathering import (gather as gather, put_along_axis as put
     scatter_add as scatter_add, scatter_nd as scatter_nd, scatter_reduce as scatter_reduce)
 from paddleshim.tensor.generator import (Generator as Generator, get_cuda_rng_state as get_cuda_rng_state, get_rng_state as get_rng_state, seed as _manual_seed,
     seed as seed, set_cuda_rng_state as set_cuda_rng_state, set_rng_state as set_rng_state)
-from paddleshim.tensor.indexing import (crop as crop, narrow as narrow, select_scatter as select_scatter)
+from paddleshim.tensor.indexing import (crop as crop, narrow as narrow, select_scatter as select_scatter, strided_slice as strided_slice)
 from paddleshim.tensor.linalg import (norm as norm)
 from paddleshim.tensor.logic import (bitwise_and as bitwise_and, bitwise_left_shift as bitwise_left_shift, bitwise_left_shift_ as bitwise_left_shift_,
     bitwise_not as _bitwise_invert, bitwise_not as bitwise_not, bitwise_or as bitwise_or, bitwise_right_shift as bitwise_right_shift, bitwise_right_shift_ as
     bitwise_right_shift_, bitwise_xor as bitwise_xor)
-from paddleshim.tensor.manipulation import (astype as astype, atleast_1d as atleast_1d, atleast_2d as atleast_2d, atleast_3d as atleast_3d, chunk as chunk,
-    column_stack as column_stack, dsplit as dsplit, dstack as dstack, hsplit as hsplit, hstack as hstack, meshgrid as meshgrid, moveaxis as moveaxis, permute as
-    permute, ravel as ravel, rot90 as rot90, split as split, squeeze as squeeze, view as view, view_as as view_as, view_as_complex as view_as_complex,
-    view_as_real as view_as_real, vsplit as vsplit, vstack as _row_stack, vstack as vstack)
+from paddleshim.tensor.manipulation import (astype as astype, atleast_1d as atleast_1d, atleast_2d as atleast_2d, atleast_3d as atleast_3d, cast as cast, chunk
+    as chunk, column_stack as column_stack, dsplit as dsplit, dstack as dstack, hsplit as hsplit, hstack as hstack, meshgrid as meshgrid, moveaxis as moveaxis,
+    permute as permute, ravel as ravel, rot90 as rot90, split as split, squeeze as squeeze, view as view, view_as as view_as, view_as_complex as
+    view_as_complex, view_as_real as view_as_real, vsplit as vsplit, vstack as _row_stack, vstack as vstack)
 from paddleshim.tensor.mapped import (MmapStorage as MmapStorage)
 from paddleshim.tensor.math import (negative as negative, trunc as trunc)
 from paddleshim.tensor.products import (einsum as einsum, matrix_transpose as matrix_transpose, mm as mm, t as t, tensordot as tensordot)

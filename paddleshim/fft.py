@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from paddleshim._core.aliases import DTypeLike, IntsLike, TensorLike
 from paddleshim._core.arguments import NotATensorError
 from paddleshim._core.call_forms import placed
 from paddleshim._core.dtype import default_dtype
@@ -154,14 +155,14 @@ def _frequencies(ranges: Sequence[tuple[int, int]], n: int, d: float, dtype: Any
 
 @public(out=True)
 @placed
-def fftfreq(n: int, d: float = 1.0, dtype: Any = None, name: str | None = None) -> Any:
+def fftfreq(n: int, d: float = 1.0, dtype: DTypeLike = None, name: str | None = None) -> TensorLike:
     """The frequency of each element of `fft`, for `n` samples that are `d` apart."""
     return _frequencies([(0, (n + 1) // 2), (-(n // 2), 0)], n, d, dtype)
 
 
 @public(out=True)
 @placed
-def rfftfreq(n: int, d: float = 1.0, dtype: Any = None, name: str | None = None) -> Any:
+def rfftfreq(n: int, d: float = 1.0, dtype: Any = None, name: str | None = None) -> TensorLike:
     """The frequency of each element of `rfft`, for `n` samples that are `d` apart."""
     return _frequencies([(0, n // 2 + 1)], n, d, dtype)
 
@@ -174,13 +175,13 @@ def _shift(x: Any, axes: Any, inverse: bool) -> Any:
 
 
 @public(aliases=_AXES)
-def fftshift(x: TensorBase, axes: Any = None, name: str | None = None) -> Any:
+def fftshift(x: TensorBase, axes: IntsLike | None = None, name: str | None = None) -> TensorLike:
     """Roll the zero frequency to the middle of `axes`, by default all."""
     return _shift(x, axes, inverse=False)
 
 
 @public(aliases=_AXES)
-def ifftshift(x: TensorBase, axes: Any = None, name: str | None = None) -> Any:
+def ifftshift(x: TensorBase, axes: IntsLike | None = None, name: str | None = None) -> TensorLike:
     """The inverse of `fftshift`."""
     return _shift(x, axes, inverse=True)
 

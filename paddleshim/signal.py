@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
@@ -39,7 +40,7 @@ def _centred_window(window: Any, win_length: int | None, n_fft: int, like: Tenso
 @public
 def frame(
     x: TensorBase, frame_length: int, hop_length: int, axis: int = -1, name: str | None = None
-) -> Any:
+) -> TensorLike:
     """Overlapping slices: `[..., frame_length, frames]`, or `[frames, frame_length, ...]`."""
     check_choice("axis", axis, (0, -1))
     lengths = _positive("frame_length", frame_length), _positive("hop_length", hop_length)
@@ -65,7 +66,7 @@ def stft(
     normalized: bool = False,
     onesided: bool | None = None,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """The short-time Fourier transform of a signal or a batch: `[..., frequencies, frames]`."""
     if x.ndim not in (1, 2):
         raise AssertedError(f"the signal must be 1-D or 2-D, but it is {describe(x)}")
@@ -98,7 +99,7 @@ def istft(
     length: int | None = None,
     return_complex: bool = False,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """The signal whose `stft` is nearest to `x`. As in Paddle, `length` cuts but never extends."""
     if not x._spec.dtype.is_complex:
         raise TypeError(f"the spectrogram must be complex, but it is {describe(x)}")

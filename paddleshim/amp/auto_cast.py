@@ -11,6 +11,7 @@ import torch
 
 from paddleshim._core import autocast as _policy
 from paddleshim._core import errors
+from paddleshim._core.aliases import DTypeLike
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.kernel import cast
 from paddleshim._core.mode import mode
@@ -36,7 +37,7 @@ def auto_cast(
     custom_white_list: Collection[str] | None = None,
     custom_black_list: Collection[str] | None = None,
     level: str = "O1",
-    dtype: Any = "float16",
+    dtype: DTypeLike = "float16",
     use_promote: bool = True,
 ) -> Iterator[None]:
     """Within it, operators on the white list run in `dtype` and those on the black in float32.
@@ -63,7 +64,7 @@ def auto_cast(
 
 
 def autocast(
-    device_type: Any, dtype: Any = "float16", enabled: bool = True, cache_enabled: bool = True
+    device_type: Any, dtype: DTypeLike = "float16", enabled: bool = True, cache_enabled: bool = True
 ) -> Any:
     """`auto_cast`, as torch spells it, for the current device. `cache_enabled` is a hint."""
     return auto_cast(enabled, dtype=dtype)
@@ -136,7 +137,7 @@ def decorate(
     models: Any,
     optimizers: Any = None,
     level: str = "O1",
-    dtype: Any = "float16",
+    dtype: DTypeLike = "float16",
     master_weight: bool | None = None,
     save_dtype: str | None = None,
     master_grad: bool = False,

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import Tensor
 from paddleshim._kernels import numerics
@@ -31,11 +32,11 @@ class DebugMode(enum.Enum):
 
 
 def check_numerics(
-    tensor: Any,
+    tensor: TensorLike,
     op_type: str,
     var_name: str,
     debug_mode: DebugMode = DebugMode.CHECK_NAN_INF_AND_ABORT,
-) -> Any:
+) -> Sequence[TensorLike]:
     """Check one tensor. Gives its counts of NaN, infinity and zero, and its max, min and mean."""
     return numerics.check_numerics(tensor, op_type, var_name, debug_mode.value)
 

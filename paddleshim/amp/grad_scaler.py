@@ -9,6 +9,7 @@ import numpy as np
 
 from paddleshim._core import autocast as _policy
 from paddleshim._core import errors, unique_name
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.kernel import cast
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
@@ -76,7 +77,7 @@ class AmpScaler:
         self._unscaled: dict[int, Any] = {}
         self._stepped: set[int] = set()
 
-    def scale(self, var: Any) -> Any:
+    def scale(self, var: TensorLike) -> TensorLike:
         """`var` times the scale. A dynamic scaler turns itself off unless float16 is in use."""
         if not isinstance(var, TensorBase):
             raise TypeError(f"scale takes a Tensor, but received {type(var).__name__}")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.aliases import DTypeLike, TensorLike
 from paddleshim._core.namespace import export
 from paddleshim.audio.functional import compute_fbank_matrix, create_dct, get_window, power_to_db
 from paddleshim.nn import Layer
@@ -22,7 +23,7 @@ class Spectrogram(Layer):
         power: float = 1.0,
         center: bool = True,
         pad_mode: str = "reflect",
-        dtype: Any = "float32",
+        dtype: DTypeLike = "float32",
     ) -> None:
         super().__init__()
         if power <= 0:
@@ -32,7 +33,7 @@ class Spectrogram(Layer):
         self._lengths = n_fft, hop_length, win_length
         self.register_buffer("fft_window", get_window(window, win_length, dtype=dtype))
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: TensorLike) -> TensorLike:
         return stft(x, *self._lengths, self.fft_window, *self._edges).abs() ** self.power
 
 
@@ -54,7 +55,7 @@ class MelSpectrogram(Layer):
         f_max: float | None = None,
         htk: bool = False,
         norm: Any = "slaney",
-        dtype: Any = "float32",
+        dtype: DTypeLike = "float32",
     ) -> None:
         super().__init__()
         self.n_mels, self.f_min, self.f_max, self.htk, self.norm = n_mels, f_min, f_max, htk, norm
@@ -63,7 +64,7 @@ class MelSpectrogram(Layer):
         scale = n_mels, f_min, sr // 2 if f_max is None else f_max, htk, norm
         self.register_buffer("fbank_matrix", compute_fbank_matrix(sr, n_fft, *scale, dtype))
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: TensorLike) -> TensorLike:
         return self.fbank_matrix @ self._spectrogram(x)
 
 
@@ -88,14 +89,14 @@ class LogMelSpectrogram(Layer):
         ref_value: float = 1.0,
         amin: float = 1e-10,
         top_db: float | None = None,
-        dtype: Any = "float32",
+        dtype: DTypeLike = "float32",
     ) -> None:
         super().__init__()
         self.ref_value, self.amin, self.top_db = ref_value, amin, top_db
         frames = n_fft, hop_length, win_length, window, power, center, pad_mode
         self._melspectrogram = MelSpectrogram(sr, *frames, n_mels, f_min, f_max, htk, norm, dtype)
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: TensorLike) -> TensorLike:
         return power_to_db(self._melspectrogram(x), self.ref_value, self.amin, self.top_db)
 
 
@@ -121,7 +122,7 @@ class MFCC(Layer):
         ref_value: float = 1.0,
         amin: float = 1e-10,
         top_db: float | None = None,
-        dtype: Any = "float32",
+        dtype: DTypeLike = "float32",
     ) -> None:
         super().__init__()
         if n_mfcc > n_mels:
@@ -131,7 +132,7 @@ class MFCC(Layer):
         self._log_melspectrogram = LogMelSpectrogram(sr, *options)
         self.register_buffer("dct_matrix", create_dct(n_mfcc, n_mels, dtype=dtype))
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: TensorLike) -> TensorLike:
         return self.dct_matrix.t() @ self._log_melspectrogram(x)
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from paddleshim._core import nest
+from paddleshim._core.aliases import TensorLike, TensorOrList
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase, describe
 from paddleshim.autograd.lazy_matrix import LazyMatrix
@@ -75,12 +76,12 @@ def _blocks(kind: type[Jacobian], ys: Any, xs: Any, batch_axis: int | None) -> A
     return kind(ys, xs, batch_axis is not None)
 
 
-def jacobian(ys: Any, xs: Any, batch_axis: int | None = None) -> Any:
+def jacobian(ys: TensorOrList, xs: TensorOrList, batch_axis: int | None = None) -> Any:
     """The lazy Jacobian of `ys` for `xs`. Sequences give a tuple of blocks, `ys` outermost."""
     return _blocks(Jacobian, ys, xs, batch_axis)
 
 
-def hessian(ys: Any, xs: Any, batch_axis: int | None = None) -> Any:
+def hessian(ys: TensorLike, xs: TensorOrList, batch_axis: int | None = None) -> Any:
     """The lazy Hessian of `ys`, which has one element, or one for each sample of a batch."""
     if math.prod(ys.shape[batch_axis is not None :]) != 1:
         raise ValueError(f"hessian needs one element for each sample, but ys is {describe(ys)}")

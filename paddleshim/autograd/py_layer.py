@@ -11,6 +11,7 @@ from typing import Any
 import torch
 
 from paddleshim._core import nest
+from paddleshim._core.aliases import TensorOrList
 from paddleshim._core.arguments import Tensors, leaves, map_tree
 from paddleshim._core.kernel import Kernel
 from paddleshim._core.mode import mode
@@ -179,11 +180,11 @@ class PyLayer:
     """
 
     @staticmethod
-    def forward(ctx: PyLayerContext, *args: Any, **kwargs: Any) -> Any:
+    def forward(ctx: PyLayerContext, *args: Any, **kwargs: Any) -> TensorOrList:
         raise NotImplementedError("a PyLayer must define forward")
 
     @staticmethod
-    def backward(ctx: PyLayerContext, *args: Any) -> Any:
+    def backward(ctx: PyLayerContext, *args: Any) -> TensorOrList:
         raise _MissingBackwardError("a PyLayer must define backward")
 
     @classmethod

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from paddleshim._core.aliases import TensorOrList
 from paddleshim._core.errors import reverse_pass
 from paddleshim._core.integer_gradients import as_gradient_of, in_graph
 from paddleshim._core.mode import outside_torch_autocast
@@ -52,7 +53,7 @@ def _refuse_drawing(path: str | None) -> None:
 
 
 def backward(
-    tensors: Any,
+    tensors: TensorOrList,
     grad_tensors: Any = None,
     retain_graph: bool = False,
     *,

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 
 from paddleshim import pir
+from paddleshim._core.aliases import PlaceLike
 from paddleshim._core.dtype import DataType, VarType
 from paddleshim._core.errors import EOFException, check_choice
 from paddleshim._core.namespace import reexport
@@ -108,12 +109,12 @@ def device_memory_stat_peak_value(stat_type: str, device_id: int) -> int:
     return _memory_statistic(stat_type, device_id, "peak")
 
 
-def is_float16_supported(place: Any) -> bool:
+def is_float16_supported(place: PlaceLike) -> bool:
     """Whether `place` has hardware for float16."""
     return as_device(place).type == "cuda"
 
 
-def is_bfloat16_supported(place: Any) -> bool:
+def is_bfloat16_supported(place: PlaceLike) -> bool:
     """Whether `place` has hardware for bfloat16."""
     device = as_device(place)
     return device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0)

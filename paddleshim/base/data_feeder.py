@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import Any
 
+from paddleshim._core.aliases import DTypeLike
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.recorder import in_dynamic_mode
 
 
-def convert_dtype(dtype: Any) -> str:
+def convert_dtype(dtype: DTypeLike) -> str:
     """The name of the numpy dtype that carries a dtype: "uint16" for bfloat16."""
     name = dtype_name(dtype)
     return "uint16" if name == "bfloat16" else name

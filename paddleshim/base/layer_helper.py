@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from paddleshim._core import unique_name
+from paddleshim._core.aliases import DTypeLike, TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._core.nest import listed
 from paddleshim._core.tensor import Tensor
@@ -44,7 +45,7 @@ class LayerHelper:
         """The tensors in an argument, as a list."""
         return list(listed(self.kwargs.get(input_param_name, [])))
 
-    def input(self, input_param_name: str = "input") -> Any:
+    def input(self, input_param_name: str = "input") -> TensorLike:
         """The one tensor in an argument."""
         inputs = self.multiple_input(input_param_name)
         if len(inputs) != 1:
@@ -75,7 +76,7 @@ class LayerHelper:
             parameter.stop_gradient = True
         return parameter
 
-    def get_parameter(self, name: str) -> Any:
+    def get_parameter(self, name: str) -> TensorLike:
         """The main program's parameter of that name."""
         for parameter in self.main_program.all_parameters():
             if parameter.name == name:
@@ -91,7 +92,7 @@ class LayerHelper:
         return self.main_program.global_block().create_var(persistable=persistable, **kwargs)
 
     def create_variable_for_type_inference(
-        self, dtype: Any, stop_gradient: bool = False, shape: Sequence[int] | None = None
+        self, dtype: DTypeLike, stop_gradient: bool = False, shape: Sequence[int] | None = None
     ) -> Any:
         """An output for `append_op` to fill."""
         if in_dynamic_mode():
@@ -127,7 +128,7 @@ class LayerHelper:
             return input_var
         return self._apply("elementwise_add", {"axis": dim_start}, X=input_var, Y=bias)
 
-    def append_activation(self, input_var: Any) -> Any:
+    def append_activation(self, input_var: TensorLike) -> TensorLike:
         """Apply the operator that the layer's `act` names, if any."""
         act = self.kwargs.get("act")
         if not isinstance(act, (str, type(None))):

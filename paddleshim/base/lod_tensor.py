@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from paddleshim._core.aliases import PlaceLike
 from paddleshim._core.namespace import export
 from paddleshim._ir.scope import DenseTensor
 
@@ -17,7 +18,7 @@ _Lengths = Sequence[Sequence[int]]
 class _Sequences(DenseTensor):
     """Each level's lengths group the items of the next level, and the last level's the rows."""
 
-    def __init__(self, rows: Any, lengths: _Lengths, place: Any) -> None:
+    def __init__(self, rows: Any, lengths: _Lengths, place: PlaceLike) -> None:
         super().__init__()
         self.set(rows, place)
         self._lengths = [list(level) for level in lengths]
@@ -38,7 +39,7 @@ class _Sequences(DenseTensor):
         return list(map(sum, self._lengths)) == counts[1:]
 
 
-def create_lod_tensor(data: Any, recursive_seq_lens: _Lengths, place: Any) -> DenseTensor:
+def create_lod_tensor(data: Any, recursive_seq_lens: _Lengths, place: PlaceLike) -> DenseTensor:
     """A tensor of the rows of an array, or of a list of sequences, with their lengths."""
     if isinstance(data, list):
         if [list(map(len, data))] != [list(level) for level in recursive_seq_lens]:
@@ -50,7 +51,7 @@ def create_lod_tensor(data: Any, recursive_seq_lens: _Lengths, place: Any) -> De
 
 
 def create_random_int_lodtensor(
-    recursive_seq_lens: _Lengths, base_shape: Sequence[int], place: Any, low: int, high: int
+    recursive_seq_lens: _Lengths, base_shape: Sequence[int], place: PlaceLike, low: int, high: int
 ) -> DenseTensor:
     """Sequences of integers from `low` to `high` inclusive, drawn by numpy."""
     rows = np.random.randint(low, high + 1, [sum(recursive_seq_lens[-1]), *base_shape])

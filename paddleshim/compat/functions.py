@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+from paddleshim._core.aliases import TensorLike, TensorOrList
 from paddleshim._core.kernel import Function, cast
 from paddleshim._core.namespace import export
 from paddleshim._core.spec import UNKNOWN
@@ -61,7 +62,7 @@ def _delivered(result: Any, out: Any) -> Any:
     return out if single else type(result)(*out)
 
 
-def equal(input: Any, other: Any) -> bool:
+def equal(input: TensorLike, other: TensorLike) -> bool:
     """Whether two tensors have one shape and equal elements, whatever their dtypes."""
     dtype = torch.promote_types(input._spec.dtype, other._spec.dtype)
     return bool(logic.equal_all(cast(input, dtype), cast(other, dtype)))
@@ -94,12 +95,12 @@ _max = _extreme(reduction.max, search.argmax, elementwise.maximum)
 _min = _extreme(reduction.min, search.argmin, elementwise.minimum)
 
 
-def max(input: Any, *args: Any, out: Any = None, **kwargs: Any) -> Any:
+def max(input: TensorLike, *args: Any, out: Any = None, **kwargs: Any) -> Any:
     """The largest element; the larger of it and `other`; or along `dim`, values and indices."""
     return _delivered(_max(input, *args, **kwargs), out)
 
 
-def min(input: Any, *args: Any, out: Any = None, **kwargs: Any) -> Any:
+def min(input: TensorLike, *args: Any, out: Any = None, **kwargs: Any) -> Any:
     """The smallest element; the smaller of it and `other`; or along `dim`, values and indices."""
     return _delivered(_min(input, *args, **kwargs), out)
 
@@ -126,18 +127,18 @@ def sort(
     return _delivered(ValuesAndIndices(*search.argsort(input, dim, descending, stable)), out)
 
 
-def slogdet(x: Any, out: Any = None) -> Any:
+def slogdet(x: TensorLike, out: Any = None) -> Any:
     """The sign of the determinant, and the logarithm of its magnitude, which is real."""
     return _delivered(SlogdetResult(*linalg.slogdet_v2(x)), out)
 
 
 def unique(
-    input: Any,
+    input: TensorLike,
     sorted: bool = True,
     return_inverse: bool = False,
     return_counts: bool = False,
     dim: int | None = None,
-) -> Any:
+) -> TensorOrList:
     """The distinct elements, or slices along `dim`, always in order."""
     return searches.unique(input, False, return_inverse, return_counts, dim)
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 
+from paddleshim._core.aliases import PlaceLike
 from paddleshim._core.namespace import export
 from paddleshim._core.place import (
     GPU,
@@ -50,7 +51,7 @@ def get_device(input: Tensor | None = None) -> Any:
 class device_guard(ContextDecorator):
     """Makes new tensors on this device within a block."""
 
-    def __init__(self, device: Any) -> None:
+    def __init__(self, device: PlaceLike) -> None:
         self.place = _convert_to_place(device)
         self._outer: list[torch.device] = []
 

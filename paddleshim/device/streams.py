@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from paddleshim._core.aliases import PlaceLike
 from paddleshim._core.namespace import export
 from paddleshim._core.place import GPU, as_place
 from paddleshim.device.selection import _device, device_guard
@@ -119,7 +120,7 @@ def set_stream(stream: Stream) -> Stream:
     return before
 
 
-def get_stream_from_external(data_ptr: int, device: Any = None) -> Stream:
+def get_stream_from_external(data_ptr: int, device: PlaceLike = None) -> Stream:
     """The CUDA stream at an address. Its owner must keep it alive."""
     return Stream(stream_base=torch.cuda.ExternalStream(data_ptr, _queueing(device)))
 

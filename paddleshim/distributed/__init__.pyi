@@ -34,7 +34,6 @@ from paddleshim.distributed.parallel import (DataParallel as DataParallel)
 from paddleshim.distributed.point_to_point import (P2POp as P2POp, batch_isend_irecv as batch_isend_irecv, irecv as irecv, isend as isend, recv as recv, send as
     send)
 from paddleshim.distributed.processes import (spawn as spawn)
-from typing import (Any)
 
 ContextParallel: _Unsupported
 ConvParallel: _Unsupported
@@ -43,7 +42,6 @@ InMemoryDataset: _Unsupported
 PrepareContextParallel: _Unsupported
 ProbabilityEntry: _Unsupported
 QueueDataset: _Unsupported
-ShardedStateDict: Any
 ShowClickEntry: _Unsupported
 restart_process_group: _Unsupported
 shutdown_process_group: _Unsupported

@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from paddleshim._core import errors
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import describe
 from paddleshim._core.versions import release
@@ -52,7 +53,7 @@ def _fill(targets: list[Any], results: Sequence[Any]) -> None:
 
 
 def all_reduce(
-    tensor: Any, op: int = ReduceOp.SUM, group: Group | None = None, sync_op: bool = True
+    tensor: TensorLike, op: int = ReduceOp.SUM, group: Group | None = None, sync_op: bool = True
 ) -> Finished:
     """Replace every process's `tensor` with the combination of all."""
     _check_op(op)
@@ -73,7 +74,7 @@ def reduce(
 
 
 def reduce_scatter(
-    tensor: Any,
+    tensor: TensorLike,
     tensor_list: Sequence[Any],
     op: int = ReduceOp.SUM,
     group: Group | None = None,
@@ -97,7 +98,7 @@ def broadcast(tensor: Any, src: int, group: Group | None = None, sync_op: bool =
 
 
 def all_gather(
-    tensor_list: list[Any], tensor: Any, group: Group | None = None, sync_op: bool = True
+    tensor_list: list[Any], tensor: TensorLike, group: Group | None = None, sync_op: bool = True
 ) -> Finished:
     """Put every process's `tensor` in `tensor_list`, which is empty or has a tensor for each."""
     if (group := _or_world(group)).is_member():
@@ -107,7 +108,7 @@ def all_gather(
 
 
 def gather(
-    tensor: Any,
+    tensor: TensorLike,
     gather_list: list[Any] | None = None,
     dst: int = 0,
     group: Group | None = None,
@@ -123,7 +124,7 @@ def gather(
 
 
 def scatter(
-    tensor: Any,
+    tensor: TensorLike,
     tensor_list: Sequence[Any] | None = None,
     src: int = 0,
     group: Group | None = None,
@@ -180,8 +181,8 @@ def _check_runs(tensor: Any, sizes: Sequence[int] | None, group: Group) -> list[
 
 @_input_first_in_paddle_2
 def alltoall_single(
-    out_tensor: Any,
-    in_tensor: Any,
+    out_tensor: TensorLike,
+    in_tensor: TensorLike,
     in_split_sizes: Sequence[int] | None = None,
     out_split_sizes: Sequence[int] | None = None,
     group: Group | None = None,
@@ -202,7 +203,7 @@ def barrier(group: Group | None = None) -> None:
     kernels.barrier(_or_world(group))
 
 
-def wait(tensor: Any, group: Group | None = None, use_calc_stream: bool = True) -> None:
+def wait(tensor: TensorLike, group: Group | None = None, use_calc_stream: bool = True) -> None:
     """Nothing is left to wait for: a collective operation has finished when it returns."""
 
 

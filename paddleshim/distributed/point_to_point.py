@@ -7,6 +7,7 @@ from typing import Any
 
 import torch.distributed as dist
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim._job.group import Group, _or_world, get_rank
@@ -35,7 +36,7 @@ def send(tensor: Any, dst: int = 0, group: Group | None = None, sync_op: bool = 
 
 
 def recv(
-    tensor: Any, src: int | None = 0, group: Group | None = None, sync_op: bool = True
+    tensor: TensorLike, src: int | None = 0, group: Group | None = None, sync_op: bool = True
 ) -> Finished:
     """Overwrite `tensor` with one of its shape and dtype. With `sync_op=False`, `wait()` does."""
     if not (group := _or_world(group)).is_member():
@@ -52,12 +53,12 @@ def recv(
     return transfer
 
 
-def isend(tensor: Any, dst: int, group: Group | None = None) -> Finished:
+def isend(tensor: TensorLike, dst: int, group: Group | None = None) -> Finished:
     """Start to send `tensor`."""
     return send(tensor, dst, group, sync_op=False)
 
 
-def irecv(tensor: Any, src: int | None = None, group: Group | None = None) -> Finished:
+def irecv(tensor: TensorLike, src: int | None = None, group: Group | None = None) -> Finished:
     """Start to receive `tensor`, by default from any process."""
     return recv(tensor, src, group, sync_op=False)
 
@@ -66,7 +67,7 @@ class P2POp:
     """An `isend` or `irecv` for `batch_isend_irecv` to start."""
 
     def __init__(
-        self, op: Callable[..., Any], tensor: Any, peer: int, group: Group | None = None
+        self, op: Callable[..., Any], tensor: TensorLike, peer: int, group: Group | None = None
     ) -> None:
         if op not in (isend, irecv):
             raise RuntimeError("op must be paddle.distributed.isend or paddle.distributed.irecv")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from paddleshim import tensor
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.namespace import export
 from paddleshim._kernels.distribution import sample_categories
@@ -32,19 +33,19 @@ class Categorical(Distribution):
     def _log_softmax(self) -> Any:
         return self.logits - tensor.logsumexp(self.logits, axis=-1, keepdim=True)
 
-    def sample(self, shape: Sequence[int] = ()) -> Any:
+    def sample(self, shape: Sequence[int] = ()) -> TensorLike:
         return sample_categories(self.logits, sample_shape(shape))
 
-    def entropy(self) -> Any:
+    def entropy(self) -> TensorLike:
         own = self._log_softmax()
         return -tensor.sum(tensor.exp(own) * own, axis=-1)
 
-    def kl_divergence(self, other: Categorical) -> Any:
+    def kl_divergence(self, other: Categorical) -> TensorLike:
         check_kind(other, Categorical)
         own = self._log_softmax()
         return tensor.sum(tensor.exp(own) * (own - other._log_softmax()), axis=-1, keepdim=True)
 
-    def probs(self, value: Any) -> Any:
+    def probs(self, value: TensorLike) -> TensorLike:
         """The chances of these indices. One row of indices serves every distribution of a batch."""
         rank = value.ndim
         if self._prob.ndim == 1:
@@ -54,7 +55,7 @@ class Categorical(Distribution):
             value = tensor.reshape(value, [1] * (self._prob.ndim - 1) + [-1])
         return tensor.take_along_axis(self._prob, value, axis=-1)
 
-    def log_prob(self, value: Any) -> Any:
+    def log_prob(self, value: TensorLike) -> TensorLike:
         return tensor.log(self.probs(value))
 
 

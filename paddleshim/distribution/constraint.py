@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from paddleshim._core.aliases import TensorLike
 
 _SIMPLEX_TOLERANCE = 1e-6
 
@@ -10,10 +10,10 @@ _SIMPLEX_TOLERANCE = 1e-6
 class Constraint:
     """A set. Calling it says which values belong."""
 
-    def __call__(self, value: Any) -> Any:
+    def __call__(self, value: TensorLike) -> TensorLike:
         raise NotImplementedError
 
-    def check(self, value: Any) -> Any:
+    def check(self, value: TensorLike) -> TensorLike:
         """Which values belong."""
         return self(value)
 
@@ -21,31 +21,31 @@ class Constraint:
 class Real(Constraint):
     """Everything but NaN."""
 
-    def __call__(self, value: Any) -> Any:
+    def __call__(self, value: TensorLike) -> TensorLike:
         return value == value
 
 
 class Range(Constraint):
     """The numbers from `lower` to `upper`, with both."""
 
-    def __init__(self, lower: Any, upper: Any) -> None:
+    def __init__(self, lower: TensorLike, upper: TensorLike) -> None:
         self._lower, self._upper = lower, upper
 
-    def __call__(self, value: Any) -> Any:
+    def __call__(self, value: TensorLike) -> TensorLike:
         return (value >= self._lower) & (value <= self._upper)
 
 
 class Positive(Constraint):
     """The positive numbers and, as in Paddle, zero."""
 
-    def __call__(self, value: Any) -> Any:
+    def __call__(self, value: TensorLike) -> TensorLike:
         return value >= 0
 
 
 class Simplex(Constraint):
     """Vectors along the last axis that have no negative element and sum to 1."""
 
-    def __call__(self, value: Any) -> Any:
+    def __call__(self, value: TensorLike) -> TensorLike:
         return (value >= 0).all(-1) & (abs(value.sum(-1) - 1) < _SIMPLEX_TOLERANCE)
 
 

@@ -7,6 +7,7 @@ import numbers
 from collections.abc import Sequence
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.namespace import export
 from paddleshim.distribution._maths import (
@@ -36,7 +37,7 @@ class ContinuousBernoulli(Distribution):
     A number is a batch of one.
     """
 
-    def __init__(self, probs: Any, lims: Sequence[float] = (0.499, 0.501)) -> None:
+    def __init__(self, probs: TensorLike, lims: Sequence[float] = (0.499, 0.501)) -> None:
         (probs,) = broadcast([probs] if isinstance(probs, numbers.Real) else probs, arrays=True)
         self.probs, (self.lims,) = inside_unit(probs), broadcast(lims, arrays=True)
         self.dtype = dtype_name(probs.dtype)
@@ -55,45 +56,45 @@ class ContinuousBernoulli(Distribution):
         return where(far, log(logits / (2 * probs - 1)), math.log(2) + (4 / 3 + 104 / 45 * x) * x)
 
     @property
-    def mean(self) -> Any:
+    def mean(self) -> TensorLike:
         far, probs, logits = self._far()
         x = self.probs - 0.5
         series = 0.5 + (1 / 3 + 16 / 45 * square(x)) * x
         return where(far, probs / (2 * probs - 1) - 1 / logits, series)
 
     @property
-    def variance(self) -> Any:
+    def variance(self) -> TensorLike:
         far, probs, logits = self._far()
         x = square(self.probs - 0.5)
         closed = probs * (probs - 1) / square(1 - 2 * probs) + 1 / square(logits)
         return where(far, closed, 1 / 12 - (1 / 15 - 128 / 945 * x) * x)
 
-    def sample(self, shape: Sequence[int] = ()) -> Any:
+    def sample(self, shape: Sequence[int] = ()) -> TensorLike:
         return self.rsample(shape).detach()
 
-    def rsample(self, shape: Sequence[int] = ()) -> Any:
+    def rsample(self, shape: Sequence[int] = ()) -> TensorLike:
         return self.icdf(noise(self.probs, shape, 0, normal=False))
 
-    def log_prob(self, value: Any) -> Any:
+    def log_prob(self, value: TensorLike) -> TensorLike:
         value = in_dtype_of(self.probs, value)
         return self._log_constant() + (value * log(self.probs) + (1 - value) * log1p(-self.probs))
 
-    def cdf(self, value: Any) -> Any:
+    def cdf(self, value: TensorLike) -> TensorLike:
         """The chance of a draw of at most `value`."""
         far, _, logits = self._far()
         value = clip(in_dtype_of(self.probs, value), 0.0, 1.0)
         return where(far, expm1(logits * value) / expm1(logits), value)
 
-    def icdf(self, value: Any) -> Any:
+    def icdf(self, value: TensorLike) -> TensorLike:
         """The inverse of `cdf`."""
         far, _, logits = self._far()
         value = in_dtype_of(self.probs, value)
         return where(far, log1p(value * expm1(logits)) / logits, value)
 
-    def entropy(self) -> Any:
+    def entropy(self) -> TensorLike:
         return -self.log_prob(self.mean)  # the log-density is linear
 
-    def kl_divergence(self, other: ContinuousBernoulli) -> Any:
+    def kl_divergence(self, other: ContinuousBernoulli) -> TensorLike:
         check_same_batch(self, other, ContinuousBernoulli)
         mean = self.mean
         return self.log_prob(mean) - other.log_prob(mean)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels.distribution import dirichlet
@@ -26,7 +27,7 @@ from paddleshim.tensor import (
 class Dirichlet(ExponentialFamily):
     """Distributions over the simplex, with a `concentration` for each index of the last axis."""
 
-    def __init__(self, concentration: Any) -> None:
+    def __init__(self, concentration: TensorLike) -> None:
         check_kind(concentration, TensorBase, "concentration")
         if concentration.ndim == 0 or 0 in concentration.shape:
             raise ValueError(f"concentration needs axes and elements, not {concentration.shape}")
@@ -34,21 +35,21 @@ class Dirichlet(ExponentialFamily):
         super().__init__(concentration.shape[:-1], concentration.shape[-1:])
 
     @property
-    def mean(self) -> Any:
+    def mean(self) -> TensorLike:
         return self.concentration / self.concentration.sum(-1, keepdim=True)
 
     @property
-    def variance(self) -> Any:
+    def variance(self) -> TensorLike:
         total = self.concentration.sum(-1, keepdim=True)
         return self.concentration * (total - self.concentration) / (square(total) * (total + 1))
 
-    def sample(self, shape: Sequence[int] = ()) -> Any:
+    def sample(self, shape: Sequence[int] = ()) -> TensorLike:
         return dirichlet(repeated(self.concentration.detach(), shape))
 
-    def log_prob(self, value: Any) -> Any:
+    def log_prob(self, value: TensorLike) -> TensorLike:
         return times_log(self.concentration - 1, value).sum(-1) - log_beta(self.concentration)
 
-    def entropy(self) -> Any:
+    def entropy(self) -> TensorLike:
         own = self.concentration
         return log_beta(own) - ((own - 1) * mean_log(own)).sum(-1)
 

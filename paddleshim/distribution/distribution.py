@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.tensor import TensorBase
 from paddleshim.distribution._parameters import broadcast, observed
 from paddleshim.tensor import exp, log, log1p, sigmoid, softmax
@@ -25,34 +26,34 @@ class Distribution:
         return self._event_shape
 
     @property
-    def mean(self) -> Any:
+    def mean(self) -> TensorLike:
         raise NotImplementedError
 
     @property
-    def variance(self) -> Any:
+    def variance(self) -> TensorLike:
         raise NotImplementedError
 
-    def sample(self, shape: Sequence[int] = ()) -> Any:
+    def sample(self, shape: Sequence[int] = ()) -> TensorLike:
         """Draws, in `shape` followed by the batch and event shapes."""
         raise NotImplementedError
 
-    def rsample(self, shape: Sequence[int] = ()) -> Any:
+    def rsample(self, shape: Sequence[int] = ()) -> TensorLike:
         """Draws through which gradients reach the parameters."""
         raise NotImplementedError
 
-    def entropy(self) -> Any:
+    def entropy(self) -> TensorLike:
         """The entropy, in nats."""
         raise NotImplementedError
 
-    def kl_divergence(self, other: Any) -> Any:
+    def kl_divergence(self, other: Any) -> TensorLike:
         """KL(self || other)."""
         raise NotImplementedError
 
-    def log_prob(self, value: Any) -> Any:
+    def log_prob(self, value: TensorLike) -> TensorLike:
         """The logarithm of the density at `value`."""
         raise NotImplementedError
 
-    def prob(self, value: Any) -> Any:
+    def prob(self, value: TensorLike) -> TensorLike:
         """The density at `value`."""
         return exp(self.log_prob(value))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim.autograd import enable_grad, grad
 from paddleshim.distribution._maths import (
@@ -49,7 +50,7 @@ class ExponentialFamily(Distribution):
             height = height + sum_rightmost((end - start) * slope, len(self.event_shape))
         return height
 
-    def entropy(self) -> Any:
+    def entropy(self) -> TensorLike:
         carrier = self._mean_carrier_measure
         return self._tangent_at([0] * len(self._natural_parameters)) - carrier
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim.distribution._maths import (
     sum_rightmost,
@@ -27,23 +28,23 @@ class Independent(Distribution):
         super().__init__(batch[:-rank], batch[-rank:] + base.event_shape)
 
     @property
-    def mean(self) -> Any:
+    def mean(self) -> TensorLike:
         return self._base.mean
 
     @property
-    def variance(self) -> Any:
+    def variance(self) -> TensorLike:
         return self._base.variance
 
-    def sample(self, shape: Sequence[int] = ()) -> Any:
+    def sample(self, shape: Sequence[int] = ()) -> TensorLike:
         return self._base.sample(shape)
 
     def rsample(self, shape: Sequence[int] = ()) -> Any:
         return self._base.rsample(shape)
 
-    def log_prob(self, value: Any) -> Any:
+    def log_prob(self, value: TensorLike) -> TensorLike:
         return sum_rightmost(self._base.log_prob(value), self._reinterpreted_batch_rank)
 
-    def entropy(self) -> Any:
+    def entropy(self) -> TensorLike:
         return sum_rightmost(self._base.entropy(), self._reinterpreted_batch_rank)
 
 

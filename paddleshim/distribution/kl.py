@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Callable
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim.distribution.bernoulli import Bernoulli
 from paddleshim.distribution.beta import Beta
@@ -65,7 +66,7 @@ def register_kl(cls_p: type, cls_q: type) -> Callable[[_Rule], _Rule]:
     return register
 
 
-def kl_divergence(p: Distribution, q: Distribution) -> Any:
+def kl_divergence(p: Distribution, q: Distribution) -> TensorLike:
     """KL(p || q), by the rule for the nearest classes."""
     for kinds in itertools.product(type(p).__mro__, type(q).__mro__):
         if kinds in _RULES:

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.errors import check_choice
 from paddleshim._kernels.pixels import pad
@@ -39,7 +40,7 @@ from paddleshim.tensor import (
 )
 
 
-def tril_matrix_to_vec(mat: Any, diag: int = 0) -> Any:
+def tril_matrix_to_vec(mat: TensorLike, diag: int = 0) -> TensorLike:
     """The elements on and below a diagonal of the last two axes, row by row."""
     size = mat.shape[-1]
     if not -size <= diag < size:
@@ -78,7 +79,7 @@ class LKJCholesky(Distribution):
     """
 
     def __init__(
-        self, dim: int = 2, concentration: Any = 1.0, sample_method: str = "onion"
+        self, dim: int = 2, concentration: TensorLike = 1.0, sample_method: str = "onion"
     ) -> None:
         if dim < 2:
             raise ValueError(f"dim must be at least 2, but received {dim}")
@@ -111,14 +112,14 @@ class LKJCholesky(Distribution):
         before = concat([ones_like(left[..., :1]), left[..., :-1]], -1)
         return partial * sqrt(before), left[..., -1]
 
-    def sample(self, sample_shape: Sequence[int] = ()) -> Any:
+    def sample(self, sample_shape: Sequence[int] = ()) -> TensorLike:
         rows, rest = (self._onion if self.sample_method == "onion" else self._cvine)(sample_shape)
         rest = clip(rest, torch.finfo(rest._spec.dtype).tiny)
         diagonals = concat([ones_like(rest[..., :1]), sqrt(rest)], -1)
         below = pad(rows, [0, 0] * (rows.ndim - 2) + [1, 0, 0, 1], 0.0)
         return below + diag_embed(diagonals)
 
-    def log_prob(self, value: Any) -> Any:
+    def log_prob(self, value: TensorLike) -> TensorLike:
         levels, widths = self._levels()
         density = (2 * widths - 2) * log(diagonal(value, 0, -2, -1)[..., 1:])
         spheres = 0.5 * math.log(math.pi) * levels

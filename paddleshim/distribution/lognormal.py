@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim.distribution._parameters import (
     check_kind,
@@ -27,17 +28,17 @@ class LogNormal(TransformedDistribution):
         super().__init__(base, [ExpTransform()])
 
     @property
-    def mean(self) -> Any:
+    def mean(self) -> TensorLike:
         return exp(self.loc + square(self.scale) / 2)
 
     @property
-    def variance(self) -> Any:
+    def variance(self) -> TensorLike:
         return expm1(square(self.scale)) * exp(2 * self.loc + square(self.scale))
 
-    def entropy(self) -> Any:
+    def entropy(self) -> TensorLike:
         return self._base.entropy() + self.loc
 
-    def kl_divergence(self, other: LogNormal) -> Any:
+    def kl_divergence(self, other: LogNormal) -> TensorLike:
         check_kind(other, LogNormal)
         return self._base.kl_divergence(other._base)
 

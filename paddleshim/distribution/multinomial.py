@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._kernels.distribution import sample_counts
 from paddleshim.distribution._maths import (
@@ -29,7 +29,7 @@ class Multinomial(Distribution):
     The chances are `probs` divided by their sum.
     """
 
-    def __init__(self, total_count: int, probs: Any) -> None:
+    def __init__(self, total_count: int, probs: TensorLike) -> None:
         if not isinstance(total_count, int) or total_count < 1:
             raise ValueError(f"total_count must be a positive integer, not {total_count!r}")
         if probs.ndim == 0:
@@ -38,22 +38,22 @@ class Multinomial(Distribution):
         super().__init__(probs.shape[:-1], probs.shape[-1:])
 
     @property
-    def mean(self) -> Any:
+    def mean(self) -> TensorLike:
         return self.total_count * self.probs
 
     @property
-    def variance(self) -> Any:
+    def variance(self) -> TensorLike:
         return self.mean * (1 - self.probs)
 
-    def sample(self, shape: Sequence[int] = ()) -> Any:
+    def sample(self, shape: Sequence[int] = ()) -> TensorLike:
         return sample_counts(self.probs.detach(), sample_shape(shape), self.total_count)
 
-    def log_prob(self, value: Any) -> Any:
+    def log_prob(self, value: TensorLike) -> TensorLike:
         value = in_dtype_of(self.probs, value)
         ways = lgamma(value.sum(-1) + 1) - lgamma(value + 1).sum(-1)
         return ways + times_log(value, self.probs).sum(-1)
 
-    def entropy(self) -> Any:
+    def entropy(self) -> TensorLike:
         marginals = Binomial(self.total_count, self.probs)
         counts = marginals._support()
         orderings = expectation(marginals.log_prob(counts), lgamma(counts + 1))

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.namespace import export
 from paddleshim._core.spec import UNKNOWN
@@ -56,10 +57,10 @@ class MultivariateNormal(Distribution):
 
     def __init__(
         self,
-        loc: Any,
-        covariance_matrix: Any = None,
-        precision_matrix: Any = None,
-        scale_tril: Any = None,
+        loc: TensorLike,
+        covariance_matrix: TensorLike = None,
+        precision_matrix: TensorLike = None,
+        scale_tril: TensorLike = None,
     ) -> None:
         matrices = covariance_matrix, precision_matrix, scale_tril
         given = [matrix for matrix in matrices if matrix is not None]
@@ -82,17 +83,17 @@ class MultivariateNormal(Distribution):
         super().__init__(self.loc.shape[:-1], self.loc.shape[-1:])
 
     @property
-    def mean(self) -> Any:
+    def mean(self) -> TensorLike:
         return self.loc
 
     @property
-    def variance(self) -> Any:
+    def variance(self) -> TensorLike:
         return square(self._unbroadcasted_scale_tril).sum(-1) + zeros_like(self.loc)
 
-    def sample(self, shape: Sequence[int] = ()) -> Any:
+    def sample(self, shape: Sequence[int] = ()) -> TensorLike:
         return self.rsample(shape).detach()
 
-    def rsample(self, shape: Sequence[int] = ()) -> Any:
+    def rsample(self, shape: Sequence[int] = ()) -> TensorLike:
         rows = noise(self.loc, shape, 0, normal=True).unsqueeze(-2)
         return self.loc + matmul(rows, self._unbroadcasted_scale_tril.mT).squeeze(-2)
 
@@ -100,15 +101,15 @@ class MultivariateNormal(Distribution):
         """The log-determinant of the factor, plus a constant for each element of an event."""
         return (log(diagonal(self._unbroadcasted_scale_tril, 0, -2, -1)) + each).sum(-1)
 
-    def log_prob(self, value: Any) -> Any:
+    def log_prob(self, value: TensorLike) -> TensorLike:
         offset = in_dtype_of(self.loc, value) - self.loc
         distance = _squared_distance(self._unbroadcasted_scale_tril, offset)
         return -0.5 * distance - self._log_volume(_LOG_ROOT_TAU)
 
-    def entropy(self) -> Any:
+    def entropy(self) -> TensorLike:
         return self._log_volume(_LOG_ROOT_TAU + 0.5) + zeros_like(self.loc[..., 0])
 
-    def kl_divergence(self, other: MultivariateNormal) -> Any:
+    def kl_divergence(self, other: MultivariateNormal) -> TensorLike:
         check_kind(other, MultivariateNormal)
         if len({*self.event_shape, *other.event_shape} - {UNKNOWN}) > 1:
             raise ValueError(f"the events differ: {self.event_shape} and {other.event_shape}")

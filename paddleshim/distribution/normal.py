@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.namespace import export
 from paddleshim.distribution._maths import noise
@@ -32,31 +33,31 @@ class Normal(Distribution):
         super().__init__(self.loc.shape)
 
     @property
-    def mean(self) -> Any:
+    def mean(self) -> TensorLike:
         return self.loc
 
     @property
-    def variance(self) -> Any:
+    def variance(self) -> TensorLike:
         return square(self.scale)
 
-    def sample(self, shape: Sequence[int] = (), seed: int = 0) -> Any:
+    def sample(self, shape: Sequence[int] = (), seed: int = 0) -> TensorLike:
         """Draws. As in Paddle, and unlike in torch, gradients flow through them."""
         return noise(self.loc + self.scale, shape, seed, normal=True) * self.scale + self.loc
 
-    def rsample(self, shape: Sequence[int] = ()) -> Any:
+    def rsample(self, shape: Sequence[int] = ()) -> TensorLike:
         return self.sample(shape)
 
     def _log_normaliser(self) -> Any:
         return 2 * self._half * log(self.scale) + self._half * math.log(math.pi / self._half)
 
-    def entropy(self) -> Any:
+    def entropy(self) -> TensorLike:
         return self._log_normaliser() + self._half + zeros_like(self.loc, self.scale.dtype)
 
-    def log_prob(self, value: Any) -> Any:
+    def log_prob(self, value: TensorLike) -> TensorLike:
         distance = (observed(self.loc, value) - self.loc) / self.scale
         return -self._half * _squared_size(distance) - self._log_normaliser()
 
-    def kl_divergence(self, other: Normal) -> Any:
+    def kl_divergence(self, other: Normal) -> TensorLike:
         check_kind(other, Normal)
         if self._half != other._half:
             raise ValueError("there is no divergence between a real and a complex distribution")

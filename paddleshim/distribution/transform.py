@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from paddleshim import tensor
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.spec import UNKNOWN, broadcast
 from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels.activation import logsigmoid
@@ -64,22 +65,22 @@ class Transform:
         """Apply it to a tensor or a distribution, or follow it by another transform."""
         return _apply(input, self)
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: TensorLike) -> TensorLike:
         """The function."""
         return self._forward(_event(x, self._domain))
 
-    def inverse(self, y: Any) -> Any:
+    def inverse(self, y: TensorLike) -> TensorLike:
         """Its inverse."""
         return self._inverse(_event(y, self._codomain))
 
-    def forward_log_det_jacobian(self, x: Any) -> Any:
+    def forward_log_det_jacobian(self, x: TensorLike) -> TensorLike:
         """The logarithm of the factor by which `forward` stretches volume at `x`."""
         x = _event(x, self._domain)
         if not self._is_injective():
             raise NotImplementedError(f"{type(self).__name__} is not injective")
         return self._log_det(x, "forward", "inverse", self.forward)
 
-    def inverse_log_det_jacobian(self, y: Any) -> Any:
+    def inverse_log_det_jacobian(self, y: TensorLike) -> TensorLike:
         """The logarithm of the factor by which `inverse` stretches volume at `y`."""
         return self._log_det(_event(y, self._codomain), "inverse", "forward", self._inverse)
 
@@ -139,7 +140,7 @@ class AffineTransform(Transform):
 
     _type = Type.BIJECTION
 
-    def __init__(self, loc: Any, scale: Any) -> None:
+    def __init__(self, loc: TensorLike, scale: TensorLike) -> None:
         check_kind(loc, TensorBase, "loc")
         check_kind(scale, TensorBase, "scale")
         self.loc, self.scale = loc, scale
@@ -179,7 +180,7 @@ class PowerTransform(Transform):
 
     _type, _codomain = Type.BIJECTION, variable.positive
 
-    def __init__(self, power: Any) -> None:
+    def __init__(self, power: TensorLike) -> None:
         check_kind(power, TensorBase, "power")
         self.power = power
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim.distribution._maths import (
     event_log_det,
@@ -33,13 +33,13 @@ class TransformedDistribution(Distribution):
             rank = chain._codomain.event_rank + max(rank - needed, 0)
         super().__init__(shape[: len(shape) - rank], shape[len(shape) - rank :])
 
-    def sample(self, shape: Sequence[int] = ()) -> Any:
+    def sample(self, shape: Sequence[int] = ()) -> TensorLike:
         return ChainTransform(self._transforms)._forward(self._base.sample(shape))
 
-    def rsample(self, shape: Sequence[int] = ()) -> Any:
+    def rsample(self, shape: Sequence[int] = ()) -> TensorLike:
         return ChainTransform(self._transforms)._forward(self._base.rsample(shape))
 
-    def log_prob(self, value: Any) -> Any:
+    def log_prob(self, value: TensorLike) -> TensorLike:
         stretch, rank = 0.0, len(self.event_shape)
         for transform in reversed(self._transforms):
             value = transform.inverse(value)

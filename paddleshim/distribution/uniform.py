@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
@@ -23,7 +24,7 @@ class Uniform(Distribution):
         self.name, self.dtype = name or "Uniform", dtype_name(self.low.dtype)
         super().__init__(self.low.shape)
 
-    def sample(self, shape: Sequence[int] = (), seed: int = 0) -> Any:
+    def sample(self, shape: Sequence[int] = (), seed: int = 0) -> TensorLike:
         """Draws. As in Paddle, and unlike in torch, gradients flow through them."""
         width = self.high - self.low
         return noise(width, shape, seed, normal=False) * width + self.low
@@ -32,13 +33,13 @@ class Uniform(Distribution):
         value = observed(self.low, value)
         return cast((self.low < value) & (value < self.high), value.dtype)
 
-    def entropy(self) -> Any:
+    def entropy(self) -> TensorLike:
         return log(self.high - self.low)
 
-    def log_prob(self, value: Any) -> Any:
+    def log_prob(self, value: TensorLike) -> TensorLike:
         return log(self._inside(value)) - self.entropy()
 
-    def probs(self, value: Any) -> Any:
+    def probs(self, value: TensorLike) -> TensorLike:
         return self._inside(value) / (self.high - self.low)
 
     def kl_divergence(self, other: Uniform) -> Any:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._kernels.axes import positive_axis
 from paddleshim.distribution import constraint
 from paddleshim.distribution.constraint import Constraint
@@ -27,7 +27,7 @@ class Variable:
     def event_rank(self) -> int:
         return self._event_rank
 
-    def constraint(self, value: Any) -> Any:
+    def constraint(self, value: TensorLike) -> TensorLike:
         """Which events of `value` are possible."""
         if self._constraint is None:
             raise AssertionError("this variable has no constraint")
@@ -55,7 +55,7 @@ class Independent(Variable):
         self._base, self._reinterpreted_batch_rank = base, reinterpreted_batch_rank
         super().__init__(base.is_discrete, base.event_rank + reinterpreted_batch_rank)
 
-    def constraint(self, value: Any) -> Any:
+    def constraint(self, value: TensorLike) -> TensorLike:
         possible, rank = self._base.constraint(value), self._reinterpreted_batch_rank
         if possible.ndim < rank:
             raise ValueError(f"an event has {self.event_rank} axes, but the value {value.ndim}")
@@ -70,7 +70,7 @@ class Stack(Variable):
         rank = max(var.event_rank for var in vars)
         super().__init__(any(var.is_discrete for var in vars), rank + (axis < -rank))
 
-    def constraint(self, value: Any) -> Any:
+    def constraint(self, value: TensorLike) -> TensorLike:
         parts = unstack(value, positive_axis(self._axis, value.ndim))
         pairs = zip(self._vars, parts, strict=True)
         return stack([var.constraint(part) for var, part in pairs], self._axis)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from paddleshim._core.aliases import PlaceLike
 from paddleshim._ir.program import default_main_program
 from paddleshim._ir.scope import DenseTensor
 from paddleshim._ir.variable import Variable
@@ -22,7 +23,7 @@ __all__ = ["DataFeeder", "check_dtype", "check_type", "check_variable_and_dtype"
 class DataFeeder:
     """Turns lists of samples into feeds. The executor moves them to its own place."""
 
-    def __init__(self, feed_list: Sequence[Any], place: Any, program: Any = None) -> None:
+    def __init__(self, feed_list: Sequence[Any], place: PlaceLike, program: Any = None) -> None:
         block = (program or default_main_program()).global_block()
         self._variables = [block.var(item) if isinstance(item, str) else item for item in feed_list]
         if not all(isinstance(variable, Variable) for variable in self._variables):

@@ -12,6 +12,7 @@ from paddleshim._core import unique_name
 from paddleshim._core.namespace import reexport
 from paddleshim._core.parameter import EagerParamBase as ParamBase
 from paddleshim._ir import program as _programs
+from paddleshim._ir.program import Program
 from paddleshim.base.framework import *
 from paddleshim.base.framework import (
     _current_expected_place,
@@ -27,7 +28,7 @@ from paddleshim.utils.deprecation import require_version
 
 
 @contextmanager  # type: ignore[no-redef]
-def program_guard(main_program: Any, startup_program: Any = None) -> Iterator[None]:
+def program_guard(main_program: Program, startup_program: Program | None = None) -> Iterator[None]:
     """Record into these programs within the block. It switches to static mode."""
     with _programs.program_guard(main_program, startup_program):
         _assume_static()

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from paddleshim import static
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.kernel import cast
 from paddleshim._kernels import creation, logic, shape
 from paddleshim.fluid._mode import assume_static
@@ -21,7 +22,7 @@ def data(name: str, shape: Sequence[int | None], dtype: Any = "float32", lod_lev
     return static.data(name, shape, dtype, lod_level)
 
 
-def one_hot(input: Any, depth: Any, allow_out_of_range: bool = False) -> Any:
+def one_hot(input: TensorLike, depth: Any, allow_out_of_range: bool = False) -> TensorLike:
     """Vectors that are 1 at each label. Labels out of range, if allowed, give zeros."""
     if not allow_out_of_range:
         return ids.one_hot(input, depth)

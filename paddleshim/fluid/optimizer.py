@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from paddleshim import optimizer as current
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
+from paddleshim._ir.program import Program
 from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim._kernels import legacy_update
 from paddleshim.fluid._mode import assume_static
@@ -37,8 +39,8 @@ class _Legacy(Optimizer):
 
     def minimize(
         self,
-        loss: Any,
-        startup_program: Any = None,
+        loss: TensorLike,
+        startup_program: Program | None = None,
         parameter_list: Any = None,
         no_grad_set: Any = None,
     ) -> Any:
@@ -46,8 +48,8 @@ class _Legacy(Optimizer):
 
     def backward(
         self,
-        loss: Any,
-        startup_program: Any = None,
+        loss: TensorLike,
+        startup_program: Program | None = None,
         parameter_list: Any = None,
         no_grad_set: Any = None,
         callbacks: Any = None,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from paddleshim._ir.program import default_main_program
+from paddleshim._ir.program import Program, default_main_program
 from paddleshim.static.compiled import BuildStrategy, CompiledProgram, ExecutionStrategy
 from paddleshim.static.executor import Executor
 from paddleshim.static.places import cpu_places, cuda_places
@@ -19,7 +19,7 @@ class ParallelExecutor:
         self,
         use_cuda: bool,
         loss_name: str | None = None,
-        main_program: Any = None,
+        main_program: Program | None = None,
         share_vars_from: ParallelExecutor | None = None,
         exec_strategy: Any = None,
         build_strategy: Any = None,

@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from paddleshim._core.aliases import DTypeLike, TensorLike
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase
@@ -34,7 +35,7 @@ _PLATEAU_KEYS = {
 class LearningRateDecay:
     """Calling it gives the rate, and moves on. A subclass defines `step`, from `step_num`."""
 
-    def __init__(self, begin: int = 0, step: int = 1, dtype: Any = "float32") -> None:
+    def __init__(self, begin: int = 0, step: int = 1, dtype: DTypeLike = "float32") -> None:
         self.step_num, self.step_size, self.dtype = begin, step, dtype
 
     def __call__(self) -> Any:
@@ -78,7 +79,7 @@ class PiecewiseDecay(LearningRateDecay):
         values: Sequence[float],
         begin: int,
         step: int = 1,
-        dtype: Any = "float32",
+        dtype: DTypeLike = "float32",
     ) -> None:
         super().__init__(begin, step, dtype)
         if len(values) != len(boundaries) + 1:
@@ -101,7 +102,7 @@ class _PeriodicDecay(LearningRateDecay):
         staircase: bool = False,
         begin: int = 0,
         step: int = 1,
-        dtype: Any = "float32",
+        dtype: DTypeLike = "float32",
     ) -> None:
         super().__init__(begin, step, dtype)
         self.learning_rate, self.decay_steps = learning_rate, decay_steps
@@ -145,7 +146,7 @@ class PolynomialDecay(LearningRateDecay):
         cycle: bool = False,
         begin: int = 0,
         step: int = 1,
-        dtype: Any = "float32",
+        dtype: DTypeLike = "float32",
     ) -> None:
         super().__init__(begin, step, dtype)
         self.learning_rate, self.end_learning_rate = learning_rate, end_learning_rate
@@ -169,7 +170,7 @@ class CosineDecay(LearningRateDecay):
         epochs: int,
         begin: int = 0,
         step: int = 1,
-        dtype: Any = "float32",
+        dtype: DTypeLike = "float32",
     ) -> None:
         super().__init__(begin, step, dtype)
         self.learning_rate, self.step_each_epoch, self.epochs = (
@@ -192,7 +193,7 @@ class NoamDecay(LearningRateDecay):
         warmup_steps: int,
         begin: int = 1,
         step: int = 1,
-        dtype: Any = "float32",
+        dtype: DTypeLike = "float32",
         learning_rate: float = 1.0,
     ) -> None:
         super().__init__(begin, step, dtype)
@@ -214,7 +215,7 @@ class LinearLrWarmup(LearningRateDecay):
         end_lr: float,
         begin: int = 1,
         step: int = 1,
-        dtype: Any = "float32",
+        dtype: DTypeLike = "float32",
     ) -> None:
         super().__init__(begin, step, dtype)
         if not isinstance(learning_rate, (int, float, TensorBase, LearningRateDecay)):
@@ -280,7 +281,7 @@ class ReduceLROnPlateau(LearningRateDecay):
         cooldown: int = 0,
         min_lr: float = 0,
         eps: float = 1e-8,
-        dtype: Any = "float32",
+        dtype: DTypeLike = "float32",
     ) -> None:
         super().__init__(dtype=dtype)
         rate = learning_rate.item() if isinstance(learning_rate, TensorBase) else learning_rate
@@ -290,7 +291,7 @@ class ReduceLROnPlateau(LearningRateDecay):
     def __call__(self) -> Any:
         return self.step()
 
-    def step(self, loss: Any = None) -> Any:
+    def step(self, loss: TensorLike = None) -> Any:
         """The present rate, after taking `loss` into account if that is given."""
         if loss is not None:
             self._plateau.step(loss)

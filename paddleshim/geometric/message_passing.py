@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from paddleshim._core.aliases import IntLike, TensorLike
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
@@ -43,9 +44,9 @@ def send_u_recv(
     src_index: TensorBase,
     dst_index: TensorBase,
     reduce_op: str = "sum",
-    out_size: Any = None,
+    out_size: IntLike | None = None,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Send rows of `x` along the edges, and reduce what each of `out_size` nodes receives."""
     return _receive(gather(x, src_index), dst_index, x, reduce_op, out_size)
 
@@ -58,9 +59,9 @@ def send_ue_recv(
     dst_index: TensorBase,
     message_op: str = "add",
     reduce_op: str = "sum",
-    out_size: Any = None,
+    out_size: IntLike | None = None,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """`send_u_recv`, where each message is first combined with its edge's row of `y`."""
     return _receive(
         _message(gather(x, src_index), y, message_op), dst_index, x, reduce_op, out_size
@@ -75,7 +76,7 @@ def send_uv(
     dst_index: TensorBase,
     message_op: str = "add",
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """For each edge, its source's row of `x` combined with its target's row of `y`."""
     return _message(gather(x, src_index), gather(y, dst_index), message_op)
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._core.tensor import TensorBase
@@ -19,7 +19,7 @@ def reindex_graph(
     value_buffer: TensorBase | None = None,
     index_buffer: TensorBase | None = None,
     name: str | None = None,
-) -> Any:
+) -> Sequence[TensorLike]:
     """Number the nodes `x`, then their new neighbours: the edges' two ends, and the old ids.
 
     `count` has the number of neighbours of each node. No buffers are needed.
@@ -35,7 +35,7 @@ def reindex_heter_graph(
     value_buffer: TensorBase | None = None,
     index_buffer: TensorBase | None = None,
     name: str | None = None,
-) -> Any:
+) -> Sequence[TensorLike]:
     """`reindex_graph`, with `neighbors` and a `count` for each kind of edge."""
     joined = [t if isinstance(t, TensorBase) else joining.concat(t) for t in (neighbors, count)]
     return graph.reindex_graph(x, *joined)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._core.tensor import TensorBase
@@ -48,7 +50,7 @@ def weighted_sample_neighbors(
     eids: TensorBase | None = None,
     return_eids: bool = False,
     name: str | None = None,
-) -> Any:
+) -> Sequence[TensorLike]:
     """`sample_neighbors`, with chances in proportion to `edge_weight`."""
     return _sample(row, colptr, input_nodes, edge_weight, sample_size, eids, return_eids)
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from paddleshim._core import errors
+from paddleshim._core.aliases import DTypeLike
 from paddleshim._core.namespace import export
 from paddleshim._core.nest import listed
 from paddleshim._formats import layer_state as _state
@@ -104,7 +105,7 @@ class Model:
         """The network's parameters."""
         return self.network.parameters(*args, **kwargs)
 
-    def summary(self, input_size: Any = None, dtype: Any = None) -> dict[str, Any]:
+    def summary(self, input_size: Any = None, dtype: DTypeLike = None) -> dict[str, Any]:
         """`paddle.summary` of the network, by default for the model's inputs."""
         if input_size is None and not self._inputs:
             raise AssertionError("give summary an input_size, or Model its inputs")

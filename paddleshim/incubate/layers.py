@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from paddleshim._core import nest
+from paddleshim._core.aliases import IntLike, TensorLike
 from paddleshim._core.namespace import alias_module, export
 from paddleshim._kernels import legacy
 from paddleshim.tensor import add_n, concat
 
 
-def shuffle_batch(x: Any, seed: Any = None) -> Any:
+def shuffle_batch(x: TensorLike, seed: IntLike | None = None) -> TensorLike:
     """The rows of `x`, which lie along its last axis, in a random order."""
     return legacy.shuffle_batch(x, seed)
 
@@ -21,12 +22,12 @@ def _columns(matrices: Any, start: int, length: int) -> list[Any]:
     return [x[:, start:][:, : None if length < 0 else length] for x in nest.listed(matrices)]
 
 
-def partial_concat(input: Sequence[Any], start_index: int = 0, length: int = -1) -> Any:
+def partial_concat(input: Sequence[Any], start_index: int = 0, length: int = -1) -> TensorLike:
     """The same `length` columns of each matrix, side by side."""
     return concat(_columns(input, start_index, length), 1)
 
 
-def partial_sum(input: Sequence[Any], start_index: int = 0, length: int = -1) -> Any:
+def partial_sum(input: Sequence[Any], start_index: int = 0, length: int = -1) -> TensorLike:
     """The sum of the same `length` columns of each matrix."""
     return add_n(_columns(input, start_index, length))
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from paddleshim import geometric
+from paddleshim._core.aliases import IntLike, TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim.nn.functional import softmax
@@ -22,40 +23,40 @@ from paddleshim.tensor import (
 
 
 @public
-def softmax_mask_fuse(x: Any, mask: Any, name: str | None = None) -> Any:
+def softmax_mask_fuse(x: TensorLike, mask: TensorLike, name: str | None = None) -> TensorLike:
     """`softmax(x + mask)` over the last axis."""
     return softmax(x + mask.astype(x.dtype))
 
 
 @public
-def softmax_mask_fuse_upper_triangle(x: Any) -> Any:
+def softmax_mask_fuse_upper_triangle(x: TensorLike) -> TensorLike:
     """The softmax over the last axis, with what is above the diagonal hidden."""
     return softmax(x + triu(full_like(x, -math.inf), 1))
 
 
 @public
 def graph_send_recv(
-    x: Any,
-    src_index: Any,
-    dst_index: Any,
+    x: TensorLike,
+    src_index: TensorLike,
+    dst_index: TensorLike,
     pool_type: str = "sum",
-    out_size: Any = None,
+    out_size: IntLike | None = None,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """`geometric.send_u_recv`."""
     return geometric.send_u_recv(x, src_index, dst_index, pool_type, out_size)
 
 
 @public
 def graph_reindex(
-    x: Any,
-    neighbors: Any,
-    count: Any,
-    value_buffer: Any = None,
-    index_buffer: Any = None,
+    x: TensorLike,
+    neighbors: TensorLike,
+    count: TensorLike,
+    value_buffer: TensorLike = None,
+    index_buffer: TensorLike = None,
     flag_buffer_hashtable: bool = False,
     name: str | None = None,
-) -> Any:
+) -> Sequence[TensorLike]:
     """`geometric.reindex_graph`. The buffers are hints."""
     if flag_buffer_hashtable and (value_buffer is None or index_buffer is None):
         raise ValueError("flag_buffer_hashtable=True needs value_buffer and index_buffer")
@@ -64,16 +65,16 @@ def graph_reindex(
 
 @public
 def graph_sample_neighbors(
-    row: Any,
-    colptr: Any,
-    input_nodes: Any,
-    eids: Any = None,
-    perm_buffer: Any = None,
+    row: TensorLike,
+    colptr: TensorLike,
+    input_nodes: TensorLike,
+    eids: TensorLike = None,
+    perm_buffer: TensorLike = None,
     sample_size: int = -1,
     return_eids: bool = False,
     flag_perm_buffer: bool = False,
     name: str | None = None,
-) -> Any:
+) -> Sequence[TensorLike]:
     """`geometric.sample_neighbors`. The buffer is a hint."""
     if flag_perm_buffer and perm_buffer is None:
         raise ValueError("flag_perm_buffer=True needs perm_buffer")

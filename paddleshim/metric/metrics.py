@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from paddleshim._core import errors
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.dtype import differentiable
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
@@ -22,13 +23,13 @@ from paddleshim.tensor.search import argmax, argsort, topk
 
 @public
 def accuracy(
-    input: Any,
-    label: Any,
+    input: TensorLike,
+    label: TensorLike,
     k: int = 1,
-    correct: Any = None,
-    total: Any = None,
+    correct: TensorLike = None,
+    total: TensorLike = None,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """The share of rows whose label is among their `k` highest scores.
 
     `correct` and `total` are tensors that receive the two counts.
@@ -120,7 +121,7 @@ class Accuracy(_Named):
         self.total = [0.0] * len(self.topk)
         self.count = [0] * len(self.topk)
 
-    def compute(self, pred: Any, label: Any, *args: Any) -> Any:
+    def compute(self, pred: TensorLike, label: TensorLike, *args: Any) -> TensorLike:
         """For each sample and each of its top scores, 1 where that is the label's and else 0."""
         best = argsort(pred, descending=True)[..., : self.maxk]
         if label.ndim == 1:
@@ -129,7 +130,7 @@ class Accuracy(_Named):
             label = argmax(label, axis=-1, keepdim=True)
         return cast(best == cast(label, best.dtype), "float32")
 
-    def update(self, correct: Any, *args: Any) -> Any:
+    def update(self, correct: TensorLike, *args: Any) -> TensorLike:
         """Count a batch, and return its own accuracy."""
         correct = _array("correct", correct)
         samples = math.prod(correct.shape[:-1])

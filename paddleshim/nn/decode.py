@@ -7,6 +7,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.dtype import get_default_dtype
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
@@ -74,7 +75,7 @@ class BeamSearchDecoder(Decoder):
         self.start_token, self.end_token, self.beam_size = start_token, end_token, beam_size
 
     @staticmethod
-    def tile_beam_merge_with_batch(x: TensorBase, beam_size: int) -> Any:
+    def tile_beam_merge_with_batch(x: TensorBase, beam_size: int) -> TensorLike:
         """`[batch, ...]` as `[batch * beam_size, ...]`, for what the cell reads at every step."""
         return shape.flatten(_for_each_beam(x, beam_size), 0, 1)
 
@@ -90,7 +91,7 @@ class BeamSearchDecoder(Decoder):
     def _embed(self, tokens: TensorBase) -> Any:
         return tokens if self.embedding_fn is None else self.embedding_fn(tokens)
 
-    def initialize(self, initial_cell_states: Any) -> tuple[Any, Any, Any]:
+    def initialize(self, initial_cell_states: TensorLike) -> tuple[Any, Any, Any]:
         like = first_leaf(initial_cell_states)
         self.batch_size = shape.shape(like)[0]
         tokens, *search = beam_search.beam_start(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
+from paddleshim._core.aliases import ScalarLike
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels import update
@@ -72,9 +73,9 @@ class Adam(_Adam):
     def __init__(
         self,
         learning_rate: float | LRScheduler = 0.001,
-        beta1: Any = 0.9,
-        beta2: Any = 0.999,
-        epsilon: Any = 1e-8,
+        beta1: ScalarLike = 0.9,
+        beta2: ScalarLike = 0.999,
+        epsilon: ScalarLike = 1e-8,
         parameters: Iterable[Any] | None = None,
         weight_decay: Any = None,
         grad_clip: ClipGradBase | None = None,
@@ -102,9 +103,9 @@ class AdamW(_Adam):
     def __init__(
         self,
         learning_rate: float | LRScheduler = 0.001,
-        beta1: Any = 0.9,
-        beta2: Any = 0.999,
-        epsilon: Any = 1e-8,
+        beta1: ScalarLike = 0.9,
+        beta2: ScalarLike = 0.999,
+        epsilon: ScalarLike = 1e-8,
         parameters: Iterable[Any] | None = None,
         weight_decay: Any = 0.01,
         use_lowprecision_moment: bool = False,

@@ -10,9 +10,11 @@ import numpy as np
 import torch
 
 from paddleshim._core import convert, errors
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.arguments import map_tree, wrap_tree
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import Tensor
+from paddleshim._ir.program import Program
 from paddleshim._kernels.line_search import Point, strong_wolfe
 from paddleshim.nn.clip import ClipGradBase
 from paddleshim.optimizer.optimizer import Optimizer, _eager_only
@@ -72,8 +74,8 @@ class LBFGS(Optimizer):
 
     def minimize(
         self,
-        loss: Any,
-        startup_program: Any = None,
+        loss: TensorLike,
+        startup_program: Program | None = None,
         parameters: Any = None,
         no_grad_set: Any = None,
     ) -> NoReturn:
@@ -125,7 +127,7 @@ class LBFGS(Optimizer):
         return direction
 
     @torch.no_grad()
-    def step(self, closure: Callable[[], Any]) -> Any:  # type: ignore[override]
+    def step(self, closure: Callable[[], Any]) -> TensorLike:  # type: ignore[override]
         """Minimise `closure()`, which clears the gradients, computes them, and returns the loss.
 
         Returns the loss from before the step.

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from paddleshim._core import unique_name
+from paddleshim._core.aliases import DTypeLike
 from paddleshim._core.dtype import DataType, VarType, as_paddle, as_torch
 from paddleshim._core.parameter import persistent
 from paddleshim._ir.block import set_options
@@ -66,7 +67,7 @@ def create_parameter(
 
 
 def create_persistable_value(
-    dtype: Any, shape: Sequence[int], name: str | None = None, *, initializer: Any = None
+    dtype: DTypeLike, shape: Sequence[int], name: str | None = None, *, initializer: Any = None
 ) -> Any:
     """State of the main program that is not trained. The startup program fills it."""
     name = name or unique_name.generate("persistable_value")

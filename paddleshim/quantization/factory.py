@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim.nn.layer.layers import Layer
 
@@ -18,7 +19,7 @@ class BaseQuanter(Layer, metaclass=abc.ABCMeta):
         super().__init__()
 
     @abc.abstractmethod
-    def forward(self, input: Any) -> Any:
+    def forward(self, input: TensorLike) -> Any:
         """The tensor to use in place of `input`."""
 
     @abc.abstractmethod

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import alias_module, export
 from paddleshim.quantization.factory import BaseObserver, ObserverFactory
 from paddleshim.tensor import maximum, zeros_like
@@ -38,7 +39,7 @@ class AbsmaxObserverLayer(BaseObserver):
         self._quant_bits = quant_bits
         self._max: Any = None
 
-    def forward(self, input: Any) -> Any:
+    def forward(self, input: TensorLike) -> Any:
         largest = input.detach().abs().max()
         self._max = largest if self._max is None else maximum(largest, self._max.cast(input.dtype))
         return input

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from typing import Any
 
+from paddleshim._core.aliases import DTypeLike, TensorLike
 from paddleshim._core.namespace import alias_module, export
 from paddleshim._kernels.fake_quantization import fake_quantize
 from paddleshim.nn.quant.base import MovingScale
@@ -18,7 +19,7 @@ class FakeQuanterWithAbsMaxObserver(QuanterFactory):
         self,
         moving_rate: float = 0.9,
         bit_length: int = 8,
-        dtype: Any = "float32",
+        dtype: DTypeLike = "float32",
         name: str | None = None,
     ) -> None:
         super().__init__(name=name, moving_rate=moving_rate, bit_length=bit_length, dtype=dtype)
@@ -36,13 +37,13 @@ class FakeQuanterWithAbsMaxObserverLayer(BaseQuanter, MovingScale):
         name: str | None = None,
         moving_rate: float = 0.9,
         bit_length: int = 8,
-        dtype: Any = "float32",
+        dtype: DTypeLike = "float32",
     ) -> None:
         super().__init__()
         self._bit_length = bit_length
         self._declare(name or "quant_dequant", moving_rate, dtype, scale=0.001, count=1)
 
-    def forward(self, input: Any) -> Any:
+    def forward(self, input: TensorLike) -> Any:
         return fake_quantize(input, self._follow(input), self._bit_length)
 
     def scales(self) -> Any:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.kernel import Function
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
@@ -45,7 +46,7 @@ def _on_union(function: Function, x: Any, y: Any, linear: bool) -> SparseTensor:
 
 
 @public
-def add(x: TensorBase, y: TensorBase, name: str | None = None) -> Any:
+def add(x: TensorBase, y: TensorBase, name: str | None = None) -> TensorLike:
     """`x + y`. A dense `y` is a bias: a vector along the last axis, added to each entry."""
     if isinstance(y, TensorBase) and y.is_dense():
         if y.ndim != 1 or sparse(x).dense_dim() == 0:
@@ -57,13 +58,13 @@ def add(x: TensorBase, y: TensorBase, name: str | None = None) -> Any:
 
 
 @public
-def subtract(x: TensorBase, y: TensorBase, name: str | None = None) -> Any:
+def subtract(x: TensorBase, y: TensorBase, name: str | None = None) -> TensorLike:
     """`x - y`."""
     return _on_union(elementwise.subtract, x, y, linear=True)
 
 
 @public
-def multiply(x: TensorBase, y: Any, name: str | None = None) -> Any:
+def multiply(x: TensorBase, y: TensorLike, name: str | None = None) -> TensorLike:
     """`x * y`, with an entry wherever either has one. `y` may be a number."""
     if isinstance(y, int | float):
         return sparse(x)._with(x._values * y)
@@ -71,7 +72,7 @@ def multiply(x: TensorBase, y: Any, name: str | None = None) -> Any:
 
 
 @public
-def divide(x: TensorBase, y: Any, name: str | None = None) -> Any:
+def divide(x: TensorBase, y: TensorLike, name: str | None = None) -> TensorLike:
     """`x / y`. Unless `y` is a number every position has an entry, since 0 / 0 is NaN."""
     if isinstance(y, int | float):
         return sparse(x)._with(x._values / y)
@@ -83,7 +84,7 @@ def divide(x: TensorBase, y: Any, name: str | None = None) -> Any:
 
 
 @public
-def mask_as(x: TensorBase, mask: TensorBase, name: str | None = None) -> Any:
+def mask_as(x: TensorBase, mask: TensorBase, name: str | None = None) -> TensorLike:
     """The elements of the dense `x` at the positions of the sparse `mask`."""
     _check_shapes(x, sparse(mask, "mask"))
     return mask._with(kernels.sparse_gather(x, mask._pattern.indices))

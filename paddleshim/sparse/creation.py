@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from paddleshim._core.aliases import DTypeLike, TensorLike
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
@@ -71,10 +72,10 @@ def sparse_coo_tensor(
     indices: Any,
     values: Any,
     shape: Sequence[int] | None = None,
-    dtype: Any = None,
+    dtype: DTypeLike = None,
     place: Any = None,
     stop_gradient: bool = True,
-) -> Any:
+) -> TensorLike:
     """A COO tensor. `indices` has a row for each sparse axis and a column for each of `values`.
 
     As in Paddle, `stop_gradient` is set on `values` too, in eager mode.
@@ -89,10 +90,10 @@ def sparse_csr_tensor(
     cols: Any,
     values: Any,
     shape: Sequence[int] | None = None,
-    dtype: Any = None,
+    dtype: DTypeLike = None,
     place: Any = None,
     stop_gradient: bool = True,
-) -> Any:
+) -> TensorLike:
     """A CSR matrix or batch. `crows` has where each row starts, from zero in each matrix."""
     crows, cols = _index("crows", crows, place, 1), _index("cols", cols, place, 1)
     values = _values(values, place, dtype, stop_gradient)

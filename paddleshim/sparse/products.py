@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from paddleshim import tensor
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._core.tensor import TensorBase, describe
@@ -20,7 +22,7 @@ def _check_product(x: TensorBase, y: TensorBase) -> None:
 
 
 @public
-def matmul(x: TensorBase, y: TensorBase, name: str | None = None) -> Any:
+def matmul(x: TensorBase, y: TensorBase, name: str | None = None) -> TensorLike:
     """The product of the sparse `x` and `y`. It is sparse if `y` is."""
     x = fully_sparse(sparse(x))
     _check_product(x, y)
@@ -36,7 +38,7 @@ def matmul(x: TensorBase, y: TensorBase, name: str | None = None) -> Any:
 
 
 @public
-def mv(x: TensorBase, vec: TensorBase, name: str | None = None) -> Any:
+def mv(x: TensorBase, vec: TensorBase, name: str | None = None) -> TensorLike:
     """The product of a sparse matrix and a dense vector."""
     return matmul(x, vec.unsqueeze(-1)).squeeze(-1)
 
@@ -49,7 +51,7 @@ def addmm(
     beta: float = 1.0,
     alpha: float = 1.0,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """`beta * input + alpha * matmul(x, y)`. `input` is sparse if `y` is."""
     product = matmul(x, y)
     if product.is_dense():
@@ -77,7 +79,7 @@ def pca_lowrank(
     center: bool = True,
     niter: int = 2,
     name: str | None = None,
-) -> Any:
+) -> Sequence[TensorLike]:
     """U, S and V for about `q` principal components of the rows of `x`, by random projection."""
     if not isinstance(x, SparseTensor):
         raise ValueError(f"x must be a sparse Tensor, but received {type(x).__name__}")

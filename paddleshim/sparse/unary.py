@@ -10,6 +10,7 @@ from typing import Any
 
 from paddleshim import tensor
 from paddleshim._core import kernel
+from paddleshim._core.aliases import DTypeLike, TensorLike
 from paddleshim._core.kernel import Function
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
@@ -50,15 +51,15 @@ isnan = _of_values(tensor.isnan)
 
 
 @public
-def pow(x: TensorBase, factor: float, name: str | None = None) -> Any:
+def pow(x: TensorBase, factor: float, name: str | None = None) -> TensorLike:
     """Each entry to a power."""
     return sparse(x)._with(elementwise.pow(x._values, float(factor)))
 
 
 @public
 def cast(
-    x: TensorBase, index_dtype: Any = None, value_dtype: Any = None, name: str | None = None
-) -> Any:
+    x: TensorBase, index_dtype: DTypeLike = None, value_dtype: Any = None, name: str | None = None
+) -> TensorLike:
     """A copy with its indices, its values or both in another dtype."""
     pattern = sparse(x)._pattern
     if index_dtype is not None:
@@ -68,14 +69,14 @@ def cast(
 
 
 @public
-def coalesce(x: TensorBase, name: str | None = None) -> Any:
+def coalesce(x: TensorBase, name: str | None = None) -> TensorLike:
     """The entries in order, with those at one position added up."""
     pattern = sparse(x)._layout("coalesce", csr=False)
     return assembled(pattern.indices, x._values, pattern.sizes, False, coalesce=True)
 
 
 @public
-def transpose(x: TensorBase, perm: Sequence[int], name: str | None = None) -> Any:
+def transpose(x: TensorBase, perm: Sequence[int], name: str | None = None) -> TensorLike:
     """The axes in the order `perm`."""
     x = sparse(x)
     perm, count = [positive_axis(axis, x.ndim) for axis in perm], len(x._pattern.sizes)
@@ -90,7 +91,7 @@ def transpose(x: TensorBase, perm: Sequence[int], name: str | None = None) -> An
 
 
 @public
-def reshape(x: TensorBase, shape: Any, name: str | None = None) -> Any:
+def reshape(x: TensorBase, shape: Any, name: str | None = None) -> TensorLike:
     """The same elements in another shape, in which 0 keeps a size and -1 takes what is left."""
     x, old = sparse(x), sizes_of(x)
     new = [old[axis] if size == 0 else size for axis, size in enumerate(map(int, shape))]
@@ -109,7 +110,7 @@ def reshape(x: TensorBase, shape: Any, name: str | None = None) -> Any:
 
 
 @public
-def slice(x: TensorBase, axes: Any, starts: Any, ends: Any, name: str | None = None) -> Any:
+def slice(x: TensorBase, axes: Any, starts: Any, ends: Any, name: str | None = None) -> TensorLike:
     """The part from `starts` up to `ends` along `axes`."""
     pattern = sparse(x)._pattern
     if not len(axes) == len(starts) == len(ends):
@@ -135,7 +136,7 @@ def sum(
     dtype: Any = None,
     keepdim: bool = False,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """The sum, as a sparse tensor. It keeps at least one sparse axis, or two if it is CSR."""
     pattern, count = sparse(x)._pattern, len(x._pattern.sizes)
     listed = [axis] if isinstance(axis, int) else axis or range(x.ndim)

@@ -6,6 +6,7 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
+from paddleshim._core.aliases import IntsLike
 from paddleshim._core.dtype import as_paddle, as_torch, default_dtype
 from paddleshim._core.namespace import export
 from paddleshim._core.spec import UNKNOWN, Spec
@@ -71,7 +72,7 @@ class InputSpec:
         """The spec of an array."""
         return cls(ndarray.shape, ndarray.dtype, name)
 
-    def batch(self, batch_size: Any) -> InputSpec:
+    def batch(self, batch_size: IntsLike) -> InputSpec:
         """Put a batch axis first."""
         sizes = batch_size if isinstance(batch_size, (list, tuple)) else [batch_size]
         if len(sizes) != 1:

@@ -7,6 +7,7 @@ from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from paddleshim._core import unique_name
+from paddleshim._core.aliases import DTypeLike
 from paddleshim._core.dtype import VarType
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
@@ -55,7 +56,7 @@ class Variable(metaclass=_AnyTensor):
 def create_global_var(
     shape: Sequence[int],
     value: float,
-    dtype: Any,
+    dtype: DTypeLike,
     persistable: bool = False,
     force_cpu: bool = False,
     name: str | None = None,

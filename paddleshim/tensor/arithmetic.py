@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from paddleshim._core import spec
+from paddleshim._core.aliases import ScalarLike, TensorLike
 from paddleshim._core.arguments import NotATensorError
 from paddleshim._core.dtype import DataType, differentiable
 from paddleshim._core.errors import check_choice
@@ -29,13 +30,13 @@ def _is_integral(x: Any) -> bool:
 
 
 @public(method=True, out=True)
-def add(x: TensorBase, y: Any, name: str | None = None, *, alpha: Any = 1) -> Any:
+def add(x: TensorBase, y: TensorLike, name: str | None = None, *, alpha: Any = 1) -> TensorLike:
     """`x + alpha * y`."""
     return elementwise.add(x, _scaled(y, alpha))
 
 
 @public(method=True, out=True)
-def subtract(x: TensorBase, y: Any, name: str | None = None, *, alpha: Any = 1) -> Any:
+def subtract(x: TensorBase, y: Any, name: str | None = None, *, alpha: Any = 1) -> TensorLike:
     """`x - alpha * y`."""
     return elementwise.subtract(x, _scaled(y, alpha))
 
@@ -49,8 +50,8 @@ _DIVISIONS = {
 
 @public(method=True, out=True)
 def divide(
-    x: TensorBase, y: Any, name: str | None = None, *, rounding_mode: str | None = None
-) -> Any:
+    x: TensorBase, y: TensorLike, name: str | None = None, *, rounding_mode: str | None = None
+) -> TensorLike:
     """`x / y`, rounded towards zero if `rounding_mode` is "trunc" and down if it is "floor"."""
     check_choice("rounding_mode", rounding_mode, _DIVISIONS)
     if not release.divides_to_float and _is_integral(x) and _is_integral(y):
@@ -59,19 +60,19 @@ def divide(
 
 
 @public(method=True, out=True)
-def true_divide(input: TensorBase, other: Any) -> Any:
+def true_divide(input: TensorBase, other: TensorLike) -> TensorLike:
     """`input / other`. Integers give float32."""
     return elementwise.divide(input, other)
 
 
 @public(method=True, out=True)
-def floor_divide(x: TensorBase, y: Any, name: str | None = None) -> Any:
+def floor_divide(x: TensorBase, y: Any, name: str | None = None) -> TensorLike:
     """`x / y`, rounded down."""
     return _DIVISIONS["floor" if release.floors_quotients else "trunc"](x, y)
 
 
 @public(method=True, out=True, aliases={"exponent": "y"})
-def pow(x: TensorBase, y: Any, name: str | None = None) -> Any:
+def pow(x: TensorBase, y: Any, name: str | None = None) -> TensorLike:
     """`x` to the power of `y`. Unlike with `**`, a number `y` is converted to the dtype of `x`."""
     return elementwise.elementwise_pow(x, y) if isinstance(y, TensorBase) else elementwise.pow(x, y)
 
@@ -79,12 +80,12 @@ def pow(x: TensorBase, y: Any, name: str | None = None) -> Any:
 @public(method=True)
 def scale(
     x: TensorBase,
-    scale: Any = 1.0,
+    scale: ScalarLike = 1.0,
     bias: float = 0.0,
     bias_after_scale: bool = True,
     act: str | None = None,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """`x * scale + bias`, or `(x + bias) * scale`, followed by the activation named `act`."""
     result = elementwise.scale(x, scale, bias, bias_after_scale)
     if act is None:
@@ -97,13 +98,13 @@ def scale(
 
 
 @public(method=True)
-def add_n(inputs: TensorBase | Sequence[TensorBase], name: str | None = None) -> Any:
+def add_n(inputs: TensorBase | Sequence[TensorBase], name: str | None = None) -> TensorLike:
     """The sum of tensors of one shape."""
     return elementwise.add_n([inputs] if isinstance(inputs, TensorBase) else inputs)
 
 
 @public(method=True)
-def increment(x: TensorBase, value: float = 1.0, name: str | None = None) -> Any:
+def increment(x: TensorBase, value: float = 1.0, name: str | None = None) -> TensorLike:
     """Add `value` to a tensor of one element, in place, and return it."""
     if not isinstance(x, TensorBase):
         raise NotATensorError(f"increment() needs a Tensor, but received {type(x).__name__}")
@@ -112,7 +113,7 @@ def increment(x: TensorBase, value: float = 1.0, name: str | None = None) -> Any
 
 
 @public
-def positive(x: TensorBase, name: str | None = None) -> Any:
+def positive(x: TensorBase, name: str | None = None) -> TensorLike:
     """`+x`: the tensor itself."""
     if x.dtype == DataType.BOOL:
         raise TypeError("unary + is not defined for a bool tensor")

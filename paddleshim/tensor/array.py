@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike, TensorOrList
 from paddleshim._core.namespace import export
 from paddleshim._core.public import without_zero_dim
 from paddleshim._core.tensor import TensorBase
@@ -20,7 +21,7 @@ def _is_list(array: Any) -> bool:
     return isinstance(array, list)
 
 
-def create_array(dtype: Any, initialized_list: Sequence[TensorBase] | None = None) -> Any:
+def create_array(dtype: Any, initialized_list: Sequence[TensorBase] | None = None) -> TensorOrList:
     """A tensor array, empty or with these tensors."""
     if not isinstance(initialized_list, (list, tuple, type(None))):
         raise TypeError(f"expected a list of tensors, but received {initialized_list!r}")
@@ -30,7 +31,7 @@ def create_array(dtype: Any, initialized_list: Sequence[TensorBase] | None = Non
     return array
 
 
-def array_write(x: TensorBase, i: Any, array: Any = None) -> Any:
+def array_write(x: TensorBase, i: TensorLike, array: Any = None) -> Any:
     """Put `x` at position `i` of `array`, or of a new one, and return the array."""
     if not isinstance(x, TensorBase):
         raise TypeError(f"an array holds tensors, but received {type(x).__name__}")
@@ -44,7 +45,7 @@ def array_write(x: TensorBase, i: Any, array: Any = None) -> Any:
     return array
 
 
-def array_read(array: Any, i: Any) -> Any:
+def array_read(array: Any, i: TensorLike) -> Any:
     """The tensor at position `i`."""
     return array[int(i)] if _is_list(array) else arrays.array_read(array, i)
 
@@ -58,8 +59,8 @@ def array_length(array: Any) -> Any:
 
 
 def tensor_array_to_tensor(
-    input: Any, axis: int = 1, use_stack: bool = False, name: str | None = None
-) -> Any:
+    input: TensorOrList, axis: int = 1, use_stack: bool = False, name: str | None = None
+) -> Sequence[TensorLike]:
     """An array's tensors concatenated or stacked, and how much of `axis` each takes."""
     _is_list(input)
     return arrays.array_to_tensor(input, axis, use_stack)

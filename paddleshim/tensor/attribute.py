@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from paddleshim._core.aliases import ShapeLike, TensorLike
 from paddleshim._core.dtype import as_torch, differentiable, dtype_name
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
@@ -20,14 +21,14 @@ numel = public(shapes.numel, method=True)
 
 
 @public
-def shape(input: Any) -> Any:
+def shape(input: TensorLike) -> TensorLike:
     """The sizes, as a tensor. In static mode it holds those that are not yet known too."""
     sizes = shapes.shape(input)
     return sizes if release.int64_shapes else cast(sizes, "int32")
 
 
 @public(method=True)
-def rank(input: Any) -> Any:
+def rank(input: TensorLike) -> TensorLike:
     """The number of axes, as an int32 tensor."""
     _dtype(input)
     return creation.full([], input.ndim, "int32")
@@ -46,25 +47,25 @@ def is_tensor(x: Any) -> bool:
 
 
 @public(method=True)
-def is_floating_point(x: Any) -> bool:
+def is_floating_point(x: TensorLike) -> bool:
     """Whether the dtype is a real float type."""
     return _dtype(x).is_floating_point
 
 
 @public(method=True)
-def is_complex(x: Any) -> bool:
+def is_complex(x: TensorLike) -> bool:
     """Whether the dtype is complex."""
     return _dtype(x).is_complex
 
 
 @public(method=True)
-def is_integer(x: Any) -> bool:
+def is_integer(x: TensorLike) -> bool:
     """Whether the dtype is an integer type."""
     return not differentiable(_dtype(x)) and _dtype(x) is not torch.bool
 
 
 def check_shape(
-    shape: Any,
+    shape: ShapeLike,
     op_name: str,
     expected_shape_type: Any = (list, tuple, TensorBase),
     expected_element_type: Any = (int, TensorBase),
@@ -83,7 +84,7 @@ def check_shape(
             raise TypeError(f"{op_name}: sizes must be in {expected_tensor_dtype}, not {given}")
 
 
-def tolist(x: Any) -> Any:
+def tolist(x: TensorLike) -> Any:
     """The elements as nested lists."""
     return x.tolist()
 

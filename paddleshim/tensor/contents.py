@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 import torch
 
 from paddleshim._core import convert
+from paddleshim._core.aliases import IntsLike
 from paddleshim._core.dtype import differentiable
 from paddleshim._core.tensor import Tensor, describe, wrap
 from paddleshim._ir.scope import DenseTensor
@@ -125,8 +126,8 @@ def reconstruct_from_(x: Tensor, other: Tensor) -> None:
 def set_(
     x: Tensor,
     source: Tensor | None = None,
-    shape: Any = None,
-    stride: Any = None,
+    shape: IntsLike | None = None,
+    stride: IntsLike | None = None,
     offset: int = 0,
     name: str | None = None,
 ) -> Tensor:
@@ -142,7 +143,7 @@ def set_(
 
 
 @_method
-def resize_(x: Tensor, shape: Any, fill_zero: bool = False, name: str | None = None) -> Tensor:
+def resize_(x: Tensor, shape: IntsLike, fill_zero: bool = False, name: str | None = None) -> Tensor:
     """Take any shape, keeping the first elements. New ones are zero, whatever `fill_zero` says."""
     if not isinstance(shape, (list, tuple)):
         raise ValueError(f"shape must be a list or tuple, not {type(shape).__name__}")

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from paddleshim._core import convert, kernel
+from paddleshim._core.aliases import DTypeLike, PlaceLike, TensorLike
 from paddleshim._core.arguments import NUMBERS, leaves
 from paddleshim._core.call_forms import placed
 from paddleshim._core.dtype import as_torch, dtype_name
@@ -111,8 +112,8 @@ _placed_tensor = placed(to_tensor)
 
 def as_tensor(
     data: Any,
-    dtype: Any = None,
-    device: Any = None,
+    dtype: DTypeLike = None,
+    device: PlaceLike = None,
     requires_grad: bool = False,
     pin_memory: bool = False,
 ) -> Any:
@@ -124,8 +125,8 @@ def as_tensor(
 def asarray(
     obj: Any,
     *,
-    dtype: Any = None,
-    device: Any = None,
+    dtype: DTypeLike = None,
+    device: PlaceLike = None,
     copy: bool | None = None,
     requires_grad: bool = False,
 ) -> Any:
@@ -152,7 +153,7 @@ def from_numpy(ndarray: np.ndarray) -> Tensor:
 
 
 @public
-def assign(x: Any, output: Any = None) -> Any:
+def assign(x: TensorLike, output: TensorLike = None) -> TensorLike:
     """A copy of a tensor, array, list or number, left in `output` if that is given."""
     if isinstance(x, TensorBase):
         result = kernel.assign(x)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from paddleshim._core.aliases import DTypeLike, PlaceLike, ShapeLike, TensorLike
 from paddleshim._core.call_forms import placed, spread
 from paddleshim._core.dtype import as_torch, default_dtype, differentiable
 from paddleshim._core.mode import mode as _mode
@@ -32,7 +33,7 @@ def _number(value: Any) -> Any:
 
 @public(out=True, aliases=_SIZE)
 @placed
-def full(shape: Any, fill_value: Any, dtype: Any = None, name: str | None = None) -> Any:
+def full(shape: Any, fill_value: Any, dtype: Any = None, name: str | None = None) -> TensorLike:
     """A tensor with every element `fill_value`. Even an integer gives the default float dtype."""
     if dtype is None and release.scalars_choose_dtype and isinstance(fill_value, (bool, complex)):
         dtype = "bool" if isinstance(fill_value, bool) else "complex128"
@@ -40,14 +41,14 @@ def full(shape: Any, fill_value: Any, dtype: Any = None, name: str | None = None
 
 
 def fill_constant(
-    shape: Any,
-    dtype: Any,
+    shape: ShapeLike,
+    dtype: DTypeLike,
     value: Any,
     force_cpu: bool = False,
-    out: Any = None,
-    place: Any = None,
+    out: TensorLike = None,
+    place: PlaceLike = None,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """`full`, with the arguments in their older order."""
     if out is not None and out._spec.dtype is not as_torch(dtype):
         raise TypeError(f"out is {describe(out)}, but the dtype asked for is {dtype}")
@@ -55,7 +56,7 @@ def fill_constant(
 
 
 @method
-def create_tensor(dtype: Any, name: str | None = None, persistable: bool = False) -> Any:
+def create_tensor(dtype: Any, name: str | None = None, persistable: bool = False) -> TensorLike:
     """An empty tensor, to be the `output` of `assign`."""
     tensor = empty([0], dtype)
     tensor.name, tensor.persistable = name or tensor.name, persistable
@@ -65,7 +66,7 @@ def create_tensor(dtype: Any, name: str | None = None, persistable: bool = False
 @spread(0)
 @public(out=True, aliases=_SIZE)
 @placed
-def zeros(shape: Any, dtype: Any = None, name: str | None = None) -> Any:
+def zeros(shape: ShapeLike, dtype: DTypeLike = None, name: str | None = None) -> TensorLike:
     """A tensor of zeros."""
     return creation.full(shape, 0, _or_default(dtype))
 
@@ -73,7 +74,7 @@ def zeros(shape: Any, dtype: Any = None, name: str | None = None) -> Any:
 @spread(0)
 @public(out=True, aliases=_SIZE)
 @placed
-def ones(shape: Any, dtype: Any = None, name: str | None = None) -> Any:
+def ones(shape: ShapeLike, dtype: DTypeLike = None, name: str | None = None) -> TensorLike:
     """A tensor of ones."""
     return creation.full(shape, 1, _or_default(dtype))
 
@@ -81,35 +82,35 @@ def ones(shape: Any, dtype: Any = None, name: str | None = None) -> Any:
 @spread(0)
 @public(out=True, aliases=_SIZE)
 @placed
-def empty(shape: Any, dtype: Any = None, name: str | None = None) -> Any:
+def empty(shape: ShapeLike, dtype: DTypeLike = None, name: str | None = None) -> TensorLike:
     """A tensor whose elements are unspecified."""
     return creation.empty(shape, _or_default(dtype))
 
 
 @public
 @placed
-def full_like(x: Any, fill_value: Any, dtype: Any = None, name: str | None = None) -> Any:
+def full_like(x: Any, fill_value: Any, dtype: Any = None, name: str | None = None) -> TensorLike:
     """A tensor of the shape of `x`, with every element `fill_value`."""
     return creation.full_like(x, _number(fill_value), dtype)
 
 
 @public
 @placed
-def zeros_like(x: Any, dtype: Any = None, name: str | None = None) -> Any:
+def zeros_like(x: TensorLike, dtype: DTypeLike = None, name: str | None = None) -> TensorLike:
     """Zeros in the shape of `x`."""
     return creation.full_like(x, 0, dtype)
 
 
 @public
 @placed
-def ones_like(x: Any, dtype: Any = None, name: str | None = None) -> Any:
+def ones_like(x: TensorLike, dtype: DTypeLike = None, name: str | None = None) -> TensorLike:
     """Ones in the shape of `x`."""
     return creation.full_like(x, 1, dtype)
 
 
 @public
 @placed
-def empty_like(x: Any, dtype: Any = None, name: str | None = None) -> Any:
+def empty_like(x: TensorLike, dtype: DTypeLike = None, name: str | None = None) -> TensorLike:
     """A tensor of the shape of `x`, whose elements are unspecified. Eagerly, an array will do."""
     if isinstance(x, np.ndarray) and _mode.recorder is None:
         return creation.empty(x.shape, x.dtype if dtype is None else dtype)
@@ -126,7 +127,7 @@ def _is_integer(value: Any) -> bool:
 @placed
 def arange(
     start: Any = 0, end: Any = None, step: Any = 1, dtype: Any = None, *, name: str | None = None
-) -> Any:
+) -> TensorLike:
     """The numbers from `start` up to but without `end`: int64 if all arguments are integers."""
     if end is None:
         start, end = 0, start
@@ -156,7 +157,7 @@ def linspace(start: Any, stop: Any, num: Any, dtype: Any = None, name: str | Non
 @public
 def logspace(
     start: Any, stop: Any, num: Any, base: Any = 10.0, dtype: Any = None, name: str | None = None
-) -> Any:
+) -> TensorLike:
     """`base` to the power of `num` evenly spaced numbers."""
     return creation.logspace(start, stop, num, base, _or_default(dtype))
 
@@ -176,7 +177,7 @@ def eye(num_rows: Any, num_columns: Any = None, dtype: Any = None, name: str | N
     return creation.eye(num_rows, num_columns, _or_default(dtype))
 
 
-def tril_indices(row: int, col: int | None, offset: int = 0, dtype: Any = "int64") -> Any:
+def tril_indices(row: int, col: int | None, offset: int = 0, dtype: Any = "int64") -> TensorLike:
     """The rows and the columns of a matrix's lower triangle, in the shape [2, N]."""
     col = row if col is None else col
     _check_counts(row, col, abs(offset))

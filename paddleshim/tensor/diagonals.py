@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.call_forms import refill
 from paddleshim._core.namespace import export
 from paddleshim._core.public import inplace, method, public
@@ -20,15 +21,15 @@ diagonal = public(diagonals.diagonal, method=True, aliases={"dim1": "axis1", "di
 
 
 @public(method=True)
-def diagflat(x: Any, offset: int = 0, name: str | None = None) -> Any:
+def diagflat(x: TensorLike, offset: int = 0, name: str | None = None) -> TensorLike:
     """A matrix with all elements of `x` on a diagonal."""
     return diagonals.diag(shapes.flatten(x), offset)
 
 
 @public(method=True)
 def diagonal_scatter(
-    x: Any, y: Any, offset: int = 0, axis1: int = 0, axis2: int = 1, name: str | None = None
-) -> Any:
+    x: TensorLike, y: Any, offset: int = 0, axis1: int = 0, axis2: int = 1, name: str | None = None
+) -> TensorLike:
     """A copy of `x` with `y` on a diagonal of two axes."""
     return diagonals.fill_diagonal_tensor(x, y, offset, axis1, axis2)
 
@@ -39,8 +40,8 @@ fill_diagonal_tensor_ = inplace(fill_diagonal_tensor)
 
 @method
 def fill_diagonal_(
-    x: Any, value: float, offset: int = 0, wrap: bool = False, name: str | None = None
-) -> Any:
+    x: TensorLike, value: float, offset: int = 0, wrap: bool = False, name: str | None = None
+) -> TensorLike:
     """Put `value` on a diagonal. With `wrap` it starts again down a tall matrix."""
     return refill(x, diagonals.fill_diagonal, value, offset, wrap)
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.aliases import IntLike, TensorLike
 from paddleshim._core.call_forms import Arguments, overloaded, with_torch_form
 from paddleshim._core.namespace import export
 from paddleshim._core.public import inplace, public
@@ -64,13 +65,13 @@ def _into(out: Any, result: Any) -> Any:
 
 @public(method=True)
 def repeat_interleave(
-    x: Any,
-    repeats: Any,
+    x: TensorLike,
+    repeats: IntLike,
     axis: int | None = None,
     name: str | None = None,
     *,
     output_size: int | None = None,
-) -> Any:
+) -> TensorLike:
     """Each slice along `axis`, or each element, so many times in a row."""
     if axis is None:
         x, axis = shapes.flatten(x), 0
@@ -82,14 +83,14 @@ def repeat_interleave(
 
 @public(method=True, aliases=_ALONG)
 def put_along_axis(
-    arr: Any,
-    indices: Any,
+    arr: TensorLike,
+    indices: TensorLike,
     values: Any,
     axis: int,
     reduce: str = "assign",
     include_self: bool = True,
     broadcast: bool = True,
-) -> Any:
+) -> TensorLike:
     """A copy with `values` assigned, or combined by `reduce`, where `take_along_axis` reads."""
     if isinstance(values, (list, tuple)) and isinstance(arr, TensorBase):
         values = _from_any(values, arr._spec.dtype)
@@ -117,13 +118,13 @@ def _scatter_along(
 @with_torch_form(_scatter_along)
 @public(method=True)
 def scatter(
-    x: Any,
-    index: Any,
-    updates: Any,
+    x: TensorLike,
+    index: TensorLike,
+    updates: TensorLike,
     overwrite: bool = True,
     name: str | None = None,
-    out: Any = None,
-) -> Any:
+    out: TensorLike = None,
+) -> TensorLike:
     """A copy with the rows at `index` replaced; or torch's `scatter(input, dim, index, src)`.
 
     A row named twice gets its last update, or without `overwrite` the sum of its updates.
@@ -136,15 +137,15 @@ scatter_ = inplace(scatter)
 
 @public(method=True)
 def scatter_reduce(
-    input: Any, dim: int, index: Any, src: Any, reduce: str, *, include_self: bool = True
-) -> Any:
+    input: TensorLike, dim: int, index: Any, src: Any, reduce: str, *, include_self: bool = True
+) -> TensorLike:
     """A copy with `src` combined into it along `dim`: by sum, prod, mean, amax or amin."""
     reduce = {"sum": "add", "prod": "multiply"}.get(reduce, reduce)
     return put_along_axis(input, index, src, dim, reduce, include_self, False)
 
 
 @public(method=True)
-def scatter_add(input: Any, dim: int, index: Any, src: Any) -> Any:
+def scatter_add(input: TensorLike, dim: int, index: TensorLike, src: TensorLike) -> TensorLike:
     """A copy with `src` added into it along `dim`."""
     return put_along_axis(input, index, src, dim, "add", True, False)
 
@@ -154,7 +155,7 @@ scatter_nd_add = public(scatters.scatter_nd_add, method=True)
 
 
 @public(method=True)
-def scatter_nd(index: Any, updates: Any, shape: Any, name: str | None = None) -> Any:
+def scatter_nd(index: TensorLike, updates: Any, shape: Any, name: str | None = None) -> TensorLike:
     """Zeros, with `updates` added at the coordinates along the last axis of `index`."""
     return scatters.scatter_nd_add(creation.full(shape, 0, updates.dtype), index, updates)
 

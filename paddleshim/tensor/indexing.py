@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from paddleshim._core.aliases import IntLike, IntsLike, TensorLike
 from paddleshim._core.arguments import NORMALISERS, NUMBERS, Kind, read_ints, unwrap_tree
 from paddleshim._core.kernel import KERNELS, assign
 from paddleshim._core.mode import mode as _mode
@@ -90,7 +91,7 @@ def __getitem__(x: TensorBase, index: Any) -> Any:
     return result if release.zero_dim else without_zero_dim(result, x)
 
 
-def setitem(x: Any, index: Any, value: Any) -> Any:
+def setitem(x: TensorLike, index: Any, value: TensorLike) -> TensorLike:
     """A copy of `x` after `x[index] = value`."""
     return indexing.setitem(x, _canonical(index), _value(value, x))
 
@@ -169,8 +170,8 @@ slice_scatter = public(indexing.slice_scatter, method=True)
 
 @public(method=True)
 def strided_slice(
-    x: Any, axes: Any, starts: Any, ends: Any, strides: Any, name: str | None = None
-) -> Any:
+    x: TensorLike, axes: IntsLike, starts: Any, ends: Any, strides: Any, name: str | None = None
+) -> TensorLike:
     """A view of the elements from each start to each end along the axes, in steps."""
     result = indexing.strided_slice(x, axes, starts, ends, strides)
     if not isinstance(result, Tensor):
@@ -181,7 +182,7 @@ def strided_slice(
 
 
 @public(method=True)
-def narrow(input: Any, dim: int, start: Any, length: int) -> Any:
+def narrow(input: TensorLike, dim: int, start: IntLike, length: int) -> TensorLike:
     """A view of `length` elements along `dim`, from `start`."""
     return indexing.narrow(input, dim, start, length)
 
@@ -194,7 +195,7 @@ def select_scatter(x: Any, values: Any, axis: int, index: int, name: str | None 
 
 
 @public
-def crop(x: Any, shape: Any = None, offsets: Any = None, name: str | None = None) -> Any:
+def crop(x: Any, shape: Any = None, offsets: Any = None, name: str | None = None) -> TensorLike:
     """A copy of the box of this shape at these offsets. A size of -1 reaches to the end."""
     shape = [-1] * x.ndim if shape is None else shape
     return indexing.crop(x, shape, [0] * x.ndim if offsets is None else offsets)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
 
+from paddleshim._core.aliases import DTypeLike, IntsLike, TensorLike
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._core.public import inplace, public
@@ -53,12 +54,12 @@ matrix_norm = public(vector_norms.matrix_norm)
 def vector_norm(
     x: TensorBase,
     p: float = 2.0,
-    axis: Any = None,
+    axis: IntsLike | None = None,
     keepdim: bool = False,
     name: str | None = None,
     *,
-    dtype: Any = None,
-) -> Any:
+    dtype: DTypeLike = None,
+) -> TensorLike:
     """The `p`-norm of the elements along `axis`, or of all of them, taken as one vector."""
     if not isinstance(p, (int, float)):
         raise ValueError(f"the order of a vector norm must be a number, but received {p!r}")
@@ -69,12 +70,12 @@ def vector_norm(
 def norm(
     x: TensorBase,
     p: float | str | None = None,
-    axis: Any = None,
+    axis: IntsLike | None = None,
     keepdim: bool = False,
-    out: Any = None,
-    dtype: Any = None,
+    out: TensorLike = None,
+    dtype: DTypeLike = None,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """The matrix norm over a list of two axes, and otherwise the vector norm. `p` defaults to 2."""
     x = x if dtype is None else cast(x, dtype)
     count = len(axis) if isinstance(axis, (list, tuple)) else 1
@@ -93,7 +94,7 @@ def pca_lowrank(
     center: bool = True,
     niter: int = 2,
     name: str | None = None,
-) -> Any:
+) -> Sequence[TensorLike]:
     """U, S and V for about the `q` principal components of the rows of `x`."""
     if center:
         x = elementwise.subtract(x, reduction.mean(x, -2, True))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._core.public import inplace, public
 from paddleshim._core.tensor import TensorBase
@@ -45,25 +46,25 @@ isin = public(logic.isin, method=True, aliases={"elements": "x", "test_elements"
 
 
 @public(method=True)
-def bitwise_and(x: TensorBase, y: Any, out: Any = None, name: str | None = None) -> Any:
+def bitwise_and(x: TensorBase, y: Any, out: Any = None, name: str | None = None) -> TensorLike:
     """`x & y`."""
     return into(out, logic.bitwise_and(x, y))
 
 
 @public(method=True)
-def bitwise_or(x: TensorBase, y: Any, out: Any = None, name: str | None = None) -> Any:
+def bitwise_or(x: TensorBase, y: Any, out: Any = None, name: str | None = None) -> TensorLike:
     """`x | y`."""
     return into(out, logic.bitwise_or(x, y))
 
 
 @public(method=True)
-def bitwise_xor(x: TensorBase, y: Any, out: Any = None, name: str | None = None) -> Any:
+def bitwise_xor(x: TensorBase, y: Any, out: Any = None, name: str | None = None) -> TensorLike:
     """`x ^ y`."""
     return into(out, logic.bitwise_xor(x, y))
 
 
 @public(method=True)
-def bitwise_not(x: TensorBase, out: Any = None, name: str | None = None) -> Any:
+def bitwise_not(x: TensorBase, out: TensorLike = None, name: str | None = None) -> TensorLike:
     """`~x`."""
     return into(out, logic.bitwise_not(x))
 
@@ -71,7 +72,7 @@ def bitwise_not(x: TensorBase, out: Any = None, name: str | None = None) -> Any:
 @public(method=True)
 def bitwise_left_shift(
     x: TensorBase, y: Any, is_arithmetic: bool = True, out: Any = None, name: str | None = None
-) -> Any:
+) -> TensorLike:
     """`x << y`."""
     return into(out, logic.bitwise_left_shift(x, y, is_arithmetic))
 
@@ -79,7 +80,7 @@ def bitwise_left_shift(
 @public(method=True)
 def bitwise_right_shift(
     x: TensorBase, y: Any, is_arithmetic: bool = True, out: Any = None, name: str | None = None
-) -> Any:
+) -> TensorLike:
     """`x >> y`. The arithmetic shift repeats the sign bit; the logical one brings in zeros."""
     return into(out, logic.bitwise_right_shift(x, y, is_arithmetic))
 
@@ -95,7 +96,7 @@ _shift_right = inplace(bitwise_right_shift, method=False)
 @public(method=True)
 def bitwise_left_shift_(
     x: TensorBase, y: Any, is_arithmetic: bool = True, out: Any = None, name: str | None = None
-) -> Any:
+) -> TensorLike:
     """`bitwise_left_shift`, in place."""
     return into(out, _shift_left(x, y, is_arithmetic))
 
@@ -103,7 +104,7 @@ def bitwise_left_shift_(
 @public(method=True)
 def bitwise_right_shift_(
     x: TensorBase, y: Any, is_arithmetic: bool = True, out: Any = None, name: str | None = None
-) -> Any:
+) -> TensorLike:
     """`bitwise_right_shift`, in place."""
     return into(out, _shift_right(x, y, is_arithmetic))
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Sequence
 from typing import Any
 
 from paddleshim._core import kernel
+from paddleshim._core.aliases import DTypeLike, IntLike, IntsLike, TensorLike, TensorOrList
 from paddleshim._core.call_forms import Arguments, is_size, overloaded, spread
 from paddleshim._core.dtype import as_torch
 from paddleshim._core.errors import check_choice
@@ -25,7 +27,7 @@ from paddleshim.tensor.conversion import to_tensor
 
 
 @public(method=True)
-def cast(x: Any, dtype: Any, name: str | None = None) -> Any:
+def cast(x: TensorLike, dtype: DTypeLike, name: str | None = None) -> TensorLike:
     """A copy of `x` in another dtype. Gradients pass through integers too, truncated."""
     return after_cast(x, kernel.cast(x, dtype))
 
@@ -35,7 +37,7 @@ clone = public(kernel.assign, name="clone", method=True)
 
 
 @method
-def astype(x: Any, dtype: Any) -> Any:
+def astype(x: TensorLike, dtype: DTypeLike) -> Any:
     """`x` in this dtype: since Paddle 3, itself if it has that already."""
     same = as_torch(dtype) is x._spec.dtype
     return x if same and release.astype_shares else after_cast(x, kernel.cast(x, dtype))
@@ -54,7 +56,7 @@ unsqueeze_ = inplace(unsqueeze, rebind=True)
 
 
 @public(method=True)
-def squeeze(x: Any, axis: Any = None, name: str | None = None) -> Any:
+def squeeze(x: TensorLike, axis: IntsLike | None = None, name: str | None = None) -> TensorLike:
     """A view without those of the axes, by default all, that have size 1."""
     return shapes.squeeze(x, [] if axis is None else axis)
 
@@ -63,7 +65,7 @@ squeeze_ = inplace(squeeze, rebind=True)
 
 
 @public(method=True)
-def ravel(input: Any) -> Any:
+def ravel(input: TensorLike) -> TensorLike:
     """The elements along one axis."""
     return shapes.flatten(input)
 
@@ -86,19 +88,19 @@ def _at_least(inputs: Arguments, new_axes: tuple[list[int], ...]) -> Any:
 
 
 @public(method=True)
-def atleast_1d(*inputs: Any, name: str | None = None) -> Any:
+def atleast_1d(*inputs: Any, name: str | None = None) -> TensorOrList:
     """Each input with one axis or more."""
     return _at_least(inputs, _TO_1D)
 
 
 @public(method=True)
-def atleast_2d(*inputs: Any, name: str | None = None) -> Any:
+def atleast_2d(*inputs: Any, name: str | None = None) -> TensorOrList:
     """Each input with two axes or more."""
     return _at_least(inputs, _TO_2D)
 
 
 @public(method=True)
-def atleast_3d(*inputs: Any, name: str | None = None) -> Any:
+def atleast_3d(*inputs: Any, name: str | None = None) -> TensorOrList:
     """Each input with three axes or more."""
     return _at_least(inputs, _TO_3D)
 
@@ -130,13 +132,13 @@ swapdims = overloaded(_two_axes)(public(shapes.transpose, name="swapdims", metho
 
 @spread(1)
 @public(method=True)
-def permute(input: Any, dims: Any) -> Any:
+def permute(input: TensorLike, dims: IntsLike) -> TensorLike:
     """A view with the axes in the order `dims`."""
     return shapes.transpose(input, dims)
 
 
 @public(method=True)
-def moveaxis(x: Any, source: Any, destination: Any, name: str | None = None) -> Any:
+def moveaxis(x: TensorLike, source: Any, destination: Any, name: str | None = None) -> TensorLike:
     """A view with the `source` axes at `destination`, and the others in their old order."""
     sources, places = (
         list(axes) if not is_size(axes) else [axes] for axes in (source, destination)
@@ -158,7 +160,7 @@ roll = public(shapes.roll, method=True, aliases={"dims": "axis"})
 
 
 @public(method=True, aliases={"dims": "axes"})
-def rot90(x: Any, k: int = 1, axes: Any = [0, 1], name: str | None = None) -> Any:  # noqa: B006
+def rot90(x: TensorLike, k: int = 1, axes: Any = [0, 1], name: str | None = None) -> Any:  # noqa: B006
     """`x` turned by `k` right angles, from the first of two axes towards the second."""
     plane = [positive_axis(axis, x.ndim) for axis in axes]
     if len(plane) != 2 or plane[0] == plane[1]:
@@ -180,7 +182,7 @@ tile = spread(1)(public(shapes.tile, method=True, aliases={"dims": "repeat_times
 
 @spread(1)
 @public(method=True)
-def repeat(input: Any, repeats: Any) -> Any:
+def repeat(input: TensorLike, repeats: IntsLike) -> TensorLike:
     """Copies of `input` side by side, so many along each axis."""
     return shapes.tile(input, repeats)
 
@@ -202,7 +204,7 @@ def _is_array(x: Any) -> bool:
 
 
 @public(method=True, out=True, aliases=_PARTS)
-def concat(x: Any, axis: Any = 0, name: str | None = None) -> Any:
+def concat(x: Sequence[TensorLike], axis: IntLike = 0, name: str | None = None) -> TensorLike:
     """Join a list of tensors, or a tensor array, along an axis that they have."""
     if isinstance(x, TensorBase) and not isinstance(x, Tensor):
         return array_to_tensor(x, axis, False)[0] if _is_array(x) else joining.concat([x], axis)
@@ -213,7 +215,7 @@ cat = concatenate = concat
 
 
 @public(method=True, out=True, aliases=_PARTS)
-def stack(x: Any, axis: int = 0, name: str | None = None) -> Any:
+def stack(x: Sequence[TensorLike], axis: int = 0, name: str | None = None) -> TensorLike:
     """Join a list of tensors, or a tensor array, along a new axis."""
     return array_to_tensor(x, axis, True)[0] if _is_array(x) else joining.stack(x, axis)
 
@@ -222,14 +224,14 @@ block_diag = public(joining.block_diag, method=True)
 
 
 @public(aliases=_PARTS)
-def hstack(x: Any, name: str | None = None) -> Any:
+def hstack(x: Sequence[TensorLike], name: str | None = None) -> TensorLike:
     """Join vectors end to end, and other tensors along axis 1."""
     parts = [_padded(part, _TO_1D) for part in x]
     return joining.concat(parts, 0 if parts and parts[0].ndim == 1 else 1)
 
 
 @public(aliases=_PARTS)
-def vstack(x: Any, name: str | None = None) -> Any:
+def vstack(x: Sequence[TensorLike], name: str | None = None) -> TensorLike:
     """Join along axis 0, with vectors as rows."""
     return joining.concat([_padded(part, _TO_2D) for part in x], 0)
 
@@ -238,13 +240,13 @@ row_stack = vstack
 
 
 @public(aliases=_PARTS)
-def dstack(x: Any, name: str | None = None) -> Any:
+def dstack(x: Sequence[TensorLike], name: str | None = None) -> TensorLike:
     """Join along axis 2."""
     return joining.concat([_padded(part, _TO_3D) for part in x], 2)
 
 
 @public(aliases=_PARTS)
-def column_stack(x: Any, name: str | None = None) -> Any:
+def column_stack(x: Sequence[TensorLike], name: str | None = None) -> TensorLike:
     """Join along axis 1, with vectors as columns."""
     return joining.concat([_padded(part, ([0, 1], [1])) for part in x], 1)
 
@@ -271,13 +273,13 @@ tensor_split = public(
 
 
 @public(method=True)
-def chunk(x: Any, chunks: int, axis: Any = 0, name: str | None = None) -> Any:
+def chunk(x: Any, chunks: int, axis: Any = 0, name: str | None = None) -> Sequence[TensorLike]:
     """Copies of so many equal parts."""
     return joining.split(x, chunks, axis)
 
 
 @method
-def split_with_sizes(x: Any, split_sizes: Any, dim: int = 0) -> Any:
+def split_with_sizes(x: TensorLike, split_sizes: IntsLike, dim: int = 0) -> Sequence[TensorLike]:
     """Views of parts with these sizes."""
     size = x.shape[positive_axis(dim, x.ndim)]
     if min(split_sizes) < 0 or size not in (UNKNOWN, sum(split_sizes)):
@@ -292,19 +294,19 @@ def _split_along(x: Any, num_or_indices: Any, axis: int, least: int) -> Any:
 
 
 @public(method=True)
-def hsplit(x: Any, num_or_indices: Any, name: str | None = None) -> Any:
+def hsplit(x: TensorLike, num_or_indices: Any, name: str | None = None) -> Sequence[TensorLike]:
     """`tensor_split` along axis 1, or along a vector."""
     return _split_along(x, num_or_indices, 1 if x.ndim > 1 else 0, least=1)
 
 
 @public(method=True)
-def vsplit(x: Any, num_or_indices: Any, name: str | None = None) -> Any:
+def vsplit(x: TensorLike, num_or_indices: Any, name: str | None = None) -> Sequence[TensorLike]:
     """`tensor_split` along axis 0."""
     return _split_along(x, num_or_indices, 0, least=2)
 
 
 @public(method=True)
-def dsplit(x: Any, num_or_indices: Any, name: str | None = None) -> Any:
+def dsplit(x: TensorLike, num_or_indices: Any, name: str | None = None) -> Sequence[TensorLike]:
     """`tensor_split` along axis 2."""
     return _split_along(x, num_or_indices, 2, least=3)
 
@@ -318,20 +320,20 @@ unfold = public(shapes.tensor_unfold, name="unfold", method=True, aliases={"dime
 
 
 @public(method=True)
-def view_as_complex(input: Any) -> Any:
+def view_as_complex(input: TensorLike) -> TensorLike:
     """Complex numbers from pairs along the last axis."""
     return shapes.as_complex(input)
 
 
 @public(method=True)
-def view_as_real(input: Any) -> Any:
+def view_as_real(input: TensorLike) -> TensorLike:
     """A view of complex numbers as pairs along a new last axis."""
     return shapes.as_real(input)
 
 
 @spread(1)
 @public(method=True, aliases=dict.fromkeys(("size", "dtype"), "shape_or_dtype"))
-def view(x: Any, shape_or_dtype: Any, name: str | None = None) -> Any:
+def view(x: TensorLike, shape_or_dtype: Any, name: str | None = None) -> TensorLike:
     """The same memory in another shape, or as another dtype."""
     if isinstance(shape_or_dtype, (list, tuple, TensorBase)):
         return shapes.view_shape(x, shape_or_dtype)
@@ -339,7 +341,7 @@ def view(x: Any, shape_or_dtype: Any, name: str | None = None) -> Any:
 
 
 @public(method=True)
-def view_as(x: Any, other: Any, name: str | None = None) -> Any:
+def view_as(x: TensorLike, other: TensorLike, name: str | None = None) -> TensorLike:
     """The same memory in the shape of `other`."""
     return shapes.view_shape(x, shapes.shape(other))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.aliases import DTypeLike, TensorLike
 from paddleshim._core.dtype import DataType
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
@@ -114,7 +115,7 @@ def round(x: TensorBase, decimals: int = 0, name: str | None = None) -> Any:
 
 
 @public(method=True)
-def negative(x: TensorBase, name: str | None = None) -> Any:
+def negative(x: TensorBase, name: str | None = None) -> TensorLike:
     """`-x`, which unlike `neg` refuses booleans."""
     if x.dtype == DataType.BOOL:
         raise TypeError("negative is not defined for a bool tensor")
@@ -122,13 +123,13 @@ def negative(x: TensorBase, name: str | None = None) -> Any:
 
 
 @public(method=True)
-def trunc(input: TensorBase, name: str | None = None) -> Any:
+def trunc(input: TensorBase, name: str | None = None) -> TensorLike:
     """Round towards zero."""
     return elementwise.trunc(input)
 
 
 @public(method=True, out=True)
-def softmax(input: TensorBase, dim: int | None = None, dtype: Any = None) -> Any:
+def softmax(input: TensorBase, dim: int | None = None, dtype: DTypeLike = None) -> TensorLike:
     """Softmax in torch's form: `dim` defaults to 0 for 0, 1 or 3 axes, and otherwise to 1."""
     if dim is None:
         dim = 0 if input.ndim in (0, 1, 3) else 1

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.aliases import DTypeLike, PlaceLike, ScalarLike, TensorLike
 from paddleshim._core.call_forms import is_size, refill
 from paddleshim._core.dtype import as_torch
 from paddleshim._core.kernel import Function
@@ -23,37 +24,37 @@ def _property(getter: Function) -> property:
 
 
 @method
-def dim(x: Any) -> int:
+def dim(x: TensorLike) -> int:
     """The number of axes."""
     return x.ndim
 
 
 @method
-def ndimension(x: Any) -> int:
+def ndimension(x: TensorLike) -> int:
     """The number of axes."""
     return x.ndim
 
 
 @_property
-def size(x: Any) -> Any:
+def size(x: TensorLike) -> TensorLike:
     """The number of elements of a static variable, as a variable."""
     return shape.numel(x)
 
 
 @method
-def element_size(x: Any) -> int:
+def element_size(x: TensorLike) -> int:
     """The bytes in one element."""
     return x._spec.dtype.itemsize
 
 
 @_property
-def itemsize(x: Any) -> int:
+def itemsize(x: TensorLike) -> int:
     """The bytes in one element."""
     return x._spec.dtype.itemsize
 
 
 @method
-def is_same_shape(x: Any, y: Any, /) -> bool:
+def is_same_shape(x: TensorLike, y: TensorLike, /) -> bool:
     """Whether two tensors have one shape."""
     return x._spec.shape == y._spec.shape
 
@@ -62,13 +63,13 @@ def is_same_shape(x: Any, y: Any, /) -> bool:
 
 
 @_property
-def T(x: Any) -> Any:
+def T(x: TensorLike) -> TensorLike:
     """A view with the axes in reverse order."""
     return shape.transpose(x, list(range(x.ndim))[::-1])
 
 
 @_property
-def mT(x: Any) -> Any:
+def mT(x: TensorLike) -> TensorLike:
     """A view with the last two axes exchanged."""
     if x.ndim < 2:
         raise ValueError(f"mT needs two axes or more, but the tensor has {x.ndim}")
@@ -79,7 +80,7 @@ def mT(x: Any) -> Any:
 
 
 @method
-def requires_grad_(x: Any, requires_grad: bool = True) -> Any:
+def requires_grad_(x: TensorLike, requires_grad: bool = True) -> Any:
     """Set `stop_gradient` to the opposite."""
     if not isinstance(requires_grad, bool):
         raise TypeError(f"requires_grad must be a bool, not {type(requires_grad).__name__}")
@@ -96,7 +97,7 @@ TensorBase.requires_grad = property(  # type: ignore[attr-defined]
 
 
 @method
-def type_as(x: Any, other: Any) -> Any:
+def type_as(x: TensorLike, other: Any) -> Any:
     """`x` in the dtype of `other`."""
     return astype(x, other.dtype)
 
@@ -133,28 +134,28 @@ for _dtype, _nickname in {
 
 
 @method
-def fill_(x: Any, value: Any) -> Any:
+def fill_(x: TensorLike, value: ScalarLike) -> TensorLike:
     """Set every element to `value`."""
     return refill(x, creation.full_like, value)
 
 
 @method
-def zero_(x: Any) -> Any:
+def zero_(x: TensorLike) -> TensorLike:
     """Set every element to zero."""
     return refill(x, creation.full_like, 0)
 
 
 @method
 def new_full(
-    x: Any,
+    x: TensorLike,
     size: Any,
     fill_value: Any,
     *,
-    dtype: Any = None,
-    device: Any = None,
+    dtype: DTypeLike = None,
+    device: PlaceLike = None,
     requires_grad: bool = False,
     pin_memory: bool = False,
-) -> Any:
+) -> TensorLike:
     """A tensor with every element `fill_value`, by default of this dtype on this device."""
     return factories.full(
         size,

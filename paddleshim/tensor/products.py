@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
@@ -33,13 +34,13 @@ cartesian_prod = public(products.cartesian_prod)
 
 
 @public(method=True)
-def mm(input: TensorBase, mat2: TensorBase, name: str | None = None) -> Any:
+def mm(input: TensorBase, mat2: TensorBase, name: str | None = None) -> TensorLike:
     """The matrix product, with broadcasting of leading axes."""
     return products.matmul(input, mat2)
 
 
 @public(method=True)
-def matrix_transpose(x: TensorBase, name: str | None = None) -> Any:
+def matrix_transpose(x: TensorBase, name: str | None = None) -> TensorLike:
     """A view with the last two axes exchanged."""
     if x.ndim < 2:
         raise ValueError(f"matrix_transpose needs two axes or more, but received {x.ndim}")
@@ -47,7 +48,7 @@ def matrix_transpose(x: TensorBase, name: str | None = None) -> Any:
 
 
 @public(method=True)
-def t(input: TensorBase, name: str | None = None) -> Any:
+def t(input: TensorBase, name: str | None = None) -> TensorLike:
     """The transpose of a matrix, as a view. A vector or a scalar stays as it is."""
     if input.ndim > 2:
         raise ValueError(f"t() takes at most two axes, but received {input.ndim}; use transpose()")
@@ -74,7 +75,7 @@ def _paired_axes(axes: Any, rank: int) -> tuple[list[int], list[int]]:
 
 
 @public(method=True)
-def tensordot(x: TensorBase, y: TensorBase, axes: Any = 2, name: str | None = None) -> Any:
+def tensordot(x: TensorBase, y: TensorBase, axes: Any = 2, name: str | None = None) -> TensorLike:
     """The sum of products over pairs of axes.
 
     `axes` is a count (the last of `x`, the first of `y`), one list for both, or a list for each,
@@ -84,7 +85,7 @@ def tensordot(x: TensorBase, y: TensorBase, axes: Any = 2, name: str | None = No
 
 
 @public
-def einsum(equation: str, *operands: Any) -> Any:
+def einsum(equation: str, *operands: Any) -> TensorLike:
     """The sum of products that `equation` describes, such as "ij,jk->ik". Case is ignored."""
     equation = equation.lower()
     if len(operands) == 1 and isinstance(operands[0], (list, tuple)):
@@ -109,7 +110,7 @@ def fp8_fp8_half_gemm_fused(
     output_dtype: str = "float16",
     act: str = "identity",
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """`act(scale * x @ y + bias)` for float8 matrices, summed in float32."""
     check_choice("output_dtype", output_dtype, ("float16", "bfloat16"))
     check_choice("act", act, _EPILOGUES)

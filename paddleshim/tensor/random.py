@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import functools
 import inspect
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 
+from paddleshim._core.aliases import DTypeLike, IntLike, ScalarLike, ShapeLike, TensorLike
 from paddleshim._core.arguments import NotATensorError
 from paddleshim._core.call_forms import placed, refill, spread
 from paddleshim._core.dtype import default_dtype, differentiable
@@ -51,13 +53,13 @@ def _like(x: Any, dtype: Any) -> Any:
 @placed
 @_min_by_release
 def uniform(
-    shape: Any,
-    dtype: Any = None,
-    min: Any = 0,
-    max: Any = 1.0,
+    shape: ShapeLike,
+    dtype: DTypeLike = None,
+    min: ScalarLike = 0,
+    max: ScalarLike = 1.0,
     seed: int = 0,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Uniform in [min, max). Before Paddle 3.3 the default `min` was -1."""
     return random.uniform(shape, _or_default(dtype), min, max, seed)
 
@@ -72,14 +74,14 @@ def uniform_(x: Any, min: Any = 0, max: Any = 1.0, seed: int = 0, name: str | No
 @spread(0, always=False)
 @public(out=True, aliases=_SIZE)
 @placed
-def rand(shape: Any, dtype: Any = None, name: str | None = None) -> Any:
+def rand(shape: ShapeLike, dtype: DTypeLike = None, name: str | None = None) -> TensorLike:
     """Uniform in [0, 1)."""
     return random.uniform(shape, _or_default(dtype), 0.0, 1.0, 0)
 
 
 @public
 @placed
-def rand_like(input: Any, name: str | None = None, *, dtype: Any = None) -> Any:
+def rand_like(input: TensorLike, name: str | None = None, *, dtype: DTypeLike = None) -> Any:
     """Uniform in [0, 1), in the shape of `input`."""
     return random.uniform_inplace(_like(input, dtype), 0.0, 1.0)
 
@@ -90,20 +92,20 @@ def rand_like(input: Any, name: str | None = None, *, dtype: Any = None) -> Any:
 @public(out=True)
 @placed
 def gaussian(
-    shape: Any,
+    shape: ShapeLike,
     mean: Any = 0.0,
-    std: Any = 1.0,
+    std: ScalarLike = 1.0,
     seed: int = 0,
-    dtype: Any = None,
+    dtype: DTypeLike = None,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Normal."""
     return random.gaussian(shape, mean, std, seed, _or_default(dtype))
 
 
 @public(out=True)
 @placed
-def standard_normal(shape: Any, dtype: Any = None, name: str | None = None) -> Any:
+def standard_normal(shape: ShapeLike, dtype: Any = None, name: str | None = None) -> TensorLike:
     """Normal, with mean 0 and variance 1."""
     return random.gaussian(shape, 0.0, 1.0, 0, _or_default(dtype))
 
@@ -111,14 +113,14 @@ def standard_normal(shape: Any, dtype: Any = None, name: str | None = None) -> A
 @spread(0, always=False)
 @public(out=True, aliases=_SIZE)
 @placed
-def randn(shape: Any, dtype: Any = None, name: str | None = None) -> Any:
+def randn(shape: ShapeLike, dtype: DTypeLike = None, name: str | None = None) -> TensorLike:
     """`standard_normal`, whose sizes may also be given one by one."""
     return random.gaussian(shape, 0.0, 1.0, 0, _or_default(dtype))
 
 
 @public
 @placed
-def randn_like(x: Any, dtype: Any = None, name: str | None = None) -> Any:
+def randn_like(x: TensorLike, dtype: DTypeLike = None, name: str | None = None) -> TensorLike:
     """Standard normal, in the shape of `x`."""
     return random.gaussian_inplace(_like(x, dtype), 0.0, 1.0)
 
@@ -143,14 +145,14 @@ def normal(mean: Any = 0.0, std: Any = 1.0, shape: Any = None, name: str | None 
 
 
 @public(method=True)
-def normal_(x: Any, mean: Any = 0.0, std: Any = 1.0, name: str | None = None) -> Any:
+def normal_(x: TensorLike, mean: Any = 0.0, std: Any = 1.0, name: str | None = None) -> TensorLike:
     """Fill with normal numbers."""
     return refill(x, random.gaussian_inplace, mean, std)
 
 
 def gaussian_(
-    x: Any, mean: Any = 0.0, std: Any = 1.0, seed: int = 0, name: str | None = None
-) -> Any:
+    x: TensorLike, mean: Any = 0.0, std: ScalarLike = 1.0, seed: int = 0, name: str | None = None
+) -> TensorLike:
     """Fill with normal numbers."""
     return refill(x, random.gaussian_inplace, mean, std, seed)
 
@@ -162,7 +164,7 @@ def log_normal(mean: Any = 1.0, std: Any = 2.0, shape: Any = None, name: str | N
 
 
 @public(method=True)
-def log_normal_(x: Any, mean: Any = 1.0, std: Any = 2.0, name: str | None = None) -> Any:
+def log_normal_(x: Any, mean: Any = 1.0, std: Any = 2.0, name: str | None = None) -> TensorLike:
     """Fill with numbers whose logarithm is normal."""
     return refill(x, random.log_normal_inplace, mean, std)
 
@@ -177,26 +179,26 @@ def _bounds(low: Any, high: Any) -> tuple[Any, Any]:
 @public(out=True, aliases=_SIZE)
 @placed
 def randint(
-    low: Any = 0,
-    high: Any = None,
-    shape: Any = [1],  # noqa: B006
-    dtype: Any = None,
+    low: IntLike = 0,
+    high: IntLike | None = None,
+    shape: ShapeLike = [1],  # noqa: B006
+    dtype: DTypeLike = None,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Integers in [low, high), or in [0, low)."""
     return random.randint(*_bounds(low, high), shape, "int64" if dtype is None else dtype)
 
 
 @public
 def randint_like(
-    x: Any, low: Any = 0, high: Any = None, dtype: Any = None, name: str | None = None
-) -> Any:
+    x: TensorLike, low: IntLike = 0, high: Any = None, dtype: Any = None, name: str | None = None
+) -> TensorLike:
     """Integers in [low, high), or in [0, low), in the shape and dtype of `x`."""
     return random.randint_inplace(_like(x, dtype), *_bounds(low, high))
 
 
 @method
-def random_(x: Any, from_: int = 0, to: int | None = None, *, generator: None = None) -> Any:
+def random_(x: Any, from_: int = 0, to: int | None = None, *, generator: None = None) -> TensorLike:
     """Fill with integers in [from_, to), in [0, from_), or as large as the dtype holds exactly."""
     if generator is not None:
         raise NotImplementedError("random_ draws from the global generator only")
@@ -211,7 +213,7 @@ def random_(x: Any, from_: int = 0, to: int | None = None, *, generator: None = 
 
 @public(out=True)
 @placed
-def randperm(n: int, dtype: Any = "int64", name: str | None = None) -> Any:
+def randperm(n: int, dtype: DTypeLike = "int64", name: str | None = None) -> TensorLike:
     """The numbers below `n`, shuffled."""
     return random.randperm(n, dtype)
 
@@ -225,47 +227,47 @@ standard_gamma = public(random.standard_gamma)
 
 
 @public
-def bernoulli(x: Any, p: float | None = None, name: str | None = None) -> Any:
+def bernoulli(x: TensorLike, p: float | None = None, name: str | None = None) -> TensorLike:
     """1 with probability `p`, by default `x`, and otherwise 0."""
     return random.bernoulli(x) if p is None else random.bernoulli_inplace(x, p)
 
 
 @public(method=True)
-def bernoulli_(x: Any, p: Any = 0.5, name: str | None = None) -> Any:
+def bernoulli_(x: TensorLike, p: ScalarLike = 0.5, name: str | None = None) -> TensorLike:
     """Fill with 1 with probability `p`, and otherwise 0."""
     return refill(x, random.bernoulli_inplace, p)
 
 
 @public(method=True, aliases={"lambd": "lam"})
-def exponential_(x: Any, lam: float = 1.0, name: str | None = None) -> Any:
+def exponential_(x: TensorLike, lam: float = 1.0, name: str | None = None) -> TensorLike:
     """Fill with exponential numbers of rate `lam`."""
     return refill(x, random.exponential, lam)
 
 
 @public(method=True)
-def cauchy_(x: Any, loc: Any = 0, scale: Any = 1, name: str | None = None) -> Any:
+def cauchy_(x: TensorLike, loc: Any = 0, scale: Any = 1, name: str | None = None) -> TensorLike:
     """Fill with Cauchy numbers."""
     return refill(x, random.cauchy_inplace, loc, scale)
 
 
 @public(method=True)
-def geometric_(x: Any, probs: Any, name: str | None = None) -> Any:
+def geometric_(x: TensorLike, probs: ScalarLike, name: str | None = None) -> TensorLike:
     """Fill with times to a first success. As in Paddle, they are not rounded to whole trials."""
     return refill(x, random.geometric_inplace, probs)
 
 
 @public(method=True)
 def top_p_sampling(
-    x: Any,
-    ps: Any,
-    threshold: Any = None,
-    topp_seed: Any = None,
+    x: TensorLike,
+    ps: TensorLike,
+    threshold: TensorLike = None,
+    topp_seed: TensorLike = None,
     seed: int = -1,
     k: int = 0,
     mode: str = "truncated",
     return_top: bool = False,
     name: str | None = None,
-) -> Any:
+) -> Sequence[TensorLike]:
     """Nucleus sampling from rows of probabilities: the score and the index of one draw for each.
 
     No score below `threshold` is drawn. With `return_top` the `k` best follow, with their indices.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.aliases import DTypeLike, IntsLike, TensorLike
 from paddleshim._core.kernel import Function, cast
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
@@ -35,11 +36,11 @@ cumulative_trapezoid = public(scan.cumulative_trapezoid, method=True)
 @public(method=True, out=True)
 def sum(
     x: TensorBase,
-    axis: Any = None,
-    dtype: Any = None,
+    axis: IntsLike | None = None,
+    dtype: DTypeLike = None,
     keepdim: bool = False,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """The sum along `axis`, or of everything. Booleans and int32 give int64."""
     if type(dtype) is bool:  # torch's order: sum(input, dim, keepdim, dtype)
         dtype, keepdim = keepdim or None, dtype
@@ -49,12 +50,12 @@ def sum(
 @public(method=True, out=True)
 def mean(
     x: TensorBase,
-    axis: Any = None,
+    axis: IntsLike | None = None,
     keepdim: bool = False,
     name: str | None = None,
     *,
-    dtype: Any = None,
-) -> Any:
+    dtype: DTypeLike = None,
+) -> TensorLike:
     """The mean along `axis`, or of everything. That of integers is truncated."""
     return reduction.mean(x if dtype is None else cast(x, dtype), axis, keepdim)
 
@@ -62,12 +63,12 @@ def mean(
 @public(method=True)
 def prod(
     x: TensorBase,
-    axis: Any = None,
+    axis: IntsLike | None = None,
     keepdim: bool = False,
-    dtype: Any = None,
-    out: Any = None,
+    dtype: DTypeLike = None,
+    out: TensorLike = None,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """The product along `axis`, or of everything."""
     return into(out, reduction.prod(x, axis, keepdim, dtype))
 
@@ -82,8 +83,8 @@ def cumsum(x: TensorBase, axis: Any = None, dtype: Any = None, name: str | None 
 
 @public(method=True, out=True)
 def cumprod(
-    x: TensorBase, dim: int | None = None, *, dtype: Any = None, name: str | None = None
-) -> Any:
+    x: TensorBase, dim: int | None = None, *, dtype: DTypeLike = None, name: str | None = None
+) -> TensorLike:
     """The running product along `dim`, or of the flattened tensor."""
     return scan.cumprod(x, dim, dtype)
 
@@ -102,8 +103,8 @@ def cumsum_(x: TensorBase, axis: Any = None, dtype: Any = None, name: str | None
 
 @public(method=True)
 def cumprod_(
-    x: TensorBase, dim: int | None = None, dtype: Any = None, name: str | None = None
-) -> Any:
+    x: TensorBase, dim: int | None = None, dtype: DTypeLike = None, name: str | None = None
+) -> TensorLike:
     """`cumprod`, in place."""
     return _scan_in_place(scan.cumprod, x, dim, dtype)
 

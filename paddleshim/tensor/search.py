@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from paddleshim._core.aliases import DTypeLike, IntLike, TensorLike, TensorOrList
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
@@ -40,7 +42,7 @@ def where_(condition: TensorBase, x: Any = None, y: Any = None, name: str | None
 
 
 @public(method=True, out=True)
-def nonzero(x: TensorBase, as_tuple: bool = False) -> Any:
+def nonzero(x: TensorBase, as_tuple: bool = False) -> TensorOrList:
     """The coordinates of the nonzero elements: a row for each, or a tensor for each axis."""
     if not as_tuple:
         return kernels.nonzero(x)
@@ -56,7 +58,7 @@ def _restrict_nonzero(condition: TensorBase, total_true_num: int) -> Any:
 
 
 @public(method=True)
-def argwhere(input: TensorBase) -> Any:
+def argwhere(input: TensorBase) -> TensorLike:
     """The coordinates of the nonzero elements, a row for each."""
     return kernels.nonzero(input)
 
@@ -68,7 +70,7 @@ def sort(
     descending: bool = False,
     stable: bool = False,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """The values in order along `axis`."""
     return kernels.argsort(x, axis, descending, stable)[0]
 
@@ -80,13 +82,13 @@ def argsort(
     descending: bool = False,
     stable: bool = False,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """The indices that put `x` in order along `axis`. Equal elements always keep their order."""
     return kernels.argsort(x, axis, descending, stable)[1]
 
 
 @public(method=True, out=True)
-def msort(input: TensorBase) -> Any:
+def msort(input: TensorBase) -> TensorLike:
     """The values in order along the first axis."""
     return kernels.argsort(input, 0)[0]
 
@@ -99,7 +101,7 @@ class _TopK(NamedTuple):
 @public(method=True, out=True)
 def topk(
     x: TensorBase,
-    k: Any,
+    k: IntLike,
     axis: int | None = None,
     largest: bool = True,
     sorted: bool = True,
@@ -112,7 +114,7 @@ def topk(
 @public(method=True)
 def kthvalue(
     x: TensorBase, k: int, axis: int | None = None, keepdim: bool = False, name: str | None = None
-) -> Any:
+) -> Sequence[TensorLike]:
     """The `k`th smallest value along `axis`, or the last, counting from 1, and its index."""
     return kernels.kthvalue(x, k, -1 if axis is None else axis, keepdim)
 
@@ -127,7 +129,7 @@ def searchsorted(
     *,
     side: str | None = None,
     sorter: TensorBase | None = None,
-) -> Any:
+) -> TensorLike:
     """Where each of `values` would go in the last axis of a sequence, which `sorter` may order."""
     check_choice("side", side, (None, "left", "right"))
     return kernels.searchsorted(
@@ -142,7 +144,7 @@ def bucketize(
     out_int32: bool = False,
     right: bool = False,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Where each element of `x` would go in a sorted vector."""
     if sorted_sequence.ndim != 1:
         raise ValueError(f"sorted_sequence must have one axis, but it has {sorted_sequence.ndim}")
@@ -160,10 +162,10 @@ def unique(
     return_inverse: bool = False,
     return_counts: bool = False,
     axis: int | None = None,
-    dtype: Any = "int64",
+    dtype: DTypeLike = "int64",
     sorted: bool = True,
     name: str | None = None,
-) -> Any:
+) -> TensorOrList:
     """The distinct elements, or slices along `axis`, always in order.
 
     If asked, also their first indices, the indices that rebuild `x`, and their counts, in `dtype`.
@@ -177,9 +179,9 @@ def unique_consecutive(
     return_inverse: bool = False,
     return_counts: bool = False,
     axis: int | None = None,
-    dtype: Any = "int64",
+    dtype: DTypeLike = "int64",
     name: str | None = None,
-) -> Any:
+) -> Sequence[TensorLike]:
     """As `unique`, but only equal neighbours are merged."""
     return _one_or_all(kernels.unique_consecutive(x, return_inverse, return_counts, axis, dtype))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.aliases import IntsLike, TensorLike, TensorOrList
 from paddleshim._core.call_forms import Arguments, overloaded
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
@@ -21,13 +22,13 @@ corrcoef = public(statistics.corrcoef, method=True)
 @public(method=True, out=True)
 def var(
     x: TensorBase,
-    axis: Any = None,
+    axis: IntsLike | None = None,
     unbiased: bool | None = None,
     keepdim: bool = False,
     name: str | None = None,
     *,
     correction: float = 1,
-) -> Any:
+) -> TensorLike:
     """The variance, with `correction` taken off the count: 1 if `unbiased`, and 0 if not."""
     if unbiased is not None and correction != 1:
         raise ValueError("give unbiased or correction, but not both")
@@ -37,11 +38,11 @@ def var(
 @public(method=True)
 def std(
     x: TensorBase,
-    axis: Any = None,
+    axis: IntsLike | None = None,
     unbiased: bool = True,
     keepdim: bool = False,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """The standard deviation."""
     return elementwise.sqrt(reduction.var(x, axis, keepdim, int(unbiased)))
 
@@ -80,7 +81,7 @@ def nanmedian(
     keepdim: bool = False,
     mode: str = "avg",
     name: str | None = None,
-) -> Any:
+) -> TensorOrList:
     """`median` of the elements that are not NaN."""
     return _median(x, axis, keepdim, mode, skip_nan=True)
 
@@ -97,11 +98,11 @@ def _fractions(q: Any) -> Any:
 def quantile(
     x: TensorBase,
     q: Any,
-    axis: Any = None,
+    axis: IntsLike | None = None,
     keepdim: bool = False,
     interpolation: str = "linear",
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """The quantiles `q`, each in [0, 1]. Several are stacked along a new first axis."""
     return statistics.quantile(x, _fractions(q), axis, keepdim, interpolation, False)
 
@@ -109,7 +110,7 @@ def quantile(
 @public(method=True)
 def nanquantile(
     x: TensorBase, q: Any, axis: Any = None, keepdim: bool = False, interpolation: str = "linear"
-) -> Any:
+) -> TensorLike:
     """`quantile` of the elements that are not NaN."""
     return statistics.quantile(x, _fractions(q), axis, keepdim, interpolation, True)
 

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from paddleshim._core import kernel
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.dtype import DataType, VarType
 from paddleshim._core.kernel import Function
 from paddleshim._core.place import CUDAPinnedPlace, Place, as_device
@@ -40,13 +41,13 @@ def _moved(x: Any, device: torch.device, blocking: bool = True) -> Any:
 
 
 @method
-def cpu(x: Any) -> Any:
+def cpu(x: TensorLike) -> Any:
     """The tensor in main memory."""
     return _moved(x, torch.device("cpu"))
 
 
 @method
-def cuda(x: Any, device_id: int | None = None, blocking: bool = True) -> Any:
+def cuda(x: TensorLike, device_id: int | None = None, blocking: bool = True) -> Any:
     """The tensor on a GPU, by default the current one."""
     current = device_id is None and as_device(None).type == "cuda"
     return _moved(x, as_device(None if current else f"gpu:{device_id or 0}"), blocking)
@@ -133,7 +134,7 @@ def get_device(x: Tensor) -> int:
 
 
 @method
-def is_contiguous(x: Any) -> bool:
+def is_contiguous(x: TensorLike) -> bool:
     """Whether the elements lie in row-major order without gaps."""
     if isinstance(x, ReversedView):
         return not x._axes and x._memory.is_contiguous()
@@ -141,7 +142,7 @@ def is_contiguous(x: Any) -> bool:
 
 
 @method
-def contiguous(x: Any) -> Any:
+def contiguous(x: TensorLike) -> Any:
     """The tensor itself if it is contiguous, and otherwise a copy that is."""
     return x if is_contiguous(x) else kernel.assign(x)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.aliases import DTypeLike
 from paddleshim._core.call_forms import placed
 from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import Function
@@ -39,7 +40,7 @@ def hamming_window(
     alpha: float = 0.54,
     beta: float = 0.46,
     *,
-    dtype: Any = "float32",
+    dtype: DTypeLike = "float32",
     layout: None = None,
 ) -> Any:
     """The Hamming window, `alpha - beta * cos(angle)`."""
@@ -52,7 +53,7 @@ def kaiser_window(
     periodic: bool = True,
     beta: float = 12.0,
     *,
-    dtype: Any = "float32",
+    dtype: DTypeLike = "float32",
     layout: None = None,
 ) -> Any:
     """The Kaiser window. A larger `beta` makes it narrower."""

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch.utils.dlpack
 
+from paddleshim._core.aliases import PlaceLike
 from paddleshim._core.namespace import export
 from paddleshim._core.place import as_device
 from paddleshim._core.tensor import Tensor, wrap
@@ -37,7 +38,7 @@ def to_dlpack(x: Tensor | DenseTensor) -> Any:
     return torch.utils.dlpack.to_dlpack(x._t.detach())
 
 
-def from_dlpack(dlpack: Any, *, device: Any = None, copy: bool | None = None) -> Tensor:
+def from_dlpack(dlpack: Any, *, device: PlaceLike = None, copy: bool | None = None) -> Tensor:
     """A tensor in the memory of a capsule, or of an array that has `__dlpack__`."""
     if isinstance(dlpack, Tensor):
         tensor = dlpack._t.detach()

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from paddleshim import nn
+from paddleshim._core.aliases import IntsLike, PaddingLike, TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._core.tensor import TensorBase
@@ -19,6 +20,7 @@ from paddleshim._kernels.axes import AssertedError
 from paddleshim._kernels.gather import gather
 from paddleshim._kernels.search import argsort, nonzero
 from paddleshim._kernels.spatial import per_axis
+from paddleshim.framework.param_attr import ParamAttrLike
 from paddleshim.tensor.manipulation import concat
 
 read_file = public(_files.read_file)
@@ -33,19 +35,19 @@ def _numbers(name: str, values: Any, kind: type) -> list[Any]:
 
 @public
 def yolo_loss(
-    x: Any,
-    gt_box: Any,
-    gt_label: Any,
+    x: TensorLike,
+    gt_box: TensorLike,
+    gt_label: TensorLike,
     anchors: Sequence[int],
     anchor_mask: Sequence[int],
     class_num: int,
     ignore_thresh: float,
     downsample_ratio: int,
-    gt_score: Any = None,
+    gt_score: TensorLike = None,
     use_label_smooth: bool = True,
     name: str | None = None,
     scale_x_y: float = 1.0,
-) -> Any:
+) -> TensorLike:
     """YOLOv3's loss for each image. `gt_box` holds centres and sizes as shares of the image."""
     chosen = _numbers("anchors", anchors, int), _numbers("anchor_mask", anchor_mask, int)
     options = class_num, ignore_thresh, downsample_ratio, use_label_smooth, scale_x_y
@@ -54,8 +56,8 @@ def yolo_loss(
 
 @public
 def yolo_box(
-    x: Any,
-    img_size: Any,
+    x: TensorLike,
+    img_size: TensorLike,
     anchors: Sequence[int],
     class_num: int,
     conf_thresh: float,
@@ -65,7 +67,7 @@ def yolo_box(
     scale_x_y: float = 1.0,
     iou_aware: bool = False,
     iou_aware_factor: float = 0.5,
-) -> Any:
+) -> TensorLike:
     """The boxes and class scores that a YOLOv3 head predicts, for images of `img_size`."""
     head = _numbers("anchors", anchors, int), class_num, conf_thresh, downsample_ratio
     return yolo.yolo_box(x, img_size, *head, clip_bbox, scale_x_y, iou_aware, iou_aware_factor)
@@ -73,8 +75,8 @@ def yolo_box(
 
 @public
 def prior_box(
-    input: Any,
-    image: Any,
+    input: TensorLike,
+    image: TensorLike,
     min_sizes: Any,
     max_sizes: Any = None,
     aspect_ratios: Any = [1.0],  # noqa: B006
@@ -85,7 +87,7 @@ def prior_box(
     offset: float = 0.5,
     min_max_aspect_ratios_order: bool = False,
     name: str | None = None,
-) -> Any:
+) -> Sequence[TensorLike]:
     """SSD's anchors for each cell of `input`, and their variances: `[H, W, anchors, 4]`."""
     given = min_sizes, () if max_sizes is None else max_sizes, aspect_ratios, variance, steps
     *lists, steps = (np.asarray(numbers, float).ravel().tolist() for numbers in given)
@@ -97,14 +99,14 @@ def prior_box(
 
 @public
 def box_coder(
-    prior_box: Any,
+    prior_box: TensorLike,
     prior_box_var: Any,
-    target_box: Any,
+    target_box: TensorLike,
     code_type: str = "encode_center_size",
     box_normalized: bool = True,
     axis: int = 0,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Boxes as offsets from prior boxes, or back. `prior_box_var` is a tensor or four numbers."""
     variance = []
     if isinstance(prior_box_var, (list, tuple)):
@@ -117,18 +119,18 @@ def box_coder(
 
 @public
 def deform_conv2d(
-    x: Any,
-    offset: Any,
-    weight: Any,
-    bias: Any = None,
-    stride: Any = 1,
-    padding: Any = 0,
-    dilation: Any = 1,
+    x: TensorLike,
+    offset: TensorLike,
+    weight: TensorLike,
+    bias: TensorLike = None,
+    stride: IntsLike = 1,
+    padding: PaddingLike = 0,
+    dilation: IntsLike = 1,
     deformable_groups: int = 1,
     groups: int = 1,
-    mask: Any = None,
+    mask: TensorLike = None,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """A convolution whose taps are moved by `offset` and, in version 2, scaled by `mask`."""
     strides, dilations = per_axis(stride, 2, "stride"), per_axis(dilation, 2, "dilation")
     window = strides, per_axis(padding, 2, "padding", 0), dilations
@@ -143,14 +145,14 @@ class DeformConv2D(nn.Layer):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: Any,
-        stride: Any = 1,
-        padding: Any = 0,
-        dilation: Any = 1,
+        kernel_size: IntsLike,
+        stride: IntsLike = 1,
+        padding: PaddingLike = 0,
+        dilation: IntsLike = 1,
         deformable_groups: int = 1,
         groups: int = 1,
-        weight_attr: Any = None,
-        bias_attr: Any = None,
+        weight_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
     ) -> None:
         super().__init__()
         if weight_attr is False:
@@ -171,7 +173,7 @@ class DeformConv2D(nn.Layer):
         )
         self.bias = self.create_parameter([out_channels], bias_attr, is_bias=True)
 
-    def forward(self, x: Any, offset: Any, mask: Any = None) -> Any:
+    def forward(self, x: TensorLike, offset: TensorLike, mask: TensorLike = None) -> TensorLike:
         window = self._stride, self._padding, self._dilation
         groups = self._deformable_groups, self._groups
         return deform_conv2d(x, offset, self.weight, self.bias, *window, *groups, mask)
@@ -179,7 +181,7 @@ class DeformConv2D(nn.Layer):
 
 @public
 def distribute_fpn_proposals(
-    fpn_rois: Any,
+    fpn_rois: TensorLike,
     min_level: int,
     max_level: int,
     refer_level: int,
@@ -199,11 +201,11 @@ def distribute_fpn_proposals(
 
 @public
 def generate_proposals(
-    scores: Any,
-    bbox_deltas: Any,
-    img_size: Any,
-    anchors: Any,
-    variances: Any,
+    scores: TensorLike,
+    bbox_deltas: TensorLike,
+    img_size: TensorLike,
+    anchors: TensorLike,
+    variances: TensorLike,
     pre_nms_top_n: int = 6000,
     post_nms_top_n: int = 1000,
     nms_thresh: float = 0.5,
@@ -229,15 +231,15 @@ def _bins(output_size: Any) -> list[int]:
 
 @public
 def roi_align(
-    x: Any,
-    boxes: Any,
-    boxes_num: Any,
-    output_size: Any,
+    x: TensorLike,
+    boxes: TensorLike,
+    boxes_num: TensorLike,
+    output_size: IntsLike,
     spatial_scale: float = 1.0,
     sampling_ratio: int = -1,
     aligned: bool = True,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Each box of `x` resampled to `output_size`. `boxes_num` counts each image's boxes."""
     options = spatial_scale, sampling_ratio, aligned
     return regions.roi_align(x, boxes, boxes_num, *_bins(output_size), *options)
@@ -245,26 +247,26 @@ def roi_align(
 
 @public
 def roi_pool(
-    x: Any,
-    boxes: Any,
-    boxes_num: Any,
-    output_size: Any,
+    x: TensorLike,
+    boxes: TensorLike,
+    boxes_num: TensorLike,
+    output_size: IntsLike,
     spatial_scale: float = 1.0,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Each box of `x` max-pooled to `output_size`. `boxes_num` counts each image's boxes."""
     return regions.roi_pool(x, boxes, boxes_num, *_bins(output_size), spatial_scale)
 
 
 @public
 def psroi_pool(
-    x: Any,
-    boxes: Any,
-    boxes_num: Any,
-    output_size: Any,
+    x: TensorLike,
+    boxes: TensorLike,
+    boxes_num: TensorLike,
+    output_size: IntsLike,
     spatial_scale: float = 1.0,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Each box of `x` average-pooled to `output_size`, with separate channels for each bin."""
     bins = _bins(output_size)
     if x.ndim != 4:
@@ -285,21 +287,21 @@ class _RegionLayer(nn.Layer):
 class RoIAlign(_RegionLayer):
     """`roi_align` as a layer."""
 
-    def forward(self, x: Any, boxes: Any, boxes_num: Any, aligned: bool = True) -> Any:
+    def forward(self, x: Any, boxes: Any, boxes_num: Any, aligned: bool = True) -> TensorLike:
         return roi_align(x, boxes, boxes_num, self.output_size, self.spatial_scale, -1, aligned)
 
 
 class RoIPool(_RegionLayer):
     """`roi_pool` as a layer."""
 
-    def forward(self, x: Any, boxes: Any, boxes_num: Any) -> Any:
+    def forward(self, x: TensorLike, boxes: TensorLike, boxes_num: TensorLike) -> TensorLike:
         return roi_pool(x, boxes, boxes_num, self.output_size, self.spatial_scale)
 
 
 class PSRoIPool(_RegionLayer):
     """`psroi_pool` as a layer."""
 
-    def forward(self, x: Any, boxes: Any, boxes_num: Any) -> Any:
+    def forward(self, x: TensorLike, boxes: TensorLike, boxes_num: TensorLike) -> TensorLike:
         return psroi_pool(x, boxes, boxes_num, self.output_size, self.spatial_scale)
 
 
@@ -316,10 +318,10 @@ def nms(
     boxes: Any,
     iou_threshold: float = 0.3,
     scores: Any = None,
-    category_idxs: Any = None,
+    category_idxs: TensorLike = None,
     categories: Any = None,
     top_k: int | None = None,
-) -> Any:
+) -> TensorLike:
     """The indices of the first `top_k` boxes that no better box of their category overlaps.
 
     Without `scores`, earlier boxes are better.
@@ -341,8 +343,8 @@ def nms(
 
 @public
 def matrix_nms(
-    bboxes: Any,
-    scores: Any,
+    bboxes: TensorLike,
+    scores: TensorLike,
     score_threshold: float,
     post_threshold: float,
     nms_top_k: int,
@@ -369,9 +371,9 @@ class ConvNormActivation(nn.Sequential):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: Any = 3,
-        stride: Any = 1,
-        padding: Any = None,
+        kernel_size: IntsLike = 3,
+        stride: IntsLike = 1,
+        padding: PaddingLike | None = None,
         groups: int = 1,
         norm_layer: Callable[[int], nn.Layer] | None = nn.BatchNorm2D,
         activation_layer: Callable[[], nn.Layer] | None = nn.ReLU,

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.errors import check_choice
 from paddleshim._formats.atomic import replacing
 from paddleshim.tensor.creation import to_tensor
@@ -67,7 +68,7 @@ def load(
 
 def save(
     filepath: Any,
-    src: Any,
+    src: TensorLike,
     sample_rate: int,
     channels_first: bool = True,
     encoding: str | None = None,

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from paddleshim._core.aliases import DTypeLike, TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels.search import where
@@ -48,13 +49,13 @@ def mel_frequencies(
     f_min: float = 0.0,
     f_max: float = 11025.0,
     htk: bool = False,
-    dtype: Any = "float32",
-) -> Any:
+    dtype: DTypeLike = "float32",
+) -> TensorLike:
     """Frequencies that are evenly spaced on the mel scale."""
     return mel_to_hz(linspace(hz_to_mel(f_min, htk), hz_to_mel(f_max, htk), n_mels, dtype), htk)
 
 
-def fft_frequencies(sr: int, n_fft: int, dtype: Any = "float32") -> Any:
+def fft_frequencies(sr: int, n_fft: int, dtype: DTypeLike = "float32") -> TensorLike:
     """The frequency of each bin of a one-sided transform."""
     return linspace(0, sr / 2, int(n_fft // 2 + 1), dtype)
 
@@ -67,8 +68,8 @@ def compute_fbank_matrix(
     f_max: float | None = None,
     htk: bool = False,
     norm: Any = "slaney",
-    dtype: Any = "float32",
-) -> Any:
+    dtype: DTypeLike = "float32",
+) -> TensorLike:
     """Triangular filters, `[n_mels, bins]`, of unit area or p-norm, or with None of peak 1."""
     if isinstance(norm, str) and norm != "slaney":
         raise ValueError(f"norm must be 'slaney', a number or None, but received {norm!r}")
@@ -82,8 +83,8 @@ def compute_fbank_matrix(
 
 
 def power_to_db(
-    spect: Any, ref_value: float = 1.0, amin: float = 1e-10, top_db: float | None = 80.0
-) -> Any:
+    spect: TensorLike, ref_value: float = 1.0, amin: float = 1e-10, top_db: float | None = 80.0
+) -> TensorLike:
     """Decibels above `ref_value`, for powers from `amin`, down to `top_db` below the peak."""
     if min(amin, ref_value) <= 0 or (top_db or 0) < 0:
         raise ValueError("amin and ref_value must be positive, and top_db must not be negative")

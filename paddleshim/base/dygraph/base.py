@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from paddleshim._core import errors, unique_name
+from paddleshim._core.aliases import DTypeLike, PlaceLike
 from paddleshim._core.mode import mode
 from paddleshim._core.place import as_device
 from paddleshim._core.tensor import Tensor
@@ -39,7 +40,7 @@ no_grad_ = no_grad
 
 
 @contextmanager
-def guard(place: Any = None) -> Iterator[None]:
+def guard(place: PlaceLike = None) -> Iterator[None]:
     """Eager mode on `place` within the block, with fresh default programs and fresh names."""
     device = mode.device if place is None else as_device(place)
     fresh = program_guard(Program(), Program())
@@ -53,7 +54,7 @@ def switch_to_static_graph(func: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def to_variable(
-    value: Any, name: str | None = None, zero_copy: bool | None = None, dtype: Any = None
+    value: Any, name: str | None = None, zero_copy: bool | None = None, dtype: DTypeLike = None
 ) -> Any:
     """A tensor with a copy of an array or a list. A tensor is returned as it is."""
     if isinstance(value, (Tensor, Variable)):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.aliases import IntsLike, TensorLike
 from paddleshim._core.tensor import Tensor
 from paddleshim._kernels import elementwise, pixels, products, shape
 from paddleshim._kernels.axes import AssertedError
@@ -18,13 +19,13 @@ def _plain(sizes: Any) -> Any:
     return sizes.tolist() if isinstance(sizes, Tensor) else sizes
 
 
-def linear(input: Any, weight: Any, bias: Any = None) -> Any:
+def linear(input: TensorLike, weight: TensorLike, bias: TensorLike = None) -> TensorLike:
     """`input @ weight.T + bias`: the weight is `[out, in]`."""
     product = products.matmul(input, weight, False, True)
     return product if bias is None else elementwise.add(product, bias)
 
 
-def pad(input: Any, pad: Any, mode: str = "constant", value: float = 0.0) -> Any:
+def pad(input: TensorLike, pad: Any, mode: str = "constant", value: float = 0.0) -> TensorLike:
     """Pad the last axes. `pad` has a before and an after for each, starting from the last."""
     if mode not in ("constant", "reflect", "replicate", "circular"):
         raise AssertedError(f"mode must be constant, reflect, replicate or circular, not {mode!r}")
@@ -44,22 +45,22 @@ def pad(input: Any, pad: Any, mode: str = "constant", value: float = 0.0) -> Any
 
 
 def unfold(
-    input: Any, kernel_size: Any, dilation: Any = 1, padding: Any = 0, stride: Any = 1
-) -> Any:
+    input: TensorLike, kernel_size: IntsLike, dilation: Any = 1, padding: Any = 0, stride: Any = 1
+) -> TensorLike:
     """Each window of an image as a column."""
     return functional.unfold(input, *map(_plain, (kernel_size, stride, padding, dilation)))
 
 
 def scaled_dot_product_attention(
-    query: Any,
-    key: Any,
-    value: Any,
-    attn_mask: Any = None,
+    query: TensorLike,
+    key: TensorLike,
+    value: TensorLike,
+    attn_mask: TensorLike = None,
     dropout_p: float = 0.0,
     is_causal: bool = False,
     scale: float | None = None,
     enable_gqa: bool = False,
-) -> Any:
+) -> TensorLike:
     """Attention over tensors of the shape `[batch, heads, length, features]`."""
     if is_causal and attn_mask is not None:
         raise RuntimeError("give attn_mask or is_causal=True, but not both")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.aliases import IntsLike, PaddingLike, TensorLike
 from paddleshim._core.namespace import export
 from paddleshim.compat.nn import functional
 from paddleshim.nn.functional.pooling import avg_pool1d, avg_pool2d, avg_pool3d
@@ -38,7 +39,7 @@ class Linear(Layer):
         for parameter in self.parameters():
             self._initializer()(parameter)
 
-    def forward(self, input: Any) -> Any:
+    def forward(self, input: TensorLike) -> TensorLike:
         return functional.linear(input, self.weight, self.bias)
 
     def extra_repr(self) -> str:
@@ -52,7 +53,7 @@ class Softmax(FunctionLayer):
     def __init__(self, dim: int | None = None) -> None:
         super().__init__(dim=dim)
 
-    def forward(self, input: Any) -> Any:
+    def forward(self, input: TensorLike) -> TensorLike:
         return functional.softmax(input, self.dim)
 
 
@@ -60,11 +61,11 @@ class Unfold(FunctionLayer):
     """Each window of an image as a column."""
 
     def __init__(
-        self, kernel_size: Any, dilation: Any = 1, padding: Any = 0, stride: Any = 1
+        self, kernel_size: IntsLike, dilation: IntsLike = 1, padding: Any = 0, stride: Any = 1
     ) -> None:
         super().__init__(kernel_size=kernel_size, dilation=dilation, padding=padding, stride=stride)
 
-    def forward(self, input: Any) -> Any:
+    def forward(self, input: TensorLike) -> TensorLike:
         return functional.unfold(input, self.kernel_size, self.dilation, self.padding, self.stride)
 
 
@@ -73,9 +74,9 @@ class _AvgPool(FunctionLayer):
 
     def __init__(
         self,
-        kernel_size: Any,
-        stride: Any = None,
-        padding: Any = 0,
+        kernel_size: IntsLike,
+        stride: IntsLike | None = None,
+        padding: PaddingLike = 0,
         ceil_mode: bool = False,
         count_include_pad: bool = True,
         divisor_override: int | None = None,
@@ -85,7 +86,7 @@ class _AvgPool(FunctionLayer):
         self.ceil_mode, self.count_include_pad = ceil_mode, count_include_pad
         self.divisor_override = divisor_override
 
-    def forward(self, input: Any) -> Any:
+    def forward(self, input: TensorLike) -> Any:
         options: dict[str, Any] = {"exclusive": not self.count_include_pad}
         if self.divisor_override is not None:
             options["divisor_override"] = self.divisor_override
@@ -100,9 +101,9 @@ class AvgPool1D(_AvgPool):
 
     def __init__(
         self,
-        kernel_size: Any,
-        stride: Any = None,
-        padding: Any = 0,
+        kernel_size: IntsLike,
+        stride: IntsLike | None = None,
+        padding: PaddingLike = 0,
         ceil_mode: bool = False,
         count_include_pad: bool = True,
     ) -> None:

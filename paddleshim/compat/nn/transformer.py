@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from paddleshim._core.aliases import DTypeLike, PlaceLike, TensorLike
 from paddleshim._core.kernel import cast
 from paddleshim._kernels import creation, diagonal, joining, products, reduction, scatter, shape
 from paddleshim.compat.nn import functional
@@ -37,8 +38,8 @@ class MultiheadAttention(Layer):
         kdim: int | None = None,
         vdim: int | None = None,
         batch_first: bool = False,
-        device: Any = None,
-        dtype: Any = None,
+        device: PlaceLike = None,
+        dtype: DTypeLike = None,
     ) -> None:
         super().__init__()
         if embed_dim % num_heads:
@@ -100,12 +101,12 @@ class MultiheadAttention(Layer):
 
     def forward(
         self,
-        query: Any,
-        key: Any,
-        value: Any,
-        key_padding_mask: Any = None,
+        query: TensorLike,
+        key: TensorLike,
+        value: TensorLike,
+        key_padding_mask: TensorLike = None,
         need_weights: bool = True,
-        attn_mask: Any = None,
+        attn_mask: TensorLike = None,
         average_attn_weights: bool = True,
         is_causal: bool = False,
     ) -> tuple[Any, Any]:

@@ -12,6 +12,7 @@ from typing import Any
 import torch
 
 from paddleshim._core import errors
+from paddleshim._core.aliases import DTypeLike, PlaceLike, TensorLike
 from paddleshim._core.kernel import assign, kernel
 from paddleshim._core.namespace import export
 from paddleshim._core.parameter import ParameterBase
@@ -156,7 +157,7 @@ def _shard_in_place(x: Any, mesh: ProcessMesh, placements: Placements) -> Any:
     return _noted(x, mesh, placements)
 
 
-def reshard(dist_tensor: Any, mesh: ProcessMesh, placements: Placements) -> Any:
+def reshard(dist_tensor: TensorLike, mesh: ProcessMesh, placements: Placements) -> TensorLike:
     """The same tensor in another layout."""
     layout = _checked_layout(dist_tensor, mesh, placements)
     if get_world_size() == 1:
@@ -194,12 +195,12 @@ def shard_tensor(
     data: Any,
     mesh: Any = None,
     placements: Any = None,
-    dtype: Any = None,
-    place: Any = None,
+    dtype: DTypeLike = None,
+    place: PlaceLike = None,
     stop_gradient: bool | None = None,
     *,
     dist_attr: Mapping[str, Any] | DistAttr | None = None,
-) -> Any:
+) -> TensorLike:
     """The tensor `data`, of which every process has all, with each keeping only its part.
 
     A parameter is sharded in place, and so is any tensor under the older `dist_attr`.
@@ -225,7 +226,7 @@ def shard_tensor(
 
 def dtensor_from_fn(
     fn: Callable[..., Any], mesh: ProcessMesh, placements: Placements, *args: Any, **kwargs: Any
-) -> Any:
+) -> TensorLike:
     """`shard_tensor` of what `fn(*args, **kwargs)` makes."""
     return shard_tensor(fn(*args, **kwargs), mesh, placements)
 
@@ -254,7 +255,7 @@ def dtensor_to_local(
     return _to_local(dist_tensor, own_mesh, own, gradient)
 
 
-def unshard_dtensor(dist_tensor: Any) -> Any:
+def unshard_dtensor(dist_tensor: TensorLike) -> TensorLike:
     """All of the elements in every process, as a plain tensor."""
     mesh = _layout(dist_tensor)[0]
     if mesh is None and isinstance(dist_tensor, Tensor) and get_world_size() > 1:

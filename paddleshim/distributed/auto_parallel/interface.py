@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim.distributed.auto_parallel import api
 from paddleshim.distributed.auto_parallel.process_mesh import ProcessMesh, get_mesh
@@ -16,7 +17,7 @@ def shard_tensor(
     shard_spec: Sequence[str | None] | None = None,
     *,
     dist_attr: Any = None,
-) -> Any:
+) -> TensorLike:
     """Shard `x` from here on.
 
     `shard_spec` names the mesh axis that splits each of its axes, or has None. The older

@@ -6,6 +6,7 @@ import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase
 from paddleshim.distributed.auto_parallel.api import (
@@ -58,7 +59,7 @@ class ShardingStage1:
             placements[axis] = Shard(whole[0])
         return mesh, placements
 
-    def __call__(self, key: str, param: Any, accumulator: Any) -> Any:
+    def __call__(self, key: str, param: TensorLike, accumulator: Any) -> TensorLike:
         same = accumulator.shape == param.shape and not key.endswith("pow_acc")
         return shard_tensor(accumulator, *self._layout(param)) if same else accumulator
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike, TensorOrList
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase, describe
 from paddleshim._job.group import Group, _or_world, get_rank
@@ -31,7 +32,7 @@ def _as_list(parts: Any, like: Any, group: Group | None) -> Any:
 
 
 def all_reduce(
-    tensor: Any,
+    tensor: TensorLike,
     op: int = ReduceOp.SUM,
     group: Group | None = None,
     sync_op: bool = True,
@@ -43,7 +44,7 @@ def all_reduce(
 
 
 def reduce(
-    tensor: Any,
+    tensor: TensorLike,
     dst: int = 0,
     op: int = ReduceOp.SUM,
     group: Group | None = None,
@@ -56,8 +57,8 @@ def reduce(
 
 
 def reduce_scatter(
-    tensor: Any,
-    tensor_or_tensor_list: Any,
+    tensor: TensorLike,
+    tensor_or_tensor_list: TensorOrList,
     op: int = ReduceOp.SUM,
     group: Group | None = None,
     sync_op: bool = True,
@@ -70,7 +71,7 @@ def reduce_scatter(
 
 
 def broadcast(
-    tensor: Any,
+    tensor: TensorLike,
     src: int,
     group: Group | None = None,
     sync_op: bool = True,
@@ -103,7 +104,7 @@ def all_gather(
 
 
 def gather(
-    tensor: Any,
+    tensor: TensorLike,
     gather_list: list[Any] | None = None,
     dst: int = 0,
     group: Group | None = None,
@@ -116,8 +117,8 @@ def gather(
 
 
 def scatter(
-    tensor: Any,
-    tensor_or_tensor_list: Any = None,
+    tensor: TensorLike,
+    tensor_or_tensor_list: TensorOrList = None,
     src: int = 0,
     group: Group | None = None,
     sync_op: bool = True,
@@ -130,8 +131,8 @@ def scatter(
 
 
 def alltoall(
-    out_tensor_or_tensor_list: Any,
-    in_tensor_or_tensor_list: Any,
+    out_tensor_or_tensor_list: TensorOrList,
+    in_tensor_or_tensor_list: TensorOrList,
     group: Group | None = None,
     sync_op: bool = True,
     use_calc_stream: bool = False,
@@ -147,8 +148,8 @@ def alltoall(
 
 
 def alltoall_single(
-    out_tensor: Any,
-    in_tensor: Any,
+    out_tensor: TensorLike,
+    in_tensor: TensorLike,
     out_split_sizes: Sequence[int] | None = None,
     in_split_sizes: Sequence[int] | None = None,
     group: Group | None = None,
@@ -167,7 +168,7 @@ def alltoall_single(
 
 
 def send(
-    tensor: Any,
+    tensor: TensorLike,
     dst: int = 0,
     group: Group | None = None,
     sync_op: bool = True,
@@ -179,7 +180,7 @@ def send(
 
 
 def recv(
-    tensor: Any,
+    tensor: TensorLike,
     src: int = 0,
     group: Group | None = None,
     sync_op: bool = True,

@@ -6,12 +6,14 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from paddleshim._core.aliases import DTypeLike, IntsLike, PaddingLike, TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._kernels import dense, norm
 from paddleshim._kernels.spatial import per_axis
 from paddleshim.fluid.layers.activation import dropout
 from paddleshim.fluid.layers.image import pool2d
 from paddleshim.fluid.layers.recurrent import _gru_step
+from paddleshim.framework.param_attr import ParamAttrLike
 from paddleshim.nn import BatchNorm, Flatten, Layer, SpectralNorm  # noqa: F401
 from paddleshim.nn import functional as F
 from paddleshim.nn.initializer import Constant, Normal
@@ -22,7 +24,7 @@ from paddleshim.static.nn.dense import _rectify, _slope_shape
 class _Weighted(Layer):
     """A layer with a weight, perhaps a bias, and an activation. A subclass defines `_map`."""
 
-    def __init__(self, act: str | None, dtype: Any) -> None:
+    def __init__(self, act: str | None, dtype: DTypeLike) -> None:
         super().__init__(dtype=dtype)
         self._act = act
 
@@ -32,7 +34,7 @@ class _Weighted(Layer):
     def _bias(self, shape: Sequence[int], attr: Any) -> None:
         self.bias = self.create_parameter(shape, attr, self._dtype, is_bias=True)
 
-    def forward(self, input: Any) -> Any:
+    def forward(self, input: TensorLike) -> TensorLike:
         return activate(self._map(input), self._act)
 
 
@@ -43,10 +45,10 @@ class Linear(_Weighted):
         self,
         input_dim: int,
         output_dim: int,
-        param_attr: Any = None,
-        bias_attr: Any = None,
+        param_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
         act: str | None = None,
-        dtype: Any = "float32",
+        dtype: DTypeLike = "float32",
     ) -> None:
         super().__init__(act, dtype)
         self._weight([input_dim, output_dim], param_attr)
@@ -65,16 +67,16 @@ class Conv2D(_Weighted):
         self,
         num_channels: int,
         num_filters: int,
-        filter_size: Any,
-        stride: Any = 1,
-        padding: Any = 0,
-        dilation: Any = 1,
+        filter_size: IntsLike,
+        stride: IntsLike = 1,
+        padding: PaddingLike = 0,
+        dilation: IntsLike = 1,
         groups: int | None = None,
-        param_attr: Any = None,
-        bias_attr: Any = None,
+        param_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
         use_cudnn: bool = True,
         act: str | None = None,
-        dtype: Any = "float32",
+        dtype: DTypeLike = "float32",
     ) -> None:
         super().__init__(act, dtype)
         groups, window = groups or 1, per_axis(filter_size, self._dims, "filter_size")
@@ -104,17 +106,17 @@ class Conv2DTranspose(_Weighted):
         self,
         num_channels: int,
         num_filters: int,
-        filter_size: Any,
+        filter_size: IntsLike,
         output_size: Any = None,
-        padding: Any = 0,
-        stride: Any = 1,
-        dilation: Any = 1,
+        padding: PaddingLike = 0,
+        stride: IntsLike = 1,
+        dilation: IntsLike = 1,
         groups: int | None = None,
-        param_attr: Any = None,
-        bias_attr: Any = None,
+        param_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
         use_cudnn: bool = True,
         act: str | None = None,
-        dtype: Any = "float32",
+        dtype: DTypeLike = "float32",
     ) -> None:
         super().__init__(act, dtype)
         groups, window = groups or 1, per_axis(filter_size, self._dims, "filter_size")
@@ -132,7 +134,7 @@ class Conv3DTranspose(Conv2DTranspose):
     _dims = 3
 
     def __init__(
-        self, num_channels: int, num_filters: int, filter_size: Any, *args: Any, **kwargs: Any
+        self, num_channels: int, num_filters: int, filter_size: IntsLike, *args: Any, **kwargs: Any
     ) -> None:
         super().__init__(num_channels, num_filters, filter_size, None, *args, **kwargs)
 
@@ -146,10 +148,10 @@ class Pool2D(Layer):
 
     def __init__(
         self,
-        pool_size: Any = -1,
+        pool_size: IntsLike = -1,
         pool_type: str = "max",
-        pool_stride: Any = 1,
-        pool_padding: Any = 0,
+        pool_stride: IntsLike = 1,
+        pool_padding: PaddingLike = 0,
         global_pooling: bool = False,
         use_cudnn: bool = True,
         ceil_mode: bool = False,
@@ -160,7 +162,7 @@ class Pool2D(Layer):
         self._window = pool_size, pool_type.lower(), pool_stride, pool_padding, global_pooling
         self._options = use_cudnn, ceil_mode, None, exclusive, data_format.upper()
 
-    def forward(self, input: Any) -> Any:
+    def forward(self, input: TensorLike) -> Any:
         return pool2d(input, *self._window, *self._options)
 
 
@@ -177,7 +179,7 @@ class Dropout(Layer):
         super().__init__()
         self._p, self._is_test, self._options = p, is_test, (seed, None, dropout_implementation)
 
-    def forward(self, input: Any) -> Any:
+    def forward(self, input: TensorLike) -> TensorLike:
         return dropout(input, self._p, self._is_test or not self.training, *self._options)
 
 
@@ -190,8 +192,8 @@ class Embedding(_Weighted):
         is_sparse: bool = False,
         is_distributed: bool = False,
         padding_idx: int | None = None,
-        param_attr: Any = None,
-        dtype: Any = "float32",
+        param_attr: ParamAttrLike = None,
+        dtype: DTypeLike = "float32",
     ) -> None:
         super().__init__(None, dtype)
         if is_distributed:
@@ -220,7 +222,7 @@ class LayerNorm(_Norm):
         scale: bool = True,
         shift: bool = True,
         epsilon: float = 1e-05,
-        param_attr: Any = None,
+        param_attr: ParamAttrLike = None,
         bias_attr: Any = None,
         act: str | None = None,
         dtype: Any = "float32",
@@ -244,11 +246,11 @@ class GroupNorm(_Norm):
         channels: int,
         groups: int,
         epsilon: float = 1e-05,
-        param_attr: Any = None,
+        param_attr: ParamAttrLike = None,
         bias_attr: Any = None,
         act: str | None = None,
         data_layout: str = "NCHW",
-        dtype: Any = "float32",
+        dtype: DTypeLike = "float32",
     ) -> None:
         super().__init__(channels, epsilon, (param_attr or False, bias_attr or False), act, dtype)
         self._groups, self._layout = groups, data_layout
@@ -264,16 +266,16 @@ class InstanceNorm(Layer):
         self,
         num_channels: int,
         epsilon: float = 1e-05,
-        param_attr: Any = None,
-        bias_attr: Any = None,
-        dtype: Any = "float32",
+        param_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
+        dtype: DTypeLike = "float32",
     ) -> None:
         super().__init__(dtype=dtype)
         self._epsilon = epsilon
         self.scale = self.create_parameter([num_channels], param_attr, dtype, False, Constant(1.0))
         self.bias = self.create_parameter([num_channels], bias_attr, dtype, is_bias=True)
 
-    def forward(self, input: Any) -> Any:
+    def forward(self, input: TensorLike) -> TensorLike:
         return norm.instance_norm(input, self.scale, self.bias, self._epsilon, "NCHW")
 
 
@@ -285,8 +287,8 @@ class PRelu(_Weighted):
         mode: str,
         channel: int | None = None,
         input_shape: Sequence[int] | None = None,
-        param_attr: Any = None,
-        dtype: Any = "float32",
+        param_attr: ParamAttrLike = None,
+        dtype: DTypeLike = "float32",
     ) -> None:
         super().__init__(None, dtype)
         sizes: Any = input_shape if mode == "element" else [1, channel]
@@ -309,15 +311,15 @@ class BilinearTensorProduct(_Weighted):
         output_dim: int,
         name: str | None = None,
         act: str | None = None,
-        param_attr: Any = None,
-        bias_attr: Any = None,
-        dtype: Any = "float32",
+        param_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
+        dtype: DTypeLike = "float32",
     ) -> None:
         super().__init__(act, dtype)
         self._weight([output_dim, input1_dim, input2_dim], param_attr)
         self._bias([1, output_dim], bias_attr)
 
-    def forward(self, x: Any, y: Any) -> Any:  # type: ignore[override]
+    def forward(self, x: TensorLike, y: TensorLike) -> TensorLike:  # type: ignore[override]
         return activate(dense.bilinear(x, y, self.weight, self.bias), self._act)
 
 
@@ -327,19 +329,19 @@ class GRUUnit(_Weighted):
     def __init__(
         self,
         size: int,
-        param_attr: Any = None,
-        bias_attr: Any = None,
+        param_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
         activation: str = "tanh",
         gate_activation: str = "sigmoid",
         origin_mode: bool = False,
-        dtype: Any = "float32",
+        dtype: DTypeLike = "float32",
     ) -> None:
         super().__init__(None, dtype)
         self._options = activation, gate_activation, origin_mode
         self._weight([size // 3, size], param_attr)
         self._bias([1, size], bias_attr)
 
-    def forward(self, input: Any, hidden: Any) -> Any:  # type: ignore[override]
+    def forward(self, input: TensorLike, hidden: Any) -> Any:  # type: ignore[override]
         return _gru_step(input, hidden, self.weight, self.bias, *self._options)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.errors import check_choice
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
@@ -22,40 +23,40 @@ def softmax(input: Any, use_cudnn: bool = True, name: str | None = None, axis: i
 
 
 @public
-def leaky_relu(x: Any, alpha: float = 0.02, name: str | None = None) -> Any:
+def leaky_relu(x: TensorLike, alpha: float = 0.02, name: str | None = None) -> TensorLike:
     """`x`, or `alpha * x` where it is negative."""
     return current.leaky_relu(x, alpha)
 
 
 @public
-def relu6(x: Any, threshold: float = 6.0, name: str | None = None) -> Any:
+def relu6(x: TensorLike, threshold: float = 6.0, name: str | None = None) -> Any:
     """`x`, limited to the range from 0 to `threshold`."""
     return current.relu6(x) if threshold == 6 else current.hardtanh(x, 0.0, threshold)
 
 
 @public
-def brelu(x: Any, t_min: float = 0.0, t_max: float = 24.0, name: str | None = None) -> Any:
+def brelu(x: Any, t_min: float = 0.0, t_max: float = 24.0, name: str | None = None) -> TensorLike:
     """`x`, limited to the range from `t_min` to `t_max`."""
     return current.hardtanh(x, t_min, t_max)
 
 
 @public
-def soft_relu(x: Any, threshold: float = 40.0, name: str | None = None) -> Any:
+def soft_relu(x: TensorLike, threshold: float = 40.0, name: str | None = None) -> TensorLike:
     """`log(1 + exp(x))`, with `x` limited to `threshold` either way."""
     return math.log1p(math.exp(clip(x, -threshold, threshold)))
 
 
 @public
 def selu(
-    x: Any, scale: float | None = None, alpha: float | None = None, name: str | None = None
-) -> Any:
+    x: TensorLike, scale: float | None = None, alpha: float | None = None, name: str | None = None
+) -> TensorLike:
     """The self-normalising exponential linear unit."""
     given = {"scale": scale, "alpha": alpha}
     return current.selu(x, **{key: value for key, value in given.items() if value is not None})
 
 
 @public
-def swish(x: Any, beta: float = 1.0, name: str | None = None) -> Any:
+def swish(x: TensorLike, beta: float = 1.0, name: str | None = None) -> Any:
     """`x * sigmoid(beta * x)`."""
     return current.swish(x) if beta == 1 else x * math.sigmoid(x * beta)
 
@@ -69,7 +70,7 @@ def hard_sigmoid(x: Any, slope: float = 0.2, offset: float = 0.5, name: str | No
 @public
 def hard_swish(
     x: Any, threshold: float = 6.0, scale: float = 6.0, offset: float = 3.0, name: str | None = None
-) -> Any:
+) -> TensorLike:
     """`x * relu6(x + offset, threshold) / scale`."""
     if (threshold, scale, offset) == (6, 6, 3):
         return current.hardswish(x)
@@ -77,41 +78,41 @@ def hard_swish(
 
 
 @public
-def mish(x: Any, threshold: float = 20, name: str | None = None) -> Any:
+def mish(x: TensorLike, threshold: float = 20, name: str | None = None) -> TensorLike:
     """`x * tanh(softplus(x))`."""
     return x * math.tanh(current.softplus(x, 1, threshold))
 
 
 @public
-def maxout(x: Any, groups: int, name: str | None = None, axis: int = 1) -> Any:
+def maxout(x: TensorLike, groups: int, name: str | None = None, axis: int = 1) -> TensorLike:
     """The largest of each `groups` channels."""
     return current.maxout(x, groups, axis)
 
 
-def softshrink(x: Any, alpha: float | None = None) -> Any:
+def softshrink(x: TensorLike, alpha: float | None = None) -> TensorLike:
     """`x`, moved `alpha` towards zero but not past it."""
     return current.softshrink(x, 0.5 if alpha is None else alpha)
 
 
-def hard_shrink(x: Any, threshold: float | None = None) -> Any:
+def hard_shrink(x: TensorLike, threshold: float | None = None) -> TensorLike:
     """`x`, or zero within `threshold` of it."""
     return current.hardshrink(x, 0.5 if threshold is None else threshold)
 
 
-def thresholded_relu(x: Any, threshold: float | None = None) -> Any:
+def thresholded_relu(x: TensorLike, threshold: float | None = None) -> TensorLike:
     """`x`, or zero up to `threshold`."""
     return current.thresholded_relu(x, 1.0 if threshold is None else threshold)
 
 
 @public
 def dropout(
-    x: Any,
+    x: TensorLike,
     dropout_prob: Any,
     is_test: bool | None = None,
     seed: int | None = None,
     name: str | None = None,
     dropout_implementation: str = "downgrade_in_infer",
-) -> Any:
+) -> TensorLike:
     """Zero elements at random. By default it is evaluation, not training, that rescales.
 
     In eager mode, `is_test=None` follows the last call of any layer's `train` or `eval`.

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from paddleshim._core import nest
+from paddleshim._core.aliases import TensorLike, TensorOrList
 from paddleshim._core.arguments import NotATensorError
 from paddleshim._core.dtype import DataType
 from paddleshim._core.kernel import assign
@@ -90,17 +91,17 @@ reduce_any = _reduction("any", reduction.any)
 
 
 @public
-def mean(x: Any, name: str | None = None) -> Any:
+def mean(x: TensorLike, name: str | None = None) -> Any:
     """The mean of every element."""
     return reduce_mean(x)
 
 
-def sum(x: Any) -> Any:
+def sum(x: TensorOrList) -> TensorLike:
     """The sum of a list of tensors."""
     return arithmetic.add_n(x)
 
 
-def sums(input: Any, out: Any = None) -> Any:
+def sums(input: TensorOrList, out: Any = None) -> Any:
     """The sum of a list of tensors, left in `out` if that is given."""
     return _into(out, arithmetic.add_n(input))
 
@@ -114,42 +115,42 @@ def _into(out: Any, result: Any) -> Any:
     return out
 
 
-def has_inf(x: Any) -> Any:
+def has_inf(x: TensorLike) -> Any:
     """Whether any element is infinite."""
     return reduce_any(logic.isinf(x))
 
 
-def has_nan(x: Any) -> Any:
+def has_nan(x: TensorLike) -> Any:
     """Whether any element is NaN."""
     return reduce_any(logic.isnan(x))
 
 
-def isfinite(x: Any) -> Any:
+def isfinite(x: TensorLike) -> Any:
     """Whether every element is finite."""
     return reduce_all(logic.isfinite(x))
 
 
 @public
-def pow(x: Any, factor: Any = 1.0, name: str | None = None) -> Any:
+def pow(x: TensorLike, factor: Any = 1.0, name: str | None = None) -> TensorLike:
     """`x ** factor`."""
     return arithmetic.pow(x, factor)
 
 
 @public
 def scale(
-    x: Any,
+    x: TensorLike,
     scale: Any = 1.0,
     bias: float = 0.0,
     bias_after_scale: bool = True,
     act: str | None = None,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """`x * scale + bias`, or `(x + bias) * scale`."""
     return activate(arithmetic.scale(x, scale, bias, bias_after_scale), act)
 
 
 @public
-def round(x: Any, name: str | None = None) -> Any:
+def round(x: TensorLike, name: str | None = None) -> TensorLike:
     """The nearest whole numbers. Halves go away from zero."""
     whole = math.trunc(x)
     return whole + math.trunc((x - whole) * 2)
@@ -157,7 +158,7 @@ def round(x: Any, name: str | None = None) -> Any:
 
 def cumsum(
     x: Any, axis: int | None = None, exclusive: bool | None = None, reverse: bool | None = None
-) -> Any:
+) -> TensorLike:
     """Running sums along `axis`, by default the last."""
     return scan.cumsum(
         x, -1 if axis is None else axis, exclusive=bool(exclusive), reverse=bool(reverse)
@@ -166,8 +167,8 @@ def cumsum(
 
 @public
 def matmul(
-    x: Any,
-    y: Any,
+    x: TensorLike,
+    y: TensorLike,
     transpose_x: bool = False,
     transpose_y: bool = False,
     alpha: float = 1.0,
@@ -182,7 +183,7 @@ def matmul(
 
 @public
 def mul(
-    x: Any, y: Any, x_num_col_dims: int = 1, y_num_col_dims: int = 1, name: str | None = None
+    x: TensorLike, y: Any, x_num_col_dims: int = 1, y_num_col_dims: int = 1, name: str | None = None
 ) -> Any:
     """Contract the axes of `x` from `x_num_col_dims` on with those of `y` before its own."""
     matrix = shape.flatten(shape.flatten(y, y_num_col_dims, -1), 0, y_num_col_dims - 1)
@@ -204,12 +205,12 @@ def l2_normalize(x: Any, axis: int | None, epsilon: float = 1e-12, name: str | N
 
 
 @public
-def clip_by_norm(x: Any, max_norm: float, name: str | None = None) -> Any:
+def clip_by_norm(x: TensorLike, max_norm: float, name: str | None = None) -> TensorLike:
     """`x`, scaled down if need be to an L2 norm of `max_norm`."""
     return x * (max_norm / math.sqrt(arithmetic.clip(_squares(x, None), min=max_norm**2)))
 
 
-def cos_sim(X: Any, Y: Any) -> Any:
+def cos_sim(X: Any, Y: Any) -> TensorLike:
     """A column of the cosine between each row of `X` and that of `Y`, or its only one."""
     x, y = shape.flatten(X, 1, -1), shape.flatten(Y, 1, -1)
     lengths = math.sqrt(_squares(x, 1)) * math.sqrt(_squares(y, 1))
@@ -233,18 +234,18 @@ greater_equal = _comparison(logic.greater_equal)
 
 @public
 def less_than(
-    x: Any, y: Any, force_cpu: bool | None = None, cond: Any = None, name: str | None = None
+    x: TensorLike, y: Any, force_cpu: bool | None = None, cond: Any = None, name: str | None = None
 ) -> Any:
     """`x < y`, left in `cond` if that is given. `force_cpu` is a hint."""
     return _into(cond, logic.less_than(x, y))
 
 
-def is_empty(x: Any, cond: Any = None, name: str | None = None) -> Any:
+def is_empty(x: TensorLike, cond: Any = None, name: str | None = None) -> Any:
     """Whether `x` has no elements."""
     return _into(cond, without_zero_dim(logic.is_empty(x)))
 
 
-def increment(x: Any, value: float = 1.0, in_place: bool = True) -> Any:
+def increment(x: TensorLike, value: float = 1.0, in_place: bool = True) -> TensorLike:
     """Add `value` to a tensor of one element."""
     return arithmetic.increment(x if in_place else assign(x), value)
 

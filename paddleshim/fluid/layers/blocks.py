@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from paddleshim._core.aliases import ShapeLike, TensorLike
 from paddleshim._core.kernel import share_data
 from paddleshim._core.namespace import export
 from paddleshim._ir import control
@@ -93,7 +94,7 @@ class StaticRNN:
             raise ValueError("this method belongs within `with rnn.step()`")
         return self._outer.program.appending_to(self._outer)
 
-    def step_input(self, x: Any) -> Any:
+    def step_input(self, x: TensorLike) -> Any:
         """This step's slice of `x`."""
         with self._before_loop():
             if len({whole.shape[0] for whole in (x, *self._sequences.values())} - {-1}) > 1:
@@ -106,7 +107,7 @@ class StaticRNN:
     def memory(
         self,
         init: Any = None,
-        shape: Any = None,
+        shape: ShapeLike | None = None,
         batch_ref: Any = None,
         init_value: float = 0.0,
         init_batch_dim_idx: int = 0,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from paddleshim._core import unique_name
+from paddleshim._core.aliases import DTypeLike, ShapeLike, TensorLike
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
@@ -22,7 +23,7 @@ from paddleshim.tensor.diagonals import diagflat
 from paddleshim.tensor.reduction import count_nonzero, cumsum
 
 
-def create_tensor(dtype: Any, name: str | None = None, persistable: bool = False) -> Any:
+def create_tensor(dtype: DTypeLike, name: str | None = None, persistable: bool = False) -> Any:
     """An empty tensor, to be the output of `assign` or of another operator."""
     name = name or unique_name.generate("create_tensor")
     if in_dynamic_mode():
@@ -33,8 +34,8 @@ def create_tensor(dtype: Any, name: str | None = None, persistable: bool = False
 
 @public
 def fill_constant(
-    shape: Any,
-    dtype: Any,
+    shape: ShapeLike,
+    dtype: DTypeLike,
     value: Any,
     force_cpu: bool = False,
     out: Any = None,
@@ -44,29 +45,29 @@ def fill_constant(
     return _into(out, full(shape, value, dtype))
 
 
-def ones(shape: Any, dtype: Any, force_cpu: bool = False) -> Any:
+def ones(shape: ShapeLike, dtype: DTypeLike, force_cpu: bool = False) -> TensorLike:
     """A tensor of ones."""
     return fill_constant(shape, dtype, 1)
 
 
 @public
-def zeros(shape: Any, dtype: Any, force_cpu: bool = False, name: str | None = None) -> Any:
+def zeros(shape: Any, dtype: Any, force_cpu: bool = False, name: str | None = None) -> TensorLike:
     """A tensor of zeros."""
     return fill_constant(shape, dtype, 0)
 
 
-def ones_like(x: Any, out: Any = None) -> Any:
+def ones_like(x: TensorLike, out: Any = None) -> Any:
     """Ones in the shape and dtype of `x`."""
     return _into(out, constants.full_like(x, 1))
 
 
-def zeros_like(x: Any, out: Any = None) -> Any:
+def zeros_like(x: TensorLike, out: Any = None) -> Any:
     """Zeros in the shape and dtype of `x`."""
     return _into(out, constants.full_like(x, 0))
 
 
 @public
-def range(start: Any, end: Any, step: Any, dtype: Any, name: str | None = None) -> Any:
+def range(start: Any, end: Any, step: Any, dtype: DTypeLike, name: str | None = None) -> TensorLike:
     """The numbers from `start` up to `end`, `step` apart."""
     return arange(start, end, step, dtype)
 
@@ -76,7 +77,7 @@ def eye(
     num_rows: Any,
     num_columns: Any = None,
     batch_shape: Any = None,
-    dtype: Any = "float32",
+    dtype: DTypeLike = "float32",
     name: str | None = None,
 ) -> Any:
     """An identity matrix, or a batch of them."""
@@ -84,33 +85,33 @@ def eye(
     return matrix if batch_shape is None else shapes.tile(matrix, [*batch_shape, 1, 1])
 
 
-def diag(diagonal: Any) -> Any:
+def diag(diagonal: Any) -> TensorLike:
     """The square matrix with this diagonal."""
     return diagflat(diagonal if isinstance(diagonal, TensorBase) else to_tensor(diagonal))
 
 
 @public
 def uniform_random(
-    shape: Any,
-    dtype: Any = "float32",
+    shape: ShapeLike,
+    dtype: DTypeLike = "float32",
     min: Any = -1.0,
     max: Any = 1.0,
     seed: int = 0,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Numbers drawn evenly from `min` to `max`."""
     return random.uniform(shape, dtype, min, max, seed)
 
 
 @public
 def gaussian_random(
-    shape: Any,
+    shape: ShapeLike,
     mean: float = 0.0,
     std: float = 1.0,
     seed: int = 0,
-    dtype: Any = "float32",
+    dtype: DTypeLike = "float32",
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Numbers drawn from a normal distribution."""
     return random.gaussian(shape, mean, std, seed, dtype)
 
@@ -122,22 +123,22 @@ def _with_batch(shape: Any, axis: int, like: Any, like_axis: int) -> list[Any]:
 
 
 def fill_constant_batch_size_like(
-    input: Any,
-    shape: Any,
-    dtype: Any,
+    input: TensorLike,
+    shape: ShapeLike,
+    dtype: DTypeLike,
     value: float,
     input_dim_idx: int = 0,
     output_dim_idx: int = 0,
     force_cpu: bool = False,
-) -> Any:
+) -> TensorLike:
     """`fill_constant`, with one size taken from `input`."""
     return fill_constant(_with_batch(shape, output_dim_idx, input, input_dim_idx), dtype, value)
 
 
 def uniform_random_batch_size_like(
-    input: Any,
-    shape: Any,
-    dtype: Any = "float32",
+    input: TensorLike,
+    shape: ShapeLike,
+    dtype: DTypeLike = "float32",
     input_dim_idx: int = 0,
     output_dim_idx: int = 0,
     min: float = -1.0,
@@ -150,14 +151,14 @@ def uniform_random_batch_size_like(
 
 
 def gaussian_random_batch_size_like(
-    input: Any,
-    shape: Any,
+    input: TensorLike,
+    shape: ShapeLike,
     input_dim_idx: int = 0,
     output_dim_idx: int = 0,
     mean: float = 0.0,
     std: float = 1.0,
     seed: int = 0,
-    dtype: Any = "float32",
+    dtype: DTypeLike = "float32",
 ) -> Any:
     """`gaussian_random`, with one size taken from `input`."""
     sizes = _with_batch(shape, output_dim_idx, input, input_dim_idx)
@@ -165,8 +166,8 @@ def gaussian_random_batch_size_like(
 
 
 def sampling_id(
-    x: Any, min: float = 0.0, max: float = 1.0, seed: int = 0, dtype: Any = "float32"
-) -> Any:
+    x: TensorLike, min: float = 0.0, max: float = 1.0, seed: int = 0, dtype: DTypeLike = "float32"
+) -> TensorLike:
     """A column drawn from each row of probabilities. As in Paddle, it is int64 for any `dtype`."""
     draws = uniform_random_batch_size_like(x, [-1, 1], x.dtype, min=min, max=max, seed=seed)
     return count_nonzero(cumsum(x, 1)[:, :-1] <= draws, 1)

@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 from paddleshim import distribution as current
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase
 from paddleshim.distribution import Normal, Uniform  # noqa: F401
@@ -23,7 +24,7 @@ class Categorical(current.Categorical):
     def __init__(self, logits: Any) -> None:
         super().__init__(_tensor(logits))
 
-    def entropy(self) -> Any:
+    def entropy(self) -> TensorLike:
         return unsqueeze(super().entropy(), -1) if self.logits.ndim > 1 else super().entropy()
 
 

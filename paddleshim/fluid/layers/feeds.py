@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from paddleshim._core import unique_name
+from paddleshim._core.aliases import DTypeLike
 from paddleshim._core.dtype import VarType
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
@@ -17,7 +18,7 @@ def data(
     name: str,
     shape: Sequence[int | None],
     append_batch_size: bool = True,
-    dtype: Any = "float32",
+    dtype: DTypeLike = "float32",
     lod_level: int = 0,
     type: VarType = VarType.DENSE_TENSOR,
     stop_gradient: bool = True,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from paddleshim._core.aliases import IntsLike, PaddingLike, TensorLike
 from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
@@ -33,11 +34,11 @@ def _pool(dims: int, x: Any, kind: str, window: Any, exclusive: bool, data_forma
 
 @public
 def pool2d(
-    input: Any,
-    pool_size: Any = -1,
+    input: TensorLike,
+    pool_size: IntsLike = -1,
     pool_type: str = "max",
-    pool_stride: Any = 1,
-    pool_padding: Any = 0,
+    pool_stride: IntsLike = 1,
+    pool_padding: PaddingLike = 0,
     global_pooling: bool = False,
     use_cudnn: bool = True,
     ceil_mode: bool = False,
@@ -52,8 +53,8 @@ def pool2d(
 
 @public
 def adaptive_pool2d(
-    input: Any,
-    pool_size: Any,
+    input: TensorLike,
+    pool_size: IntsLike,
     pool_type: str = "max",
     require_index: bool = False,
     name: str | None = None,
@@ -64,11 +65,11 @@ def adaptive_pool2d(
 
 @public
 def pool3d(
-    input: Any,
-    pool_size: Any = -1,
+    input: TensorLike,
+    pool_size: IntsLike = -1,
     pool_type: str = "max",
-    pool_stride: Any = 1,
-    pool_padding: Any = 0,
+    pool_stride: IntsLike = 1,
+    pool_padding: PaddingLike = 0,
     global_pooling: bool = False,
     use_cudnn: bool = True,
     ceil_mode: bool = False,
@@ -83,8 +84,8 @@ def pool3d(
 
 @public
 def adaptive_pool3d(
-    input: Any,
-    pool_size: Any,
+    input: TensorLike,
+    pool_size: IntsLike,
     pool_type: str = "max",
     require_index: bool = False,
     name: str | None = None,
@@ -95,7 +96,7 @@ def adaptive_pool3d(
 
 @public
 def image_resize(
-    input: Any,
+    input: TensorLike,
     out_shape: Any = None,
     scale: Any = None,
     name: str | None = None,
@@ -147,7 +148,7 @@ resize_trilinear = _resizer("trilinear", "NCDHW")
 
 @public
 def resize_nearest(
-    input: Any,
+    input: TensorLike,
     out_shape: Any = None,
     scale: Any = None,
     name: str | None = None,
@@ -160,7 +161,7 @@ def resize_nearest(
     return image_resize(input, out_shape, scale, None, "NEAREST", *options)
 
 
-def image_resize_short(input: Any, out_short_len: int, resample: str = "BILINEAR") -> Any:
+def image_resize_short(input: TensorLike, out_short_len: int, resample: str = "BILINEAR") -> Any:
     """Resize so that the shorter side is `out_short_len`, in the same proportions."""
     sides = input.shape[2:]
     if len(sides) != 2 or -1 in sides:
@@ -171,7 +172,7 @@ def image_resize_short(input: Any, out_short_len: int, resample: str = "BILINEAR
 
 @public
 def pad2d(
-    input: Any,
+    input: TensorLike,
     paddings: Sequence[int] = (0, 0, 0, 0),
     mode: str = "constant",
     pad_value: float = 0.0,
@@ -189,14 +190,14 @@ def pad2d(
 
 @public
 def lrn(
-    input: Any,
+    input: TensorLike,
     n: int = 5,
     k: float = 1.0,
     alpha: float = 0.0001,
     beta: float = 0.75,
     name: str | None = None,
     data_format: str = "NCHW",
-) -> Any:
+) -> TensorLike:
     """`x / (k + alpha * s) ** beta`, where `s` is the sum of squares of `n` nearby channels."""
     if n % 2 == 0:
         raise ValueError(f"n must be odd, but is {n}")
@@ -205,9 +206,9 @@ def lrn(
 
 @public
 def affine_channel(
-    x: Any,
+    x: TensorLike,
     scale: Any = None,
-    bias: Any = None,
+    bias: TensorLike = None,
     data_layout: str = "NCHW",
     name: str | None = None,
     act: str | None = None,
@@ -219,13 +220,13 @@ def affine_channel(
 
 
 @public
-def shuffle_channel(x: Any, group: int, name: str | None = None) -> Any:
+def shuffle_channel(x: TensorLike, group: int, name: str | None = None) -> TensorLike:
     """Interleave `group` groups of channels."""
     return vision.channel_shuffle(x, group)
 
 
 @public
-def space_to_depth(x: Any, blocksize: int, name: str | None = None) -> Any:
+def space_to_depth(x: TensorLike, blocksize: int, name: str | None = None) -> TensorLike:
     """Trade height and width for channels, in the order of Darknet's "reorg"."""
     _, channels, height, width = x.shape
     if blocksize < 2 or channels % blocksize**2 or height % blocksize or width % blocksize:
@@ -236,12 +237,12 @@ def space_to_depth(x: Any, blocksize: int, name: str | None = None) -> Any:
 
 
 @public
-def grid_sampler(x: Any, grid: Any, name: str | None = None) -> Any:
+def grid_sampler(x: TensorLike, grid: Any, name: str | None = None) -> Any:
     """Sample `x` bilinearly at the points of `grid`."""
     return vision.grid_sample(x, grid)
 
 
-def fsp_matrix(x: Any, y: Any) -> Any:
+def fsp_matrix(x: TensorLike, y: TensorLike) -> TensorLike:
     """The mean over pixels of the product of each channel of `x` with each of `y`."""
     rows, columns = shape.flatten(x, 2, 3), shape.flatten(y, 2, 3)
     return matmul(rows, columns, transpose_y=True) / cast(shape.shape(rows)[2], x.dtype)

@@ -5,19 +5,20 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from paddleshim._core.aliases import DTypeLike, TensorLike, TensorOrList
 from paddleshim._core.namespace import export
 from paddleshim._ir.program import default_main_program
 from paddleshim._kernels import crf, shape
 from paddleshim.fluid import input as whole_ids
 from paddleshim.fluid.layers.sequences import _require
-from paddleshim.framework.param_attr import ParamAttr
+from paddleshim.framework.param_attr import ParamAttr, ParamAttrLike
 from paddleshim.nn.functional import hsigmoid_loss
 from paddleshim.static import nn as current
 from paddleshim.static.nn.building import Owner
 
 
 def fc(
-    input: Any,
+    input: TensorOrList,
     size: int,
     num_flatten_dims: int = 1,
     param_attr: Any = None,
@@ -39,48 +40,48 @@ def _without_last_axis(ids: Any, caller: str) -> Any:
 
 
 def embedding(
-    input: Any,
+    input: TensorLike,
     size: Sequence[int],
     is_sparse: bool = False,
     is_distributed: bool = False,
     padding_idx: int | None = None,
-    param_attr: Any = None,
-    dtype: Any = "float32",
-) -> Any:
+    param_attr: ParamAttrLike = None,
+    dtype: DTypeLike = "float32",
+) -> TensorLike:
     """The rows of a new table at the ids `input`, in place of their last axis, of size 1."""
     ids = _without_last_axis(input, "embedding")
     return current.embedding(ids, size, is_sparse, is_distributed, padding_idx, param_attr, dtype)
 
 
-def one_hot(input: Any, depth: Any, allow_out_of_range: bool = False) -> Any:
+def one_hot(input: TensorLike, depth: Any, allow_out_of_range: bool = False) -> TensorLike:
     """Vectors that are 1 at each label, in place of the labels' last axis, of size 1."""
     return whole_ids.one_hot(_without_last_axis(input, "one_hot"), depth, allow_out_of_range)
 
 
 def instance_norm(
-    input: Any,
+    input: TensorLike,
     epsilon: float = 1e-05,
-    param_attr: Any = None,
-    bias_attr: Any = None,
+    param_attr: ParamAttrLike = None,
+    bias_attr: ParamAttrLike = None,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Normalise each channel of each sample, with a scale and a bias unless either is False."""
     scale, bias = [ParamAttr._to_attr(attr) for attr in (param_attr, bias_attr)]
     return current.instance_norm(input, epsilon, scale, bias, name=name)
 
 
 def hsigmoid(
-    input: Any,
-    label: Any,
+    input: TensorLike,
+    label: TensorLike,
     num_classes: int,
-    param_attr: Any = None,
-    bias_attr: Any = None,
+    param_attr: ParamAttrLike = None,
+    bias_attr: ParamAttrLike = None,
     name: str | None = None,
     path_table: Any = None,
     path_code: Any = None,
     is_custom: bool = False,
     is_sparse: bool = False,
-) -> Any:
+) -> TensorLike:
     """The hierarchical sigmoid loss. With `is_custom`, `num_classes` counts the inner nodes."""
     if is_custom == (path_table is None):
         raise ValueError("path_table and path_code are given exactly when is_custom is set")
@@ -98,7 +99,7 @@ def linear_chain_crf(input: Any, label: Any, param_attr: Any = None, length: Any
     return crf.linear_chain_crf(input, transition, label, length)
 
 
-def crf_decoding(input: Any, param_attr: Any, label: Any = None, length: Any = None) -> Any:
+def crf_decoding(input: TensorLike, param_attr: Any, label: Any = None, length: Any = None) -> Any:
     """The most likely tags under the transitions that `param_attr` names, or which are right."""
     _require(length=length)
     transition = default_main_program().global_block().var(ParamAttr._to_attr(param_attr).name)

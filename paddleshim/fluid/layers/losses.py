@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from paddleshim._core.aliases import DTypeLike, TensorLike
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public, without_zero_dim
@@ -19,7 +20,7 @@ from paddleshim.tensor.math import square
 
 
 def cross_entropy(
-    input: Any, label: Any, soft_label: bool = False, ignore_index: int = -100
+    input: TensorLike, label: TensorLike, soft_label: bool = False, ignore_index: int = -100
 ) -> Any:
     """The cross entropy of probabilities, not of logits."""
     return legacy.cross_entropy2(input, label, soft_label, ignore_index)
@@ -35,24 +36,24 @@ def sigmoid_cross_entropy_with_logits(
     return losses / clip(reduce_sum(counted), min=1e-5) if normalize else losses
 
 
-def square_error_cost(input: Any, label: Any) -> Any:
+def square_error_cost(input: TensorLike, label: TensorLike) -> TensorLike:
     """The square of each error."""
     return square(input - label)
 
 
-def mse_loss(input: Any, label: Any) -> Any:
+def mse_loss(input: TensorLike, label: TensorLike) -> TensorLike:
     """The mean of all the squared errors."""
     return mean(square_error_cost(input, label))
 
 
-def huber_loss(input: Any, label: Any, delta: float) -> Any:
+def huber_loss(input: TensorLike, label: TensorLike, delta: float) -> TensorLike:
     """Half the squared error up to `delta`, and linear beyond."""
     return F.smooth_l1_loss(input, label, "none", delta)
 
 
 def smooth_l1(
-    x: Any,
-    y: Any,
+    x: TensorLike,
+    y: TensorLike,
     inside_weight: Any = None,
     outside_weight: Any = None,
     sigma: float | None = None,
@@ -67,7 +68,7 @@ def smooth_l1(
 
 
 @public
-def kldiv_loss(x: Any, target: Any, reduction: str = "mean", name: str | None = None) -> Any:
+def kldiv_loss(x: TensorLike, target: Any, reduction: str = "mean", name: str | None = None) -> Any:
     """The divergence of `target` from the log-probabilities `x`, reduced as asked."""
     return without_zero_dim(F.kl_div(x, target, reduction))
 
@@ -84,21 +85,21 @@ def npair_loss(anchor: Any, positive: Any, labels: Any, l2_reg: float = 0.002) -
 
 
 @public
-def rank_loss(label: Any, left: Any, right: Any, name: str | None = None) -> Any:
+def rank_loss(label: TensorLike, left: Any, right: Any, name: str | None = None) -> TensorLike:
     """RankNet's loss, where `label` is the probability that `left` ranks higher."""
     return F.softplus(left - right) - label * (left - right)
 
 
 @public
 def margin_rank_loss(
-    label: Any, left: Any, right: Any, margin: float = 0.1, name: str | None = None
-) -> Any:
+    label: TensorLike, left: Any, right: Any, margin: float = 0.1, name: str | None = None
+) -> TensorLike:
     """`max(0, margin - label * (left - right))`."""
     return F.margin_ranking_loss(left, right, label, margin, "none")
 
 
 @public
-def bpr_loss(input: Any, label: Any, name: str | None = None) -> Any:
+def bpr_loss(input: TensorLike, label: TensorLike, name: str | None = None) -> TensorLike:
     """The mean over the other classes of `-log(sigmoid(the label's score - theirs))`."""
     gaps = input - take_along_axis(input, label, -1, broadcast=False)
     others = reduce_sum(F.softplus(gaps), -1, keep_dim=True) - math.log(2)
@@ -107,12 +108,12 @@ def bpr_loss(input: Any, label: Any, name: str | None = None) -> Any:
 
 @public
 def label_smooth(
-    label: Any,
+    label: TensorLike,
     prior_dist: Any = None,
     epsilon: float = 0.1,
-    dtype: Any = "float32",
+    dtype: DTypeLike = "float32",
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Mix labels with a prior, by default the uniform one. They keep their dtype, as in Paddle."""
     return F.label_smooth(label, prior_dist, epsilon)
 
@@ -123,8 +124,8 @@ def accuracy(input: Any, label: Any, k: Any = 1, correct: Any = None, total: Any
 
 
 def auc(
-    input: Any,
-    label: Any,
+    input: TensorLike,
+    label: TensorLike,
     curve: str = "ROC",
     num_thresholds: int = 4095,
     topk: int = 1,

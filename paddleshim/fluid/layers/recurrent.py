@@ -7,11 +7,12 @@ from collections.abc import Callable
 from typing import Any
 
 from paddleshim._core import unique_name
+from paddleshim._core.aliases import DTypeLike, TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._kernels import dense, shape
 from paddleshim.fluid.layers.learnt import fc
 from paddleshim.fluid.layers.shaping import concat, split
-from paddleshim.framework.param_attr import ParamAttr
+from paddleshim.framework.param_attr import ParamAttr, ParamAttrLike
 from paddleshim.framework.parameter import make_parameter
 from paddleshim.nn.layer.rnn_cells import RNNCellBase
 from paddleshim.static.nn.building import Owner, activate
@@ -37,7 +38,7 @@ class RNNCell:
 
 class _GatedCell(RNNCell):
     def __init__(
-        self, unit: str, hidden_size: int, attrs: Any, activations: Any, dtype: Any
+        self, unit: str, hidden_size: int, attrs: Any, activations: Any, dtype: DTypeLike
     ) -> None:
         self.hidden_size, self._name, self._dtype = hidden_size, unique_name.generate(unit), dtype
         self._attrs = [ParamAttr._to_attr(attr) for attr in attrs]
@@ -69,11 +70,11 @@ class GRUCell(_GatedCell):
     def __init__(
         self,
         hidden_size: int,
-        param_attr: Any = None,
-        bias_attr: Any = None,
+        param_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
         gate_activation: _Activation | None = None,
         activation: _Activation | None = None,
-        dtype: Any = "float32",
+        dtype: DTypeLike = "float32",
         name: str = "GRUCell",
     ) -> None:
         attrs, activations = (param_attr, bias_attr), (gate_activation, activation)
@@ -96,12 +97,12 @@ class LSTMCell(_GatedCell):
     def __init__(
         self,
         hidden_size: int,
-        param_attr: Any = None,
-        bias_attr: Any = None,
+        param_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
         gate_activation: _Activation | None = None,
         activation: _Activation | None = None,
         forget_bias: float = 1.0,
-        dtype: Any = "float32",
+        dtype: DTypeLike = "float32",
         name: str = "LSTMCell",
     ) -> None:
         attrs, activations = (param_attr, bias_attr), (gate_activation, activation)
@@ -126,8 +127,8 @@ def lstm_unit(
     hidden_t_prev: Any,
     cell_t_prev: Any,
     forget_bias: float = 0.0,
-    param_attr: Any = None,
-    bias_attr: Any = None,
+    param_attr: ParamAttrLike = None,
+    bias_attr: ParamAttrLike = None,
     name: str | None = None,
 ) -> tuple[Any, Any]:
     """One step of an LSTM whose gates are in the order input, forget, output, candidate."""
@@ -154,11 +155,11 @@ def _gru_step(
 
 
 def gru_unit(
-    input: Any,
+    input: TensorLike,
     hidden: Any,
     size: int,
-    param_attr: Any = None,
-    bias_attr: Any = None,
+    param_attr: ParamAttrLike = None,
+    bias_attr: ParamAttrLike = None,
     activation: str = "tanh",
     gate_activation: str = "sigmoid",
     origin_mode: bool = False,

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from paddleshim._core import nest
+from paddleshim._core.aliases import DTypeLike, IntsLike, ShapeLike, TensorLike
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public, without_zero_dim
@@ -17,22 +18,22 @@ from paddleshim.tensor import array as arrays
 from paddleshim.tensor import attribute, conversion, gathering, indexing, manipulation, search
 
 
-def assign(input: Any, output: Any = None) -> Any:
+def assign(input: TensorLike, output: Any = None) -> TensorLike:
     """A copy of a tensor or an array, left in `output` if that is given."""
     return conversion.assign(input, output)
 
 
-def shape(input: Any) -> Any:
+def shape(input: TensorLike) -> TensorLike:
     """The sizes, as an int32 tensor."""
     return cast(attribute.shape(input), "int32")
 
 
-def size(input: Any) -> Any:
+def size(input: TensorLike) -> Any:
     """The number of elements."""
     return without_zero_dim(attribute.numel(input))
 
 
-def rank(input: Any) -> Any:
+def rank(input: TensorLike) -> Any:
     """The number of axes."""
     return without_zero_dim(attribute.rank(input))
 
@@ -44,13 +45,13 @@ def array_length(array: Any) -> Any:
 
 @public
 def reshape(
-    x: Any,
-    shape: Any,
+    x: TensorLike,
+    shape: ShapeLike,
     actual_shape: Any = None,
     act: str | None = None,
     inplace: bool = False,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """`x` in another shape, where 0 keeps a size. `actual_shape` wins; `inplace` is a hint."""
     if not isinstance(actual_shape, (TensorBase, type(None))):
         raise TypeError(f"actual_shape must be a Tensor, but received {actual_shape!r}")
@@ -58,7 +59,7 @@ def reshape(
 
 
 @public
-def flatten(x: Any, axis: int = 1, name: str | None = None) -> Any:
+def flatten(x: TensorLike, axis: int = 1, name: str | None = None) -> Any:
     """A matrix, whose rows are the axes before `axis`."""
     if not isinstance(x, TensorBase) or not isinstance(axis, int) or not 0 <= axis <= x.ndim:
         raise ValueError(f"flatten() needs a Tensor and an axis from 0 to its rank, not {axis!r}")
@@ -69,14 +70,14 @@ def flatten(x: Any, axis: int = 1, name: str | None = None) -> Any:
 
 
 @public
-def squeeze(input: Any, axes: Any, name: str | None = None) -> Any:
+def squeeze(input: TensorLike, axes: IntsLike, name: str | None = None) -> Any:
     """Drop these axes of size 1, or all such axes for an empty list."""
     every = isinstance(axes, (list, tuple)) and not axes
     return without_zero_dim(manipulation.squeeze(input, None if every else axes))
 
 
 @public
-def unsqueeze(input: Any, axes: Any, name: str | None = None) -> Any:
+def unsqueeze(input: TensorLike, axes: IntsLike, name: str | None = None) -> TensorLike:
     """Insert axes of size 1."""
     return manipulation.unsqueeze(input, axes)
 
@@ -90,20 +91,20 @@ def concat(input: Any, axis: Any = 0, name: str | None = None) -> Any:
 
 
 def tensor_array_to_tensor(
-    input: Any, axis: int = 1, name: str | None = None, use_stack: bool = False
+    input: TensorLike, axis: int = 1, name: str | None = None, use_stack: bool = False
 ) -> Any:
     """An array's tensors concatenated or stacked, and how much of `axis` each takes."""
     return arrays.tensor_array_to_tensor(input, axis, use_stack)
 
 
 @public
-def split(input: Any, num_or_sections: Any, dim: Any = -1, name: str | None = None) -> Any:
+def split(input: TensorLike, num_or_sections: Any, dim: Any = -1, name: str | None = None) -> Any:
     """Cut along `dim`, by default the last axis."""
     return manipulation.split(input, num_or_sections, dim)
 
 
 @public
-def expand(x: Any, expand_times: Any, name: str | None = None) -> Any:
+def expand(x: TensorLike, expand_times: Any, name: str | None = None) -> TensorLike:
     """Repeat `x` so many times along each axis."""
     if isinstance(expand_times, (list, tuple)) and len(expand_times) != x.ndim:
         raise ValueError(f"expand_times must have an item for each of the {x.ndim} axes")
@@ -111,7 +112,7 @@ def expand(x: Any, expand_times: Any, name: str | None = None) -> Any:
 
 
 @public
-def expand_as(x: Any, target_tensor: Any, name: str | None = None) -> Any:
+def expand_as(x: TensorLike, target_tensor: Any, name: str | None = None) -> TensorLike:
     """Repeat `x` to fill the shape of `target_tensor`."""
     pairs = list(zip(target_tensor.shape, x.shape, strict=True))
     if any(-1 in pair for pair in pairs):
@@ -121,7 +122,7 @@ def expand_as(x: Any, target_tensor: Any, name: str | None = None) -> Any:
     return manipulation.tile(x, [wanted // have for wanted, have in pairs])
 
 
-def strided_slice(input: Any, axes: Any, starts: Any, ends: Any, strides: Any) -> Any:
+def strided_slice(input: TensorLike, axes: Any, starts: Any, ends: Any, strides: Any) -> TensorLike:
     """`input[start:end:stride]` along each of `axes`."""
     return indexing.strided_slice(input, axes, starts, ends, strides)
 
@@ -141,28 +142,28 @@ def pad_constant_like(x: Any, y: Any, pad_value: float = 0.0, name: str | None =
 
 
 @public
-def crop(x: Any, shape: Any = None, offsets: Any = None, name: str | None = None) -> Any:
+def crop(x: TensorLike, shape: Any = None, offsets: Any = None, name: str | None = None) -> Any:
     """The part of `x` from `offsets` on, in `shape` or in that of a tensor."""
     return indexing.crop(
         x, shapes.shape(shape) if isinstance(shape, TensorBase) else shape, offsets
     )
 
 
-def gather(input: Any, index: Any, overwrite: bool = True) -> Any:
+def gather(input: TensorLike, index: TensorLike, overwrite: bool = True) -> Any:
     """The rows at `index`. The gradients of a repeated row add up, whatever `overwrite` is."""
     return gathering.gather(input, index)
 
 
 @public
 def scatter(
-    input: Any, index: Any, updates: Any, name: str | None = None, overwrite: bool = True
+    input: TensorLike, index: Any, updates: Any, name: str | None = None, overwrite: bool = True
 ) -> Any:
     """`input`, with `updates` in the rows at `index`."""
     return gathering.scatter(input, index, updates, overwrite)
 
 
 @public
-def scatter_nd_add(ref: Any, index: Any, updates: Any, name: str | None = None) -> Any:
+def scatter_nd_add(ref: Any, index: Any, updates: Any, name: str | None = None) -> TensorLike:
     """`ref`, with `updates` added at the coordinates `index`."""
     return gathering.scatter_nd_add(ref, index, updates)
 
@@ -172,7 +173,7 @@ def where(condition: Any) -> Any:
     return search.nonzero(condition)
 
 
-def unique_with_counts(x: Any, dtype: Any = "int32") -> Any:
+def unique_with_counts(x: TensorLike, dtype: DTypeLike = "int32") -> Any:
     """The distinct elements as they first occur, the indices that rebuild `x`, and the counts."""
     if x.ndim != 1:
         raise ValueError(f"expected a vector, but received the shape {list(x.shape)}")
@@ -182,17 +183,17 @@ def unique_with_counts(x: Any, dtype: Any = "int32") -> Any:
     return gather(values, order), positions, gather(counts, order)
 
 
-def unique(x: Any, dtype: Any = "int32") -> Any:
+def unique(x: TensorLike, dtype: DTypeLike = "int32") -> Any:
     """The distinct elements as they first occur, and the indices that rebuild `x`."""
     return unique_with_counts(x, dtype)[:2]
 
 
-def argmax(x: Any, axis: int = 0) -> Any:
+def argmax(x: TensorLike, axis: int = 0) -> Any:
     """The position of the largest element along `axis`."""
     return without_zero_dim(search.argmax(x, axis))
 
 
-def argmin(x: Any, axis: int = 0) -> Any:
+def argmin(x: TensorLike, axis: int = 0) -> Any:
     """The position of the smallest element along `axis`."""
     return without_zero_dim(search.argmin(x, axis))
 
@@ -204,7 +205,7 @@ def argsort(input: Any, axis: int = -1, descending: bool = False, name: str | No
 
 
 @public
-def topk(input: Any, k: Any, name: str | None = None) -> Any:
+def topk(input: TensorLike, k: Any, name: str | None = None) -> Any:
     """The `k` largest elements along the last axis, and their positions."""
     return search.topk(input, k)
 

@@ -6,6 +6,7 @@ import math
 from contextlib import nullcontext
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase
@@ -35,7 +36,7 @@ class Initializer:
     A subclass's `forward` either returns the new elements or writes them itself.
     """
 
-    def __call__(self, param: Any, block: Block | None = None) -> None:
+    def __call__(self, param: TensorLike, block: Block | None = None) -> None:
         """Fill `param`. For a static variable, `block` is where that is recorded."""
         if not isinstance(param, TensorBase):
             raise TypeError(f"an initializer fills a Tensor, but received {type(param).__name__}")
@@ -45,7 +46,7 @@ class Initializer:
             if isinstance(elements, TensorBase) and elements is not param:  # as PIR has it
                 param._overwrite(elements)
 
-    def forward(self, param: Any, block: Block | None = None) -> Any:
+    def forward(self, param: TensorLike, block: Block | None = None) -> TensorLike:
         """Give `param` its elements."""
         raise NotImplementedError(f"{type(self).__name__} must define forward()")
 

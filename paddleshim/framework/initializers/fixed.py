@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import Tensor, describe
@@ -26,7 +27,7 @@ class ConstantInitializer(Initializer):
             raise ValueError("value must not be None")
         self._value = value
 
-    def forward(self, var: Any, block: Block | None = None) -> None:
+    def forward(self, var: TensorLike, block: Block | None = None) -> None:
         value = self._value if isinstance(self._value, int) else float(self._value)
         var._overwrite(full(list(var.shape), value, var.dtype))
 
@@ -46,7 +47,7 @@ class NumpyArrayInitializer(Initializer):
             raise AssertionError(f"value must be an array, but received {type(value).__name__}")
         self._value = value
 
-    def forward(self, var: Any, block: Block | None = None) -> None:
+    def forward(self, var: TensorLike, block: Block | None = None) -> None:
         spec, values = var._spec, self._value
         # Here uint16 holds numbers, not the bits of bfloat16.
         values = values.astype("float32" if values.dtype == np.uint16 else values.dtype)
@@ -80,7 +81,7 @@ class Bilinear(Initializer):
     def __init__(self) -> None:
         super().__init__()
 
-    def forward(self, var: Any, block: Block | None = None) -> None:
+    def forward(self, var: TensorLike, block: Block | None = None) -> None:
         shape, dtype = var._spec.shape, var._spec.dtype
         if len(shape) != 4 or shape[2] != shape[3]:
             raise ValueError(f"Bilinear fills square 2-D filters, not {describe(var)}")

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.dtype import differentiable
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
@@ -83,7 +84,7 @@ class UniformInitializer(_Random):
         self._low, self._high, self._seed = low, high, seed
         self._diag_num, self._diag_step, self._diag_val = diag_num, diag_step, diag_val
 
-    def forward(self, var: Any, block: Block | None = None) -> None:
+    def forward(self, var: TensorLike, block: Block | None = None) -> None:
         drawn = self._uniform(var, self._low, self._high)
         if self._diag_num > 0:
             drawn = set_every(drawn, self._diag_step + 1, self._diag_num, self._diag_val)
@@ -108,7 +109,7 @@ class NormalInitializer(_Random):
             loc = loc.real
         self._mean, self._std_dev, self._seed = loc, scale, seed
 
-    def forward(self, var: Any, block: Block | None = None) -> None:
+    def forward(self, var: TensorLike, block: Block | None = None) -> None:
         mean, std = float(self._mean), float(self._std_dev)
         _fill(var, gaussian(list(var.shape), mean, std, self._chosen_seed(), _drawn_as(var)))
 
@@ -129,7 +130,7 @@ class TruncatedNormalInitializer(_Random):
         _required(mean=loc, std=scale, seed=seed, a=a, b=b)
         self._mean, self._std_dev, self._seed, self._a, self._b = loc, scale, seed, a, b
 
-    def forward(self, var: Any, block: Block | None = None) -> None:
+    def forward(self, var: TensorLike, block: Block | None = None) -> None:
         mean, std, a, b = map(float, (self._mean, self._std_dev, self._a, self._b))
         seed, dtype = self._chosen_seed(), _drawn_as(var, _HALVES)
         _fill(var, truncated_gaussian_random(list(var.shape), mean, std, seed, a, b, dtype))
@@ -164,7 +165,7 @@ class XavierInitializer(_Random):
         self._is_uniform, self._seed, self._gain = uniform, seed, gain
         self._fan_in, self._fan_out = fan_in, fan_out
 
-    def forward(self, var: Any, block: Block | None = None) -> None:
+    def forward(self, var: TensorLike, block: Block | None = None) -> None:
         pairs = zip((self._fan_in, self._fan_out), self._compute_fans(var), strict=True)
         fans = [float(own if given is None else given) for given, own in pairs]
         self._fill_scaled(var, self._is_uniform, self._gain, sum(fans) / 2 if all(fans) else 0)
@@ -215,7 +216,7 @@ class MSRAInitializer(_Random):
         self._is_uniform, self._seed, self._fan_in, self._mode = uniform, seed, fan_in, mode
         self._negative_slope, self._nonlinearity = negative_slope, nonlinearity
 
-    def forward(self, var: Any, block: Block | None = None) -> None:
+    def forward(self, var: TensorLike, block: Block | None = None) -> None:
         own = self._compute_fans(var)[self._mode == "fan_out"]
         gain = calculate_gain(self._nonlinearity, self._negative_slope)
         self._fill_scaled(

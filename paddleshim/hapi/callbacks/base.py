@@ -41,46 +41,46 @@ class Callback:
         """Take the model."""
         self.model = model
 
-    def on_train_begin(self, logs: Any = None) -> None:
+    def on_train_begin(self, logs: dict[str, Any] | None = None) -> None:
         """`fit` starts."""
 
-    def on_train_end(self, logs: Any = None) -> None:
+    def on_train_end(self, logs: dict[str, Any] | None = None) -> None:
         """`fit` ends."""
 
-    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+    def on_epoch_begin(self, epoch: int, logs: dict[str, Any] | None = None) -> None:
         """A pass over the training data starts."""
 
-    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+    def on_epoch_end(self, epoch: int, logs: dict[str, Any] | None = None) -> None:
         """A pass over the training data ends. Evaluation comes after this."""
 
-    def on_train_batch_begin(self, step: int, logs: Any = None) -> None:
+    def on_train_batch_begin(self, step: int, logs: dict[str, Any] | None = None) -> None:
         """A batch has been read, and is about to be trained on."""
 
-    def on_train_batch_end(self, step: int, logs: Any = None) -> None:
+    def on_train_batch_end(self, step: int, logs: dict[str, Any] | None = None) -> None:
         """A batch has been trained on."""
 
-    def on_eval_begin(self, logs: Any = None) -> None:
+    def on_eval_begin(self, logs: dict[str, Any] | None = None) -> None:
         """An evaluation starts. `logs` has its `steps`, and the names of its `metrics`."""
 
-    def on_eval_end(self, logs: Any = None) -> None:
+    def on_eval_end(self, logs: dict[str, Any] | None = None) -> None:
         """An evaluation ends."""
 
-    def on_eval_batch_begin(self, step: int, logs: Any = None) -> None:
+    def on_eval_batch_begin(self, step: int, logs: dict[str, Any] | None = None) -> None:
         """A batch is about to be evaluated."""
 
-    def on_eval_batch_end(self, step: int, logs: Any = None) -> None:
+    def on_eval_batch_end(self, step: int, logs: dict[str, Any] | None = None) -> None:
         """A batch has been evaluated."""
 
-    def on_predict_begin(self, logs: Any = None) -> None:
+    def on_predict_begin(self, logs: dict[str, Any] | None = None) -> None:
         """`predict` starts. `logs` has its `steps`."""
 
-    def on_predict_end(self, logs: Any = None) -> None:
+    def on_predict_end(self, logs: dict[str, Any] | None = None) -> None:
         """`predict` ends."""
 
-    def on_predict_batch_begin(self, step: int, logs: Any = None) -> None:
+    def on_predict_batch_begin(self, step: int, logs: dict[str, Any] | None = None) -> None:
         """A batch is about to be predicted."""
 
-    def on_predict_batch_end(self, step: int, logs: Any = None) -> None:
+    def on_predict_batch_end(self, step: int, logs: dict[str, Any] | None = None) -> None:
         """A batch has been predicted."""
 
 
@@ -110,16 +110,16 @@ class CallbackList:
     def set_model(self, model: Any) -> None:
         self._send("set_model", model)
 
-    def on_begin(self, mode: str, logs: Any = None) -> None:
+    def on_begin(self, mode: str, logs: dict[str, Any] | None = None) -> None:
         self._send_in(mode, "begin", logs)
 
-    def on_end(self, mode: str, logs: Any = None) -> None:
+    def on_end(self, mode: str, logs: dict[str, Any] | None = None) -> None:
         self._send_in(mode, "end", logs)
 
-    def on_epoch_begin(self, epoch: int | None = None, logs: Any = None) -> None:
+    def on_epoch_begin(self, epoch: int | None = None, logs: dict[str, Any] | None = None) -> None:
         self._send("on_epoch_begin", epoch, logs)
 
-    def on_epoch_end(self, epoch: int | None = None, logs: Any = None) -> None:
+    def on_epoch_end(self, epoch: int | None = None, logs: dict[str, Any] | None = None) -> None:
         self._send("on_epoch_end", epoch, logs)
 
     def on_batch_begin(self, mode: str, step: int | None = None, logs: Any = None) -> None:

@@ -31,14 +31,14 @@ class _Pass:
     def begin_batch(self) -> None:
         self.reading += self._lap()
 
-    def end_batch(self, logs: Any) -> None:
+    def end_batch(self, logs: dict[str, Any]) -> None:
         self.running += self._lap()
         self.done += 1
         self.samples += (logs or {}).get("batch_size", 1)
         if self.done % self.every == 0 and self.done != self.steps:
             self.show(logs)
 
-    def show(self, logs: Any) -> None:
+    def show(self, logs: dict[str, Any]) -> None:
         if self.done == self.shown:
             return
         values = [(name, logs[name]) for name in self.metrics if name in (logs or {})]
@@ -69,13 +69,13 @@ class ProgBarLogger(Callback):
         verbose = self.verbose if _is_first_process() else 0
         return _Pass(plan.get("steps"), plan.get("metrics", ()), verbose, self.log_freq)
 
-    def on_train_begin(self, logs: Any = None) -> None:
+    def on_train_begin(self, logs: dict[str, Any] | None = None) -> None:
         self._say("The loss is that of the current step, and each metric covers the epoch so far.")
 
-    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+    def on_epoch_begin(self, epoch: int, logs: dict[str, Any] | None = None) -> None:
         self._training = self._start(self.params, f"Epoch {epoch + 1}/{self.params['epochs']}")
 
-    def on_train_batch_begin(self, step: int, logs: Any = None) -> None:
+    def on_train_batch_begin(self, step: int, logs: dict[str, Any] | None = None) -> None:
         self._training.begin_batch()
 
     def on_train_batch_end(self, step: int, logs: Any = None) -> None:
@@ -84,13 +84,13 @@ class ProgBarLogger(Callback):
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         self._training.show(logs)
 
-    def on_eval_begin(self, logs: Any = None) -> None:
+    def on_eval_begin(self, logs: dict[str, Any] | None = None) -> None:
         self._testing = self._start(logs or {}, "Eval begin...")
 
-    def on_predict_begin(self, logs: Any = None) -> None:
+    def on_predict_begin(self, logs: dict[str, Any] | None = None) -> None:
         self._testing = self._start(logs or {}, "Predict begin...")
 
-    def on_eval_batch_begin(self, step: int, logs: Any = None) -> None:
+    def on_eval_batch_begin(self, step: int, logs: dict[str, Any] | None = None) -> None:
         self._testing.begin_batch()
 
     def on_eval_batch_end(self, step: int, logs: Any = None) -> None:
@@ -124,25 +124,25 @@ class _Dashboard(Callback):
         if _is_first_process():
             self._write(mode, position, {tag: n for tag, n in figures.items() if n is not None})
 
-    def on_train_begin(self, logs: Any = None) -> None:
+    def on_train_begin(self, logs: dict[str, Any] | None = None) -> None:
         self._fitting, self.train_step = True, 0
 
-    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+    def on_epoch_begin(self, epoch: int, logs: dict[str, Any] | None = None) -> None:
         self.epoch = epoch
 
-    def on_train_batch_end(self, step: int, logs: Any = None) -> None:
+    def on_train_batch_end(self, step: int, logs: dict[str, Any] | None = None) -> None:
         self.train_step += 1
         self._send("train", self.train_step, self.params["metrics"], logs)
 
-    def on_eval_begin(self, logs: Any = None) -> None:
+    def on_eval_begin(self, logs: dict[str, Any] | None = None) -> None:
         self.eval_metrics = (logs or {}).get("metrics", [])
 
-    def on_eval_end(self, logs: Any = None) -> None:
+    def on_eval_end(self, logs: dict[str, Any] | None = None) -> None:
         self._send("eval", self.epoch, self.eval_metrics, logs)
         if not self._fitting:
             self._close()
 
-    def on_train_end(self, logs: Any = None) -> None:
+    def on_train_end(self, logs: dict[str, Any] | None = None) -> None:
         self._fitting = False
         self._close()
 

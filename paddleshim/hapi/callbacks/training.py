@@ -27,11 +27,11 @@ class ModelCheckpoint(Callback):
             print("save checkpoint at", os.path.abspath(path))
             self.model.save(path)
 
-    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+    def on_epoch_end(self, epoch: int, logs: dict[str, Any] | None = None) -> None:
         if epoch % self.save_freq == 0:
             self._save(epoch)
 
-    def on_train_end(self, logs: Any = None) -> None:
+    def on_train_end(self, logs: dict[str, Any] | None = None) -> None:
         self._save("final")
 
 
@@ -49,11 +49,11 @@ class LRScheduler(Callback):
         if isinstance(schedule, lr.LRScheduler):
             schedule.step()
 
-    def on_train_batch_end(self, step: int, logs: Any = None) -> None:
+    def on_train_batch_end(self, step: int, logs: dict[str, Any] | None = None) -> None:
         if self.by_step:
             self._step()
 
-    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+    def on_epoch_end(self, epoch: int, logs: dict[str, Any] | None = None) -> None:
         if self.by_epoch:
             self._step()
 
@@ -98,11 +98,11 @@ class EarlyStopping(_Monitor):
         self.save_dir: Any = None
         EarlyStopping.on_train_begin(self)
 
-    def on_train_begin(self, logs: Any = None) -> None:
+    def on_train_begin(self, logs: dict[str, Any] | None = None) -> None:
         self.wait_epoch = 0
         self.best_value = -self._sign * math.inf if self.baseline is None else self.baseline
 
-    def on_eval_end(self, logs: Any = None) -> None:
+    def on_eval_end(self, logs: dict[str, Any] | None = None) -> None:
         if (current := self._current(logs)) is None:
             return
         keeps = self.save_best_model and self.save_dir is not None
@@ -148,7 +148,7 @@ class ReduceLROnPlateau(_Monitor):
         self.epoch = 0
         ReduceLROnPlateau.on_train_begin(self)
 
-    def on_train_begin(self, logs: Any = None) -> None:
+    def on_train_begin(self, logs: dict[str, Any] | None = None) -> None:
         self.best = -self._sign * math.inf
         self.wait = self.cooldown_counter = 0
 
@@ -156,7 +156,7 @@ class ReduceLROnPlateau(_Monitor):
         """Whether the rate was reduced too recently for evaluations to count."""
         return self.cooldown_counter > 0
 
-    def on_eval_end(self, logs: Any = None) -> None:
+    def on_eval_end(self, logs: dict[str, Any] | None = None) -> None:
         if (current := self._current(logs)) is None:
             return
         rate = getattr(self.model._optimizer, "_learning_rate", None)

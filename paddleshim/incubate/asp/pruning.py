@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from paddleshim._core import errors
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._core.parameter import persistent
 from paddleshim._core.tensor import Tensor
@@ -153,8 +154,8 @@ class OptimizerWithSparsityGuarantee:
 
     def minimize(
         self,
-        loss: Any,
-        startup_program: Any = None,
+        loss: TensorLike,
+        startup_program: Program | None = None,
         parameter_list: Any = None,
         no_grad_set: Any = None,
     ) -> Any:

@@ -10,6 +10,7 @@ import torch
 
 from paddleshim import func as transforms
 from paddleshim._core import nest
+from paddleshim._core.aliases import TensorOrList
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase, describe
 from paddleshim._ir.lifting import inside_transform
@@ -51,7 +52,7 @@ def _vectors(v: Any, what: str, tensors: Sequence[Any]) -> list[Any] | None:
     return vectors
 
 
-def vjp(func: _Function, xs: Any, v: Any = None) -> tuple[Any, Any]:
+def vjp(func: _Function, xs: TensorOrList, v: Any = None) -> tuple[Any, Any]:
     """`func(*xs)`, and the product of `v`, by default ones, with its Jacobian."""
     if inside_transform():
         ys, grads = transforms.vjp(func, _tensors("xs", xs), v)
@@ -61,7 +62,7 @@ def vjp(func: _Function, xs: Any, v: Any = None) -> tuple[Any, Any]:
     return ys, _like(xs, pull(outputs, inputs, _vectors(v, "output", outputs)))
 
 
-def jvp(func: _Function, xs: Any, v: Any = None) -> tuple[Any, Any]:
+def jvp(func: _Function, xs: TensorOrList, v: Any = None) -> tuple[Any, Any]:
     """`func(*xs)`, and the product of its Jacobian with `v`, by default ones."""
     if inside_transform():
         ys, derivatives = transforms.jvp(func, _tensors("xs", xs), v)

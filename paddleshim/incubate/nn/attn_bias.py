@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from paddleshim._core.aliases import DTypeLike, TensorLike
 from paddleshim._core.namespace import export
 from paddleshim.tensor import concat, full, to_tensor, triu
 
@@ -24,17 +25,17 @@ class AttentionBias(abc.ABC):
     """What is added to the scores `[..., queries, keys]`."""
 
     @abc.abstractmethod
-    def materialize(self, shape: Sequence[int], dtype: Any = "float32") -> Any:
+    def materialize(self, shape: Sequence[int], dtype: DTypeLike = "float32") -> Any:
         """The bias as a tensor."""
 
 
 class LowerTriangularMask(AttentionBias):
     """Hides later keys."""
 
-    def materialize(self, shape: Sequence[int], dtype: Any = "float32") -> Any:
+    def materialize(self, shape: Sequence[int], dtype: DTypeLike = "float32") -> Any:
         return triu(full(shape, -math.inf, dtype), 1)
 
-    def add_bias(self, bias: Any) -> LowerTriangularMaskWithTensorBias:
+    def add_bias(self, bias: TensorLike) -> LowerTriangularMaskWithTensorBias:
         """This mask plus a tensor."""
         return LowerTriangularMaskWithTensorBias(bias)
 
@@ -42,10 +43,10 @@ class LowerTriangularMask(AttentionBias):
 class LowerTriangularMaskWithTensorBias(LowerTriangularMask):
     """Hides later keys, and adds a tensor."""
 
-    def __init__(self, bias: Any) -> None:
+    def __init__(self, bias: TensorLike) -> None:
         self._bias = bias
 
-    def materialize(self, shape: Sequence[int], dtype: Any = "float32") -> Any:
+    def materialize(self, shape: Sequence[int], dtype: DTypeLike = "float32") -> Any:
         return super().materialize(shape, dtype) + self._bias
 
 
@@ -67,7 +68,7 @@ class SeqLenInfo:
         """The start and stop of each sequence."""
         return itertools.pairwise(self.seqstart_py)
 
-    def split(self, x: Any, batch_sizes: Sequence[int] | None = None) -> list[Any]:
+    def split(self, x: TensorLike, batch_sizes: Sequence[int] | None = None) -> list[Any]:
         """`[1, tokens, ...]` as batches of so many sequences each, by default one."""
         starts = self.seqstart_py
         _require(list(x.shape[:2]) == [1, starts[-1]], f"x must be [1, {starts[-1]}, ...]")
@@ -100,7 +101,7 @@ class PaddedSeqLenInfo(SeqLenInfo):
     def intervals(self) -> Iterator[tuple[int, int]]:
         return ((at, at + n) for at, n in zip(self.seqstart_py, self.seqlen_py, strict=False))
 
-    def split(self, x: Any, batch_sizes: Sequence[int] | None = None) -> list[Any]:
+    def split(self, x: TensorLike, batch_sizes: Sequence[int] | None = None) -> list[Any]:
         raise NotImplementedError("padded sequences cannot be split")
 
 
@@ -113,7 +114,7 @@ class _Blocks(AttentionBias):
         """For each block, how far past the diagonal a query sees, or None for all the way."""
         return itertools.repeat(None)
 
-    def materialize(self, shape: Sequence[int], dtype: Any = "float32") -> Any:
+    def materialize(self, shape: Sequence[int], dtype: DTypeLike = "float32") -> Any:
         sizes = [info.seqstart_py[-1] for info in (self.q_seqinfo, self.k_seqinfo)]
         _require(list(shape[-2:]) == sizes, f"the shape must end with {sizes}, but it is {shape}")
         bias = np.full(sizes, -np.inf, "float32")
@@ -161,15 +162,15 @@ class BlockDiagonalMask(_Blocks):
         mask._batch_sizes = [x.shape[0] for x in tensors_q]
         return mask, _packed(tensors_q), _packed(tensors_k), tensors_v and _packed(tensors_v)
 
-    def split_queries(self, tensor: Any) -> list[Any]:
+    def split_queries(self, tensor: TensorLike) -> list[Any]:
         """Packed queries or results, as the batches that they came in."""
         return self.q_seqinfo.split(tensor, self._batch_sizes)
 
-    def split_kv(self, tensor: Any) -> list[Any]:
+    def split_kv(self, tensor: TensorLike) -> list[Any]:
         """Packed keys or values, as the batches that they came in."""
         return self.k_seqinfo.split(tensor, self._batch_sizes)
 
-    def split(self, tensor: Any) -> list[Any]:
+    def split(self, tensor: TensorLike) -> list[Any]:
         """Either, where they have the same lengths."""
         _require(self.q_seqinfo is self.k_seqinfo, "the lengths differ: use split_queries")
         return self.split_queries(tensor)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.kernel import assign
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
@@ -14,7 +15,7 @@ _REDUCTIONS: dict[Any, Any] = {"sum": sum, "mean": mean, "none": assign, 0: sum,
 
 
 @public
-def identity_loss(x: Any, reduction: str | int = "none") -> Any:
+def identity_loss(x: TensorLike, reduction: str | int = "none") -> TensorLike:
     """The "sum" (0) or "mean" (1) of `x`, or with "none" (2) a copy."""
     reduce = _REDUCTIONS.get(reduction.lower() if isinstance(reduction, str) else reduction)
     if reduce is None:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.kernel import assign
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
@@ -43,8 +44,8 @@ class LookAhead(_Follower):
 
     def minimize(
         self,
-        loss: Any,
-        startup_program: Any = None,
+        loss: TensorLike,
+        startup_program: Program | None = None,
         parameters: Any = None,
         no_grad_set: Any = None,
     ) -> Any:
@@ -129,9 +130,9 @@ class ModelAverage(_Follower):
 
     def minimize(
         self,
-        loss: Any,
-        startup_program: Any = None,
-        parameters: Any = None,
+        loss: TensorLike,
+        startup_program: Program | None = None,
+        parameters: Sequence[TensorLike] | None = None,
         no_grad_set: Any = None,
     ) -> Any:
         """In eager mode, `step`."""

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import alias_module, export
@@ -58,11 +59,11 @@ def _run(
 
 def minimize_bfgs(
     objective_func: Callable[[Any], Any],
-    initial_position: Any,
+    initial_position: TensorLike,
     max_iters: int = 50,
     tolerance_grad: float = 1e-7,
     tolerance_change: float = 1e-9,
-    initial_inverse_hessian_estimate: Any = None,
+    initial_inverse_hessian_estimate: TensorLike = None,
     line_search_fn: str = "strong_wolfe",
     max_line_search_iters: int = 50,
     initial_step_length: float = 1.0,
@@ -84,12 +85,12 @@ def minimize_bfgs(
 
 def minimize_lbfgs(
     objective_func: Callable[[Any], Any],
-    initial_position: Any,
+    initial_position: TensorLike,
     history_size: int = 100,
     max_iters: int = 50,
     tolerance_grad: float = 1e-8,
     tolerance_change: float = 1e-8,
-    initial_inverse_hessian_estimate: Any = None,
+    initial_inverse_hessian_estimate: TensorLike = None,
     line_search_fn: str = "strong_wolfe",
     max_line_search_iters: int = 50,
     initial_step_length: float = 1.0,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.dtype import as_torch
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
@@ -45,7 +46,7 @@ _silu_ = inplace(activation.silu, method=False)
 
 
 @public
-def silu(x: TensorBase, inplace: bool = False, name: str | None = None) -> Any:
+def silu(x: TensorBase, inplace: bool = False, name: str | None = None) -> TensorLike:
     """`x * sigmoid(x)`."""
     return _silu_(x) if inplace else activation.silu(x)
 
@@ -57,7 +58,7 @@ def rrelu(
     upper: float = 1 / 3,
     training: bool = True,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """A leaky ReLU with slopes drawn from `lower` to `upper`, or their mean in evaluation."""
     if not (isinstance(lower, float) and isinstance(upper, float)):
         raise TypeError(f"lower and upper must be floats, but they are {lower!r} and {upper!r}")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.arguments import NotATensorError
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
@@ -51,7 +52,7 @@ def dropout(
     inplace: bool = False,
     mode: str = "upscale_in_train",
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Zero each element, or each slice indexed by `axis`, with probability `p`.
 
     To keep the expected value, `mode` either divides by `1 - p` in training ("upscale_in_train")
@@ -83,7 +84,7 @@ def _channel_dropout(
 @public
 def dropout1d(
     input: TensorBase, p: float = 0.5, training: bool = True, inplace: bool = False
-) -> Any:
+) -> TensorLike:
     """Zero whole channels of `[N, C, L]` or `[C, L]`: the same ones throughout a batch."""
     if input.ndim not in (2, 3):
         raise RuntimeError(f"input must be 2-D or 3-D, but its shape is {list(input.shape)}")
@@ -97,7 +98,7 @@ def dropout2d(
     training: bool = True,
     data_format: str = "NCHW",
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Zero whole channels of each image, with probability `p`."""
     return _channel_dropout(x, p, training, data_format, ("NCHW", "NHWC"))
 
@@ -109,7 +110,7 @@ def dropout3d(
     training: bool = True,
     data_format: str = "NCDHW",
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Zero whole channels of each volume, with probability `p`."""
     return _channel_dropout(x, p, training, data_format, ("NCDHW", "NDHWC"))
 
@@ -117,7 +118,7 @@ def dropout3d(
 @public
 def alpha_dropout(
     x: TensorBase, p: float = 0.5, training: bool = True, name: str | None = None
-) -> Any:
+) -> TensorLike:
     """Dropout that keeps the zero mean and unit variance of a SELU network."""
     _check_probability(p)
     return kernels.alpha_dropout(x, p, False) if training else x
@@ -126,7 +127,7 @@ def alpha_dropout(
 @public
 def feature_alpha_dropout(
     x: TensorBase, p: float = 0.5, training: bool = True, name: str | None = None
-) -> Any:
+) -> TensorLike:
     """Alpha dropout of whole channels."""
     _check_probability(p)
     return kernels.alpha_dropout(x, p, False, _dropped_axes(x, [0, 1])) if training else x

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.aliases import IntsLike, PaddingLike, TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._kernels import conv as kernels
@@ -28,12 +29,12 @@ class _Convolution(_spatial.Lift):
         self.dilations = self.axes(_spatial.per_axis(dilation, dims, "dilation"))
         self.groups = _spatial.per_axis(groups, 1, "groups")[0]
 
-    def operands(self, x: Any, weight: Any) -> Any:
+    def operands(self, x: TensorLike, weight: TensorLike) -> Any:
         _spatial.check_image(x, self.dims)
         _spatial.check_image(weight, self.dims, name="weight")
         return self.up(x), self.up(weight, 2)
 
-    def forward(self, x: Any, weight: Any, bias: Any) -> Any:
+    def forward(self, x: TensorLike, weight: TensorLike, bias: TensorLike) -> Any:
         convolve = kernels.conv3d if self.dims == 3 else kernels.conv2d
         window = self.strides, self.paddings, self.algorithm, self.dilations
         return self.down(
@@ -41,7 +42,7 @@ class _Convolution(_spatial.Lift):
         )
 
     def transposed(
-        self, x: Any, weight: Any, bias: Any, output_padding: Any, output_size: Any
+        self, x: TensorLike, weight: TensorLike, bias: Any, output_padding: Any, output_size: Any
     ) -> Any:
         extra = self.axes(_spatial.per_axis(output_padding, self.dims, "output_padding", 0), 0)
         if output_size is not None:
@@ -58,66 +59,66 @@ class _Convolution(_spatial.Lift):
 
 @public
 def conv1d(
-    x: Any,
-    weight: Any,
-    bias: Any = None,
-    stride: Any = 1,
-    padding: Any = 0,
-    dilation: Any = 1,
+    x: TensorLike,
+    weight: TensorLike,
+    bias: TensorLike = None,
+    stride: IntsLike = 1,
+    padding: PaddingLike = 0,
+    dilation: IntsLike = 1,
     groups: int = 1,
     data_format: str = "NCL",
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Convolve sequences with a `weight` of shape [out, in / groups, length]."""
     return _Convolution(1, stride, padding, dilation, groups, data_format).forward(x, weight, bias)
 
 
 @public
 def conv2d(
-    x: Any,
-    weight: Any,
-    bias: Any = None,
-    stride: Any = 1,
-    padding: Any = 0,
-    dilation: Any = 1,
+    x: TensorLike,
+    weight: TensorLike,
+    bias: TensorLike = None,
+    stride: IntsLike = 1,
+    padding: PaddingLike = 0,
+    dilation: IntsLike = 1,
     groups: int = 1,
     data_format: str = "NCHW",
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Convolve images with a `weight` of shape [out, in / groups, height, width]."""
     return _Convolution(2, stride, padding, dilation, groups, data_format).forward(x, weight, bias)
 
 
 @public
 def conv3d(
-    x: Any,
-    weight: Any,
-    bias: Any = None,
-    stride: Any = 1,
-    padding: Any = 0,
-    dilation: Any = 1,
+    x: TensorLike,
+    weight: TensorLike,
+    bias: TensorLike = None,
+    stride: IntsLike = 1,
+    padding: PaddingLike = 0,
+    dilation: IntsLike = 1,
     groups: int = 1,
     data_format: str = "NCDHW",
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Convolve volumes with a `weight` of shape [out, in / groups, depth, height, width]."""
     return _Convolution(3, stride, padding, dilation, groups, data_format).forward(x, weight, bias)
 
 
 @public
 def conv1d_transpose(
-    x: Any,
-    weight: Any,
-    bias: Any = None,
-    stride: Any = 1,
-    padding: Any = 0,
-    output_padding: Any = 0,
+    x: TensorLike,
+    weight: TensorLike,
+    bias: TensorLike = None,
+    stride: IntsLike = 1,
+    padding: PaddingLike = 0,
+    output_padding: IntsLike = 0,
     groups: int = 1,
-    dilation: Any = 1,
-    output_size: Any = None,
+    dilation: IntsLike = 1,
+    output_size: IntsLike | None = None,
     data_format: str = "NCL",
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """The transpose of `conv1d`, with a `weight` of shape [in, out / groups, length]."""
     convolution = _Convolution(1, stride, padding, dilation, groups, data_format)
     return convolution.transposed(x, weight, bias, output_padding, output_size)
@@ -125,18 +126,18 @@ def conv1d_transpose(
 
 @public
 def conv2d_transpose(
-    x: Any,
-    weight: Any,
-    bias: Any = None,
-    stride: Any = 1,
-    padding: Any = 0,
-    output_padding: Any = 0,
-    dilation: Any = 1,
+    x: TensorLike,
+    weight: TensorLike,
+    bias: TensorLike = None,
+    stride: IntsLike = 1,
+    padding: PaddingLike = 0,
+    output_padding: IntsLike = 0,
+    dilation: IntsLike = 1,
     groups: int = 1,
-    output_size: Any = None,
+    output_size: IntsLike | None = None,
     data_format: str = "NCHW",
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """The transpose of `conv2d`, with a `weight` of shape [in, out / groups, height, width]."""
     convolution = _Convolution(2, stride, padding, dilation, groups, data_format)
     return convolution.transposed(x, weight, bias, output_padding, output_size)
@@ -144,18 +145,18 @@ def conv2d_transpose(
 
 @public
 def conv3d_transpose(
-    x: Any,
-    weight: Any,
-    bias: Any = None,
-    stride: Any = 1,
-    padding: Any = 0,
-    output_padding: Any = 0,
+    x: TensorLike,
+    weight: TensorLike,
+    bias: TensorLike = None,
+    stride: IntsLike = 1,
+    padding: PaddingLike = 0,
+    output_padding: IntsLike = 0,
     groups: int = 1,
-    dilation: Any = 1,
-    output_size: Any = None,
+    dilation: IntsLike = 1,
+    output_size: IntsLike | None = None,
     data_format: str = "NCDHW",
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """The transpose of `conv3d`, with a `weight` of shape [in, out / groups, *window]."""
     convolution = _Convolution(3, stride, padding, dilation, groups, data_format)
     return convolution.transposed(x, weight, bias, output_padding, output_size)

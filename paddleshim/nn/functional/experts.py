@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
@@ -13,10 +13,10 @@ from paddleshim._kernels import experts
 
 @public
 def moe_permute(
-    hidden_states: Any,
-    scale: Any,
-    expert_routemap_topk: Any,
-    expert_prob_topk: Any,
+    hidden_states: TensorLike,
+    scale: TensorLike,
+    expert_routemap_topk: TensorLike,
+    expert_prob_topk: TensorLike,
     num_experts: int,
     tokens_per_expert: Sequence[int],
     padding_alignment: int,
@@ -25,7 +25,7 @@ def moe_permute(
     return_expert_indices: bool = False,
     override_buffer_size: int = -1,
     name: str | None = None,
-) -> Any:
+) -> Sequence[TensorLike]:
     """A row for each route of each token, sorted by expert, with zeros up to each alignment.
 
     Also gives each token's row for each expert (or -1), and each row's probability and scale.
@@ -43,16 +43,16 @@ def moe_permute(
 
 @public
 def moe_unpermute(
-    hidden_states_unzipped: Any,
-    zipped_expertwise_rowmap: Any,
-    expert_routemap_topk: Any,
-    token_prob_unzipped: Any,
+    hidden_states_unzipped: TensorLike,
+    zipped_expertwise_rowmap: TensorLike,
+    expert_routemap_topk: TensorLike,
+    token_prob_unzipped: TensorLike,
     total_zipped_tokens: int,
     num_experts: int,
     using_mix_precision: bool = True,
     using_weighted_combine: bool = False,
     name: str | None = None,
-) -> Any:
+) -> Sequence[TensorLike]:
     """The sum of each token's rows from `moe_permute`, always in float32, and its probabilities."""
     rowmap = zipped_expertwise_rowmap
     if not rowmap._spec.admits((total_zipped_tokens, num_experts)):

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from paddleshim._core.aliases import DTypeLike, TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._core.tensor import TensorBase
@@ -24,9 +25,9 @@ def one_hot(x: TensorBase, num_classes: int | TensorBase = -1, name: str | None 
 def sequence_mask(
     x: TensorBase,
     maxlen: int | TensorBase | None = None,
-    dtype: Any = "int64",
+    dtype: DTypeLike = "int64",
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Vectors of size `maxlen` that are 1 below each of the lengths `x`, and 0 from it on."""
     return dense.sequence_mask(x, -1 if maxlen is None else maxlen, dtype)
 
@@ -43,7 +44,7 @@ def _padding_row(padding_idx: int | None, rows: int) -> int:
 @public
 def embedding_renorm_(
     x: TensorBase, weight: TensorBase, max_norm: float, norm_type: float = 2.0
-) -> Any:
+) -> TensorLike:
     """Shrink, in place, those rows of `weight` at the ids `x` whose norm is above `max_norm`."""
     dense.embedding_renorm_(x, weight, max_norm, norm_type)
     return weight
@@ -59,7 +60,7 @@ def embedding(
     sparse: bool = False,
     scale_grad_by_freq: bool = False,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """The rows of `weight` at the ids `x`, with zeros for `padding_idx`.
 
     Rows whose norm is above `max_norm` are first shrunk, in place. The gradient is dense even

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from paddleshim._core.aliases import TensorLike, TensorOrList
 from paddleshim._core.arguments import NotATensorError
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
@@ -50,7 +51,7 @@ def softmax_with_cross_entropy(
     numeric_stable_mode: bool = True,
     return_softmax: bool = False,
     axis: int = -1,
-) -> Any:
+) -> TensorOrList:
     """Each sample's cross entropy, with a class axis of size 1. It is always computed stably."""
     softmax, losses = classification.cross_entropy_with_softmax(
         logits, label, soft_label, True, ignore_index, axis
@@ -68,7 +69,7 @@ def triplet_margin_with_distance_loss(
     swap: bool = False,
     reduction: str = "mean",
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """The triplet margin loss under any distance, by default the Euclidean."""
     if not all(isinstance(x, TensorBase) for x in (input, positive, negative)):
         raise NotATensorError("input, positive and negative must be Tensors")
@@ -91,7 +92,7 @@ def ctc_loss(
     reduction: str = "mean",
     norm_by_times: bool = False,
     zero_infinity: bool = False,
-) -> Any:
+) -> TensorLike:
     """The connectionist temporal classification loss, of logits `[time, batch, classes]`.
 
     `norm_by_times` divides only the gradient by the input lengths. Labels too long to align give
@@ -113,7 +114,7 @@ def hsigmoid_loss(
     path_code: TensorBase | None = None,
     is_sparse: bool = False,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """The hierarchical sigmoid loss, over a complete binary tree or over the given paths."""
     if num_classes < 2:
         raise ValueError(f"num_classes must be at least 2, but it is {num_classes}")
@@ -133,7 +134,7 @@ def adaptive_log_softmax_with_loss(
     cutoffs: Sequence[int],
     head_bias: TensorBase | None = None,
     name: str | None = None,
-) -> Any:
+) -> Sequence[TensorLike]:
     """Each label's log-probability under an adaptive softmax, and minus their mean."""
     tails = [weight for pair in tail_weights for weight in pair]
     return classification.adaptive_log_softmax_with_loss(
@@ -166,7 +167,7 @@ def margin_cross_entropy(
     group: Any = None,
     return_softmax: bool = False,
     reduction: str | None = "mean",
-) -> Any:
+) -> TensorOrList:
     """The ArcFace loss: cross entropy of scaled cosines, with margins on the label's angle."""
     _refuse_split_classes(group)
     losses, softmax = classification.margin_cross_entropy(
@@ -178,7 +179,7 @@ def margin_cross_entropy(
 @public
 def class_center_sample(
     label: TensorBase, num_classes: int, num_samples: int, group: Any = None
-) -> Any:
+) -> Sequence[TensorLike]:
     """The labels renumbered, and the classes kept: those that occur, then others at random."""
     _refuse_split_classes(group)
     if num_samples > num_classes:

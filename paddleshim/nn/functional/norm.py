@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from paddleshim._core import errors
+from paddleshim._core.aliases import IntsLike, TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._kernels import norm as kernels
@@ -42,18 +44,18 @@ def _first_normalized_axis(x: Any, normalized_shape: Any) -> Any:
 
 @public
 def batch_norm(
-    x: Any,
-    running_mean: Any,
-    running_var: Any,
-    weight: Any = None,
-    bias: Any = None,
+    x: TensorLike,
+    running_mean: TensorLike,
+    running_var: TensorLike,
+    weight: TensorLike = None,
+    bias: TensorLike = None,
     training: bool = False,
     momentum: float = 0.9,
     epsilon: float = 1e-05,
     data_format: str = "NCHW",
     use_global_stats: bool | None = None,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Normalise each channel over the batch. `use_global_stats`, if given, overrules `training`.
 
     The running statistics keep `momentum` of their value, and track the biased variance.
@@ -66,25 +68,25 @@ def batch_norm(
 
 @public(aliases=_EPS)
 def layer_norm(
-    x: Any,
-    normalized_shape: Any,
-    weight: Any = None,
-    bias: Any = None,
+    x: TensorLike,
+    normalized_shape: IntsLike,
+    weight: TensorLike = None,
+    bias: TensorLike = None,
     epsilon: float = 1e-05,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Normalise over the last axes, which must have the sizes `normalized_shape`."""
     return kernels.layer_norm(x, weight, bias, epsilon, _first_normalized_axis(x, normalized_shape))
 
 
 @public
 def rms_norm(
-    input: Any,
-    normalized_shape: Any,
-    weight: Any = None,
+    input: TensorLike,
+    normalized_shape: IntsLike,
+    weight: TensorLike = None,
     eps: float = 1e-05,
     name: str | None = None,
-) -> Any:
+) -> Sequence[TensorLike]:
     """Divide by the root mean square of the last axes. Also gives the inverse of that root."""
     return kernels.rms_norm(input, weight, _first_normalized_axis(input, normalized_shape), eps)
 
@@ -92,31 +94,31 @@ def rms_norm(
 @public(aliases=_EPS)
 @_spatial.positional(2, ("weight", "bias", "epsilon"), unless=(int, float, np.float32, np.float64))
 def group_norm(
-    x: Any,
+    x: TensorLike,
     num_groups: int,
     epsilon: float = 1e-05,
-    weight: Any = None,
-    bias: Any = None,
+    weight: TensorLike = None,
+    bias: TensorLike = None,
     data_format: str = "NCHW",
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Normalise each group of channels in each sample."""
     return kernels.group_norm(x, weight, bias, epsilon, num_groups, _layout(x, data_format))
 
 
 @public
 def instance_norm(
-    x: Any,
-    running_mean: Any = None,
-    running_var: Any = None,
-    weight: Any = None,
-    bias: Any = None,
+    x: TensorLike,
+    running_mean: TensorLike = None,
+    running_var: TensorLike = None,
+    weight: TensorLike = None,
+    bias: TensorLike = None,
     use_input_stats: bool = True,
     momentum: float = 0.9,
     eps: float = 1e-05,
     data_format: str = "NCHW",
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Normalise each channel of each sample. As in Paddle, running statistics are obsolete."""
     if not use_input_stats:
         errors.warn("use_input_stats=False is obsolete: the input's own statistics are used")
@@ -125,14 +127,14 @@ def instance_norm(
 
 @public
 def local_response_norm(
-    x: Any,
+    x: TensorLike,
     size: int,
     alpha: float = 0.0001,
     beta: float = 0.75,
     k: float = 1.0,
     data_format: str = "NCHW",
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """`x / (k + alpha * m) ** beta`, where `m` is the mean square of `size` nearby channels."""
     layout = _layout(x, data_format, least_rank=3)
     return kernels.local_response_norm(x, size, alpha, beta, k, layout)
@@ -140,13 +142,13 @@ def local_response_norm(
 
 @public(aliases=_EPS)
 def normalize(
-    x: Any,
+    x: TensorLike,
     p: float = 2,
     axis: int = 1,
     epsilon: float = 1e-12,
-    out: Any = None,
+    out: TensorLike = None,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """`x` over its p-norm along `axis`, or over `epsilon` if that is larger."""
     y = kernels.normalize(x, p, axis, epsilon)
     if out is None:

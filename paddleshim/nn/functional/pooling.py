@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from paddleshim._core.aliases import IntLike, IntsLike, PaddingLike, TensorLike
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
@@ -21,10 +22,10 @@ class _Pooling(_spatial.Lift):
     def __init__(
         self,
         dims: int,
-        x: Any,
-        kernel_size: Any,
-        stride: Any = None,
-        padding: Any = 0,
+        x: TensorLike,
+        kernel_size: IntsLike,
+        stride: IntsLike | None = None,
+        padding: PaddingLike = 0,
         ceil_mode: bool = False,
         data_format: str | None = None,
         adaptive: bool = False,
@@ -118,30 +119,30 @@ def _fractional(
 
 @public
 def avg_pool1d(
-    x: Any,
-    kernel_size: Any,
-    stride: Any = None,
-    padding: Any = 0,
+    x: TensorLike,
+    kernel_size: IntsLike,
+    stride: IntsLike | None = None,
+    padding: PaddingLike = 0,
     exclusive: bool = True,
     ceil_mode: bool = False,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """The mean of each window of a sequence. `exclusive` leaves the padding out of it."""
     return _Pooling(1, x, kernel_size, stride, padding, ceil_mode).average(exclusive)
 
 
 @public
 def avg_pool2d(
-    x: Any,
-    kernel_size: Any,
-    stride: Any = None,
-    padding: Any = 0,
+    x: TensorLike,
+    kernel_size: IntsLike,
+    stride: IntsLike | None = None,
+    padding: PaddingLike = 0,
     ceil_mode: bool = False,
     exclusive: bool = True,
     divisor_override: float | None = None,
     data_format: str = "NCHW",
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """The mean of each window of an image. `exclusive` leaves the padding out of it."""
     pooling = _Pooling(2, x, kernel_size, stride, padding, ceil_mode, data_format)
     return pooling.average(exclusive, divisor_override)
@@ -149,16 +150,16 @@ def avg_pool2d(
 
 @public
 def avg_pool3d(
-    x: Any,
-    kernel_size: Any,
-    stride: Any = None,
-    padding: Any = 0,
+    x: TensorLike,
+    kernel_size: IntsLike,
+    stride: IntsLike | None = None,
+    padding: PaddingLike = 0,
     ceil_mode: bool = False,
     exclusive: bool = True,
     divisor_override: float | None = None,
     data_format: str = "NCDHW",
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """The mean of each window of a volume. `exclusive` leaves the padding out of it."""
     pooling = _Pooling(3, x, kernel_size, stride, padding, ceil_mode, data_format)
     return pooling.average(exclusive, divisor_override)
@@ -166,161 +167,161 @@ def avg_pool3d(
 
 @public
 def max_pool1d(
-    x: Any,
-    kernel_size: Any,
-    stride: Any = None,
-    padding: Any = 0,
+    x: TensorLike,
+    kernel_size: IntsLike,
+    stride: IntsLike | None = None,
+    padding: PaddingLike = 0,
     return_mask: bool = False,
     ceil_mode: bool = False,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """The maximum of each window of a sequence, and with `return_mask` its index."""
     return _Pooling(1, x, kernel_size, stride, padding, ceil_mode).maximum(return_mask)
 
 
 @public
 def max_pool2d(
-    x: Any,
-    kernel_size: Any,
-    stride: Any = None,
-    padding: Any = 0,
+    x: TensorLike,
+    kernel_size: IntsLike,
+    stride: IntsLike | None = None,
+    padding: PaddingLike = 0,
     return_mask: bool = False,
     ceil_mode: bool = False,
     data_format: str = "NCHW",
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """The maximum of each window of an image, and with `return_mask` its flat index."""
     return _Pooling(2, x, kernel_size, stride, padding, ceil_mode, data_format).maximum(return_mask)
 
 
 @public
 def max_pool3d(
-    x: Any,
-    kernel_size: Any,
-    stride: Any = None,
-    padding: Any = 0,
+    x: TensorLike,
+    kernel_size: IntsLike,
+    stride: IntsLike | None = None,
+    padding: PaddingLike = 0,
     return_mask: bool = False,
     ceil_mode: bool = False,
     data_format: str = "NCDHW",
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """The maximum of each window of a volume, and with `return_mask` its flat index."""
     return _Pooling(3, x, kernel_size, stride, padding, ceil_mode, data_format).maximum(return_mask)
 
 
 @public
 def lp_pool1d(
-    x: Any,
+    x: TensorLike,
     norm_type: float,
-    kernel_size: Any,
-    stride: Any = None,
-    padding: Any = 0,
+    kernel_size: IntsLike,
+    stride: IntsLike | None = None,
+    padding: PaddingLike = 0,
     ceil_mode: bool = False,
     data_format: str = "NCL",
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """The root of the sum of powers in each window of a sequence."""
     return _lp_pool(1, x, norm_type, kernel_size, stride, padding, ceil_mode, data_format)
 
 
 @public
 def lp_pool2d(
-    x: Any,
+    x: TensorLike,
     norm_type: float,
-    kernel_size: Any,
-    stride: Any = None,
-    padding: Any = 0,
+    kernel_size: IntsLike,
+    stride: IntsLike | None = None,
+    padding: PaddingLike = 0,
     ceil_mode: bool = False,
     data_format: str = "NCHW",
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """The root of the sum of powers in each window of an image."""
     return _lp_pool(2, x, norm_type, kernel_size, stride, padding, ceil_mode, data_format)
 
 
 @public
-def adaptive_avg_pool1d(x: Any, output_size: Any, name: str | None = None) -> Any:
+def adaptive_avg_pool1d(x: TensorLike, output_size: IntLike, name: str | None = None) -> TensorLike:
     """Average a sequence to a given length."""
     return _Pooling(1, x, output_size, adaptive=True).average()
 
 
 @public
 def adaptive_avg_pool2d(
-    x: Any, output_size: Any, data_format: str = "NCHW", name: str | None = None
-) -> Any:
+    x: TensorLike, output_size: IntsLike, data_format: str = "NCHW", name: str | None = None
+) -> TensorLike:
     """Average an image to a given size. None keeps the size of an axis."""
     return _Pooling(2, x, output_size, data_format=data_format, adaptive=True).average()
 
 
 @public
 def adaptive_avg_pool3d(
-    x: Any, output_size: Any, data_format: str = "NCDHW", name: str | None = None
-) -> Any:
+    x: TensorLike, output_size: IntsLike, data_format: str = "NCDHW", name: str | None = None
+) -> TensorLike:
     """Average a volume to a given size. None keeps the size of an axis."""
     return _Pooling(3, x, output_size, data_format=data_format, adaptive=True).average()
 
 
 @public(aliases=_INDICES)
 def adaptive_max_pool1d(
-    x: Any, output_size: Any, return_mask: bool = False, name: str | None = None
-) -> Any:
+    x: TensorLike, output_size: IntsLike, return_mask: bool = False, name: str | None = None
+) -> TensorLike:
     """Max-pool a sequence to a given length."""
     return _Pooling(1, x, output_size, adaptive=True).maximum(return_mask)
 
 
 @public(aliases=_INDICES)
 def adaptive_max_pool2d(
-    x: Any, output_size: Any, return_mask: bool = False, name: str | None = None
-) -> Any:
+    x: TensorLike, output_size: IntsLike, return_mask: bool = False, name: str | None = None
+) -> TensorLike:
     """Max-pool an image to a given size. None keeps the size of an axis."""
     return _Pooling(2, x, output_size, adaptive=True).maximum(return_mask)
 
 
 @public(aliases=_INDICES)
 def adaptive_max_pool3d(
-    x: Any, output_size: Any, return_mask: bool = False, name: str | None = None
-) -> Any:
+    x: TensorLike, output_size: IntsLike, return_mask: bool = False, name: str | None = None
+) -> TensorLike:
     """Max-pool a volume to a given size. None keeps the size of an axis."""
     return _Pooling(3, x, output_size, adaptive=True).maximum(return_mask)
 
 
 @public
 def fractional_max_pool2d(
-    x: Any,
-    output_size: Any,
-    kernel_size: Any = None,
+    x: TensorLike,
+    output_size: IntsLike,
+    kernel_size: IntsLike | None = None,
     random_u: float | None = None,
     return_mask: bool = False,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Max-pool an image over windows placed by `random_u` (Graham, 2015)."""
     return _fractional(2, x, output_size, kernel_size, random_u, return_mask)
 
 
 @public
 def fractional_max_pool3d(
-    x: Any,
-    output_size: Any,
-    kernel_size: Any = None,
+    x: TensorLike,
+    output_size: IntsLike,
+    kernel_size: IntsLike | None = None,
     random_u: float | None = None,
     return_mask: bool = False,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Max-pool a volume over windows placed by `random_u` (Graham, 2015)."""
     return _fractional(3, x, output_size, kernel_size, random_u, return_mask)
 
 
 @public
 def max_unpool1d(
-    x: Any,
-    indices: Any,
-    kernel_size: Any,
-    stride: Any = None,
-    padding: Any = 0,
+    x: TensorLike,
+    indices: TensorLike,
+    kernel_size: IntsLike,
+    stride: IntsLike | None = None,
+    padding: PaddingLike = 0,
     data_format: str = "NCL",
-    output_size: Any = None,
+    output_size: IntsLike | None = None,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Put the results of `max_pool1d` back in their places, among zeros."""
     return _Pooling(1, x, kernel_size, stride, padding, False, data_format).undo(
         indices, output_size
@@ -329,15 +330,15 @@ def max_unpool1d(
 
 @public
 def max_unpool2d(
-    x: Any,
-    indices: Any,
-    kernel_size: Any,
-    stride: Any = None,
-    padding: Any = 0,
+    x: TensorLike,
+    indices: TensorLike,
+    kernel_size: IntsLike,
+    stride: IntsLike | None = None,
+    padding: PaddingLike = 0,
     data_format: str = "NCHW",
-    output_size: Any = None,
+    output_size: IntsLike | None = None,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Put the results of `max_pool2d` back in their places, among zeros."""
     return _Pooling(2, x, kernel_size, stride, padding, False, data_format).undo(
         indices, output_size
@@ -346,15 +347,15 @@ def max_unpool2d(
 
 @public
 def max_unpool3d(
-    x: Any,
-    indices: Any,
-    kernel_size: Any,
-    stride: Any = None,
-    padding: Any = 0,
+    x: TensorLike,
+    indices: TensorLike,
+    kernel_size: IntsLike,
+    stride: IntsLike | None = None,
+    padding: PaddingLike = 0,
     data_format: str = "NCDHW",
-    output_size: Any = None,
+    output_size: IntsLike | None = None,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Put the results of `max_pool3d` back in their places, among zeros."""
     return _Pooling(3, x, kernel_size, stride, padding, False, data_format).undo(
         indices, output_size

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from paddleshim._core import nest
+from paddleshim._core.aliases import IntsLike, ShapeLike, TensorLike
 from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import assign, cast
 from paddleshim._core.namespace import export
@@ -39,14 +40,14 @@ def _require(condition: bool, message: str) -> None:
 
 @public
 def pad(
-    x: Any,
-    pad: Any,
+    x: TensorLike,
+    pad: ShapeLike,
     mode: str = "constant",
     value: float = 0.0,
     data_format: str | None = None,
     pad_from_left_axis: bool = True,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Pad with a constant, or by "reflect", "replicate" or "circular".
 
     `pad` has a before and an after for each spatial axis, from the last. A constant can pad any
@@ -102,8 +103,8 @@ def _average_to(x: Any, size: Any, data_format: str) -> Any:
 @public
 @_spatial.positional(5, ("recompute_scale_factor", "antialias"), unless=(int,))
 def interpolate(
-    x: Any,
-    size: Any = None,
+    x: TensorLike,
+    size: ShapeLike | None = None,
     scale_factor: Any = None,
     mode: str = "nearest",
     align_corners: bool = False,
@@ -112,7 +113,7 @@ def interpolate(
     recompute_scale_factor: bool | None = None,
     antialias: bool = False,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Resize to `size`, or by `scale_factor`. Either may be, or hold, tensors.
 
     Without `align_corners`, the linear modes sample at `(i + 0.5) * step - 0.5`, or at `i * step`
@@ -152,22 +153,22 @@ def interpolate(
 
 @public
 def upsample(
-    x: Any,
-    size: Any = None,
+    x: TensorLike,
+    size: ShapeLike | None = None,
     scale_factor: Any = None,
     mode: str = "nearest",
     align_corners: bool = False,
     align_mode: int = 0,
     data_format: str | None = None,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Another name for `interpolate`."""
     return interpolate(x, size, scale_factor, mode, align_corners, int(align_mode), data_format)
 
 
 @public
 def grid_sample(
-    x: Any,
+    x: TensorLike,
     grid: Any,
     mode: str = "bilinear",
     padding_mode: str = "zeros",
@@ -184,8 +185,8 @@ def grid_sample(
 
 @public
 def affine_grid(
-    theta: Any, out_shape: Any, align_corners: bool = True, name: str | None = None
-) -> Any:
+    theta: TensorLike, out_shape: ShapeLike, align_corners: bool = True, name: str | None = None
+) -> TensorLike:
     """The grid for `grid_sample` that applies a batch of affine matrices."""
     return resample.affine_grid(theta, out_shape, align_corners)
 
@@ -207,8 +208,8 @@ def _count(x: Any, value: int, name: str, data_format: str) -> int:
 
 @public
 def pixel_shuffle(
-    x: Any, upscale_factor: int, data_format: str = "NCHW", name: str | None = None
-) -> Any:
+    x: TensorLike, upscale_factor: int, data_format: str = "NCHW", name: str | None = None
+) -> TensorLike:
     """Spread each group of `upscale_factor ** 2` channels over a square of pixels."""
     return pixels.pixel_shuffle(
         x, _count(x, upscale_factor, "upscale_factor", data_format), data_format
@@ -217,8 +218,8 @@ def pixel_shuffle(
 
 @public
 def pixel_unshuffle(
-    x: Any, downscale_factor: int, data_format: str = "NCHW", name: str | None = None
-) -> Any:
+    x: TensorLike, downscale_factor: int, data_format: str = "NCHW", name: str | None = None
+) -> TensorLike:
     """The inverse of `pixel_shuffle`."""
     factor = _count(x, downscale_factor, "downscale_factor", data_format)
     return pixels.pixel_unshuffle(x, factor, data_format)
@@ -232,12 +233,12 @@ def channel_shuffle(x: Any, groups: int, data_format: str = "NCHW", name: str | 
 
 @public
 def temporal_shift(
-    x: Any,
+    x: TensorLike,
     seg_num: int,
     shift_ratio: float = 0.25,
     name: str | None = None,
     data_format: str = "NCHW",
-) -> Any:
+) -> TensorLike:
     """In clips of `seg_num` frames, delay one share of the channels and advance the next."""
     if not 0 < shift_ratio <= 0.5:
         raise ValueError(f"shift_ratio must be above 0 and at most 0.5, not {shift_ratio}")
@@ -259,13 +260,13 @@ def _patches(kernel_sizes: Any, strides: Any, paddings: Any, dilations: Any) -> 
 
 @public
 def unfold(
-    x: Any,
-    kernel_sizes: Any,
-    strides: Any = 1,
-    paddings: Any = 0,
-    dilations: Any = 1,
+    x: TensorLike,
+    kernel_sizes: IntsLike,
+    strides: IntsLike = 1,
+    paddings: IntsLike = 0,
+    dilations: IntsLike = 1,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Each window of an image as a column. Four `paddings` are top, left, bottom and right."""
     _require(_spatial.rank(x) == 4, f"the input must be 4-D, but its shape is {list(x.shape)}")
     return pixels.unfold(x, *_patches(kernel_sizes, strides, paddings, dilations))
@@ -273,14 +274,14 @@ def unfold(
 
 @public(aliases=_SINGULAR)
 def fold(
-    x: Any,
-    output_sizes: Any,
-    kernel_sizes: Any,
-    strides: Any = 1,
-    paddings: Any = 0,
-    dilations: Any = 1,
+    x: TensorLike,
+    output_sizes: IntsLike,
+    kernel_sizes: IntsLike,
+    strides: IntsLike = 1,
+    paddings: IntsLike = 0,
+    dilations: IntsLike = 1,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """The transpose of `unfold`: add columns into their windows of an image."""
     _require(_spatial.rank(x) == 3, f"the input must be 3-D, but its shape is {list(x.shape)}")
     if any(isinstance(size, float) for size in nest.listed(output_sizes)):

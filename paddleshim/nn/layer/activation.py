@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.dtype import get_default_dtype
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._core.tensor import TensorBase
+from paddleshim.framework.param_attr import ParamAttrLike
 from paddleshim.nn import functional as F
 from paddleshim.nn.initializer import Constant
 from paddleshim.nn.layer.function_layer import FunctionLayer, alias
@@ -23,77 +25,77 @@ class _Activation(FunctionLayer):
 class ReLU(_Activation):
     """`max(x, 0)`."""
 
-    def forward(self, x: TensorBase) -> Any:
+    def forward(self, x: TensorBase) -> TensorLike:
         return self._call(F.relu, x)
 
 
 class ReLU6(_Activation):
     """`min(max(x, 0), 6)`."""
 
-    def forward(self, x: TensorBase) -> Any:
+    def forward(self, x: TensorBase) -> TensorLike:
         return self._call(F.relu6, x)
 
 
 class Tanh(_Activation):
     """The hyperbolic tangent."""
 
-    def forward(self, x: TensorBase) -> Any:
+    def forward(self, x: TensorBase) -> TensorLike:
         return self._call(F.tanh, x)
 
 
 class Sigmoid(_Activation):
     """`1 / (1 + exp(-x))`."""
 
-    def forward(self, x: TensorBase) -> Any:
+    def forward(self, x: TensorBase) -> TensorLike:
         return self._call(F.sigmoid, x)
 
 
 class LogSigmoid(_Activation):
     """`log(sigmoid(x))`."""
 
-    def forward(self, x: TensorBase) -> Any:
+    def forward(self, x: TensorBase) -> TensorLike:
         return self._call(F.log_sigmoid, x)
 
 
 class Hardsigmoid(_Activation):
     """`x / 6 + 1 / 2`, clipped to the range from 0 to 1."""
 
-    def forward(self, x: TensorBase) -> Any:
+    def forward(self, x: TensorBase) -> TensorLike:
         return self._call(F.hardsigmoid, x)
 
 
 class Hardswish(_Activation):
     """`x * relu6(x + 3) / 6`."""
 
-    def forward(self, x: TensorBase) -> Any:
+    def forward(self, x: TensorBase) -> TensorLike:
         return self._call(F.hardswish, x)
 
 
 class Swish(_Activation):
     """`x * sigmoid(x)`."""
 
-    def forward(self, x: TensorBase) -> Any:
+    def forward(self, x: TensorBase) -> TensorLike:
         return self._call(F.swish, x)
 
 
 class Mish(_Activation):
     """`x * tanh(softplus(x))`."""
 
-    def forward(self, x: TensorBase) -> Any:
+    def forward(self, x: TensorBase) -> TensorLike:
         return self._call(F.mish, x)
 
 
 class Softsign(_Activation):
     """`x / (1 + |x|)`."""
 
-    def forward(self, x: TensorBase) -> Any:
+    def forward(self, x: TensorBase) -> TensorLike:
         return self._call(F.softsign, x)
 
 
 class Tanhshrink(_Activation):
     """`x - tanh(x)`."""
 
-    def forward(self, x: TensorBase) -> Any:
+    def forward(self, x: TensorBase) -> TensorLike:
         return self._call(F.tanhshrink, x)
 
 
@@ -103,7 +105,7 @@ class Silu(FunctionLayer):
     def __init__(self, inplace: bool = False, name: str | None = None) -> None:
         super().__init__(name, _inplace=inplace)
 
-    def forward(self, x: TensorBase) -> Any:
+    def forward(self, x: TensorBase) -> TensorLike:
         return self._call(F.silu, x, self._inplace)
 
 
@@ -113,7 +115,7 @@ class GELU(FunctionLayer):
     def __init__(self, approximate: bool | str = False, name: str | None = None) -> None:
         super().__init__(name, _approximate=approximate)
 
-    def forward(self, x: TensorBase) -> Any:
+    def forward(self, x: TensorBase) -> TensorLike:
         return self._call(F.gelu, x, self._approximate)
 
 
@@ -123,7 +125,7 @@ class LeakyReLU(FunctionLayer):
     def __init__(self, negative_slope: float = 0.01, name: str | None = None) -> None:
         super().__init__(name, _negative_slope=negative_slope)
 
-    def forward(self, x: TensorBase) -> Any:
+    def forward(self, x: TensorBase) -> TensorLike:
         return self._call(F.leaky_relu, x, self._negative_slope)
 
 
@@ -133,7 +135,7 @@ class ELU(FunctionLayer):
     def __init__(self, alpha: float = 1.0, name: str | None = None) -> None:
         super().__init__(name, _alpha=alpha)
 
-    def forward(self, x: TensorBase) -> Any:
+    def forward(self, x: TensorBase) -> TensorLike:
         return self._call(F.elu, x, self._alpha)
 
 
@@ -143,7 +145,7 @@ class CELU(FunctionLayer):
     def __init__(self, alpha: float = 1.0, name: str | None = None) -> None:
         super().__init__(name, _alpha=alpha)
 
-    def forward(self, x: TensorBase) -> Any:
+    def forward(self, x: TensorBase) -> TensorLike:
         return self._call(F.celu, x, self._alpha)
 
 
@@ -158,7 +160,7 @@ class SELU(FunctionLayer):
     ) -> None:
         super().__init__(name, _scale=scale, _alpha=alpha)
 
-    def forward(self, x: TensorBase) -> Any:
+    def forward(self, x: TensorBase) -> TensorLike:
         return self._call(F.selu, x, self._scale, self._alpha)
 
 
@@ -168,7 +170,7 @@ class Softplus(FunctionLayer):
     def __init__(self, beta: float = 1, threshold: float = 20, name: str | None = None) -> None:
         super().__init__(name, _beta=beta, _threshold=threshold)
 
-    def forward(self, x: TensorBase) -> Any:
+    def forward(self, x: TensorBase) -> TensorLike:
         return self._call(F.softplus, x, self._beta, self._threshold)
 
 
@@ -178,7 +180,7 @@ class Hardtanh(FunctionLayer):
     def __init__(self, min: float = -1.0, max: float = 1.0, name: str | None = None) -> None:
         super().__init__(name, _min=min, _max=max)
 
-    def forward(self, x: TensorBase) -> Any:
+    def forward(self, x: TensorBase) -> TensorLike:
         return self._call(F.hardtanh, x, self._min, self._max)
 
 
@@ -188,7 +190,7 @@ class ThresholdedReLU(FunctionLayer):
     def __init__(self, threshold: float = 1.0, value: float = 0.0, name: str | None = None) -> None:
         super().__init__(name, _threshold=threshold, _value=value)
 
-    def forward(self, x: TensorBase) -> Any:
+    def forward(self, x: TensorBase) -> TensorLike:
         return self._call(F.thresholded_relu, x, self._threshold, self._value)
 
 
@@ -198,7 +200,7 @@ class Maxout(FunctionLayer):
     def __init__(self, groups: int, axis: int = 1, name: str | None = None) -> None:
         super().__init__(name, _groups=groups, _axis=axis)
 
-    def forward(self, x: TensorBase) -> Any:
+    def forward(self, x: TensorBase) -> TensorLike:
         return self._call(F.maxout, x, self._groups, self._axis)
 
 
@@ -208,7 +210,7 @@ class Softmax(FunctionLayer):
     def __init__(self, axis: int = -1, name: str | None = None) -> None:
         super().__init__(name, _axis=axis)
 
-    def forward(self, x: TensorBase) -> Any:
+    def forward(self, x: TensorBase) -> TensorLike:
         return self._call(F.softmax, x, self._axis)
 
 
@@ -218,7 +220,7 @@ class LogSoftmax(FunctionLayer):
     def __init__(self, axis: int = -1, name: str | None = None) -> None:
         super().__init__(name, _axis=axis)
 
-    def forward(self, x: TensorBase) -> Any:
+    def forward(self, x: TensorBase) -> TensorLike:
         return self._call(F.log_softmax, x, self._axis)
 
 
@@ -232,7 +234,7 @@ class Hardshrink(FunctionLayer):
         super().__init__(name, _threshold=threshold)
 
     @public
-    def forward(self, x: TensorBase) -> Any:
+    def forward(self, x: TensorBase) -> TensorLike:
         return self._call(F.hardshrink, x, self._threshold)
 
 
@@ -246,7 +248,7 @@ class Softshrink(FunctionLayer):
         super().__init__(name, _threshold=threshold)
 
     @public
-    def forward(self, x: TensorBase) -> Any:
+    def forward(self, x: TensorBase) -> TensorLike:
         return self._call(F.softshrink, x, self._threshold)
 
 
@@ -260,7 +262,7 @@ class GLU(FunctionLayer):
         super().__init__(name, _axis=axis)
 
     @public
-    def forward(self, x: TensorBase) -> Any:
+    def forward(self, x: TensorBase) -> TensorLike:
         return self._call(F.glu, x, self._axis)
 
 
@@ -270,7 +272,7 @@ class RReLU(FunctionLayer):
     def __init__(self, lower: float = 1 / 8, upper: float = 1 / 3, name: str | None = None) -> None:
         super().__init__(name, _lower=lower, _upper=upper)
 
-    def forward(self, x: TensorBase) -> Any:
+    def forward(self, x: TensorBase) -> TensorLike:
         return self._call(F.rrelu, x, self._lower, self._upper, self.training)
 
     def _shown(self) -> dict[str, Any]:
@@ -280,7 +282,7 @@ class RReLU(FunctionLayer):
 class Softmax2D(_Activation):
     """The softmax over the channels of `[C, H, W]` or `[N, C, H, W]`."""
 
-    def forward(self, x: TensorBase) -> Any:
+    def forward(self, x: TensorBase) -> TensorLike:
         if x.ndim not in (3, 4):
             raise AssertionError(f"Softmax2D needs a 3-D or 4-D tensor, but received {x.ndim}-D")
         return self._call(F.softmax, x, -3)
@@ -293,7 +295,7 @@ class PReLU(FunctionLayer):
         self,
         num_parameters: int = 1,
         init: float = 0.25,
-        weight_attr: Any = None,
+        weight_attr: ParamAttrLike = None,
         data_format: str = "NCHW",
         name: str | None = None,
     ) -> None:
@@ -309,7 +311,7 @@ class PReLU(FunctionLayer):
             [num_parameters], weight_attr, self._dtype, default_initializer=Constant(init)
         )
 
-    def forward(self, x: TensorBase) -> Any:
+    def forward(self, x: TensorBase) -> TensorLike:
         return self._call(F.prelu, x, self._weight, self._data_format)
 
 

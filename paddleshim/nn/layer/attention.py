@@ -11,6 +11,7 @@ from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels import attention, recurrent
 from paddleshim._kernels.joining import concat
 from paddleshim._kernels.shape import reshape, transpose
+from paddleshim.framework.param_attr import ParamAttrLike
 from paddleshim.nn.layer.common import Linear
 from paddleshim.nn.layer.layers import Layer
 
@@ -44,8 +45,8 @@ class MultiHeadAttention(Layer):
         kdim: int | None = None,
         vdim: int | None = None,
         need_weights: bool = False,
-        weight_attr: Any = None,
-        bias_attr: Any = None,
+        weight_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
     ) -> None:
         super().__init__()
         _check_positive(embed_dim=embed_dim, num_heads=num_heads)

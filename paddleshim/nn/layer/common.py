@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from paddleshim._core.aliases import DTypeLike, PlaceLike, ShapeLike, TensorLike
 from paddleshim._core.dtype import get_default_dtype
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._core.tensor import Tensor, TensorBase
+from paddleshim.framework.param_attr import ParamAttrLike
 from paddleshim.nn import functional as F
 from paddleshim.nn.functional.input import _padding_row
 from paddleshim.nn.layer.function_layer import FunctionLayer, alias
@@ -22,7 +24,7 @@ class Identity(Layer):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__()
 
-    def forward(self, input: Any) -> Any:
+    def forward(self, input: TensorLike) -> TensorLike:
         return input
 
 
@@ -33,8 +35,8 @@ class Linear(FunctionLayer):
         self,
         in_features: int,
         out_features: int,
-        weight_attr: Any = None,
-        bias_attr: Any = None,
+        weight_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
         name: str | None = None,
     ) -> None:
         super().__init__(name, _dtype=get_default_dtype())
@@ -42,7 +44,7 @@ class Linear(FunctionLayer):
         self.weight = self.create_parameter([in_features, out_features], weight_attr, self._dtype)
         self.bias = self.create_parameter([out_features], bias_attr, self._dtype, is_bias=True)
 
-    def forward(self, input: TensorBase) -> Any:
+    def forward(self, input: TensorBase) -> TensorLike:
         return self._call(F.linear, input, self.weight, self.bias)
 
     def _shown(self) -> dict[str, Any]:
@@ -58,8 +60,8 @@ class Bilinear(FunctionLayer):
         in1_features: int,
         in2_features: int,
         out_features: int,
-        weight_attr: Any = None,
-        bias_attr: Any = None,
+        weight_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
         name: str | None = None,
     ) -> None:
         super().__init__(
@@ -74,7 +76,7 @@ class Bilinear(FunctionLayer):
         self.weight = self.create_parameter(shape, weight_attr, self._dtype)
         self.bias = self.create_parameter([1, out_features], bias_attr, self._dtype, is_bias=True)
 
-    def forward(self, x1: TensorBase, x2: TensorBase) -> Any:
+    def forward(self, x1: TensorBase, x2: TensorBase) -> TensorLike:
         return self._call(F.bilinear, x1, x2, self.weight, self.bias)
 
 
@@ -95,9 +97,9 @@ class Embedding(FunctionLayer):
         sparse: bool = False,
         _weight: TensorBase | None = None,
         _freeze: bool = False,
-        device: Any = None,
-        dtype: Any = None,
-        weight_attr: Any = None,
+        device: PlaceLike = None,
+        dtype: DTypeLike = None,
+        weight_attr: ParamAttrLike = None,
         name: str | None = None,
     ) -> None:
         super().__init__(
@@ -122,7 +124,7 @@ class Embedding(FunctionLayer):
             self.weight._t.data[padding] = 0
 
     @public
-    def forward(self, x: TensorBase) -> Any:
+    def forward(self, x: TensorBase) -> TensorLike:
         return self._call(
             F.embedding,
             x,
@@ -154,7 +156,7 @@ class Dropout(FunctionLayer):
     ) -> None:
         super().__init__(name, p=p, axis=axis, mode=mode, inplace=inplace)
 
-    def forward(self, input: TensorBase) -> Any:
+    def forward(self, input: TensorBase) -> TensorLike:
         return self._call(
             F.dropout, input, self.p, self.axis, self.training, self.inplace, self.mode
         )
@@ -166,7 +168,7 @@ class Dropout2D(FunctionLayer):
     def __init__(self, p: float = 0.5, data_format: str = "NCHW", name: str | None = None) -> None:
         super().__init__(name, p=p, data_format=data_format)
 
-    def forward(self, input: TensorBase) -> Any:
+    def forward(self, input: TensorBase) -> TensorLike:
         return self._call(F.dropout2d, input, self.p, self.training, self.data_format)
 
 
@@ -176,7 +178,7 @@ class Dropout3D(FunctionLayer):
     def __init__(self, p: float = 0.5, data_format: str = "NCDHW", name: str | None = None) -> None:
         super().__init__(name, p=p, data_format=data_format)
 
-    def forward(self, input: TensorBase) -> Any:
+    def forward(self, input: TensorBase) -> TensorLike:
         return self._call(F.dropout3d, input, self.p, self.training, self.data_format)
 
 
@@ -186,7 +188,7 @@ class AlphaDropout(FunctionLayer):
     def __init__(self, p: float = 0.5, name: str | None = None) -> None:
         super().__init__(name, p=p)
 
-    def forward(self, input: TensorBase) -> Any:
+    def forward(self, input: TensorBase) -> TensorLike:
         return self._call(F.alpha_dropout, input, self.p, self.training)
 
 
@@ -196,7 +198,7 @@ class FeatureAlphaDropout(FunctionLayer):
     def __init__(self, p: float = 0.5, name: str | None = None) -> None:
         super().__init__(name, p=p)
 
-    def forward(self, input: TensorBase) -> Any:
+    def forward(self, input: TensorBase) -> TensorLike:
         return self._call(F.feature_alpha_dropout, input, self.p, self.training)
 
 
@@ -209,7 +211,7 @@ class CosineSimilarity(FunctionLayer):
     def __init__(self, axis: int = 1, eps: float = 1e-8) -> None:
         super().__init__(_axis=axis, _eps=eps)
 
-    def forward(self, x1: TensorBase, x2: TensorBase) -> Any:
+    def forward(self, x1: TensorBase, x2: TensorBase) -> TensorLike:
         return self._call(F.cosine_similarity, x1, x2, self._axis, self._eps)
 
 
@@ -226,7 +228,7 @@ class PairwiseDistance(FunctionLayer):
         super().__init__(name, p=p, epsilon=epsilon, keepdim=keepdim)
 
     @public(aliases={"x1": "x", "x2": "y"})
-    def forward(self, x: TensorBase, y: TensorBase) -> Any:
+    def forward(self, x: TensorBase, y: TensorBase) -> TensorLike:
         return self._call(F.pairwise_distance, x, y, self.p, self.epsilon, self.keepdim)
 
 
@@ -236,17 +238,17 @@ class Flatten(FunctionLayer):
     def __init__(self, start_axis: int = 1, stop_axis: int = -1) -> None:
         super().__init__(start_axis=start_axis, stop_axis=stop_axis)
 
-    def forward(self, input: TensorBase) -> Any:
+    def forward(self, input: TensorBase) -> TensorLike:
         return self._call(manipulation.flatten, input, self.start_axis, self.stop_axis)
 
 
 class Unflatten(FunctionLayer):
     """Splits `axis` into `shape`."""
 
-    def __init__(self, axis: int, shape: Any, name: str | None = None) -> None:
+    def __init__(self, axis: int, shape: ShapeLike, name: str | None = None) -> None:
         super().__init__(name, axis=axis, shape=shape)
 
-    def forward(self, input: TensorBase) -> Any:
+    def forward(self, input: TensorBase) -> TensorLike:
         return self._call(manipulation.unflatten, input, self.axis, self.shape)
 
 

@@ -7,6 +7,7 @@ from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim.nn.layer.layers import Layer
 
@@ -153,7 +154,7 @@ class ParameterList(_List):
     def _add(self, name: str, item: Any) -> None:
         self.add_parameter(name, item)
 
-    def append(self, parameter: Any) -> Any:
+    def append(self, parameter: TensorLike) -> Any:
         """Add a parameter at the end."""
         return super().append(parameter)
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from paddleshim._core.aliases import DTypeLike, IntsLike, PaddingLike, PlaceLike, TensorLike
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._kernels import spatial as _spatial
+from paddleshim.framework.param_attr import ParamAttrLike
 from paddleshim.nn.functional import conv
 from paddleshim.nn.functional.vision import pad
 from paddleshim.nn.initializer import Normal
@@ -95,7 +97,7 @@ class _ConvNd(Layer):
 
 class _Conv(_ConvNd):
     @public
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: TensorLike) -> Any:
         padding, layout = self._padding, self._layout()
         if self._padding_mode != "zeros":
             x, padding = pad(x, [padding] * 2 * self._dims, self._padding_mode, 0.0, layout), 0
@@ -108,7 +110,7 @@ class _Conv(_ConvNd):
 class _ConvTranspose(_ConvNd):
     _transposed = True
 
-    def forward(self, x: Any, output_size: Any = None) -> Any:
+    def forward(self, x: TensorLike, output_size: Any = None) -> Any:
         functions = conv.conv1d_transpose, conv.conv2d_transpose, conv.conv3d_transpose
         return functions[self._dims - 1](
             x,
@@ -134,18 +136,18 @@ class Conv1D(_Conv):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: Any,
-        stride: Any = 1,
-        padding: Any = 0,
-        dilation: Any = 1,
+        kernel_size: IntsLike,
+        stride: IntsLike = 1,
+        padding: PaddingLike = 0,
+        dilation: IntsLike = 1,
         groups: int = 1,
         *,
         bias: bool = True,
         padding_mode: str = "zeros",
-        device: Any = None,
-        dtype: Any = None,
-        weight_attr: Any = None,
-        bias_attr: Any = None,
+        device: PlaceLike = None,
+        dtype: DTypeLike = None,
+        weight_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
         data_format: str = "NCL",
     ) -> None:
         super().__init__()
@@ -162,18 +164,18 @@ class Conv2D(_Conv):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: Any,
-        stride: Any = 1,
-        padding: Any = 0,
-        dilation: Any = 1,
+        kernel_size: IntsLike,
+        stride: IntsLike = 1,
+        padding: PaddingLike = 0,
+        dilation: IntsLike = 1,
         groups: int = 1,
         *,
         bias: bool = True,
         padding_mode: str = "zeros",
-        device: Any = None,
-        dtype: Any = None,
-        weight_attr: Any = None,
-        bias_attr: Any = None,
+        device: PlaceLike = None,
+        dtype: DTypeLike = None,
+        weight_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
         data_format: str = "NCHW",
     ) -> None:
         super().__init__()
@@ -190,18 +192,18 @@ class Conv3D(_Conv):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: Any,
-        stride: Any = 1,
-        padding: Any = 0,
-        dilation: Any = 1,
+        kernel_size: IntsLike,
+        stride: IntsLike = 1,
+        padding: PaddingLike = 0,
+        dilation: IntsLike = 1,
         groups: int = 1,
         *,
         bias: bool = True,
         padding_mode: str = "zeros",
-        device: Any = None,
-        dtype: Any = None,
-        weight_attr: Any = None,
-        bias_attr: Any = None,
+        device: PlaceLike = None,
+        dtype: DTypeLike = None,
+        weight_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
         data_format: str = "NCDHW",
     ) -> None:
         super().__init__()
@@ -217,14 +219,14 @@ class Conv1DTranspose(_ConvTranspose):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: Any,
-        stride: Any = 1,
-        padding: Any = 0,
+        kernel_size: IntsLike,
+        stride: IntsLike = 1,
+        padding: PaddingLike = 0,
         output_padding: Any = 0,
         groups: int = 1,
-        dilation: Any = 1,
-        weight_attr: Any = None,
-        bias_attr: Any = None,
+        dilation: IntsLike = 1,
+        weight_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
         data_format: str = "NCL",
     ) -> None:
         super().__init__()
@@ -240,14 +242,14 @@ class Conv2DTranspose(_ConvTranspose):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: Any,
-        stride: Any = 1,
-        padding: Any = 0,
+        kernel_size: IntsLike,
+        stride: IntsLike = 1,
+        padding: PaddingLike = 0,
         output_padding: Any = 0,
-        dilation: Any = 1,
+        dilation: IntsLike = 1,
         groups: int = 1,
-        weight_attr: Any = None,
-        bias_attr: Any = None,
+        weight_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
         data_format: str = "NCHW",
     ) -> None:
         super().__init__()
@@ -263,14 +265,14 @@ class Conv3DTranspose(_ConvTranspose):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: Any,
-        stride: Any = 1,
-        padding: Any = 0,
+        kernel_size: IntsLike,
+        stride: IntsLike = 1,
+        padding: PaddingLike = 0,
         output_padding: Any = 0,
-        dilation: Any = 1,
+        dilation: IntsLike = 1,
         groups: int = 1,
-        weight_attr: Any = None,
-        bias_attr: Any = None,
+        weight_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
         data_format: str = "NCDHW",
     ) -> None:
         super().__init__()

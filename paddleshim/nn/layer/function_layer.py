@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.public import public
 from paddleshim.nn.layer.layers import Layer
 
@@ -68,6 +69,6 @@ class KeywordLayer(FunctionLayer):
         return {key: getattr(self, attribute) for key, attribute in self._keywords.items()}
 
     @public
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: TensorLike) -> Any:
         named = {"name": self._name} if self._name else {}
         return self._function(x, **self._arguments(), **named)

@@ -11,6 +11,7 @@ from typing import Any
 
 import paddleshim.tensor  # noqa: F401
 from paddleshim._core import errors, unique_name
+from paddleshim._core.aliases import DTypeLike, PlaceLike, TensorLike
 from paddleshim._core.dtype import as_torch, dtype_name, get_default_dtype
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
@@ -67,7 +68,7 @@ class Layer(LayerTree):
 
     _helper = _Helper()
 
-    def __init__(self, name_scope: str | None = None, dtype: Any = "float32") -> None:
+    def __init__(self, name_scope: str | None = None, dtype: DTypeLike = "float32") -> None:
         super().__init__()
         name = name_scope or _convert_camel_to_snake(type(self).__name__)
         vars(self).update(
@@ -100,8 +101,8 @@ class Layer(LayerTree):
             return make_parameter(self._full_name, shape, dtype, attr, is_bias, default_initializer)
 
     def create_variable(
-        self, name: str | None = None, persistable: bool | None = None, dtype: Any = None
-    ) -> Any:
+        self, name: str | None = None, persistable: bool | None = None, dtype: DTypeLike = None
+    ) -> TensorLike:
         """An empty tensor, to be the `output` of `paddle.assign`."""
         full_name = f"{self._full_name}.{name or unique_name.generate('_generated_var')}"
         if not in_dynamic_mode():
@@ -341,8 +342,8 @@ class Layer(LayerTree):
 
     def to(
         self,
-        device: Any = None,
-        dtype: Any = None,
+        device: PlaceLike = None,
+        dtype: DTypeLike = None,
         blocking: bool | None = None,
         non_blocking: bool | None = None,
     ) -> Any:

@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.dtype import get_default_dtype
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
@@ -13,6 +14,7 @@ from paddleshim._core.public import public
 from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels import classification
 from paddleshim._kernels.loss import REDUCTIONS
+from paddleshim.framework.param_attr import ParamAttrLike
 from paddleshim.nn import functional as F
 from paddleshim.nn.layer.function_layer import FunctionLayer
 from paddleshim.tensor.search import argmax
@@ -37,7 +39,7 @@ class MSELoss(_Loss):
     def __init__(self, reduction: str = "mean") -> None:
         super().__init__(reduction=reduction)
 
-    def forward(self, input: TensorBase, label: TensorBase) -> Any:
+    def forward(self, input: TensorBase, label: TensorBase) -> TensorLike:
         return self._call(F.mse_loss, input, label, self.reduction)
 
 
@@ -47,7 +49,7 @@ class L1Loss(_Loss):
     def __init__(self, reduction: str = "mean", name: str | None = None) -> None:
         super().__init__(name, reduction=reduction)
 
-    def forward(self, input: TensorBase, label: TensorBase) -> Any:
+    def forward(self, input: TensorBase, label: TensorBase) -> TensorLike:
         return self._call(F.l1_loss, input, label, self.reduction)
 
 
@@ -64,7 +66,7 @@ class SmoothL1Loss(_Loss):
         super().__init__(name, reduction=reduction, delta=delta, is_huber=is_huber)
 
     @public(aliases={"target": "label"})
-    def forward(self, input: TensorBase, label: TensorBase) -> Any:
+    def forward(self, input: TensorBase, label: TensorBase) -> TensorLike:
         return self._call(F.smooth_l1_loss, input, label, self.reduction, self.delta, self.is_huber)
 
 
@@ -94,7 +96,7 @@ class CrossEntropyLoss(_Loss):
         )
 
     @public(aliases={"target": "label"})
-    def forward(self, input: TensorBase, label: TensorBase) -> Any:
+    def forward(self, input: TensorBase, label: TensorBase) -> TensorLike:
         return self._call(
             F.cross_entropy,
             input,
@@ -121,7 +123,7 @@ class NLLLoss(_Loss):
     ) -> None:
         super().__init__(name, _weight=weight, _ignore_index=ignore_index, _reduction=reduction)
 
-    def forward(self, input: TensorBase, label: TensorBase) -> Any:
+    def forward(self, input: TensorBase, label: TensorBase) -> TensorLike:
         return self._call(
             F.nll_loss, input, label, self._weight, self._ignore_index, self._reduction
         )
@@ -135,7 +137,7 @@ class BCELoss(_Loss):
     ) -> None:
         super().__init__(name, weight=weight, reduction=reduction)
 
-    def forward(self, input: TensorBase, label: TensorBase) -> Any:
+    def forward(self, input: TensorBase, label: TensorBase) -> TensorLike:
         return self._call(F.binary_cross_entropy, input, label, self.weight, self.reduction)
 
 
@@ -151,7 +153,7 @@ class BCEWithLogitsLoss(_Loss):
     ) -> None:
         super().__init__(name, weight=weight, reduction=reduction, pos_weight=pos_weight)
 
-    def forward(self, logit: TensorBase, label: TensorBase) -> Any:
+    def forward(self, logit: TensorBase, label: TensorBase) -> TensorLike:
         return self._call(
             F.binary_cross_entropy_with_logits,
             logit,
@@ -170,7 +172,7 @@ class KLDivLoss(_Loss):
     def __init__(self, reduction: str = "mean", log_target: bool = False) -> None:
         super().__init__(reduction=reduction, log_target=log_target)
 
-    def forward(self, input: TensorBase, label: TensorBase) -> Any:
+    def forward(self, input: TensorBase, label: TensorBase) -> TensorLike:
         return self._call(F.kl_div, input, label, self.reduction, self.log_target)
 
 
@@ -191,7 +193,7 @@ class PoissonNLLLoss(_Loss):
             name, _log_input=log_input, _full=full, _epsilon=epsilon, _reduction=reduction
         )
 
-    def forward(self, input: TensorBase, label: TensorBase) -> Any:
+    def forward(self, input: TensorBase, label: TensorBase) -> TensorLike:
         return self._call(
             F.poisson_nll_loss,
             input,
@@ -215,7 +217,7 @@ class GaussianNLLLoss(_Loss):
     ) -> None:
         super().__init__(name, full=full, epsilon=epsilon, reduction=reduction)
 
-    def forward(self, input: TensorBase, label: TensorBase, variance: TensorBase) -> Any:
+    def forward(self, input: TensorBase, label: TensorBase, variance: TensorBase) -> TensorLike:
         return self._call(
             F.gaussian_nll_loss, input, label, variance, self.full, self.epsilon, self.reduction
         )
@@ -229,7 +231,7 @@ class MarginRankingLoss(_Loss):
     ) -> None:
         super().__init__(name, margin=margin, reduction=reduction)
 
-    def forward(self, input: TensorBase, other: TensorBase, label: TensorBase) -> Any:
+    def forward(self, input: TensorBase, other: TensorBase, label: TensorBase) -> TensorLike:
         return self._call(F.margin_ranking_loss, input, other, label, self.margin, self.reduction)
 
 
@@ -241,7 +243,7 @@ class HingeEmbeddingLoss(_Loss):
     ) -> None:
         super().__init__(name, margin=margin, reduction=reduction)
 
-    def forward(self, input: TensorBase, label: TensorBase) -> Any:
+    def forward(self, input: TensorBase, label: TensorBase) -> TensorLike:
         return self._call(F.hinge_embedding_loss, input, label, self.margin, self.reduction)
 
 
@@ -253,7 +255,7 @@ class CosineEmbeddingLoss(_Loss):
             raise ValueError(f"margin must be between -1 and 1, but it is {margin}")
         super().__init__(name, margin=margin, reduction=reduction)
 
-    def forward(self, input1: TensorBase, input2: TensorBase, label: TensorBase) -> Any:
+    def forward(self, input1: TensorBase, input2: TensorBase, label: TensorBase) -> TensorLike:
         return self._call(
             F.cosine_embedding_loss, input1, input2, label, self.margin, self.reduction
         )
@@ -265,7 +267,7 @@ class SoftMarginLoss(_Loss):
     def __init__(self, reduction: str = "mean", name: str | None = None) -> None:
         super().__init__(name, reduction=reduction)
 
-    def forward(self, input: TensorBase, label: TensorBase) -> Any:
+    def forward(self, input: TensorBase, label: TensorBase) -> TensorLike:
         return self._call(F.soft_margin_loss, input, label, self.reduction)
 
 
@@ -277,7 +279,7 @@ class MultiLabelSoftMarginLoss(_Loss):
     ) -> None:
         super().__init__(name, weight=weight, reduction=reduction)
 
-    def forward(self, input: TensorBase, label: TensorBase) -> Any:
+    def forward(self, input: TensorBase, label: TensorBase) -> TensorLike:
         return self._call(F.multi_label_soft_margin_loss, input, label, self.weight, self.reduction)
 
 
@@ -294,7 +296,7 @@ class MultiMarginLoss(_Loss):
     ) -> None:
         super().__init__(name, p=p, margin=margin, weight=weight, reduction=reduction)
 
-    def forward(self, input: TensorBase, label: TensorBase) -> Any:
+    def forward(self, input: TensorBase, label: TensorBase) -> TensorLike:
         return self._call(
             F.multi_margin_loss, input, label, self.p, self.margin, self.weight, self.reduction
         )
@@ -306,7 +308,7 @@ class MultiLabelMarginLoss(_Loss):
     def __init__(self, reduction: str = "mean", name: str | None = None) -> None:
         super().__init__(name, reduction=reduction)
 
-    def forward(self, input: TensorBase, label: TensorBase) -> Any:
+    def forward(self, input: TensorBase, label: TensorBase) -> TensorLike:
         return self._call(F.multi_label_margin_loss, input, label, self.reduction)
 
 
@@ -324,7 +326,7 @@ class TripletMarginLoss(_Loss):
     ) -> None:
         super().__init__(name, margin=margin, p=p, epsilon=epsilon, swap=swap, reduction=reduction)
 
-    def forward(self, input: TensorBase, positive: TensorBase, negative: TensorBase) -> Any:
+    def forward(self, input: TensorBase, positive: TensorBase, negative: TensorBase) -> TensorLike:
         return self._call(
             F.triplet_margin_loss,
             input,
@@ -353,7 +355,7 @@ class TripletMarginWithDistanceLoss(_Loss):
             name, distance_function=distance_function, margin=margin, swap=swap, reduction=reduction
         )
 
-    def forward(self, input: TensorBase, positive: TensorBase, negative: TensorBase) -> Any:
+    def forward(self, input: TensorBase, positive: TensorBase, negative: TensorBase) -> TensorLike:
         return self._call(
             F.triplet_margin_with_distance_loss,
             input,
@@ -381,7 +383,7 @@ class CTCLoss(_Loss):
         input_lengths: TensorBase,
         label_lengths: TensorBase,
         norm_by_times: bool = False,
-    ) -> Any:
+    ) -> TensorLike:
         return self._call(
             F.ctc_loss,
             log_probs,
@@ -413,7 +415,7 @@ class RNNTLoss(_Loss):
         label: TensorBase,
         input_lengths: TensorBase,
         label_lengths: TensorBase,
-    ) -> Any:
+    ) -> TensorLike:
         return self._call(
             F.rnnt_loss,
             input,
@@ -433,8 +435,8 @@ class HSigmoidLoss(FunctionLayer):
         self,
         feature_size: int,
         num_classes: int,
-        weight_attr: Any = None,
-        bias_attr: Any = None,
+        weight_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
         is_custom: bool = False,
         is_sparse: bool = False,
         name: str | None = None,
@@ -459,7 +461,7 @@ class HSigmoidLoss(FunctionLayer):
         label: TensorBase,
         path_table: TensorBase | None = None,
         path_code: TensorBase | None = None,
-    ) -> Any:
+    ) -> TensorLike:
         tree = self._num_classes, self.weight, self.bias, path_table, path_code
         return self._call(F.hsigmoid_loss, input, label, *tree)
 
@@ -475,8 +477,8 @@ class AdaptiveLogSoftmaxWithLoss(FunctionLayer):
         in_features: int,
         n_classes: int,
         cutoffs: Sequence[int],
-        weight_attr: Any = None,
-        bias_attr: Any = None,
+        weight_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
         div_value: float = 4.0,
         head_bias: bool = False,
         name: str | None = None,
@@ -510,16 +512,16 @@ class AdaptiveLogSoftmaxWithLoss(FunctionLayer):
             width = int(in_features // div_value**depth)
             self.tail_weights.append([matrix(in_features, width), matrix(width, stop - start)])
 
-    def forward(self, input: TensorBase, label: TensorBase) -> Any:
+    def forward(self, input: TensorBase, label: TensorBase) -> Sequence[TensorLike]:
         weights = self.head_weight, self.tail_weights, self.cutoffs, self.head_bias
         return self._call(F.adaptive_log_softmax_with_loss, input, label, *weights)
 
-    def log_prob(self, input: TensorBase) -> Any:
+    def log_prob(self, input: TensorBase) -> TensorLike:
         """The log-probability of every class."""
         tails = [weight for pair in self.tail_weights for weight in pair]
         return classification.adaptive_log_softmax(input, self.head_weight, self.head_bias, tails)
 
-    def predict(self, input: TensorBase) -> Any:
+    def predict(self, input: TensorBase) -> TensorLike:
         """The likeliest class of each row."""
         return argmax(self.log_prob(input), axis=1)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from paddleshim._core.aliases import DTypeLike, PlaceLike, TensorLike
 from paddleshim._core.dtype import as_torch, dtype_name, get_default_dtype
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
@@ -13,7 +14,7 @@ from paddleshim._job.environment import ParallelEnv
 from paddleshim._kernels import norm as kernels
 from paddleshim._kernels import spatial as _spatial
 from paddleshim._kernels.sync_norm import sync_batch_norm
-from paddleshim.framework.param_attr import ParamAttr
+from paddleshim.framework.param_attr import ParamAttr, ParamAttrLike
 from paddleshim.nn import functional
 from paddleshim.nn.functional import norm as F
 from paddleshim.nn.initializer import Constant, Normal
@@ -78,9 +79,9 @@ class BatchNorm(_RunningNorm, _KeepsPrecision):
         is_test: bool = False,
         momentum: float = 0.9,
         epsilon: float = 1e-05,
-        param_attr: Any = None,
-        bias_attr: Any = None,
-        dtype: Any = "float32",
+        param_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
+        dtype: DTypeLike = "float32",
         data_layout: str = "NCHW",
         in_place: bool = False,
         moving_mean_name: str | None = None,
@@ -95,7 +96,7 @@ class BatchNorm(_RunningNorm, _KeepsPrecision):
         self._build(num_channels, param_attr, dtype, names, do_model_average_for_mean_and_var)
         self.training = not is_test
 
-    def forward(self, input: Any) -> Any:
+    def forward(self, input: TensorLike) -> TensorLike:
         tensors = input, self._mean, self._variance, self.weight, self.bias
         options = self._momentum, self._epsilon, F._layout(input, self._data_layout)
         forced = bool(self._use_global_stats), self._trainable_statistics
@@ -112,8 +113,8 @@ class _BatchNormBase(_RunningNorm):
         num_features: int,
         momentum: float = 0.9,
         epsilon: float = 1e-05,
-        weight_attr: Any = None,
-        bias_attr: Any = None,
+        weight_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
         data_format: str = "NCHW",
         use_global_stats: bool | None = None,
         name: str | None = None,
@@ -126,7 +127,7 @@ class _BatchNormBase(_RunningNorm):
     def _check_data_format(self, input: Any) -> Any:
         check_choice("data_format", input, self._formats)
 
-    def forward(self, input: Any) -> Any:
+    def forward(self, input: TensorLike) -> TensorLike:
         self._check_data_format(self._data_format)
         self._check_input_dim(input)
         tensors = input, self._mean, self._variance, self.weight, self.bias
@@ -144,8 +145,8 @@ class BatchNorm1D(_BatchNormBase):
         num_features: int,
         momentum: float = 0.9,
         epsilon: float = 1e-05,
-        weight_attr: Any = None,
-        bias_attr: Any = None,
+        weight_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
         data_format: str = "NCL",
         use_global_stats: bool | None = None,
         name: str | None = None,
@@ -169,8 +170,8 @@ class BatchNorm3D(_BatchNormBase):
         num_features: int,
         momentum: float = 0.9,
         epsilon: float = 1e-05,
-        weight_attr: Any = None,
-        bias_attr: Any = None,
+        weight_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
         data_format: str = "NCDHW",
         use_global_stats: bool | None = None,
         name: str | None = None,
@@ -186,8 +187,8 @@ class SyncBatchNorm(_BatchNormBase):
         num_features: int,
         momentum: float = 0.9,
         epsilon: float = 1e-05,
-        weight_attr: Any = None,
-        bias_attr: Any = None,
+        weight_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
         data_format: str = "NCHW",
         name: str | None = None,
     ) -> None:
@@ -200,7 +201,7 @@ class SyncBatchNorm(_BatchNormBase):
                 )
                 setattr(self, key, parameter)
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: TensorLike) -> TensorLike:
         if not self.training or self._use_global_stats or ParallelEnv().world_size == 1:
             return super().forward(x)
         state = self._mean, self._variance, self.weight, self.bias
@@ -264,7 +265,7 @@ class LayerNorm(_Norm):
             math.prod(shape), self._weight_attr, self._bias_attr, dtype, device
         )
 
-    def forward(self, input: Any) -> Any:
+    def forward(self, input: TensorLike) -> TensorLike:
         return F.layer_norm(input, self._normalized_shape, self.weight, self.bias, self._epsilon)
 
 
@@ -282,8 +283,8 @@ class GroupNorm(_Norm):
         epsilon: float = 1e-05,
         *,
         affine: bool = True,
-        device: Any = None,
-        dtype: Any = None,
+        device: PlaceLike = None,
+        dtype: DTypeLike = None,
         weight_attr: Any = None,
         bias_attr: Any = None,
         data_format: str = "NCHW",
@@ -299,7 +300,7 @@ class GroupNorm(_Norm):
         for parameter in self.parameters():
             parameter.stop_gradient |= parameter.optimize_attr["learning_rate"] == 0
 
-    def forward(self, input: Any) -> Any:
+    def forward(self, input: TensorLike) -> TensorLike:
         options = self._epsilon, self.weight, self.bias, self._data_format
         return F.group_norm(input, self._num_groups, *options)
 
@@ -312,8 +313,8 @@ class _InstanceNormBase(_Norm):
         num_features: int,
         epsilon: float = 1e-05,
         momentum: float = 0.9,
-        weight_attr: Any = None,
-        bias_attr: Any = None,
+        weight_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
         data_format: str = "NCHW",
         name: str | None = None,
     ) -> None:
@@ -323,7 +324,7 @@ class _InstanceNormBase(_Norm):
             raise AssertionError("weight_attr and bias_attr must both be False, or neither")
         self.scale, self.bias = self._affine(num_features, weight_attr, bias_attr)
 
-    def forward(self, input: Any) -> Any:
+    def forward(self, input: TensorLike) -> TensorLike:
         self._check_input_dim(input)
         return F.instance_norm(
             input,
@@ -410,7 +411,7 @@ class SpectralNorm(_Norm):
         self.weight_u = self.create_parameter([rows], frozen, dtype)
         self.weight_v = self.create_parameter([math.prod(weight_shape) // rows], frozen, dtype)
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: TensorLike) -> TensorLike:
         options = self._dim, self._power_iters, self._eps
         return kernels.spectral_norm(x, self.weight_u, self.weight_v, *options)
 

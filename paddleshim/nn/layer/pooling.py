@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.aliases import IntLike, IntsLike, PaddingLike, TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim.nn.functional import pooling as F
@@ -26,7 +27,7 @@ class _AdaptivePool(KeywordLayer):
 
 class _Unpool(_Pool):
     @public
-    def forward(self, x: Any, indices: Any, output_size: Any = None) -> Any:  # type: ignore[override]
+    def forward(self, x: TensorLike, indices: Any, output_size: Any = None) -> Any:  # type: ignore[override]
         arguments = self._arguments()
         if output_size is not None:
             arguments["output_size"] = output_size
@@ -38,9 +39,9 @@ class AvgPool1D(_Pool):
 
     def __init__(
         self,
-        kernel_size: Any,
-        stride: Any = None,
-        padding: Any = 0,
+        kernel_size: IntsLike,
+        stride: IntsLike | None = None,
+        padding: PaddingLike = 0,
         exclusive: bool = True,
         ceil_mode: bool = False,
         name: str | None = None,
@@ -53,9 +54,9 @@ class AvgPool2D(_Pool):
 
     def __init__(
         self,
-        kernel_size: Any,
-        stride: Any = None,
-        padding: Any = 0,
+        kernel_size: IntsLike,
+        stride: IntsLike | None = None,
+        padding: PaddingLike = 0,
         ceil_mode: bool = False,
         exclusive: bool = True,
         divisor_override: float | None = None,
@@ -70,9 +71,9 @@ class AvgPool3D(_Pool):
 
     def __init__(
         self,
-        kernel_size: Any,
-        stride: Any = None,
-        padding: Any = 0,
+        kernel_size: IntsLike,
+        stride: IntsLike | None = None,
+        padding: PaddingLike = 0,
         ceil_mode: bool = False,
         exclusive: bool = True,
         divisor_override: float | None = None,
@@ -87,9 +88,9 @@ class MaxPool1D(_Pool):
 
     def __init__(
         self,
-        kernel_size: Any,
-        stride: Any = None,
-        padding: Any = 0,
+        kernel_size: IntsLike,
+        stride: IntsLike | None = None,
+        padding: PaddingLike = 0,
         return_mask: bool = False,
         ceil_mode: bool = False,
         name: str | None = None,
@@ -102,9 +103,9 @@ class MaxPool2D(_Pool):
 
     def __init__(
         self,
-        kernel_size: Any,
-        stride: Any = None,
-        padding: Any = 0,
+        kernel_size: IntsLike,
+        stride: IntsLike | None = None,
+        padding: PaddingLike = 0,
         return_mask: bool = False,
         ceil_mode: bool = False,
         data_format: str = "NCHW",
@@ -118,9 +119,9 @@ class MaxPool3D(_Pool):
 
     def __init__(
         self,
-        kernel_size: Any,
-        stride: Any = None,
-        padding: Any = 0,
+        kernel_size: IntsLike,
+        stride: IntsLike | None = None,
+        padding: PaddingLike = 0,
         return_mask: bool = False,
         ceil_mode: bool = False,
         data_format: str = "NCDHW",
@@ -135,9 +136,9 @@ class LPPool1D(_Pool):
     def __init__(
         self,
         norm_type: float,
-        kernel_size: Any,
-        stride: Any = None,
-        padding: Any = 0,
+        kernel_size: IntsLike,
+        stride: IntsLike | None = None,
+        padding: PaddingLike = 0,
         ceil_mode: bool = False,
         data_format: str = "NCL",
         name: str | None = None,
@@ -151,9 +152,9 @@ class LPPool2D(_Pool):
     def __init__(
         self,
         norm_type: float,
-        kernel_size: Any,
-        stride: Any = None,
-        padding: Any = 0,
+        kernel_size: IntsLike,
+        stride: IntsLike | None = None,
+        padding: PaddingLike = 0,
         ceil_mode: bool = False,
         data_format: str = "NCHW",
         name: str | None = None,
@@ -164,7 +165,7 @@ class LPPool2D(_Pool):
 class AdaptiveAvgPool1D(_AdaptivePool):
     """Average pooling of sequences to a given size."""
 
-    def __init__(self, output_size: Any, name: str | None = None) -> None:
+    def __init__(self, output_size: IntLike, name: str | None = None) -> None:
         super().__init__(F.adaptive_avg_pool1d, locals())
 
 
@@ -172,7 +173,7 @@ class AdaptiveAvgPool2D(_AdaptivePool):
     """Average pooling of images to a given size."""
 
     def __init__(
-        self, output_size: Any, data_format: str = "NCHW", name: str | None = None
+        self, output_size: IntsLike, data_format: str = "NCHW", name: str | None = None
     ) -> None:
         super().__init__(F.adaptive_avg_pool2d, locals())
 
@@ -181,7 +182,7 @@ class AdaptiveAvgPool3D(_AdaptivePool):
     """Average pooling of volumes to a given size."""
 
     def __init__(
-        self, output_size: Any, data_format: str = "NCDHW", name: str | None = None
+        self, output_size: IntsLike, data_format: str = "NCDHW", name: str | None = None
     ) -> None:
         super().__init__(F.adaptive_avg_pool3d, locals())
 
@@ -191,7 +192,7 @@ class AdaptiveMaxPool1D(_AdaptivePool):
 
     @public(aliases=F._INDICES)
     def __init__(
-        self, output_size: Any, return_mask: bool = False, name: str | None = None
+        self, output_size: IntsLike, return_mask: bool = False, name: str | None = None
     ) -> None:
         super().__init__(F.adaptive_max_pool1d, locals())
 
@@ -201,7 +202,7 @@ class AdaptiveMaxPool2D(_AdaptivePool):
 
     @public(aliases=F._INDICES)
     def __init__(
-        self, output_size: Any, return_mask: bool = False, name: str | None = None
+        self, output_size: IntsLike, return_mask: bool = False, name: str | None = None
     ) -> None:
         super().__init__(F.adaptive_max_pool2d, locals())
 
@@ -211,7 +212,7 @@ class AdaptiveMaxPool3D(_AdaptivePool):
 
     @public(aliases=F._INDICES)
     def __init__(
-        self, output_size: Any, return_mask: bool = False, name: str | None = None
+        self, output_size: IntsLike, return_mask: bool = False, name: str | None = None
     ) -> None:
         super().__init__(F.adaptive_max_pool3d, locals())
 
@@ -221,8 +222,8 @@ class FractionalMaxPool2D(_AdaptivePool):
 
     def __init__(
         self,
-        output_size: Any,
-        kernel_size: Any = None,
+        output_size: IntsLike,
+        kernel_size: IntsLike | None = None,
         random_u: float | None = None,
         return_mask: bool = False,
         name: str | None = None,
@@ -235,8 +236,8 @@ class FractionalMaxPool3D(_AdaptivePool):
 
     def __init__(
         self,
-        output_size: Any,
-        kernel_size: Any = None,
+        output_size: IntsLike,
+        kernel_size: IntsLike | None = None,
         random_u: float | None = None,
         return_mask: bool = False,
         name: str | None = None,
@@ -249,11 +250,11 @@ class MaxUnPool1D(_Unpool):
 
     def __init__(
         self,
-        kernel_size: Any,
-        stride: Any = None,
-        padding: Any = 0,
+        kernel_size: IntsLike,
+        stride: IntsLike | None = None,
+        padding: PaddingLike = 0,
         data_format: str = "NCL",
-        output_size: Any = None,
+        output_size: IntsLike | None = None,
         name: str | None = None,
     ) -> None:
         super().__init__(F.max_unpool1d, locals())
@@ -264,11 +265,11 @@ class MaxUnPool2D(_Unpool):
 
     def __init__(
         self,
-        kernel_size: Any,
-        stride: Any = None,
-        padding: Any = 0,
+        kernel_size: IntsLike,
+        stride: IntsLike | None = None,
+        padding: PaddingLike = 0,
         data_format: str = "NCHW",
-        output_size: Any = None,
+        output_size: IntsLike | None = None,
         name: str | None = None,
     ) -> None:
         super().__init__(F.max_unpool2d, locals())
@@ -279,11 +280,11 @@ class MaxUnPool3D(_Unpool):
 
     def __init__(
         self,
-        kernel_size: Any,
-        stride: Any = None,
-        padding: Any = 0,
+        kernel_size: IntsLike,
+        stride: IntsLike | None = None,
+        padding: PaddingLike = 0,
         data_format: str = "NCDHW",
-        output_size: Any = None,
+        output_size: IntsLike | None = None,
         name: str | None = None,
     ) -> None:
         super().__init__(F.max_unpool3d, locals())

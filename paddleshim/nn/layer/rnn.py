@@ -6,11 +6,13 @@ import functools
 from typing import Any
 
 from paddleshim._core import nest
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.errors import check_choice
 from paddleshim._core.nest import first_leaf, map_leaves
 from paddleshim._core.spec import UNKNOWN
 from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels import joining, recurrent, shape
+from paddleshim.framework.param_attr import ParamAttrLike
 from paddleshim.nn._sequences import scan_while
 from paddleshim.nn.layer.container import LayerList
 from paddleshim.nn.layer.layers import Layer
@@ -25,7 +27,7 @@ from paddleshim.nn.layer.rnn_cells import (
 
 def rnn(
     cell: Any,
-    inputs: Any,
+    inputs: TensorLike,
     initial_states: Any = None,
     sequence_length: TensorBase | None = None,
     time_major: bool = False,
@@ -72,7 +74,7 @@ def _loop(step: Any, inputs: Any, states: Any, axis: int, is_reverse: bool) -> t
 def birnn(
     cell_fw: Any,
     cell_bw: Any,
-    inputs: Any,
+    inputs: TensorLike,
     initial_states: Any = None,
     sequence_length: TensorBase | None = None,
     time_major: bool = False,
@@ -96,7 +98,7 @@ class RNN(Layer):
 
     def forward(
         self,
-        inputs: Any,
+        inputs: TensorLike,
         initial_states: Any = None,
         sequence_length: TensorBase | None = None,
         **kwargs: Any,
@@ -119,7 +121,7 @@ class BiRNN(Layer):
 
     def forward(
         self,
-        inputs: Any,
+        inputs: TensorLike,
         initial_states: Any = None,
         sequence_length: TensorBase | None = None,
         **kwargs: Any,
@@ -144,10 +146,10 @@ class RNNBase(LayerList):
         direction: str = "forward",
         time_major: bool = False,
         dropout: float = 0.0,
-        weight_ih_attr: Any = None,
-        weight_hh_attr: Any = None,
-        bias_ih_attr: Any = None,
-        bias_hh_attr: Any = None,
+        weight_ih_attr: ParamAttrLike = None,
+        weight_hh_attr: ParamAttrLike = None,
+        bias_ih_attr: ParamAttrLike = None,
+        bias_hh_attr: ParamAttrLike = None,
         proj_size: int = 0,
     ) -> None:
         super().__init__()
@@ -233,10 +235,10 @@ class SimpleRNN(RNNBase):
         time_major: bool = False,
         dropout: float = 0.0,
         activation: str = "tanh",
-        weight_ih_attr: Any = None,
-        weight_hh_attr: Any = None,
-        bias_ih_attr: Any = None,
-        bias_hh_attr: Any = None,
+        weight_ih_attr: ParamAttrLike = None,
+        weight_hh_attr: ParamAttrLike = None,
+        bias_ih_attr: ParamAttrLike = None,
+        bias_hh_attr: ParamAttrLike = None,
         name: str | None = None,
     ) -> None:
         layout = input_size, hidden_size, num_layers, direction, time_major, dropout
@@ -256,10 +258,10 @@ class GRU(RNNBase):
         direction: str = "forward",
         time_major: bool = False,
         dropout: float = 0.0,
-        weight_ih_attr: Any = None,
-        weight_hh_attr: Any = None,
-        bias_ih_attr: Any = None,
-        bias_hh_attr: Any = None,
+        weight_ih_attr: ParamAttrLike = None,
+        weight_hh_attr: ParamAttrLike = None,
+        bias_ih_attr: ParamAttrLike = None,
+        bias_hh_attr: ParamAttrLike = None,
         name: str | None = None,
     ) -> None:
         layout = input_size, hidden_size, num_layers, direction, time_major, dropout
@@ -277,10 +279,10 @@ class LSTM(RNNBase):
         direction: str = "forward",
         time_major: bool = False,
         dropout: float = 0.0,
-        weight_ih_attr: Any = None,
-        weight_hh_attr: Any = None,
-        bias_ih_attr: Any = None,
-        bias_hh_attr: Any = None,
+        weight_ih_attr: ParamAttrLike = None,
+        weight_hh_attr: ParamAttrLike = None,
+        bias_ih_attr: ParamAttrLike = None,
+        bias_hh_attr: ParamAttrLike = None,
         proj_size: int = 0,
         name: str | None = None,
     ) -> None:

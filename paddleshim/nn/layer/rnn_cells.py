@@ -6,12 +6,14 @@ import math
 from typing import Any
 
 from paddleshim._core import nest
+from paddleshim._core.aliases import DTypeLike, TensorLike
 from paddleshim._core.dtype import get_default_dtype
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._core.nest import first_leaf, map_leaves
 from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels import recurrent
+from paddleshim.framework.param_attr import ParamAttrLike
 from paddleshim.nn.initializer import Constant, Uniform
 from paddleshim.nn.layer.layers import Layer
 
@@ -36,9 +38,9 @@ class RNNCellBase(Layer):
 
     def get_initial_states(
         self,
-        batch_ref: Any,
+        batch_ref: TensorLike,
         shape: Any = None,
-        dtype: Any = None,
+        dtype: DTypeLike = None,
         init_value: float = 0.0,
         batch_dim_idx: int = 0,
     ) -> Any:
@@ -78,10 +80,10 @@ class _GatedCell(RNNCellBase):
         self,
         input_size: int,
         hidden_size: int,
-        weight_ih_attr: Any = None,
-        weight_hh_attr: Any = None,
-        bias_ih_attr: Any = None,
-        bias_hh_attr: Any = None,
+        weight_ih_attr: ParamAttrLike = None,
+        weight_hh_attr: ParamAttrLike = None,
+        bias_ih_attr: ParamAttrLike = None,
+        bias_hh_attr: ParamAttrLike = None,
         name: str | None = None,
     ) -> None:
         super().__init__()
@@ -138,10 +140,10 @@ class SimpleRNNCell(_GatedCell):
         input_size: int,
         hidden_size: int,
         activation: str = "tanh",
-        weight_ih_attr: Any = None,
-        weight_hh_attr: Any = None,
-        bias_ih_attr: Any = None,
-        bias_hh_attr: Any = None,
+        weight_ih_attr: ParamAttrLike = None,
+        weight_hh_attr: ParamAttrLike = None,
+        bias_ih_attr: ParamAttrLike = None,
+        bias_hh_attr: ParamAttrLike = None,
         name: str | None = None,
     ) -> None:
         self._mode, self.activation = _simple_mode(activation), activation
@@ -171,10 +173,10 @@ class LSTMCell(_GatedCell):
         self,
         input_size: int,
         hidden_size: int,
-        weight_ih_attr: Any = None,
-        weight_hh_attr: Any = None,
-        bias_ih_attr: Any = None,
-        bias_hh_attr: Any = None,
+        weight_ih_attr: ParamAttrLike = None,
+        weight_hh_attr: ParamAttrLike = None,
+        bias_ih_attr: ParamAttrLike = None,
+        bias_hh_attr: ParamAttrLike = None,
         proj_size: int = 0,
         name: str | None = None,
     ) -> None:

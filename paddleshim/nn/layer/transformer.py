@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.dtype import get_default_dtype
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase
@@ -260,7 +261,7 @@ class Transformer(Layer):
         src_mask: TensorBase | None = None,
         tgt_mask: TensorBase | None = None,
         memory_mask: TensorBase | None = None,
-    ) -> Any:
+    ) -> TensorLike:
         memory = self.encoder(src, src_mask=_convert_attention_mask(src_mask, src.dtype))
         return self.decoder(
             tgt,
@@ -269,7 +270,7 @@ class Transformer(Layer):
             memory_mask=_convert_attention_mask(memory_mask, memory.dtype),
         )
 
-    def generate_square_subsequent_mask(self, length: int | TensorBase) -> Any:
+    def generate_square_subsequent_mask(self, length: int | TensorBase) -> TensorLike:
         """The mask that hides later positions: minus infinity above the diagonal."""
         return triu(full([length, length], float("-inf"), get_default_dtype()), 1)
 

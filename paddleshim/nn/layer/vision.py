@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.aliases import IntsLike, PaddingLike, ShapeLike
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim.nn.functional import vision as F
@@ -55,7 +56,7 @@ class Pad1D(_Pad):
 
     def __init__(
         self,
-        padding: Any,
+        padding: PaddingLike,
         mode: str = "constant",
         value: float = 0.0,
         data_format: str = "NCL",
@@ -69,7 +70,7 @@ class Pad2D(_Pad):
 
     def __init__(
         self,
-        padding: Any,
+        padding: PaddingLike,
         mode: str = "constant",
         value: float = 0.0,
         data_format: str = "NCHW",
@@ -83,7 +84,7 @@ class Pad3D(_Pad):
 
     def __init__(
         self,
-        padding: Any,
+        padding: PaddingLike,
         mode: str = "constant",
         value: float = 0.0,
         data_format: str = "NCDHW",
@@ -117,7 +118,7 @@ class ConstantPad1D(Pad1D):
     """Pads sequences with a constant."""
 
     def __init__(
-        self, padding: Any, value: float, data_format: str = "NCL", name: str | None = None
+        self, padding: PaddingLike, value: float, data_format: str = "NCL", name: str | None = None
     ) -> None:
         super().__init__(padding, "constant", value, data_format, name)
 
@@ -126,7 +127,7 @@ class ConstantPad2D(Pad2D):
     """Pads images with a constant."""
 
     def __init__(
-        self, padding: Any, value: float, data_format: str = "NCHW", name: str | None = None
+        self, padding: PaddingLike, value: float, data_format: str = "NCHW", name: str | None = None
     ) -> None:
         super().__init__(padding, "constant", value, data_format, name)
 
@@ -208,7 +209,7 @@ class Upsample(KeywordLayer):
 
     def __init__(
         self,
-        size: Any = None,
+        size: ShapeLike | None = None,
         scale_factor: Any = None,
         mode: str = "nearest",
         align_corners: bool = False,
@@ -225,7 +226,7 @@ class UpsamplingNearest2D(_Upsampling):
 
     def __init__(
         self,
-        size: Any = None,
+        size: ShapeLike | None = None,
         scale_factor: Any = None,
         data_format: str = "NCHW",
         name: str | None = None,
@@ -238,7 +239,7 @@ class UpsamplingBilinear2D(_Upsampling):
 
     def __init__(
         self,
-        size: Any = None,
+        size: ShapeLike | None = None,
         scale_factor: Any = None,
         data_format: str = "NCHW",
         name: str | None = None,
@@ -276,10 +277,10 @@ class Unfold(KeywordLayer):
 
     def __init__(
         self,
-        kernel_sizes: Any,
-        dilations: Any = 1,
-        paddings: Any = 0,
-        strides: Any = 1,
+        kernel_sizes: IntsLike,
+        dilations: IntsLike = 1,
+        paddings: IntsLike = 0,
+        strides: IntsLike = 1,
         name: str | None = None,
     ) -> None:
         super().__init__(F.unfold, locals())
@@ -293,11 +294,11 @@ class Fold(KeywordLayer):
     @public(aliases=F._SINGULAR)
     def __init__(
         self,
-        output_sizes: Any,
-        kernel_sizes: Any,
-        dilations: Any = 1,
-        paddings: Any = 0,
-        strides: Any = 1,
+        output_sizes: IntsLike,
+        kernel_sizes: IntsLike,
+        dilations: IntsLike = 1,
+        paddings: IntsLike = 0,
+        strides: IntsLike = 1,
         name: str | None = None,
     ) -> None:
         super().__init__(F.fold, locals())

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from paddleshim._core import errors, unique_name
+from paddleshim._core.aliases import DTypeLike
 from paddleshim._job.group import ReduceOp, _or_world
 from paddleshim._kernels import fake_quantization as kernels
 from paddleshim._kernels.collective import all_reduce
@@ -15,7 +16,7 @@ from paddleshim.nn.initializer import Constant
 from paddleshim.nn.layer.layers import Layer
 
 
-def statistic(layer: Layer, name: str, value: float, shape: Sequence[int], dtype: Any) -> Any:
+def statistic(layer: Layer, name: str, value: float, shape: Sequence[int], dtype: DTypeLike) -> Any:
     """A parameter that is measured, and not trained."""
     attr = ParamAttr(unique_name.generate(name), Constant(value), trainable=False)
     return layer.create_parameter(shape, attr, dtype)

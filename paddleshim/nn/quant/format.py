@@ -7,6 +7,7 @@ import math
 from typing import Any
 
 from paddleshim._core import errors
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._kernels import fake_quantization as kernels
 from paddleshim.nn.layer.layers import Layer
@@ -63,14 +64,14 @@ class _Linear(Layer):
 class LinearQuanter(_Linear):
     """From values to levels, which are still floats."""
 
-    def forward(self, input: Any) -> Any:
+    def forward(self, input: TensorLike) -> Any:
         return kernels.quantize_linear(input, self._scales, self._quant_axis, self._qmax)
 
 
 class LinearDequanter(_Linear):
     """From levels to values."""
 
-    def forward(self, input: Any) -> Any:
+    def forward(self, input: TensorLike) -> Any:
         return kernels.dequantize_linear(input, self._scales, self._quant_axis, self._qmax)
 
 
@@ -81,7 +82,7 @@ class LinearQuanterDequanter(Layer):
         super().__init__()
         self._quanter, self._dequanter = quanter, dequanter
 
-    def forward(self, input: Any) -> Any:
+    def forward(self, input: TensorLike) -> Any:
         return through(input, self._quanter, self._dequanter)
 
     @classmethod

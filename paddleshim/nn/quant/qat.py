@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim.nn.quant.base import Reweighted, through
 from paddleshim.nn.quant.format import ConvertibleQuantedLayer
@@ -16,7 +17,7 @@ class _Quanted(Reweighted, ConvertibleQuantedLayer):
         self.weight_quanter = q_config.weight and q_config.weight._instance(layer)
         self.activation_quanter = q_config.activation and q_config.activation._instance(layer)
 
-    def forward(self, input: Any) -> Any:
+    def forward(self, input: TensorLike) -> Any:
         input = through(input, self.activation_quanter)
         return self._run(input, through(self.weight, self.weight_quanter))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from paddleshim._core.aliases import DTypeLike, IntsLike, TensorLike
 from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import assign, cast
 from paddleshim._core.namespace import export
@@ -26,7 +27,7 @@ class FakeQuantAbsMax(Scaled):
         self,
         name: str | None = None,
         quant_bits: int = 8,
-        dtype: Any = "float32",
+        dtype: DTypeLike = "float32",
         quant_on_weight: bool = False,
         reduce_type: str | None = None,
     ) -> None:
@@ -35,7 +36,7 @@ class FakeQuantAbsMax(Scaled):
         stem = f"{name or 'quant_dequant'}.scale"
         self._scale = statistic(self, stem, 0.001, [1], dtype) if quant_on_weight else None
 
-    def forward(self, input: Any) -> Any:
+    def forward(self, input: TensorLike) -> TensorLike:
         scale = kernels.abs_max(input, self._quant_axis)
         exporting = isinstance(self._scale, Tensor) and not isinstance(scale, Tensor)
         if self._scale is not None and not exporting:
@@ -53,7 +54,7 @@ class FakeQuantChannelWiseAbsMax(FakeQuantAbsMax):
         channel_num: int | None = None,
         quant_bits: int = 8,
         quant_axis: int = 0,
-        dtype: Any = "float32",
+        dtype: DTypeLike = "float32",
         quant_on_weight: bool = False,
         reduce_type: str | None = None,
     ) -> None:
@@ -72,14 +73,14 @@ class FakeQuantMovingAverageAbsMax(MovingScale):
         name: str | None = None,
         moving_rate: float = 0.9,
         quant_bits: int = 8,
-        dtype: Any = "float32",
+        dtype: DTypeLike = "float32",
         reduce_type: str | None = None,
     ) -> None:
         super().__init__()
         self._quant_bits, self._reduce_type = quant_bits, reduce_type
         self._declare(name or "quant_dequant", moving_rate, dtype, scale=0.001, count=1)
 
-    def forward(self, input: Any) -> Any:
+    def forward(self, input: TensorLike) -> TensorLike:
         return kernels.fake_quantize(input, self._follow(input), self._quant_bits)
 
 
@@ -90,14 +91,14 @@ class MovingAverageAbsMaxScale(MovingScale):
         self,
         name: str | None = None,
         moving_rate: float = 0.9,
-        dtype: Any = "float32",
+        dtype: DTypeLike = "float32",
         reduce_type: str | None = None,
     ) -> None:
         super().__init__()
         self._reduce_type = reduce_type
         self._declare(name or "outscale", moving_rate, dtype, scale=0, count=0)
 
-    def forward(self, input: Any) -> Any:
+    def forward(self, input: TensorLike) -> TensorLike:
         self._follow(input)
         return assign(input)
 
@@ -172,7 +173,7 @@ class _Quantized(Reweighted):
         input = through(input, self._act_preprocess, self._fake_quant_input)
         return input, through(self.weight, self._weight_preprocess, self._fake_quant_weight)
 
-    def forward(self, input: Any) -> Any:
+    def forward(self, input: TensorLike) -> Any:
         return self._run(*self._rounded(input))
 
 
@@ -197,7 +198,7 @@ class QuantizedConv2D(_Quantized):
 class QuantizedConv2DTranspose(_Quantized):
     """A `Conv2DTranspose` whose input and filters are rounded."""
 
-    def forward(self, input: Any, output_size: Any = None) -> Any:
+    def forward(self, input: TensorLike, output_size: IntsLike | None = None) -> TensorLike:
         return self._run(*self._rounded(input), output_size)
 
 
@@ -213,12 +214,12 @@ class QuantizedMatmul(_Quantized):
 
     def forward(  # type: ignore[override]
         self,
-        x: Any,
-        y: Any,
+        x: TensorLike,
+        y: TensorLike,
         transpose_x: bool = False,
         transpose_y: bool = False,
         name: str | None = None,
-    ) -> Any:
+    ) -> TensorLike:
         x = through(x, self._act_preprocess_x, self._fake_quant_x)
         y = through(y, self._act_preprocess_y, self._fake_quant_y)
         return matmul(x, y, transpose_x, transpose_y, name)
@@ -232,14 +233,14 @@ class MAOutputScaleLayer(Layer):
         layer: Any = None,
         moving_rate: float = 0.9,
         name: str | None = None,
-        dtype: Any = "float32",
+        dtype: DTypeLike = "float32",
         reduce_type: str | None = None,
     ) -> None:
         super().__init__()
         self._layer, name = layer, name or layer.full_name()
         self._ma_output_scale = MovingAverageAbsMaxScale(name, moving_rate, dtype, reduce_type)
 
-    def forward(self, *inputs: Any, **kwargs: Any) -> Any:
+    def forward(self, *inputs: Any, **kwargs: Any) -> TensorLike:
         result = self._layer(*inputs, **kwargs)
         return result if isinstance(result, (list, tuple, dict)) else self._ma_output_scale(result)
 
@@ -264,7 +265,7 @@ class FakeQuantMAOutputScaleLayer(Layer):
             name or layer.full_name(), moving_rate, activation_bits, "float32", reduce_type
         )
 
-    def forward(self, *inputs: Any, **kwargs: Any) -> Any:
+    def forward(self, *inputs: Any, **kwargs: Any) -> TensorLike:
         result = self._layer(*inputs, **kwargs)
         return result if isinstance(result, (list, tuple)) else self._fake_quant_output(result)
 

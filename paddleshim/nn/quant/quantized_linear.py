@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from paddleshim._core import errors
+from paddleshim._core.aliases import DTypeLike, TensorLike
 from paddleshim._core.dtype import as_torch
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
@@ -32,7 +34,7 @@ def _bits(algo: str, group_size: int, arch: int | None = None) -> int:
 @public
 def weight_quantize(
     x: TensorBase, algo: str = "weight_only_int8", arch: int | None = None, group_size: int = -1
-) -> Any:
+) -> Sequence[TensorLike]:
     """An `[in, out]` weight as packed integers, and a scale for each column or group of rows."""
     if algo == "llm.int8" and group_size == -1:
         return kernels.llm_int8_quantize(x)
@@ -44,9 +46,9 @@ def weight_dequantize(
     x: TensorBase,
     scale: TensorBase,
     algo: str = "weight_only_int8",
-    out_dtype: Any = "float16",
+    out_dtype: DTypeLike = "float16",
     group_size: int = -1,
-) -> Any:
+) -> TensorLike:
     """The weight back from `weight_quantize`'s results.
 
     As in Paddle, it has the dtype of `scale`, whatever `out_dtype` says.
@@ -65,7 +67,7 @@ def weight_only_linear(
     weight_dtype: str = "int8",
     arch: int | None = None,
     group_size: int = -1,
-) -> Any:
+) -> TensorLike:
     """`linear`, with a weight and scale from `weight_quantize`."""
     errors.check_choice("weight_dtype", weight_dtype, ("int8", "int4"))
     if weight_scale is None:
@@ -77,8 +79,8 @@ def weight_only_linear(
 
 @public
 def llm_int8_linear(
-    x: Any, weight: Any, bias: Any = None, weight_scale: Any = None, threshold: float = 6.0
-) -> Any:
+    x: TensorLike, weight: Any, bias: Any = None, weight_scale: Any = None, threshold: float = 6.0
+) -> TensorLike:
     """`linear` with an "llm.int8" weight. Features of `x` within `threshold` are rounded too."""
     if weight_scale is None:
         raise ValueError("llm_int8_linear needs weight_scale")
@@ -87,7 +89,7 @@ def llm_int8_linear(
 
 
 @public
-def apply_per_channel_scale(x: Any, scales: Any) -> Any:
+def apply_per_channel_scale(x: TensorLike, scales: TensorLike) -> TensorLike:
     """`x * scales`, with a scale for each feature."""
     return x * scales
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim.nn.layer.layers import Layer
 from paddleshim.nn.quant.base import through
@@ -16,7 +17,7 @@ class Stub(Layer):
         super().__init__()
         self._observer = observer
 
-    def forward(self, input: Any) -> Any:
+    def forward(self, input: TensorLike) -> TensorLike:
         return input
 
 
@@ -28,7 +29,7 @@ class QuanterStub(Layer):
         factory = layer._observer or q_config.activation
         self._observer = factory and factory._instance(layer)
 
-    def forward(self, input: Any) -> Any:
+    def forward(self, input: TensorLike) -> TensorLike:
         return through(input, self._observer)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import Tensor, TensorBase, wrap
@@ -30,7 +31,7 @@ def _gradients(parameters: Any) -> list[torch.Tensor]:
 
 def clip_grad_norm_(
     parameters: Any, max_norm: float, norm_type: float = 2.0, error_if_nonfinite: bool = False
-) -> Any:
+) -> TensorLike:
     """Scale the gradients so that their joint norm is at most `max_norm`. Returns what it was."""
     grads = _gradients(parameters)
     check_choice("norm_type", norm_type, (0, 1, 2, math.inf))
@@ -49,7 +50,7 @@ def clip_grad_value_(parameters: Any, clip_value: float) -> None:
         grad.clamp_(-float(clip_value), float(clip_value))
 
 
-def parameters_to_vector(parameters: Any, name: str | None = None) -> Any:
+def parameters_to_vector(parameters: Any, name: str | None = None) -> TensorLike:
     """A new leaf with every parameter's elements, in order."""
     vector = wrap(torch.cat([x.detach().flatten() for x in _unwrapped(parameters)]))
     vector.stop_gradient = False

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from paddleshim._core.aliases import IntsLike, PaddingLike, TensorLike
 from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import Function
 from paddleshim._core.mode import mode
@@ -24,25 +25,25 @@ from paddleshim.tensor import where
 
 
 @public
-def relu(x: TensorBase, name: str | None = None) -> Any:
+def relu(x: TensorBase, name: str | None = None) -> TensorLike:
     """`max(x, 0)` of each entry."""
     return sparse(x)._with(activation.relu(x._values))
 
 
 @public
-def relu6(x: TensorBase, name: str | None = None) -> Any:
+def relu6(x: TensorBase, name: str | None = None) -> TensorLike:
     """`min(max(x, 0), 6)` of each entry."""
     return sparse(x)._with(activation.relu6(x._values))
 
 
 @public
-def leaky_relu(x: TensorBase, negative_slope: float = 0.01, name: str | None = None) -> Any:
+def leaky_relu(x: TensorBase, negative_slope: float = 0.01, name: str | None = None) -> TensorLike:
     """Each entry, times `negative_slope` if it is negative."""
     return sparse(x)._with(activation.leaky_relu(x._values, negative_slope))
 
 
 @public
-def softmax(x: TensorBase, axis: int = -1, name: str | None = None) -> Any:
+def softmax(x: TensorBase, axis: int = -1, name: str | None = None) -> TensorLike:
     """The softmax of the entries along an axis. What is not stored counts as minus infinity."""
     pattern, axis = sparse(x)._pattern, positive_axis(axis, x.ndim)
     if axis >= len(pattern.sizes):
@@ -59,7 +60,7 @@ def attention(
     key_padding_mask: TensorBase | None = None,
     attn_mask: TensorBase | None = None,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Attention over `[batch, heads, length, size]`, at the positions of a `sparse_mask`.
 
     That has a matrix for each head of each sample. Zeros in `key_padding_mask`, which is
@@ -213,13 +214,13 @@ conv3d, subm_conv3d, subm_conv3d_igemm = _convolutions(3)
 @public
 def max_pool3d(
     x: TensorBase,
-    kernel_size: Any,
-    stride: Any = None,
-    padding: Any = 0,
+    kernel_size: IntsLike,
+    stride: IntsLike | None = None,
+    padding: PaddingLike = 0,
     ceil_mode: bool = False,
     data_format: str = "NDHWC",
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """The greatest entry of each window that holds one."""
     _check_image(x, 3, data_format)
     window = _spatial.per_axis(kernel_size, 3, "kernel_size")

@@ -5,10 +5,12 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from paddleshim._core.aliases import IntsLike, PaddingLike, TensorLike
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._kernels import spatial as _spatial
 from paddleshim._kernels.axes import AssertedError
+from paddleshim.framework.param_attr import ParamAttrLike
 from paddleshim.nn.initializer import Normal
 from paddleshim.nn.layer import norm
 from paddleshim.nn.layer.function_layer import FunctionLayer, arguments
@@ -23,7 +25,7 @@ class ReLU(FunctionLayer):
     def __init__(self, name: str | None = None) -> None:
         super().__init__(name)
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: TensorLike) -> TensorLike:
         return F.relu(x)
 
 
@@ -33,7 +35,7 @@ class ReLU6(FunctionLayer):
     def __init__(self, name: str | None = None) -> None:
         super().__init__(name)
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: TensorLike) -> TensorLike:
         return F.relu6(x)
 
 
@@ -43,7 +45,7 @@ class LeakyReLU(FunctionLayer):
     def __init__(self, negative_slope: float = 0.01, name: str | None = None) -> None:
         super().__init__(name, _negative_slope=negative_slope)
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: TensorLike) -> TensorLike:
         return F.leaky_relu(x, self._negative_slope)
 
 
@@ -53,7 +55,7 @@ class Softmax(FunctionLayer):
     def __init__(self, axis: int = -1, name: str | None = None) -> None:
         super().__init__(name, _axis=axis)
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: TensorLike) -> TensorLike:
         return F.softmax(x, self._axis)
 
 
@@ -62,9 +64,9 @@ class MaxPool3D(FunctionLayer):
 
     def __init__(
         self,
-        kernel_size: Any,
-        stride: Any = None,
-        padding: Any = 0,
+        kernel_size: IntsLike,
+        stride: IntsLike | None = None,
+        padding: PaddingLike = 0,
         return_mask: bool = False,
         ceil_mode: bool = False,
         data_format: str = "NDHWC",
@@ -75,7 +77,7 @@ class MaxPool3D(FunctionLayer):
         super().__init__(name, ksize=kernel_size, stride=stride, padding=padding)
         self.ceil_mode, self.data_format = ceil_mode, data_format
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: TensorLike) -> TensorLike:
         options = self.ksize, self.stride, self.padding, self.ceil_mode, self.data_format
         return F.max_pool3d(x, *options)
 
@@ -96,15 +98,15 @@ class BatchNorm(norm.BatchNorm1D):
         num_features: int,
         momentum: float = 0.9,
         epsilon: float = 1e-05,
-        weight_attr: Any = None,
-        bias_attr: Any = None,
+        weight_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
         data_format: str = "NDHWC",
         use_global_stats: bool | None = None,
         name: str | None = None,
     ) -> None:
         super().__init__(**arguments(locals()))
 
-    def forward(self, input: Any) -> Any:
+    def forward(self, input: TensorLike) -> TensorLike:
         values = super().forward(_channels(input))
         return input._with(values)
 
@@ -112,7 +114,7 @@ class BatchNorm(norm.BatchNorm1D):
 class SyncBatchNorm(norm.SyncBatchNorm):
     """`BatchNorm` over the entries of every process."""
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: TensorLike) -> TensorLike:
         values = super().forward(_channels(x))
         return x._with(values)
 
@@ -139,14 +141,14 @@ class _Conv(Layer):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: Any,
-        stride: Any,
-        padding: Any,
-        dilation: Any,
+        kernel_size: IntsLike,
+        stride: IntsLike,
+        padding: PaddingLike,
+        dilation: IntsLike,
         groups: int,
         padding_mode: str,
-        weight_attr: Any,
-        bias_attr: Any,
+        weight_attr: ParamAttrLike,
+        bias_attr: ParamAttrLike,
         data_format: str,
         key: str | None = None,
         backend: str | None = None,
@@ -167,7 +169,7 @@ class _Conv(Layer):
         self.weight = self.create_parameter(shape, weight_attr, default_initializer=initializer)
         self.bias = self.create_parameter([out_channels], bias_attr, is_bias=True)
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: TensorLike) -> Any:
         options = self._stride, self._padding, self._dilation, self._groups, self._data_format
         return F._convolve(
             self._dims, x, self.weight, self.bias, *options, self._submanifold, self._key
@@ -190,14 +192,14 @@ class Conv2D(_Conv):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: Any,
-        stride: Any = 1,
-        padding: Any = 0,
-        dilation: Any = 1,
+        kernel_size: IntsLike,
+        stride: IntsLike = 1,
+        padding: PaddingLike = 0,
+        dilation: IntsLike = 1,
         groups: int = 1,
         padding_mode: str = "zeros",
-        weight_attr: Any = None,
-        bias_attr: Any = None,
+        weight_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
         data_format: str = "NHWC",
     ) -> None:
         super().__init__(**arguments(locals()))
@@ -212,14 +214,14 @@ class Conv3D(_Conv):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: Any,
-        stride: Any = 1,
-        padding: Any = 0,
-        dilation: Any = 1,
+        kernel_size: IntsLike,
+        stride: IntsLike = 1,
+        padding: PaddingLike = 0,
+        dilation: IntsLike = 1,
         groups: int = 1,
         padding_mode: str = "zeros",
-        weight_attr: Any = None,
-        bias_attr: Any = None,
+        weight_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
         data_format: str = "NDHWC",
     ) -> None:
         super().__init__(**arguments(locals()))
@@ -234,15 +236,15 @@ class SubmConv2D(_Conv):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: Any,
-        stride: Any = 1,
-        padding: Any = 0,
-        dilation: Any = 1,
+        kernel_size: IntsLike,
+        stride: IntsLike = 1,
+        padding: PaddingLike = 0,
+        dilation: IntsLike = 1,
         groups: int = 1,
         padding_mode: str = "zeros",
         key: str | None = None,
-        weight_attr: Any = None,
-        bias_attr: Any = None,
+        weight_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
         data_format: str = "NHWC",
         backend: str | None = None,
     ) -> None:
@@ -258,15 +260,15 @@ class SubmConv3D(_Conv):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: Any,
-        stride: Any = 1,
-        padding: Any = 0,
-        dilation: Any = 1,
+        kernel_size: IntsLike,
+        stride: IntsLike = 1,
+        padding: PaddingLike = 0,
+        dilation: IntsLike = 1,
         groups: int = 1,
         padding_mode: str = "zeros",
         key: str | None = None,
-        weight_attr: Any = None,
-        bias_attr: Any = None,
+        weight_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
         data_format: str = "NDHWC",
         backend: str | None = None,
     ) -> None:

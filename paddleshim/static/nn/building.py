@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from paddleshim._core import unique_name
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.arguments import NotATensorError
 from paddleshim._core.errors import check_choice
 from paddleshim._core.tensor import TensorBase
@@ -36,7 +37,7 @@ _ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def activate(x: Any, act: str | None) -> Any:
+def activate(x: TensorLike, act: str | None) -> Any:
     """Apply the activation of that name, if there is one."""
     if act is None:
         return x
@@ -46,7 +47,7 @@ def activate(x: Any, act: str | None) -> Any:
     return _ACTIVATIONS[act](x)
 
 
-def channels(x: Any, data_format: str) -> int:
+def channels(x: TensorLike, data_format: str) -> int:
     """The size of the channel axis."""
     if x.ndim < 2:
         raise ValueError(f"the input needs a batch and a channel axis, but has the shape {x.shape}")

@@ -5,10 +5,12 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from paddleshim._core.aliases import IntsLike, PaddingLike, TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels import spatial as _spatial
+from paddleshim.framework.param_attr import ParamAttrLike
 from paddleshim.nn.functional import conv as functions
 from paddleshim.nn.initializer import Normal
 from paddleshim.static.nn.building import Owner, activate, channels
@@ -21,7 +23,7 @@ class _Convolution:
         self,
         dims: int,
         suffix: str,
-        x: Any,
+        x: TensorLike,
         filters: int,
         groups: int | None,
         use_cudnn: bool,
@@ -52,7 +54,7 @@ class _Convolution:
         return self.function(self.x, weight, bias, **options)
 
     def forward(
-        self, size: Any, stride: Any, padding: Any, dilation: Any, attr: Any, bias_attr: Any
+        self, size: Any, stride: IntsLike, padding: Any, dilation: Any, attr: Any, bias_attr: Any
     ) -> Any:
         window = _spatial.per_axis(size, self.dims, "filter_size")
         start = Normal(0.0, math.sqrt(2 / (self.channels * math.prod(window))))
@@ -81,11 +83,11 @@ class _Convolution:
         self,
         output_size: Any,
         size: Any,
-        stride: Any,
-        padding: Any,
-        dilation: Any,
+        stride: IntsLike,
+        padding: PaddingLike,
+        dilation: IntsLike,
         attr: Any,
-        bias_attr: Any,
+        bias_attr: ParamAttrLike,
     ) -> Any:
         size = self._window_for(output_size, stride, padding, dilation) if size is None else size
         window = _spatial.per_axis(size, self.dims, "filter_size")
@@ -96,20 +98,20 @@ class _Convolution:
 
 @public
 def conv2d(
-    input: Any,
+    input: TensorLike,
     num_filters: int,
-    filter_size: Any,
-    stride: Any = 1,
-    padding: Any = 0,
-    dilation: Any = 1,
+    filter_size: IntsLike,
+    stride: IntsLike = 1,
+    padding: PaddingLike = 0,
+    dilation: IntsLike = 1,
     groups: int | None = None,
-    param_attr: Any = None,
-    bias_attr: Any = None,
+    param_attr: ParamAttrLike = None,
+    bias_attr: ParamAttrLike = None,
     use_cudnn: bool = True,
     act: str | None = None,
     name: str | None = None,
     data_format: str = "NCHW",
-) -> Any:
+) -> TensorLike:
     """A 2-D convolution with new filters. `use_cudnn` is a hint."""
     layer = _Convolution(2, "", input, num_filters, groups, use_cudnn, name, data_format)
     y = layer.forward(filter_size, stride, padding, dilation, param_attr, bias_attr)
@@ -118,21 +120,21 @@ def conv2d(
 
 @public
 def conv2d_transpose(
-    input: Any,
+    input: TensorLike,
     num_filters: int,
     output_size: Any = None,
-    filter_size: Any = None,
-    padding: Any = 0,
-    stride: Any = 1,
-    dilation: Any = 1,
+    filter_size: IntsLike | None = None,
+    padding: PaddingLike = 0,
+    stride: IntsLike = 1,
+    dilation: IntsLike = 1,
     groups: int | None = None,
-    param_attr: Any = None,
-    bias_attr: Any = None,
+    param_attr: ParamAttrLike = None,
+    bias_attr: ParamAttrLike = None,
     use_cudnn: bool = True,
     act: str | None = None,
     name: str | None = None,
     data_format: str = "NCHW",
-) -> Any:
+) -> TensorLike:
     """A transposed 2-D convolution. `output_size` may stand in for `filter_size`."""
     layer = _Convolution(2, "_transpose", input, num_filters, groups, use_cudnn, name, data_format)
     y = layer.transposed(output_size, filter_size, stride, padding, dilation, param_attr, bias_attr)
@@ -141,20 +143,20 @@ def conv2d_transpose(
 
 @public
 def conv3d(
-    input: Any,
+    input: TensorLike,
     num_filters: int,
-    filter_size: Any,
-    stride: Any = 1,
-    padding: Any = 0,
-    dilation: Any = 1,
+    filter_size: IntsLike,
+    stride: IntsLike = 1,
+    padding: PaddingLike = 0,
+    dilation: IntsLike = 1,
     groups: int | None = None,
-    param_attr: Any = None,
-    bias_attr: Any = None,
+    param_attr: ParamAttrLike = None,
+    bias_attr: ParamAttrLike = None,
     use_cudnn: bool = True,
     act: str | None = None,
     name: str | None = None,
     data_format: str = "NCDHW",
-) -> Any:
+) -> TensorLike:
     """A 3-D convolution with new filters. `use_cudnn` is a hint."""
     layer = _Convolution(3, "", input, num_filters, groups, use_cudnn, name, data_format)
     y = layer.forward(filter_size, stride, padding, dilation, param_attr, bias_attr)
@@ -163,21 +165,21 @@ def conv3d(
 
 @public
 def conv3d_transpose(
-    input: Any,
+    input: TensorLike,
     num_filters: int,
     output_size: Any = None,
-    filter_size: Any = None,
-    padding: Any = 0,
-    stride: Any = 1,
-    dilation: Any = 1,
+    filter_size: IntsLike | None = None,
+    padding: PaddingLike = 0,
+    stride: IntsLike = 1,
+    dilation: IntsLike = 1,
     groups: int | None = None,
-    param_attr: Any = None,
-    bias_attr: Any = None,
+    param_attr: ParamAttrLike = None,
+    bias_attr: ParamAttrLike = None,
     use_cudnn: bool = True,
     act: str | None = None,
     name: str | None = None,
     data_format: str = "NCDHW",
-) -> Any:
+) -> TensorLike:
     """A transposed 3-D convolution. `output_size` may stand in for `filter_size`."""
     layer = _Convolution(3, "_transpose", input, num_filters, groups, use_cudnn, name, data_format)
     y = layer.transposed(output_size, filter_size, stride, padding, dilation, param_attr, bias_attr)
@@ -186,21 +188,21 @@ def conv3d_transpose(
 
 @public
 def deform_conv2d(
-    x: Any,
+    x: TensorLike,
     offset: Any,
-    mask: Any,
+    mask: TensorLike,
     num_filters: int,
-    filter_size: Any,
-    stride: Any = 1,
-    padding: Any = 0,
-    dilation: Any = 1,
+    filter_size: IntsLike,
+    stride: IntsLike = 1,
+    padding: PaddingLike = 0,
+    dilation: IntsLike = 1,
     groups: int | None = 1,
     deformable_groups: int = 1,
     im2col_step: int = 1,
-    weight_attr: Any = None,
-    bias_attr: Any = None,
+    weight_attr: ParamAttrLike = None,
+    bias_attr: ParamAttrLike = None,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """A convolution whose taps move by `offset`, and are weighted by `mask` unless that is None."""
     from paddleshim.vision.ops import deform_conv2d
 

@@ -8,12 +8,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from paddleshim._core import nest
+from paddleshim._core.aliases import DTypeLike, TensorLike, TensorOrList
 from paddleshim._core.dtype import as_torch
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._kernels import dense, elementwise, legacy, shape
 from paddleshim._kernels.spatial import ALL_FORMATS
+from paddleshim.framework.param_attr import ParamAttrLike
 from paddleshim.nn.functional import activation
 from paddleshim.nn.functional import input as ids
 from paddleshim.nn.initializer import Constant
@@ -22,14 +24,14 @@ from paddleshim.static.nn.building import Owner, activate
 
 @public
 def fc(
-    x: Any,
+    x: TensorOrList,
     size: int,
     num_flatten_dims: int = 1,
     weight_attr: Any = None,
     bias_attr: Any = None,
     activation: str | None = None,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """A linear map of the axes from `num_flatten_dims` on. For a list, the sum of a map of each."""
     inputs, attrs = nest.listed(x), nest.listed(weight_attr) or [None]
     owner = Owner("fc", name, inputs[0])
@@ -52,14 +54,14 @@ def fc(
 
 @public
 def embedding(
-    input: Any,
+    input: TensorLike,
     size: Sequence[int],
     is_sparse: bool = False,
     is_distributed: bool = False,
     padding_idx: int | None = None,
-    param_attr: Any = None,
-    dtype: Any = "float32",
-) -> Any:
+    param_attr: ParamAttrLike = None,
+    dtype: DTypeLike = "float32",
+) -> TensorLike:
     """The rows at the ids `input` of a new table of the shape `size`."""
     if is_distributed:
         raise NotImplementedError("is_distributed=True needs a parameter server")
@@ -70,14 +72,14 @@ def embedding(
 
 @public
 def bilinear_tensor_product(
-    x: Any,
-    y: Any,
+    x: TensorLike,
+    y: TensorLike,
     size: int,
     act: str | None = None,
     name: str | None = None,
-    param_attr: Any = None,
-    bias_attr: Any = None,
-) -> Any:
+    param_attr: ParamAttrLike = None,
+    bias_attr: ParamAttrLike = None,
+) -> TensorLike:
     """`x @ weight[k] @ y + bias[k]` for each row, and each `k` below `size`."""
     owner = Owner("bilinear_tensor_product", name, x)
     if x.ndim != 2 or y.ndim != 2:
@@ -117,8 +119,8 @@ def prelu(
 
 @public
 def row_conv(
-    input: Any, future_context_size: int, param_attr: Any = None, act: str | None = None
-) -> Any:
+    input: TensorLike, future_context_size: int, param_attr: Any = None, act: str | None = None
+) -> TensorLike:
     """For `[batch, time, features]`, a weighted sum of each step and those that follow it."""
     owner = Owner("row_conv", None, input)
     weight = owner.weight([future_context_size + 1, input.shape[-1]], param_attr)

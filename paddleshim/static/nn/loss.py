@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._kernels import legacy
+from paddleshim.framework.param_attr import ParamAttrLike
 from paddleshim.static.nn.building import Owner
 from paddleshim.tensor import to_tensor
 
@@ -29,19 +31,19 @@ def _noise(sampler: str, classes: int, custom: Sequence[float] | None) -> np.nda
 
 @public
 def nce(
-    input: Any,
-    label: Any,
+    input: TensorLike,
+    label: TensorLike,
     num_total_classes: int,
     sample_weight: Any = None,
-    param_attr: Any = None,
-    bias_attr: Any = None,
+    param_attr: ParamAttrLike = None,
+    bias_attr: ParamAttrLike = None,
     num_neg_samples: int | None = None,
     name: str | None = None,
     sampler: str = "uniform",
     custom_dist: Sequence[float] | None = None,
     seed: int = 0,
     is_sparse: bool = False,
-) -> Any:
+) -> TensorLike:
     """Each row's noise-contrastive loss, over its labels and (by default 10) sampled classes."""
     owner = Owner("nce", name, input)
     if not owner.dtype.is_floating_point or Owner("nce", owner.name, label).dtype.is_floating_point:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._kernels import norm as kernels
-from paddleshim.framework.param_attr import ParamAttr
+from paddleshim.framework.param_attr import ParamAttr, ParamAttrLike
 from paddleshim.nn.initializer import Constant, Normal
 from paddleshim.static.nn.building import Owner, activate, channels
 
@@ -25,13 +26,13 @@ def _channels(x: Any, data_layout: str) -> int:
 
 @public
 def batch_norm(
-    input: Any,
+    input: TensorLike,
     act: str | None = None,
     is_test: bool = False,
     momentum: Any = 0.9,
     epsilon: float = 1e-05,
-    param_attr: Any = None,
-    bias_attr: Any = None,
+    param_attr: ParamAttrLike = None,
+    bias_attr: ParamAttrLike = None,
     data_layout: str = "NCHW",
     in_place: bool = False,
     name: str | None = None,
@@ -39,7 +40,7 @@ def batch_norm(
     moving_variance_name: str | None = None,
     do_model_average_for_mean_and_var: bool = True,
     use_global_stats: bool = False,
-) -> Any:
+) -> TensorLike:
     """Normalise each channel over the batch. `in_place` is a hint."""
     owner = Owner("batch_norm", name, input)
     size = _channels(input, data_layout)
@@ -53,16 +54,16 @@ def batch_norm(
 
 @public
 def layer_norm(
-    input: Any,
+    input: TensorLike,
     scale: bool = True,
     shift: bool = True,
     begin_norm_axis: int = 1,
     epsilon: float = 1e-05,
-    param_attr: Any = None,
-    bias_attr: Any = None,
+    param_attr: ParamAttrLike = None,
+    bias_attr: ParamAttrLike = None,
     act: str | None = None,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Normalise over the axes from `begin_norm_axis` on."""
     owner = Owner("layer_norm", name, input)
     first = range(input.ndim)[begin_norm_axis]
@@ -74,15 +75,15 @@ def layer_norm(
 
 @public
 def group_norm(
-    input: Any,
+    input: TensorLike,
     groups: int,
     epsilon: float = 1e-05,
-    param_attr: Any = None,
-    bias_attr: Any = None,
+    param_attr: ParamAttrLike = None,
+    bias_attr: ParamAttrLike = None,
     act: str | None = None,
     data_layout: str = "NCHW",
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Normalise each group of channels. It has a scale or a bias only if given its attribute."""
     owner = Owner("group_norm", name, input)
     affine = _affine(owner, _channels(input, data_layout), param_attr or False, bias_attr or False)
@@ -91,12 +92,12 @@ def group_norm(
 
 @public
 def instance_norm(
-    input: Any,
+    input: TensorLike,
     epsilon: float = 1e-05,
-    param_attr: Any = None,
-    bias_attr: Any = None,
+    param_attr: ParamAttrLike = None,
+    bias_attr: ParamAttrLike = None,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Normalise each channel of each sample. It has parameters only if given both attributes."""
     owner = Owner("instance_norm", name, input)
     attrs = (param_attr, bias_attr) if param_attr and bias_attr else (False, False)

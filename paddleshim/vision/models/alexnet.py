@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from paddleshim import nn
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim.nn.functional import relu
 from paddleshim.tensor.manipulation import flatten
@@ -39,7 +38,7 @@ class AlexNet(nn.Layer):
                 for sizes in ((features, 4096), (4096, 4096), (4096, num_classes))
             )
 
-    def forward(self, inputs: Any) -> Any:
+    def forward(self, inputs: TensorLike) -> TensorLike:
         x = self._conv2(self._conv1(inputs))
         x = self._conv5(relu(self._conv4(relu(self._conv3(x)))))
         if self.num_classes <= 0:

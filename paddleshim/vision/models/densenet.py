@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from paddleshim import nn
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim.tensor.manipulation import concat
 from paddleshim.vision.models._parts import chain, classic_dropout, classify, uniform
@@ -35,7 +34,7 @@ class _DenseLayer(nn.Sequential):
             *([("dropout_func", classic_dropout(dropout))] if dropout else []),
         )
 
-    def forward(self, input: Any) -> Any:
+    def forward(self, input: TensorLike) -> TensorLike:
         return concat([input, super().forward(input)], 1)
 
 
@@ -79,7 +78,7 @@ class DenseNet(nn.Layer):
         if num_classes > 0:
             self.out = nn.Linear(channels, num_classes, uniform(channels))
 
-    def forward(self, input: Any) -> Any:
+    def forward(self, input: TensorLike) -> TensorLike:
         for layer in (self.conv1_func, self.pool2d_max, *self._stages, self.batch_norm):
             input = layer(input)
         return classify(self, input, "pool2d_avg", "out")

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from paddleshim import nn
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim.nn.functional import relu
 from paddleshim.tensor.manipulation import concat, flatten
@@ -39,7 +41,7 @@ class _Inception(nn.Layer):
         self._conv5r, self._conv5 = _conv(inputs, before_five, 1), _conv(before_five, five, 5)
         self._pool, self._convprj = nn.MaxPool2D(3, 1, 1), _conv(inputs, pooled, 1)
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: TensorLike) -> TensorLike:
         wide = self._conv3(self._conv3r(x)), self._conv5(self._conv5r(x))
         return relu(concat([self._conv1(x), *wide, self._convprj(self._pool(x))], 1))
 
@@ -68,7 +70,7 @@ class GoogLeNet(nn.Layer):
         hidden = _conv(inputs, 128, 1), nn.Linear(1152, 1024, uniform(2048 / 3))
         return *hidden, classic_dropout(0.7), nn.Linear(1024, self.num_classes, uniform(1024 / 3))
 
-    def forward(self, inputs: Any) -> Any:
+    def forward(self, inputs: TensorLike) -> Sequence[TensorLike]:
         x, seen = self._conv_2(self._conv_1(self._pool(self._conv(inputs)))), {}
         for name in _BLOCKS:
             x = seen[name] = getattr(self, f"_ince{name}")(self._pool(x) if "a" in name else x)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from paddleshim import nn
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim.tensor.manipulation import concat, flatten
 from paddleshim.vision.models._parts import chain, classic_dropout, conv_unit, uniform
@@ -44,7 +45,7 @@ class _Mixed(nn.Layer):
             self.branch_pool_conv = conv_unit(inputs, pooled, 1)
             self._routes[-1].append(["branch_pool_conv"])
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: TensorLike) -> TensorLike:
         results = []
         for route in self._routes:
             ys = [x]
@@ -106,7 +107,7 @@ class InceptionV3(nn.Layer):
             self.dropout = classic_dropout(0.2)
             self.fc = nn.Linear(channels, num_classes, uniform(channels))
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: TensorLike) -> TensorLike:
         for block in (self.inception_stem, *self.inception_block_list):
             x = block(x)
         x = self.avg_pool(x) if self.with_pool else x

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from paddleshim import nn
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim.tensor.manipulation import flatten
 
@@ -20,7 +19,7 @@ class LeNet(nn.Layer):
         if num_classes > 0:
             self.fc = nn.Sequential(*map(nn.Linear, (400, 120, 84), (120, 84, num_classes)))
 
-    def forward(self, inputs: Any) -> Any:
+    def forward(self, inputs: TensorLike) -> TensorLike:
         features = self.features(inputs)
         return self.fc(flatten(features, 1)) if self.num_classes > 0 else features
 

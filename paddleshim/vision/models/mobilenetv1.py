@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from paddleshim import nn
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim.vision.models._parts import classify, conv_unit
 from paddleshim.vision.models._weights import finished
@@ -19,7 +20,7 @@ class _DepthwiseSeparable(nn.Layer):
         self._depthwise_conv = conv_unit(inputs, inputs, 3, stride, inputs)
         self._pointwise_conv = conv_unit(inputs, outputs, 1)
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: TensorLike) -> TensorLike:
         return self._pointwise_conv(self._depthwise_conv(x))
 
 
@@ -44,7 +45,7 @@ class MobileNetV1(nn.Layer):
         if num_classes > 0:
             self.fc = nn.Linear(channels, num_classes)
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: TensorLike) -> TensorLike:
         for block in (self.conv1, *self.dwsl):
             x = block(x)
         return classify(self, x, "pool2d_avg", "fc")

@@ -6,6 +6,7 @@ import functools
 from typing import Any
 
 from paddleshim import nn
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim.vision.models._parts import classify, conv_unit, rounded
 from paddleshim.vision.models._weights import finished
@@ -34,7 +35,7 @@ class _InvertedResidual(nn.Layer):
             nn.BatchNorm2D(outputs),
         )
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: TensorLike) -> Any:
         return x + self.conv(x) if self.use_res_connect else self.conv(x)
 
 
@@ -58,7 +59,7 @@ class MobileNetV2(nn.Layer):
                 nn.Dropout(0.2), nn.Linear(self.last_channel, num_classes)
             )
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: TensorLike) -> TensorLike:
         return classify(self, self.features(x), "pool2d_avg", "classifier")
 
 

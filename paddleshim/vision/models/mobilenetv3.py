@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from paddleshim import nn
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim.vision.models._parts import classify, conv_unit, rounded
 from paddleshim.vision.models._weights import finished
@@ -54,7 +55,7 @@ class _SqueezeExcitation(nn.Sequential):
             ("scale_activation", nn.Hardsigmoid()),
         )
 
-    def forward(self, input: Any) -> Any:
+    def forward(self, input: TensorLike) -> TensorLike:
         return super().forward(input) * input
 
 
@@ -71,7 +72,7 @@ class _InvertedResidual(nn.Sequential):
             self.mid_se = _SqueezeExcitation(wide)
         self.linear_conv = _unit(wide, self.outputs, 1, activation=None)
 
-    def forward(self, input: Any) -> Any:
+    def forward(self, input: TensorLike) -> Any:
         y = super().forward(input)
         return input + y if self.use_res_connect else y
 
@@ -96,7 +97,7 @@ class _MobileNetV3(nn.Layer):
             hidden = nn.Linear(6 * channels, self.last_channel), _HS(), nn.Dropout(0.2)
             self.classifier = nn.Sequential(*hidden, nn.Linear(self.last_channel, num_classes))
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: TensorLike) -> TensorLike:
         return classify(self, self.lastconv(self.blocks(self.conv(x))), "avgpool", "classifier")
 
 

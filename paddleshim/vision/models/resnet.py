@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from paddleshim import nn
+from paddleshim._core.aliases import IntsLike, TensorLike
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim.vision.models._parts import classify
@@ -26,7 +27,7 @@ class _Block(nn.Layer):
         self,
         inplanes: int,
         planes: int,
-        stride: Any = 1,
+        stride: IntsLike = 1,
         downsample: Any = None,
         groups: int = 1,
         base_width: int = 64,
@@ -44,7 +45,7 @@ class _Block(nn.Layer):
     def _first_two(self, x: Any) -> Any:
         return self.bn2(self.conv2(self.relu(self.bn1(self.conv1(x)))))
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: TensorLike) -> TensorLike:
         return self.relu(self._branch(x) + (x if self.downsample is None else self.downsample(x)))
 
 
@@ -129,7 +130,7 @@ class ResNet(nn.Layer):
             first, *(block(self.inplanes, planes, **options) for _ in range(blocks - 1))
         )
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: TensorLike) -> TensorLike:
         x = self.maxpool(self.relu(self.bn1(self.conv1(x))))
         x = self.layer4(self.layer3(self.layer2(self.layer1(x))))
         return classify(self, x, "avgpool", "fc")

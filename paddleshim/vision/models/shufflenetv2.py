@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from paddleshim import nn
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim.nn.functional import channel_shuffle
 from paddleshim.tensor.manipulation import concat, split
@@ -37,7 +38,7 @@ class _Unit(nn.Layer):
         super().__init__()
         self._conv_pw, self._conv_dw, self._conv_linear = _branch(half, half, 1, activation)
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: TensorLike) -> TensorLike:
         left, right = split(x, 2, 1)
         right = self._conv_linear(self._conv_dw(self._conv_pw(right)))
         return channel_shuffle(concat([left, right], 1), 2)
@@ -50,7 +51,7 @@ class _Downsampling(nn.Layer):
         self._conv_linear_1 = conv_unit(inputs, half, 1, activation=activation)
         self._conv_pw_2, self._conv_dw_2, self._conv_linear_2 = _branch(inputs, half, 2, activation)
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: TensorLike) -> TensorLike:
         left = self._conv_linear_1(self._conv_dw_1(x))
         right = self._conv_linear_2(self._conv_dw_2(self._conv_pw_2(x)))
         return channel_shuffle(concat([left, right], 1), 2)
@@ -87,7 +88,7 @@ class ShuffleNetV2(nn.Layer):
         if num_classes > 0:
             self._fc = nn.Linear(last, num_classes)
 
-    def forward(self, inputs: Any) -> Any:
+    def forward(self, inputs: TensorLike) -> TensorLike:
         for layer in (self._conv1, self._max_pool, *self._block_list, self._last_conv):
             inputs = layer(inputs)
         return classify(self, inputs, "_pool2d_avg", "_fc")

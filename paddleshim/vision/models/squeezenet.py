@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from paddleshim import nn
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim.nn.functional import relu
 from paddleshim.tensor.manipulation import concat, flatten
@@ -26,7 +25,7 @@ class _Fire(nn.Layer):
             for shape in shapes
         )
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: TensorLike) -> TensorLike:
         x = self._conv(x)
         return concat([self._conv_path1(x), self._conv_path2(x)], 1)
 
@@ -48,7 +47,7 @@ class SqueezeNet(nn.Layer):
             self._drop, self._conv9 = classic_dropout(0.5), nn.Conv2D(channels, num_classes, 1)
         self._avg_pool = nn.AdaptiveAvgPool2D(1)
 
-    def forward(self, inputs: Any) -> Any:
+    def forward(self, inputs: TensorLike) -> TensorLike:
         x = relu(self._conv(inputs))
         for number in range(1, len(_SQUEEZED) + 1):
             x = self._pool(x) if number in self._after_pooling else x

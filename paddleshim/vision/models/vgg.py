@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from paddleshim import nn
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim.vision.models._parts import classify
 from paddleshim.vision.models._weights import finished
@@ -25,7 +26,7 @@ class VGG(nn.Layer):
                 hidden += [nn.Linear(inputs, 4096), nn.ReLU(), nn.Dropout()]
             self.classifier = nn.Sequential(*hidden, nn.Linear(4096, num_classes))
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: TensorLike) -> TensorLike:
         return classify(self, self.features(x), "avgpool", "classifier")
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from paddleshim._core.aliases import IntsLike
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import Tensor
 from paddleshim._ir import callbacks
@@ -85,8 +86,8 @@ class RandomCrop(_Random):
 
     def __init__(
         self,
-        size: Any,
-        padding: Any = None,
+        size: IntsLike,
+        padding: IntsLike | None = None,
         pad_if_needed: bool = False,
         fill: Any = 0,
         padding_mode: str = "constant",
@@ -119,7 +120,7 @@ class RandomResizedCrop(_Random):
 
     def __init__(
         self,
-        size: Any,
+        size: IntsLike,
         scale: Any = (0.08, 1.0),
         ratio: Any = (3 / 4, 4 / 3),
         interpolation: str = "bilinear",

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from paddleshim._core.aliases import IntsLike
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim.vision.transforms import functional as F
@@ -109,7 +110,7 @@ class Transpose(BaseTransform):
 class Resize(BaseTransform):
     """Resizes to (height, width). An int is the shorter side."""
 
-    def __init__(self, size: Any, interpolation: str = "bilinear", keys: Any = None) -> None:
+    def __init__(self, size: IntsLike, interpolation: str = "bilinear", keys: Any = None) -> None:
         super().__init__(keys)
         self.size, self.interpolation = size, interpolation
 
@@ -120,7 +121,7 @@ class Resize(BaseTransform):
 class CenterCrop(BaseTransform):
     """Keeps the middle of an image."""
 
-    def __init__(self, size: Any, keys: Any = None) -> None:
+    def __init__(self, size: IntsLike, keys: Any = None) -> None:
         super().__init__(keys)
         self.size = F._pair(size)
 
@@ -132,7 +133,7 @@ class Pad(BaseTransform):
     """Pads an image, as `pad` does."""
 
     def __init__(
-        self, padding: Any, fill: Any = 0, padding_mode: str = "constant", keys: Any = None
+        self, padding: IntsLike, fill: Any = 0, padding_mode: str = "constant", keys: Any = None
     ) -> None:
         super().__init__(keys)
         if isinstance(padding, Sequence):

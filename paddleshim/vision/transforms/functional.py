@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from paddleshim._core.aliases import IntsLike, TensorLike
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase
@@ -53,7 +54,7 @@ def _pair(size: Any) -> Any:
     return (int(size),) * 2 if isinstance(size, (int, float, np.number)) else size
 
 
-def to_tensor(pic: Any, data_format: str = "CHW") -> Any:
+def to_tensor(pic: Any, data_format: str = "CHW") -> TensorLike:
     """The image as a tensor. Bytes become floats from 0 to 1."""
     if _is_tensor_image(pic):
         return pic if data_format.upper() == "CHW" else manipulation.transpose(pic, [1, 2, 0])
@@ -91,7 +92,7 @@ def resize(img: Any, size: Any, interpolation: str = "bilinear") -> Any:
     return kind.resize(img, *size, interpolation)
 
 
-def pad(img: Any, padding: Any, fill: Any = 0, padding_mode: str = "constant") -> Any:
+def pad(img: Any, padding: IntsLike, fill: Any = 0, padding_mode: str = "constant") -> Any:
     """Pad every side alike, by (horizontal, vertical) or by (left, top, right, bottom)."""
     if not isinstance(padding, (int, list, tuple)) or not isinstance(padding_mode, str):
         raise TypeError("padding must be an int or a sequence of ints, and padding_mode a str")
@@ -109,7 +110,7 @@ def crop(img: Any, top: int, left: int, height: int, width: int) -> Any:
     return _kind(img).crop(img, top, left, height, width)
 
 
-def center_crop(img: Any, output_size: Any) -> Any:
+def center_crop(img: Any, output_size: IntsLike) -> Any:
     """The middle of the image, of size (height, width) or square."""
     size = _pair(output_size)
     top, left = (round((old - new) / 2) for old, new in zip(_size(img), size, strict=True))

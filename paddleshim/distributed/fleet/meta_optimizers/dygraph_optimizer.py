@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import alias_module, export
 from paddleshim._job.group import Group
 from paddleshim.distributed._clipping import clip_across
@@ -42,7 +43,7 @@ class _SharedOutOptimizer:
             if not param.stop_gradient:
                 broadcast(param, self._group.ranks[self._param2rank[param.name]], self._group)
 
-    def minimize(self, loss: Any) -> tuple[list[Any], list[Any]]:
+    def minimize(self, loss: TensorLike) -> tuple[list[Any], list[Any]]:
         """`step`, after `loss.backward()`."""
         self.step()
         return [], self._inner_opt.backward(loss)

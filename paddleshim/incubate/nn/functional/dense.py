@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
@@ -14,32 +15,32 @@ from paddleshim.tensor import concat, index_add, matmul, split, stack
 
 
 def fused_matmul_bias(
-    x: Any,
-    y: Any,
-    bias: Any = None,
+    x: TensorLike,
+    y: TensorLike,
+    bias: TensorLike = None,
     transpose_x: bool = False,
     transpose_y: bool = False,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """`x @ y + bias`."""
     return plus(matmul(x, y, transpose_x, transpose_y), bias)
 
 
 def fused_linear(
-    x: Any, weight: Any, bias: Any = None, transpose_weight: bool = False, name: Any = None
-) -> Any:
+    x: TensorLike, weight: Any, bias: Any = None, transpose_weight: bool = False, name: Any = None
+) -> TensorLike:
     """`x @ weight + bias`. With `transpose_weight` the weight is `[out, in]`."""
     return fused_matmul_bias(x, weight, bias, False, transpose_weight)
 
 
 def fused_linear_activation(
-    x: Any,
-    y: Any,
-    bias: Any,
+    x: TensorLike,
+    y: TensorLike,
+    bias: TensorLike,
     trans_x: bool = False,
     trans_y: bool = False,
     activation: str | None = None,
-) -> Any:
+) -> TensorLike:
     """`x @ y + bias`, and then "relu" or "gelu". As in cuBLAS, that is the tanh approximation."""
     check_choice("activation", activation, (None, "none", "relu", "gelu"))
     name = "gelu_tanh" if activation == "gelu" else activation or "none"
@@ -47,18 +48,18 @@ def fused_linear_activation(
 
 
 def fused_bias_act(
-    x: Any,
-    bias: Any = None,
-    dequant_scales: Any = None,
-    shift: Any = None,
-    smooth: Any = None,
+    x: TensorLike,
+    bias: TensorLike = None,
+    dequant_scales: TensorLike = None,
+    shift: TensorLike = None,
+    smooth: TensorLike = None,
     act_method: str = "gelu",
     compute_dtype: str = "default",
     quant_scale: float = -1,
     quant_round_type: int = 0,
     quant_max_bound: float = 0,
     quant_min_bound: float = 0,
-) -> Any:
+) -> TensorLike:
     """`(act(x + bias) + shift) * smooth`, from int32 and to int8 if there are scales for those."""
     y = activate(plus(dequantized(x, dequant_scales, compute_dtype), bias), act_method)
     quantize = Quantizer(quant_scale, quant_round_type, quant_max_bound, quant_min_bound)
@@ -66,20 +67,20 @@ def fused_bias_act(
 
 
 def fused_dropout_add(
-    x: Any,
-    y: Any,
+    x: TensorLike,
+    y: TensorLike,
     p: float = 0.5,
     training: bool = True,
     mode: str = "upscale_in_train",
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """`dropout(x) + y`."""
     return F.dropout(x, p, training=training, mode=mode) + y
 
 
 def batched_gemm(
     lhs: Any, rhs: Any, batch_sizes: Sequence[int], trans_lhs: bool = False, trans_rhs: bool = False
-) -> Any:
+) -> Sequence[TensorLike]:
     """Each run of rows times its own matrix; or with `trans_lhs`, times its run of `rhs`."""
     runs = split(lhs, list(batch_sizes))
     others = split(rhs, list(batch_sizes)) if trans_lhs else rhs.unbind()
@@ -88,8 +89,8 @@ def batched_gemm(
 
 
 def cross_entropy_with_softmax_bwd_w_downcast(
-    label: Any, softmax: Any, loss_grad: Any, name: str | None = None
-) -> Any:
+    label: TensorLike, softmax: TensorLike, loss_grad: TensorLike, name: str | None = None
+) -> TensorLike:
     """The gradient of cross entropy's logits, in bfloat16. Negative labels are ignored."""
     label = label.reshape([*softmax.shape[:-1], 1])
     hits = like(F.one_hot(label.clip(min=0).squeeze(-1), softmax.shape[-1]), softmax)
@@ -98,8 +99,8 @@ def cross_entropy_with_softmax_bwd_w_downcast(
 
 
 def embedding_grad_add_to_(
-    token_indices: Any, main_grad_: Any, out_grad: Any, name: str | None = None
-) -> Any:
+    token_indices: TensorLike, main_grad_: TensorLike, out_grad: TensorLike, name: str | None = None
+) -> TensorLike:
     """Add the gradient of each looked-up row to that row of `main_grad_`."""
     rows = like(out_grad.reshape([-1, main_grad_.shape[1]]), main_grad_)
     main_grad_._overwrite(index_add(main_grad_, token_indices.flatten(), 0, rows))
@@ -107,7 +108,7 @@ def embedding_grad_add_to_(
 
 
 def fused_swiglu_weighted_bwd(
-    o1: Any, do2_s: Any, unzipped_probs: Any, name: str | None = None
+    o1: TensorLike, do2_s: TensorLike, unzipped_probs: TensorLike, name: str | None = None
 ) -> tuple[Any, Any, Any]:
     """For `swiglu(o1) * probs`: the gradients of `o1` and of the probabilities, and the product."""
     gate, value = cast(o1, "float32").chunk(2, -1)

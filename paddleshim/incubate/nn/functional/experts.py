@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._kernels import experts, float8
 from paddleshim.incubate.nn.functional._steps import like
@@ -12,9 +13,9 @@ from paddleshim.tensor import arange
 
 
 def moe_gate_dispatch(
-    x: Any,
-    gate_logits: Any,
-    corr_bias: Any,
+    x: TensorLike,
+    gate_logits: TensorLike,
+    corr_bias: TensorLike,
     k: int,
     capacity: int,
     use_pad: bool,
@@ -31,9 +32,9 @@ def moe_gate_dispatch(
 
 
 def moe_gate_dispatch_permute(
-    x: Any,
-    gate_logits: Any,
-    corr_bias: Any,
+    x: TensorLike,
+    gate_logits: TensorLike,
+    corr_bias: TensorLike,
     k: int,
     capacity: int,
     world_size: int,
@@ -46,9 +47,9 @@ def moe_gate_dispatch_permute(
 
 
 def moe_gate_dispatch_and_quant(
-    x: Any,
-    gate_logits: Any,
-    corr_bias: Any,
+    x: TensorLike,
+    gate_logits: TensorLike,
+    corr_bias: TensorLike,
     k: int,
     capacity: int,
     use_pad: bool,
@@ -70,10 +71,10 @@ def int_bincount(x: Any, low: int, high: int, dtype: Any = None, name: str | Non
 
 
 def cal_aux_loss(
-    gate_prob: Any,
-    dispatch_mask: Any,
-    tokens_mask: Any,
-    dispatch_tokens_mask: Any,
+    gate_prob: TensorLike,
+    dispatch_mask: TensorLike,
+    tokens_mask: TensorLike,
+    dispatch_tokens_mask: TensorLike,
     num_experts: int,
     use_group: bool,
     moe_k: int,
@@ -99,13 +100,13 @@ def cal_aux_loss(
 
 
 def expand_modality_expert_id(
-    expert_id: Any,
+    expert_id: TensorLike,
     num_expert_per_modality: int,
     group_size: int,
     modality_offset: int,
     is_group_expert: bool,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """One modality's experts, numbered among those of two. Grouped, column `j` is of group `j`."""
     if is_group_expert:
         expert_id = expert_id + arange(expert_id.shape[-1], dtype=expert_id.dtype) * group_size
@@ -114,7 +115,7 @@ def expand_modality_expert_id(
 
 
 def build_src_rank_and_local_expert_id(
-    expert_num_global_tensor: Any,
+    expert_num_global_tensor: TensorLike,
     expert_num_global: Sequence[int],
     num_local_experts: int,
     name: str | None = None,

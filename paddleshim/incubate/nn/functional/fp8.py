@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
@@ -17,7 +18,7 @@ _ROWS = {"1x128": 1, "128x128": BLOCK}
 
 
 def fp8_quant_blockwise(
-    x: Any,
+    x: TensorLike,
     epsilon: float = 0.0,
     input_transpose: bool = False,
     output_scale_transpose: bool = True,
@@ -42,7 +43,7 @@ def fp8_quant_blockwise(
     return tuple(results)
 
 
-def fused_act_dequant(x: Any, x_scale: Any) -> Any:
+def fused_act_dequant(x: TensorLike, x_scale: TensorLike) -> TensorLike:
     """A float8 matrix, with a scale for each 128 columns of each row, as bfloat16."""
     return cast(fp8_dequantize(x, x_scale, 1), "bfloat16")
 
@@ -53,8 +54,8 @@ def fp8_gemm_blockwise(
     b: Any,
     b_decode_scale: Any,
     out_dtype: Any,
-    out: Any = None,
-    bias: Any = None,
+    out: TensorLike = None,
+    bias: TensorLike = None,
     accumulate: bool = False,
     use_split_accumulator: bool = True,
     is_a_1d_scaled: bool = True,
@@ -76,7 +77,7 @@ def fp8_gemm_blockwise(
 
 
 def fused_weighted_swiglu_act_quant(
-    x: Any, prob: Any = None, using_pow2_scaling: bool = False, name: str | None = None
+    x: TensorLike, prob: Any = None, using_pow2_scaling: bool = False, name: str | None = None
 ) -> tuple[Any, Any]:
     """`swiglu(x) * prob`, with a row for each token, as float8 and its scales."""
     y = swiglu(cast(x, "float32")).flatten(0, -2)
@@ -89,7 +90,7 @@ def fused_stack_transpose_quant(x: Sequence[Any], transpose: bool = True) -> tup
 
 
 def fused_transpose_split_quant(
-    x: Any, input_scales: Any, tokens_per_expert: Sequence[int], pow_2_scales: bool = False
+    x: TensorLike, input_scales: Any, tokens_per_expert: Sequence[int], pow_2_scales: bool = False
 ) -> tuple[list[Any], list[Any]]:
     """The transpose of each expert's rows as float8, and scales for each 128 tokens of a column."""
     if 0 in x.shape:
@@ -99,7 +100,7 @@ def fused_transpose_split_quant(
 
 
 def fused_transpose_wlch_split_quant(
-    x: Any, tokens_per_expert: Sequence[int], pow_2_scales: bool = False
+    x: TensorLike, tokens_per_expert: Sequence[int], pow_2_scales: bool = False
 ) -> tuple[list[Any], list[Any]]:
     """`fused_transpose_split_quant` of `[world, local experts, capacity, size]`."""
     return _by_expert(x.transpose([1, 0, 2, 3]).flatten(0, 2), tokens_per_expert, pow_2_scales)

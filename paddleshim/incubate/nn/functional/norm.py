@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._kernels import norm
@@ -34,12 +35,12 @@ def _statistics(x: Any, axis: int) -> tuple[Any, Any]:
 
 
 def fused_rms_norm(
-    x: Any,
+    x: TensorLike,
     norm_weight: Any,
     norm_bias: Any,
     epsilon: float,
     begin_norm_axis: int = 1,
-    bias: Any = None,
+    bias: TensorLike = None,
     residual: Any = None,
     quant_scale: float = -1,
     quant_round_type: int = 0,
@@ -54,13 +55,13 @@ def fused_rms_norm(
 
 
 def fused_layer_norm(
-    x: Any,
-    norm_weight: Any,
-    norm_bias: Any,
+    x: TensorLike,
+    norm_weight: TensorLike,
+    norm_bias: TensorLike,
     epsilon: float,
     residual_alpha: float = 1.0,
     begin_norm_axis: int = 1,
-    bias: Any = None,
+    bias: TensorLike = None,
     residual: Any = None,
     quant_scale: float = -1,
     quant_round_type: int = 0,
@@ -81,35 +82,35 @@ def fused_layer_norm(
 
 
 def fused_bias_dropout_residual_layer_norm(
-    x: Any,
-    residual: Any,
-    bias: Any = None,
-    ln_scale: Any = None,
-    ln_bias: Any = None,
+    x: TensorLike,
+    residual: TensorLike,
+    bias: TensorLike = None,
+    ln_scale: TensorLike = None,
+    ln_bias: TensorLike = None,
     dropout_rate: float = 0.5,
     ln_epsilon: float = 1e-05,
     training: bool = True,
     mode: str = "upscale_in_train",
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """`layer_norm(residual + dropout(x + bias))`."""
     total = residual + F.dropout(plus(x, bias), dropout_rate, training=training, mode=mode)
     return F.layer_norm(total, total.shape[-1:], ln_scale, ln_bias, ln_epsilon)
 
 
-def fast_ln(x: Any, scale: Any, bias: Any, epsilon: float = 1e-05) -> tuple[Any, Any, Any]:
+def fast_ln(x: TensorLike, scale: Any, bias: Any, epsilon: float = 1e-05) -> tuple[Any, Any, Any]:
     """The layer norm of the last axis, with each row's mean and inverse standard deviation."""
     mean, variance = _statistics(x, -1)
     return F.layer_norm(x, x.shape[-1:], scale, bias, epsilon), mean, (variance + epsilon).rsqrt()
 
 
-def fast_rms_norm(x: Any, scale: Any, epsilon: float = 1e-05) -> tuple[Any, Any]:
+def fast_rms_norm(x: TensorLike, scale: TensorLike, epsilon: float = 1e-05) -> tuple[Any, Any]:
     """The RMS norm of the last axis, with the inverse of each row's root mean square."""
     return norm.rms_norm(x, scale, x.ndim - 1, epsilon)
 
 
 def fused_rms_norm_ext(
-    x: Any, scale: Any, epsilon: float = 1e-05, name: str | None = None
+    x: TensorLike, scale: Any, epsilon: float = 1e-05, name: str | None = None
 ) -> tuple[Any, Any]:
     """`fast_rms_norm`."""
     return fast_rms_norm(x, scale, epsilon)

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._kernels import rotary
 
 
 def fused_rotary_position_embedding(
-    q: Any,
-    k: Any = None,
-    v: Any = None,
-    sin: Any = None,
-    cos: Any = None,
-    position_ids: Any = None,
+    q: TensorLike,
+    k: TensorLike = None,
+    v: TensorLike = None,
+    sin: TensorLike = None,
+    cos: TensorLike = None,
+    position_ids: TensorLike = None,
     use_neox_rotary_style: bool = True,
     time_major: bool = False,
     rotary_emb_base: float = 10000.0,

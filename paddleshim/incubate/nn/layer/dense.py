@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
+from paddleshim.framework.param_attr import ParamAttrLike
 from paddleshim.incubate.nn.functional.dense import fused_dropout_add, fused_linear
 from paddleshim.nn.layer.common import Dropout
 from paddleshim.nn.layer.function_layer import FunctionLayer
@@ -18,8 +20,8 @@ class FusedLinear(Layer):
         self,
         in_features: int,
         out_features: int,
-        weight_attr: Any = None,
-        bias_attr: Any = None,
+        weight_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
         transpose_weight: bool = False,
         name: str | None = None,
     ) -> None:
@@ -29,7 +31,7 @@ class FusedLinear(Layer):
         self.bias = self.create_parameter([out_features], bias_attr, is_bias=True)
         self.transpose_weight, self.name = transpose_weight, name
 
-    def forward(self, input: Any) -> Any:
+    def forward(self, input: TensorLike) -> TensorLike:
         """`input @ weight + bias`."""
         return fused_linear(input, self.weight, self.bias, self.transpose_weight)
 
@@ -42,7 +44,7 @@ class FusedDropoutAdd(FunctionLayer):
     ) -> None:
         super().__init__(name, p=p, mode=mode)
 
-    def forward(self, x: Any, y: Any) -> Any:
+    def forward(self, x: TensorLike, y: TensorLike) -> TensorLike:
         return fused_dropout_add(x, y, self.p, self.training, self.mode)
 
 

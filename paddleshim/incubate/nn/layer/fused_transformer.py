@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.dtype import get_default_dtype
 from paddleshim._core.namespace import export
+from paddleshim.framework.param_attr import ParamAttrLike
 from paddleshim.incubate.nn import functional as fused
 from paddleshim.incubate.nn.functional._steps import in_one_process
 from paddleshim.nn.initializer import Constant
@@ -43,8 +46,8 @@ class FusedBiasDropoutResidualLayerNorm(_Fused):
         self,
         embed_dim: int,
         dropout_rate: float = 0.5,
-        weight_attr: Any = None,
-        bias_attr: Any = None,
+        weight_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
         epsilon: float = 1e-05,
         name: str | None = None,
     ) -> None:
@@ -53,7 +56,7 @@ class FusedBiasDropoutResidualLayerNorm(_Fused):
         self.linear_bias = self.create_parameter([embed_dim], bias_attr, is_bias=True)
         self.ln_scale, self.ln_bias = self._norm(embed_dim, weight_attr, bias_attr)
 
-    def forward(self, x: Any, residual: Any) -> Any:
+    def forward(self, x: TensorLike, residual: TensorLike) -> TensorLike:
         weights = self.linear_bias, self.ln_scale, self.ln_bias
         options = self.dropout_rate, self._epsilon, self.training
         return fused.fused_bias_dropout_residual_layer_norm(x, residual, *weights, *options)
@@ -72,14 +75,14 @@ class FusedMultiHeadAttention(_Fused):
         vdim: int | None = None,
         normalize_before: bool = False,
         need_weights: bool = False,
-        qkv_weight_attr: Any = None,
-        qkv_bias_attr: Any = None,
-        linear_weight_attr: Any = None,
-        linear_bias_attr: Any = None,
-        pre_ln_scale_attr: Any = None,
-        pre_ln_bias_attr: Any = None,
-        ln_scale_attr: Any = None,
-        ln_bias_attr: Any = None,
+        qkv_weight_attr: ParamAttrLike = None,
+        qkv_bias_attr: ParamAttrLike = None,
+        linear_weight_attr: ParamAttrLike = None,
+        linear_bias_attr: ParamAttrLike = None,
+        pre_ln_scale_attr: ParamAttrLike = None,
+        pre_ln_bias_attr: ParamAttrLike = None,
+        ln_scale_attr: ParamAttrLike = None,
+        ln_bias_attr: ParamAttrLike = None,
         epsilon: float = 1e-05,
         nranks: int = 1,
         ring_id: int = -1,
@@ -108,12 +111,12 @@ class FusedMultiHeadAttention(_Fused):
 
     def forward(
         self,
-        query: Any,
-        key: Any = None,
-        value: Any = None,
-        attn_mask: Any = None,
+        query: TensorLike,
+        key: TensorLike = None,
+        value: TensorLike = None,
+        attn_mask: TensorLike = None,
         cache: Any = None,
-    ) -> Any:
+    ) -> TensorLike:
         norms = self.pre_ln_scale, self.pre_ln_bias, self.ln_scale, self.ln_bias, self._epsilon
         rates = self.dropout_rate, self.attn_dropout_rate
         return fused.fused_multi_head_attention(
@@ -137,14 +140,14 @@ class FusedFeedForward(_Fused):
         activation: str = "relu",
         act_dropout_rate: float | None = None,
         normalize_before: bool = False,
-        linear1_weight_attr: Any = None,
-        linear1_bias_attr: Any = None,
-        linear2_weight_attr: Any = None,
-        linear2_bias_attr: Any = None,
-        ln1_scale_attr: Any = None,
-        ln1_bias_attr: Any = None,
-        ln2_scale_attr: Any = None,
-        ln2_bias_attr: Any = None,
+        linear1_weight_attr: ParamAttrLike = None,
+        linear1_bias_attr: ParamAttrLike = None,
+        linear2_weight_attr: ParamAttrLike = None,
+        linear2_bias_attr: ParamAttrLike = None,
+        ln1_scale_attr: ParamAttrLike = None,
+        ln1_bias_attr: ParamAttrLike = None,
+        ln2_scale_attr: ParamAttrLike = None,
+        ln2_bias_attr: ParamAttrLike = None,
         nranks: int = 1,
         ring_id: int = -1,
         name: str | None = None,
@@ -165,7 +168,7 @@ class FusedFeedForward(_Fused):
         else:
             self._ln2_scale, self._ln2_bias = self._norm(d_model, ln2_scale_attr, ln2_bias_attr)
 
-    def forward(self, src: Any, cache: Any = None) -> Any:
+    def forward(self, src: TensorLike, cache: TensorLike = None) -> TensorLike:
         maps = self._linear1_weight, self._linear2_weight, self._linear1_bias, self._linear2_bias
         norms = self._ln1_scale, self._ln1_bias, self._ln2_scale, self._ln2_bias
         hidden = self._act_dropout_rate, self._dropout_rate, self._act_method
@@ -202,7 +205,7 @@ class FusedTransformerEncoderLayer(Layer):
         options = dropout_rate, 1e-05, activation, act_dropout_rate, normalize_before
         self.ffn = FusedFeedForward(d_model, dim_feedforward, *options, *second * 2)
 
-    def forward(self, src: Any, src_mask: Any = None, cache: Any = None) -> Any:
+    def forward(self, src: TensorLike, src_mask: TensorLike = None, cache: Any = None) -> Any:
         attended = self.fused_attn(src, attn_mask=src_mask, cache=cache)
         return self.ffn(attended) if cache is None else (self.ffn(attended[0]), attended[1])
 
@@ -297,15 +300,15 @@ class FusedMultiTransformer(_Fused):
 
     def forward(
         self,
-        src: Any,
-        attn_mask: Any = None,
+        src: TensorLike,
+        attn_mask: TensorLike = None,
         caches: Any = None,
-        pre_caches: Any = None,
-        rotary_embs: Any = None,
+        pre_caches: Sequence[TensorLike] | None = None,
+        rotary_embs: TensorLike = None,
         rotary_emb_dims: int = 0,
         beam_offset: Any = None,
-        seq_lens: Any = None,
-        time_step: Any = None,
+        seq_lens: TensorLike = None,
+        time_step: TensorLike = None,
     ) -> Any:
         return fused.fused_multi_transformer(
             src,

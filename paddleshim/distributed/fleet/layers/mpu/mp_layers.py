@@ -8,6 +8,7 @@ from __future__ import annotations
 from contextlib import nullcontext
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.dtype import get_default_dtype
 from paddleshim._core.namespace import export
 from paddleshim._job.group import Group
@@ -15,6 +16,7 @@ from paddleshim._job.hybrid import _or_model_group
 from paddleshim._kernels import model_parallel as _exchange
 from paddleshim.distributed.collective import _c_concat, _c_identity, _c_split, _mp_allreduce
 from paddleshim.distributed.fleet.layers.mpu.random import get_rng_state_tracker
+from paddleshim.framework.param_attr import ParamAttrLike
 from paddleshim.nn.functional import embedding, linear, softmax_with_cross_entropy
 from paddleshim.nn.layer.layers import Layer
 from paddleshim.tensor import unsqueeze
@@ -48,7 +50,7 @@ class VocabParallelEmbedding(_SplitLayer):
         self,
         num_embeddings: int,
         embedding_dim: int,
-        weight_attr: Any = None,
+        weight_attr: ParamAttrLike = None,
         mp_group: Group | None = None,
         name: str | None = None,
     ) -> None:
@@ -58,7 +60,7 @@ class VocabParallelEmbedding(_SplitLayer):
         self._weight_attr, self._size = weight_attr, list(self.weight.shape)
         self.vocab_start_index = self.rank * self._size[0]
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: TensorLike) -> Any:
         if self.is_mp:
             return _exchange.c_embedding(x, self.weight, self.model_parallel_group)
         return embedding(x, self.weight, name=self._name)
@@ -71,7 +73,7 @@ class ColumnParallelLinear(_SplitLayer):
         self,
         in_features: int,
         out_features: int,
-        weight_attr: Any = None,
+        weight_attr: ParamAttrLike = None,
         has_bias: bool | None = None,
         gather_output: bool = True,
         fuse_matmul_bias: bool = False,
@@ -88,7 +90,7 @@ class ColumnParallelLinear(_SplitLayer):
     def _spread(self, x: Any) -> Any:
         return _c_identity(x, self.model_parallel_group)
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: TensorLike) -> Any:
         y = self.linear(self._spread(x) if self.is_mp else x, self.weight, self.bias, self._name)
         return _c_concat(y, self.model_parallel_group) if self.is_mp and self.gather_output else y
 
@@ -100,7 +102,7 @@ class RowParallelLinear(_SplitLayer):
         self,
         in_features: int,
         out_features: int,
-        weight_attr: Any = None,
+        weight_attr: ParamAttrLike = None,
         has_bias: bool = True,
         input_is_parallel: bool = False,
         fuse_matmul_bias: bool = False,
@@ -118,7 +120,7 @@ class RowParallelLinear(_SplitLayer):
     def _collect(self, partial: Any) -> Any:
         return _mp_allreduce(partial, group=self.model_parallel_group)
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: TensorLike) -> Any:
         if not self.is_mp:
             return self.linear(x, self.weight, self.bias, self._name)
         x = x if self.input_is_parallel else _c_split(x, self.model_parallel_group)
@@ -135,7 +137,7 @@ class ParallelCrossEntropy(_SplitLayer):
         super().__init__(mp_group, name)
         self.name, self.ignore_index = name, ignore_index
 
-    def forward(self, input: Any, label: Any) -> Any:
+    def forward(self, input: TensorLike, label: TensorLike) -> Any:
         label = unsqueeze(label, -1) if label.ndim == input.ndim - 1 else label
         if not self.is_mp:
             return softmax_with_cross_entropy(input, label, ignore_index=self.ignore_index)

@@ -8,6 +8,7 @@ from functools import partial
 from operator import attrgetter
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._job.group import Group, get_rank, new_group
 from paddleshim.distributed.collective import broadcast
@@ -173,7 +174,7 @@ class PipelineLayer(Layer):
             x = step(x)
         return x
 
-    def forward(self, input: Any, chunk_id: int | None = None) -> Any:
+    def forward(self, input: TensorLike, chunk_id: int | None = None) -> Any:
         if chunk_id is not None:
             raise AssertionError("chunk_id is for virtual pipeline stages, and there are none")
         if not (interval := self._recompute_interval):
