@@ -1,19 +1,59 @@
-"""The marker for a name that packages import, but that paddleshim does not implement."""
+"""How paddleshim turns down what it does not implement.
+
+Whatever a user asks for is honoured, or is a hint that cannot change a result, or is refused with
+an `UnsupportedError`. The refusal comes on use, and never on import.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import Any, NoReturn
+
+NO_LOD = "there are no LoD tensors; pad the sequences, and pass their lengths"
+NO_SERVER = "the parameter server is out of scope; train with collective communication"
+
+
+class UnsupportedError(NotImplementedError):
+    """Paddle has this, and paddleshim does not; or the other way round, when saving a model."""
+
+
+def refuse(what: str, advice: str = "") -> NoReturn:
+    """Raise the error for something unsupported, with what to do instead."""
+    raise UnsupportedError(f"{what} is not supported" + (advice and f": {advice}"))
+
+
+def require(supported: object, what: str, advice: str = "") -> None:
+    """Refuse a form of a call unless it is `supported`."""
+    if not supported:
+        refuse(what, advice)
+
+
+def refuse_given(**arguments: object) -> None:
+    """Refuse each of these arguments that is neither None nor False."""
+    for name, value in arguments.items():
+        require(value is None or value is False, f"the argument {name}")
+
+
+def check_options(function: str, given: Collection[str], honoured: str, hints: str = "") -> None:
+    """Reject the keywords of a `**configs` that are not among the names, separated by spaces."""
+    known = f"{honoured} {hints}".split()
+    for name in given:
+        if name not in known:
+            raise ValueError(f"{function} has no option {name!r}, only {', '.join(known)}")
+
+
+def hint(*args: Any, **kwargs: Any) -> None:
+    """A hint for Paddle's own engine, which changes nothing here."""
 
 
 class Unsupported:
     """Lets an import succeed. Calling it or a member, or deriving a class from it, is refused."""
 
     def __init__(self, name: str, advice: str) -> None:
-        self._advice = advice
-        self._message = f"paddleshim does not implement {name}: {advice}"
+        self._name, self._advice = name, advice
 
     def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise NotImplementedError(self._message)
+        refuse(self._name, self._advice)
 
     __mro_entries__ = __call__
 
@@ -23,4 +63,10 @@ class Unsupported:
         return self
 
     def __repr__(self) -> str:
-        return f"<{self._message}>"
+        return f"<{self._name}, which paddleshim does not implement: {self._advice}>"
+
+
+def mark_unsupported(scope: dict[str, Any], names: str, advice: str) -> None:
+    """Give a module an `Unsupported` for each of the names, which are separated by spaces."""
+    module = scope["__name__"].replace("paddleshim", "paddle", 1)
+    scope.update({name: Unsupported(f"{module}.{name}", advice) for name in names.split()})

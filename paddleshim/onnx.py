@@ -7,14 +7,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from paddleshim._core import errors, namespace
+from paddleshim._unsupported import check_options
 from paddleshim.interop.exporting import OLDEST_OPSET, export_program
 from paddleshim.jit._recording import owner_of, record
 from paddleshim.nn.layer.layers import Layer
 from paddleshim.static import io
 
-_OPTIONS = ("output_spec", "input_names_after_prune", "with_hook")
-#: The result is always checked, and the operator set always raised to one that can be written.
-_HINTS = ("enable_onnx_checker", "auto_update_opset", "verbose")
 _DEFAULT_OPSET = 9
 
 
@@ -26,7 +24,9 @@ def export(
     **configs: Any,
 ) -> None:
     """Write what `jit.save` would record to `path.onnx`, with operator set 18 or a later one."""
-    io._check_options(configs, (*_OPTIONS, *_HINTS))
+    # The result is always checked, and the operator set always raised to one that can be written.
+    hints = "enable_onnx_checker auto_update_opset verbose"
+    check_options("onnx.export", configs, "output_spec input_names_after_prune with_hook", hints)
     if not callable(layer):
         raise TypeError(f"onnx.export takes a Layer or a function, not {type(layer).__name__}")
     if not os.path.basename(prefix := io._check_prefix(path)):

@@ -14,9 +14,10 @@ from paddleshim._formats.program_desc import BlockDesc, OpDesc, VarDesc
 from paddleshim._formats.survey import Survey, at_operator
 from paddleshim._ir.program import Program
 from paddleshim._ir.variable import Variable
-from paddleshim._ops.builders import build_legacy, k, require
+from paddleshim._ops.builders import build_legacy, k
 from paddleshim._ops.call import legacy_attribute_names
 from paddleshim._ops.schema import LEGACY_SCHEMAS
+from paddleshim._unsupported import require
 
 _WITH_BLOCK = ("conditional_block", "conditional_block_infer", "while")
 #: These compute nothing. An assertion is not checked.

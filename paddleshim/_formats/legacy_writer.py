@@ -18,7 +18,8 @@ from paddleshim._ir.node import Node, Region, Value
 from paddleshim._ir.program import Program
 from paddleshim._ops.call import VALUE_LISTS, Call, holds_values
 from paddleshim._ops.lowering import Implied, Lowering
-from paddleshim._ops.schema import SCHEMAS, NoSchemaError
+from paddleshim._ops.schema import SCHEMAS
+from paddleshim._unsupported import UnsupportedError
 
 
 class _Writer:
@@ -182,7 +183,7 @@ def _obstacle(call: Call) -> str | None:
 
 def _typed_attributes(call: Call) -> dict[str, tuple[str, Any]]:
     if obstacle := _obstacle(call):
-        raise NoSchemaError(f"{call.schema.name} cannot be saved in a .pdmodel: {obstacle}")
+        raise UnsupportedError(f"{call.schema.name} cannot be saved in a .pdmodel: {obstacle}")
     attributes = {
         name: ("int" if kind == "dtype" else kind, value)
         for name, (kind, value) in call.legacy_attributes().items()

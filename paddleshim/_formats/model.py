@@ -21,8 +21,8 @@ from paddleshim._ir.recorder import recording
 from paddleshim._ir.variable import Variable
 from paddleshim._ops.builders import k
 from paddleshim._ops.lowering import Implied, Lowering, lower
-from paddleshim._ops.schema import NoSchemaError
 from paddleshim._runtime.plan import Plan
+from paddleshim._unsupported import UnsupportedError
 
 _CONTROL_FLOW = ("switch", "while_loop")
 
@@ -90,7 +90,9 @@ def lower_all(program: Program, kept: Sequence[Value] = ()) -> dict[Region, list
     refused = {found.node.kernel.name: found for found in lowerings if found.obstacle is not None}
     if refused:
         reasons = [f"{name}: {low.obstacle}\n{low.node.origin}" for name, low in refused.items()]
-        raise NoSchemaError("these operators cannot be saved as Paddle's:\n" + "\n".join(reasons))
+        raise UnsupportedError(
+            "these operators cannot be saved as Paddle's:\n" + "\n".join(reasons)
+        )
     for call in (call for lowering in lowerings for call in lowering.calls):
         follows = not all(v.stopped for v in leaves(list(call.arguments.values()), Value))
         for value in leaves(call.results, Value):
@@ -104,7 +106,7 @@ def require_fixed_state(program: Program) -> None:
     for node in program.global_block().walk():
         for value in () if node.blocks else leaves(node.returns, Value):
             if value.variable.is_state:
-                raise NoSchemaError(
+                raise UnsupportedError(
                     f"a model that changes its state ({value.name}) cannot be saved"
                 )
 

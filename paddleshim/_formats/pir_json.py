@@ -21,9 +21,10 @@ from paddleshim._formats.model import keep_stopped, new_program, refine
 from paddleshim._formats.survey import Survey, at_operator
 from paddleshim._ir.program import Program
 from paddleshim._ir.variable import Variable
-from paddleshim._ops.builders import build, few, k, require
+from paddleshim._ops.builders import build, few, k
 from paddleshim._ops.call import attribute_value
 from paddleshim._ops.schema import SCHEMAS, Schema
+from paddleshim._unsupported import require
 
 Op = dict[str, Any]
 

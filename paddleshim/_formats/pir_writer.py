@@ -21,7 +21,8 @@ from paddleshim._ir.program import Program
 from paddleshim._ir.variable import Variable
 from paddleshim._ops.call import Call, holds_values, plain
 from paddleshim._ops.lowering import Lowering
-from paddleshim._ops.schema import SCHEMAS, NoSchemaError, Schema, Slot
+from paddleshim._ops.schema import SCHEMAS, Schema, Slot
+from paddleshim._unsupported import UnsupportedError
 
 _HEADER = {"magic": "pir", "trainable": True, "version": 4}
 _ELEMENTS = {name: code for code, name in DTYPES.items()}
@@ -62,7 +63,7 @@ def _attribute(kind: str, value: Any) -> dict[str, Any]:
     if isinstance(value, list):
         return {"#": "0.a_array", "D": [_attribute(kind, item) for item in value]}
     if isinstance(value, complex):
-        raise NoSchemaError("a complex constant cannot be saved")
+        raise UnsupportedError("a complex constant cannot be saved")
     value = {"f": float, "i": int, "b": bool, "s": str}[kind[0]](value)
     if isinstance(value, float) and not math.isfinite(value):
         return {"#": f"0.a_{kind}", "VD": _SPELLINGS[repr(value)]}
@@ -186,7 +187,7 @@ class _Writer:
             if attribute.only == "legacy" or attribute.operand:
                 continue
             if holds_values(value := plain(arguments.get(name))):
-                raise NoSchemaError(f"{schema.name} cannot be saved with a tensor as {name}")
+                raise UnsupportedError(f"{schema.name} cannot be saved with a tensor as {name}")
             unset = _ANYWHERE if attribute.type == "place" else dtype
             typed[name] = _kind(schema, name, dtype), unset if value is None else value
         return typed

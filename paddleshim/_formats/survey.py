@@ -10,7 +10,7 @@ from typing import Any
 
 from paddleshim._core.spec import Spec
 from paddleshim._ops.call import is_harmless
-from paddleshim._ops.schema import NoSchemaError
+from paddleshim._unsupported import UnsupportedError
 
 
 @dataclass
@@ -37,7 +37,7 @@ class Survey:
         """Name everything that stops the file from loading."""
         if self.unsupported:
             listed = ", ".join(sorted(self.unsupported))
-            raise NoSchemaError(f"the model uses operators that are not supported: {listed}")
+            raise UnsupportedError(f"the model uses operators that are not supported: {listed}")
 
 
 @contextmanager
@@ -46,5 +46,5 @@ def at_operator(name: str) -> Iterator[None]:
     try:
         yield
     except (ValueError, TypeError, IndexError, RuntimeError) as error:
-        kind = NoSchemaError if isinstance(error, NotImplementedError) else ValueError
+        kind = UnsupportedError if isinstance(error, NotImplementedError) else ValueError
         raise kind(f"in its operator {name}: {error}") from error

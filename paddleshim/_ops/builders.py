@@ -15,7 +15,8 @@ from paddleshim._core.arguments import leaves
 from paddleshim._core.kernel import KERNELS, Function, Kernel
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ops.call import legacy_schema, read_legacy
-from paddleshim._ops.schema import NoSchemaError, Schema
+from paddleshim._ops.schema import Schema
+from paddleshim._unsupported import UnsupportedError
 
 _BUILDERS: dict[str, Function] = {}
 _MOST_RESULTS = 2**16
@@ -64,12 +65,6 @@ def builds(names: str) -> Callable[[Function], Function]:
     return register
 
 
-def require(supported: object, form: str) -> None:
-    """Refuse a form of an operator, or of a kernel, that has no counterpart."""
-    if not supported:
-        raise NoSchemaError(f"{form} is not supported")
-
-
 def build(schema: Schema, arguments: Mapping[str, Any]) -> Any:
     """Apply an operator to tensors. The result is a tuple if it fills several outputs."""
     names, defaults = schema.parameters(), schema.defaults()
@@ -83,7 +78,7 @@ def build(schema: Schema, arguments: Mapping[str, Any]) -> Any:
         if parameter not in _kernel(kernel).signature.parameters:
             value = given.pop(parameter, None)
             if isinstance(value, TensorBase) or (value is not None and value != defaults[name]):
-                raise NoSchemaError(f"{schema.name} is not supported with {name}={value!r}")
+                raise UnsupportedError(f"{schema.name} is not supported with {name}={value!r}")
     results = run(kernel, **given)
     if isinstance(results, (list, tuple)):
         return list(results) if schema.outputs[0].many else tuple(results)

@@ -14,13 +14,8 @@ from paddleshim._core.arguments import leaves
 from paddleshim._core.dtype import DataType, VarType, as_torch, as_var_type
 from paddleshim._ir.node import Value
 from paddleshim._ir.variable import Variable
-from paddleshim._ops.schema import (
-    HINTS,
-    LEGACY_SCHEMAS,
-    Attribute,
-    NoSchemaError,
-    Schema,
-)
+from paddleshim._ops.schema import HINTS, LEGACY_SCHEMAS, Attribute, Schema
+from paddleshim._unsupported import UnsupportedError
 
 #: The names that `assign_value` had for its elements before Paddle 3, by dtype.
 VALUE_LISTS = {
@@ -110,7 +105,7 @@ def is_harmless(name: str, value: Any) -> bool:
 def check_unused(operator: str, name: str, value: Any) -> None:
     """Refuse an input or attribute that the schema lacks, unless it cannot matter."""
     if not is_harmless(name, value):
-        raise NoSchemaError(f"the operator {operator} is not supported with {name}={value!r}")
+        raise UnsupportedError(f"the operator {operator} is not supported with {name}={value!r}")
 
 
 def legacy_attribute_names(schema: Schema) -> dict[str, str]:
@@ -122,7 +117,9 @@ def legacy_attribute_names(schema: Schema) -> dict[str, str]:
 def legacy_schema(operator: str) -> Schema:
     """The schema of a legacy type."""
     if operator not in LEGACY_SCHEMAS:
-        raise NoSchemaError(f"the operator {operator} is not supported by name or in model files")
+        raise UnsupportedError(
+            f"the operator {operator} is not supported by name or in model files"
+        )
     return LEGACY_SCHEMAS[operator]
 
 

@@ -21,15 +21,8 @@ from paddleshim._ir.recorder import recording
 from paddleshim._ir.variable import Variable
 from paddleshim._ops.builders import build
 from paddleshim._ops.call import Call, attribute_value, holds_values
-from paddleshim._ops.schema import (
-    KERNEL_SCHEMAS,
-    SCHEMAS,
-    Attribute,
-    NoSchemaError,
-    Schema,
-    Slot,
-    camel_case,
-)
+from paddleshim._ops.schema import KERNEL_SCHEMAS, SCHEMAS, Attribute, Schema, Slot, camel_case
+from paddleshim._unsupported import UnsupportedError
 
 if TYPE_CHECKING:
     from paddleshim._ops.views import Operation
@@ -67,7 +60,7 @@ def unwritten(*kernels: str, because: str) -> None:
     """Keep kernels from being written as the operators of their names, which are only read."""
 
     def refuse(*_: Any, **__: Any) -> NoReturn:
-        raise NoSchemaError(because)
+        raise UnsupportedError(because)
 
     lowers(*kernels)(refuse)
 
@@ -203,17 +196,17 @@ class Lowering:
     def same(self, /, **arguments: Any) -> Any:
         """Call the kernel's own operator. Parameters that it lacks must be left alone."""
         if self.name not in KERNEL_SCHEMAS:
-            raise NoSchemaError("it has no schema")
+            raise UnsupportedError("it has no schema")
         schema, parameters = KERNEL_SCHEMAS[self.name], self.step.kernel.signature.parameters
         names = {parameter: name for name, parameter in schema.parameters().items()}
         for name in arguments.keys() - names.keys():
             argument = arguments.pop(name)
             if argument is not None and argument != parameters[name].default:
-                raise NoSchemaError(f"Paddle's operator cannot take {name}={argument!r}")
+                raise UnsupportedError(f"Paddle's operator cannot take {name}={argument!r}")
         given = {names[name]: argument for name, argument in arguments.items()}
         for slot in schema.inputs:
             if not (holds_values(argument := given.get(slot.name)) or argument is None):
-                raise NoSchemaError(f"Paddle's operator needs a tensor as {slot.name}")
+                raise UnsupportedError(f"Paddle's operator needs a tensor as {slot.name}")
         return self.emit(schema.name, **given)
 
     def emit(self, operator: str, /, **given: Any) -> Any:
@@ -245,7 +238,7 @@ class Lowering:
         ):
             fits = own.spec.array or result.spec.admits(own.spec.shape)
             if result.spec.dtype is not own.spec.dtype or not fits:
-                raise NoSchemaError("Paddle's operator gives another shape or dtype")
+                raise UnsupportedError("Paddle's operator gives another shape or dtype")
             is_new = isinstance(result.variable, Implied) and result not in renamed
             renamed[result if is_new else self.emit("assign", x=result)] = own
 
@@ -267,6 +260,6 @@ def lower(block: Block, node: Node) -> Lowering:
     lowering = Lowering(block, node)
     try:
         lowering.finish(lowering.lower(node, node.arguments))
-    except (NoSchemaError, ValueError, TypeError) as obstacle:  # Paddle's may take less
+    except (UnsupportedError, ValueError, TypeError) as obstacle:  # Paddle's may take less
         lowering.improvise(obstacle)
     return lowering

@@ -135,10 +135,6 @@ class Schema:
         return by_legacy.get(name, name if name in self.attributes else None)
 
 
-class NoSchemaError(NotImplementedError):
-    """An operator, or a form of one, that has no counterpart between Paddle's and ours."""
-
-
 def camel_case(name: str) -> str:
     """The usual legacy name of a slot: `LearningRate` for `learning_rate`."""
     return name.title().replace("_", "")

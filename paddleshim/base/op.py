@@ -5,23 +5,15 @@ Test support modules import the harness. Using it is refused.
 
 from __future__ import annotations
 
-from functools import partial
 from typing import NamedTuple
 
 from paddleshim._formats.program_desc import ATTRIBUTE_TYPES
 from paddleshim._ops.schema import LEGACY_SCHEMAS, Slot
 from paddleshim._unsupported import Unsupported
 
-_harness = partial(
-    Unsupported,
-    advice="it belongs to the harness for Paddle's C++ kernels (OpTest); test the Python API",
-)
-
-Operator = _harness("Operator")
-canonicalize_attrs = _harness("canonicalize_attrs")
-_get_all_register_op_kernels = _harness("_get_all_register_op_kernels")
-_clear_prim_vjp_skip_default_ops = _harness("_clear_prim_vjp_skip_default_ops")
-framework_pb2 = _harness("framework_pb2")
+_harness = Unsupported("the harness for Paddle's C++ kernels", "test the Python API")
+Operator = canonicalize_attrs = framework_pb2 = _harness
+_get_all_register_op_kernels = _clear_prim_vjp_skip_default_ops = _harness
 
 
 class _Var(NamedTuple):

@@ -6,7 +6,8 @@ from paddleshim._core.namespace import reexport
 from paddleshim._job.environment import *
 from paddleshim._job.group import *
 from paddleshim._lazy import defer as _defer
-from paddleshim.distributed._refused import ADVICE as _ADVICE
+from paddleshim._unsupported import NO_SERVER as _NO_SERVER
+from paddleshim._unsupported import mark_unsupported as _mark
 from paddleshim.distributed.collective import *
 from paddleshim.distributed.launch.main import launch
 from paddleshim.distributed.objects import *
@@ -15,6 +16,16 @@ from paddleshim.distributed.processes import *
 
 if typing.TYPE_CHECKING:
     from paddleshim.distributed.parallel import DataParallel
+
+for _names, _advice in {
+    "InMemoryDataset QueueDataset CountFilterEntry ProbabilityEntry ShowClickEntry": _NO_SERVER,
+    "ContextParallel PrepareContextParallel": "use SequenceParallelBegin",
+    "shutdown_process_group restart_process_group": "use destroy_process_group, init_parallel_env",
+    "ConvParallel": "shard the batch instead",
+    "split": "use shard_tensor, or fleet's split layers in eager mode",
+    "to_distributed": "give parallelize a plan",
+}.items():
+    _mark(globals(), _names, _advice)
 
 reexport(globals())
 
@@ -36,7 +47,6 @@ _LATER = {
     "checkpoint.load_state_dict": "load_state_dict load_merged_state_dict",
     "flex_checkpoint.dcp.sharded_weight": """ShardedWeight ShardedStateDict shard_weight
         build_sharded_state_dict""",
-    "_refused": " ".join(_ADVICE),
 }
 _defer(
     globals(), {x: f"distributed.{path}" for path, names in _LATER.items() for x in names.split()}

@@ -4,7 +4,8 @@
 
 from paddleshim._core.namespace import alias_module as _alias_module
 from paddleshim._core.namespace import reexport
-from paddleshim._unsupported import Unsupported as _Unsupported
+from paddleshim._unsupported import NO_SERVER as _NO_SERVER
+from paddleshim._unsupported import mark_unsupported as _mark
 from paddleshim.base import *
 from paddleshim.base import (
     backward,
@@ -40,14 +41,9 @@ from paddleshim.fluid.parallel_executor import ParallelExecutor
 from paddleshim.fluid.param_attr import WeightNormParamAttr
 from paddleshim.nn import clip
 from paddleshim.nn.initializer import set_global_initializer
-from paddleshim.static.nn import sequence_lod as _refusals
 from paddleshim.utils import install_check
 
-DatasetFactory = _Unsupported("fluid.DatasetFactory", _refusals.SERVER_ADVICE)
-DistributeTranspiler = _Unsupported("fluid.DistributeTranspiler", _refusals.SERVER_ADVICE)
-DistributeTranspilerConfig = _Unsupported(
-    "fluid.DistributeTranspilerConfig", _refusals.SERVER_ADVICE
-)
+_mark(globals(), "DatasetFactory DistributeTranspiler DistributeTranspilerConfig", _NO_SERVER)
 
 _MODULES = """backward clip compiler executor install_check layer_helper lod_tensor op reader
 unique_name wrapped_decorator"""

@@ -14,6 +14,7 @@ from paddleshim._core.namespace import export
 from paddleshim._formats import legacy_writer, model
 from paddleshim._formats.atomic import write_together
 from paddleshim._ir.state import read_state
+from paddleshim._unsupported import NO_SERVER, refuse
 from paddleshim.base.reader import DataLoader, PyReader
 from paddleshim.io import BatchSampler, Dataset, IterableDataset
 from paddleshim.reader import (
@@ -38,7 +39,6 @@ from paddleshim.static.io import (
     save_vars,
     set_program_state,
 )
-from paddleshim.static.nn.sequence_lod import SERVER_ADVICE
 
 
 def get_program_parameter(program: Any) -> list[Any]:
@@ -128,7 +128,7 @@ def load_inference_model(
 ) -> list[Any]:
     """Read a model from a folder. Returns [program, feed names, fetches]."""
     if pserver_endpoints:
-        raise NotImplementedError(f"pserver_endpoints is not supported: {SERVER_ADVICE}")
+        refuse("pserver_endpoints", NO_SERVER)
     if dirname is not None:
         model_filename = os.path.basename(model_filename or "__model__")
         params_filename = params_filename and os.path.basename(params_filename)

@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from paddleshim._core.namespace import export
-from paddleshim._unsupported import Unsupported
+from paddleshim._unsupported import NO_LOD, Unsupported
 from paddleshim.fluid import layers
 from paddleshim.nn.functional import activation
-from paddleshim.static.nn.sequence_lod import LOD_ADVICE
 
-sequence_conv_pool = Unsupported("fluid.nets.sequence_conv_pool", LOD_ADVICE)
+sequence_conv_pool = Unsupported("fluid.nets.sequence_conv_pool", NO_LOD)
 
 
 def simple_img_conv_pool(

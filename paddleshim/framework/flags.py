@@ -19,6 +19,7 @@ from paddleshim._core.place import as_device, set_current_device
 from paddleshim._core.versions import release
 from paddleshim._ir.program import defaults
 from paddleshim._kernels.numerics import watcher
+from paddleshim._unsupported import require
 from paddleshim.utils.environments import strtobool
 
 _PREFIX = "FLAGS_"
@@ -160,8 +161,8 @@ def _write(flag: str, value: Any) -> None:
         HONOURED[name].write(value)
     elif name in HINTS:
         HINTS[name] = value
-    elif value != FIXED[name]:
-        raise NotImplementedError(f"paddleshim implements only {flag}={FIXED[name]}")
+    else:
+        require(value == FIXED[name], f"{flag}={value}", f"leave it at {FIXED[name]}")
 
 
 def get_flags(flags: str | Sequence[str]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import os
 import pickle
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -25,6 +25,7 @@ from paddleshim._formats.tensors import RECORD_START, read_record, write_records
 from paddleshim._ir.program import Program
 from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim._ir.scope import DenseTensor
+from paddleshim._unsupported import check_options
 from paddleshim.framework._io_internals import (  # noqa: F401
     _parse_every_object,
     _to_LodTensor,
@@ -34,12 +35,6 @@ from paddleshim.utils.lazy_import import try_import
 
 _LOAD_OPTIONS = ("return_numpy", "keep_name_table", "safetensors", "trusted")
 _FILE_NAMES = ("model_filename", "params_filename")
-
-
-def _check_options(function: str, given: Collection[str], known: Collection[str]) -> None:
-    for name in given:
-        if name not in known:
-            raise ValueError(f"paddle.{function} has no option {name!r}, only {', '.join(known)}")
 
 
 def _model_files() -> Any:
@@ -68,7 +63,7 @@ def save(obj: Any, path: Any, protocol: int = 4, **configs: Any) -> None:
 
     If saving fails, a file that was at `path` stays as it was.
     """
-    _check_options("save", configs, ("use_binary_format", "pickle_protocol", "safetensors"))
+    check_options("paddle.save", configs, "use_binary_format pickle_protocol safetensors")
     binary = configs.get("use_binary_format", False)
     if not isinstance(binary, bool):
         raise TypeError(f"use_binary_format must be a bool, but received {binary!r}")
@@ -159,7 +154,7 @@ def load(path: Any, **configs: Any) -> Any:
     Only plain data is read, so a file cannot run code. For a trusted file that holds objects of
     other classes, pass `trusted=True` or set `PADDLESHIM_TRUST_CHECKPOINTS=1`.
     """
-    _check_options("load", configs, (*_LOAD_OPTIONS, *_FILE_NAMES))
+    check_options("paddle.load", configs, " ".join((*_LOAD_OPTIONS, *_FILE_NAMES)))
     as_numpy = configs.get("return_numpy", False)
     deliver = convert.to_numpy if as_numpy else _adopt
     _check_path(path, "read")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import enum
 import os
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -14,6 +13,7 @@ from paddleshim._core.namespace import export
 from paddleshim._core.place import as_device
 from paddleshim._formats.model_files import read_program
 from paddleshim._ir.program import Program
+from paddleshim._unsupported import Unsupported, hint, refuse
 from paddleshim.static import io
 from paddleshim.static.executor import Executor
 
@@ -52,14 +52,12 @@ _REFUSED = """
     enable_mkldnn_bfloat16 enable_onednn_bfloat16 enable_mkldnn_int8 enable_onednn_int8
     enable_xpu enable_ipu enable_custom_device collect_shape_range_info
 """
+_AS_SAVED = "a predictor runs the model as it was saved, on the CPU or a GPU"
 
 
 def _check_precision(precision: Any) -> None:
     if precision != PrecisionType.Float32:
-        raise NotImplementedError(
-            f"the precision {PrecisionType(precision).name} is not supported: "
-            "a predictor computes in the dtypes that the model was saved with"
-        )
+        refuse(f"the precision {PrecisionType(precision).name}", _AS_SAVED)
 
 
 def _or_other_format(path: str) -> str:
@@ -253,23 +251,9 @@ class Config:
         return f"model: {self.prog_file() or self._folder}\ndevice: {self._device()}\n"
 
 
-def _hint(self: Config, *args: Any, **kwargs: Any) -> None:
-    """A hint for Paddle's engine, which changes nothing here."""
-
-
-def _refusal(name: str) -> Callable[..., None]:
-    def refuse(self: Config, *args: Any, **kwargs: Any) -> None:
-        raise NotImplementedError(
-            f"Config.{name} is not supported: a predictor runs the model as it was saved, "
-            "on the CPU or a GPU"
-        )
-
-    return refuse
-
-
 for _name in _HINTS.split():
-    setattr(Config, _name, _hint)
+    setattr(Config, _name, hint)
 for _name in _REFUSED.split():
-    setattr(Config, _name, _refusal(_name))
+    setattr(Config, _name, Unsupported(f"Config.{_name}", _AS_SAVED))
 
 export(globals())

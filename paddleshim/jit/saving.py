@@ -13,15 +13,13 @@ from paddleshim._core.namespace import export
 from paddleshim._formats import model, model_files
 from paddleshim._formats.atomic import Content
 from paddleshim._ir.program import Program
+from paddleshim._unsupported import check_options
 from paddleshim.jit._recording import owner_of, record
 from paddleshim.jit.dy2static.program_translator import StaticFunction
 from paddleshim.nn.layer.layers import Layer
 from paddleshim.static import io
 
-_OPTIONS = ("output_spec", "input_names_after_prune", "with_hook", "skip_forward", "combine_params")
-_HINTS = ("clip_extra", "skip_prune_program")
-#: Accepted while they are off.
-_OTHER_LAYOUTS = ("separate_parameters",)
+_OPTIONS = "output_spec input_names_after_prune with_hook skip_forward combine_params"
 
 #: Each is called as `hook(layer, input_spec, configs)` before a save.
 _save_pre_hooks: list[Callable[..., object]] = []
@@ -86,8 +84,8 @@ def save(layer: Any, path: Any, input_spec: Sequence[Any] | None = None, **confi
     Other methods marked by `to_static` go to `path.NAME`. Before Paddle 3 a program is a
     `.pdmodel`. What cannot be saved is refused before any file is touched.
     """
-    io._check_options(configs, (*_OPTIONS, *_HINTS, *_OTHER_LAYOUTS))
-    io._check_options(filter(configs.get, _OTHER_LAYOUTS), ())
+    given = [name for name, value in configs.items() if value or name != "separate_parameters"]
+    check_options("jit.save", given, _OPTIONS, hints="clip_extra skip_prune_program")
     if not callable(layer):
         raise TypeError(f"jit.save takes a Layer or a function, not {type(layer).__name__}")
     if not isinstance(input_spec, (list, tuple, type(None))):

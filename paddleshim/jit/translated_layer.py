@@ -29,6 +29,7 @@ from paddleshim._ir.state import read_state
 from paddleshim._ir.variable import Variable
 from paddleshim._kernels.dense import linear
 from paddleshim._runtime.plan import Plan
+from paddleshim._unsupported import check_options
 from paddleshim.nn.layer.layers import Layer
 from paddleshim.static import io
 from paddleshim.static.input import InputSpec
@@ -246,7 +247,7 @@ def load(path: Any, **configs: Any) -> TranslatedLayer:
     error only when the method is called.
     """
     prefix = io._check_prefix(path)
-    io._check_options(configs, ("model_filename", "params_filename"))
+    check_options("jit.load", configs, "model_filename params_filename")
     stems = {name: f"{prefix}.{name}" for name in _other_methods(prefix)}
     try:
         model_files.locate(prefix, **configs)

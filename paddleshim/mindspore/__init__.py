@@ -1,7 +1,7 @@
 """A narrow slice of MindSpore on the same kernels: enough to port operator tests by their imports.
 
 It has `Tensor`, `context`, `nn.Cell`, elementwise and activation operators, `GradOperation` and
-`vmap`, and nothing else. Importing it gives tensors the method `asnumpy`.
+`vmap`, and nothing else. The tensors that it returns have the method `asnumpy`.
 """
 
 from __future__ import annotations
@@ -11,8 +11,8 @@ from typing import Any
 
 from paddleshim._core import tensor as _tensor
 from paddleshim._core.dtype import DataType as _DataType
-from paddleshim._core.public import method as _method
 from paddleshim.mindspore import context, nn, ops
+from paddleshim.mindspore._results import returned as _returned
 from paddleshim.mindspore.context import GRAPH_MODE, PYNATIVE_MODE, get_context, set_context
 from paddleshim.mindspore.ops.functional import vmap
 from paddleshim.static.input import InputSpec as _InputSpec
@@ -35,10 +35,6 @@ class Tensor(metaclass=_IsTensor):
     ) -> Any:
         if (input_data is None) == (shape is None):
             raise ValueError("Tensor takes either input_data or shape")
-        return _to_tensor(input_data, dtype) if shape is None else _InputSpec(shape, dtype)
-
-
-@_method
-def asnumpy(x: _tensor.Tensor) -> Any:
-    """A copy as an array."""
-    return x.numpy()
+        if shape is not None:
+            return _InputSpec(shape, dtype)
+        return _returned(_to_tensor(input_data, dtype))

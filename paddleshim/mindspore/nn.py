@@ -12,6 +12,7 @@ from paddleshim._ir.lifting import inside_transform
 from paddleshim._ir.program import Program
 from paddleshim._ir.recorder import in_dynamic_mode, recording
 from paddleshim.mindspore import context
+from paddleshim.mindspore._results import returned
 from paddleshim.static.executor import Executor
 from paddleshim.static.input import data
 
@@ -35,7 +36,7 @@ class Cell:
     def __call__(self, *inputs: Any) -> Any:
         outermost = in_dynamic_mode() and not inside_transform()
         if context.get_context("mode") != context.GRAPH_MODE or not outermost:
-            return self.construct(*inputs)
+            return returned(self.construct(*inputs))
         declared = inputs if self._declared is None else self._declared
         if len(declared) != len(inputs):
             raise ValueError(f"set_inputs declared {len(declared)} inputs, not {len(inputs)}")
@@ -45,10 +46,10 @@ class Cell:
         )
         if signature not in self.programs:
             self.programs[signature] = self._record(signature)
-        program, returned = self.programs[signature]
+        program, outputs = self.programs[signature]
         feed = {f"input{at}": x for at, x in enumerate(inputs) if isinstance(x, TensorBase)}
-        results = Executor().run(program, feed, nest.flatten(returned)[0], return_numpy=False)
-        return nest.refill(returned, [wrap(result._t) for result in results])
+        results = Executor().run(program, feed, nest.flatten(outputs)[0], return_numpy=False)
+        return nest.refill(outputs, [returned(wrap(result._t)) for result in results])
 
     def _record(self, signature: tuple[Any, ...]) -> tuple[Program, Any]:
         program = Program()

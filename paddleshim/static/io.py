@@ -22,9 +22,7 @@ from paddleshim._ir.program import Program, default_main_program
 from paddleshim._ir.scope import DenseTensor
 from paddleshim._ir.state import StateMismatchError, read_state, write_state
 from paddleshim._ir.variable import Variable
-
-#: Options of the savers that change nothing in what a model computes.
-_HINTS = ("clip_extra", "legacy_format", "separate_parameters")
+from paddleshim._unsupported import check_options
 
 
 def _program(program: Any) -> Program:
@@ -36,11 +34,6 @@ def _program(program: Any) -> Program:
 
 def _device(executor: Any) -> torch.device:
     return as_device(None if executor is None else executor.place)
-
-
-def _check_options(given: Iterable[str], known: Iterable[str]) -> None:
-    for name in set(given) - set(known):
-        raise ValueError(f"the argument {name!r} is not supported")
 
 
 def is_persistable(var: Variable) -> bool:
@@ -115,7 +108,7 @@ def _learning_rates(program: Program) -> dict[str, DenseTensor]:
 
 def save(program: Any, model_path: Any, protocol: int = 4, **configs: Any) -> None:
     """Write the parameters to `model_path.pdparams`, and all other state to `model_path.pdopt`."""
-    _check_options(configs, ["pickle_protocol"])
+    check_options("static.save", configs, "pickle_protocol")
     if not os.path.basename(model_path):
         raise AssertionError(f"model_path must end in a file name, but is {model_path!r}")
     program = _program(program)
@@ -237,7 +230,8 @@ def _variables(name: str, given: Any) -> list[Variable]:
 
 def normalize_program(program: Any, feed_vars: Any, fetch_vars: Any, **kwargs: Any) -> Program:
     """A copy for evaluation, with only what computes `fetch_vars` from `feed_vars`."""
-    _check_options((name for name, value in kwargs.items() if value), _HINTS)
+    given = [name for name, value in kwargs.items() if value]
+    check_options("saving a model", given, "", hints="clip_extra legacy_format separate_parameters")
     feeds, fetches = _variables("feed_vars", feed_vars), _variables("fetch_vars", fetch_vars)
     return model.for_inference(_program(program), feeds, fetches)
 
@@ -303,7 +297,7 @@ def load_inference_model(path_prefix: Any, executor: Any, **kwargs: Any) -> list
     `path_prefix` may also be a folder, with `model_filename=` and `params_filename=` in it. If it
     is None, those two are the contents of the files.
     """
-    _check_options(kwargs, ("model_filename", "params_filename"))
+    check_options("load_inference_model", kwargs, "model_filename params_filename")
     if path_prefix is None:
         if not isinstance(kwargs.get("model_filename"), bytes):
             raise ValueError("without path_prefix, model_filename must be the model's bytes")

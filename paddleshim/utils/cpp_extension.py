@@ -3,24 +3,15 @@
 import sys
 
 from paddleshim._core.namespace import alias_module
-from paddleshim._unsupported import Unsupported
+from paddleshim._unsupported import mark_unsupported
 
-
-def _refused(name: str) -> Unsupported:
-    return Unsupported(
-        f"paddle.utils.cpp_extension.{name}",
-        "C++ operators need Paddle's own runtime. Write the operator on torch tensors, "
-        "and wrap it with paddleshim.custom_op",
-    )
-
-
-BuildExtension = _refused("BuildExtension")
-CppExtension = _refused("CppExtension")
-CUDAExtension = _refused("CUDAExtension")
-get_build_directory = _refused("get_build_directory")
-load = _refused("load")
-load_op_meta_info_and_register_op = _refused("load_op_meta_info_and_register_op")
-setup = _refused("setup")
+mark_unsupported(
+    globals(),
+    """BuildExtension CppExtension CUDAExtension get_build_directory load setup
+    load_op_meta_info_and_register_op""",
+    "C++ operators need Paddle's own runtime. Write the operator on torch tensors, "
+    "and wrap it with paddleshim.custom_op",
+)
 
 __path__: list[str] = []
 alias_module(f"{__name__}.extension_utils", sys.modules[__name__])

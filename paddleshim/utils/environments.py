@@ -52,13 +52,6 @@ class EnvironmentVariable(Generic[T]):
         return f"Env({self.name}={self.get()!r})"
 
 
-class StringEnvironmentVariable(EnvironmentVariable[str]):
-    """Text."""
-
-    def _parse(self, text: str) -> str:
-        return text
-
-
 class BooleanEnvironmentVariable(EnvironmentVariable[bool]):
     """True or false."""
 
@@ -70,26 +63,6 @@ class BooleanEnvironmentVariable(EnvironmentVariable[bool]):
 
     def __bool__(self) -> bool:
         raise ValueError(f"call get() for the value of {self.name}")
-
-
-class IntegerEnvironmentVariable(EnvironmentVariable[int]):
-    """An integer. Other text counts as the default."""
-
-    def _parse(self, text: str) -> int:
-        try:
-            return int(text)
-        except ValueError:
-            return self.default
-
-
-class StringListEnvironmentVariable(EnvironmentVariable[list[str]]):
-    """Words between commas."""
-
-    def _parse(self, text: str) -> list[str]:
-        return text.split(",")
-
-    def _spell(self, value: list[str]) -> str:
-        return ",".join(value)
 
 
 class EnvironmentVariableGuard(Generic[T]):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+import paddleshim
 import paddleshim as paddle
 from paddleshim import mindspore
 from paddleshim.mindspore import Tensor, context, nn, ops
@@ -92,3 +93,8 @@ def test_through_paddle_under_vmap(evaluate, in_axes, out_axis):
 def test_through_paddle_with_unknown_sizes(static):
     x, dy = (paddle.static.data(name, [None] * 4, "float64") for name in ("x", "dy"))
     assert_allclose(static(paddle_gradient(x, dy), x=X, dy=DY), mish_gradient(X, DY))
+
+
+def test_only_its_own_results_have_asnumpy():
+    assert ops.Neg()(Tensor([1.0])).asnumpy() == [-1]
+    assert not hasattr(paddleshim.ones([1]), "asnumpy")

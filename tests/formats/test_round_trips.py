@@ -18,7 +18,7 @@ from paddleshim._core.spec import Spec
 from paddleshim._formats import program_desc
 from paddleshim._formats.program_desc import BlockDesc, OpDesc, VarDesc
 from paddleshim._formats.tensors import encode_tensors, read_tensors
-from paddleshim._ops.schema import NoSchemaError
+from paddleshim._unsupported import UnsupportedError
 
 DTYPES = "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64 complex64".split()  # noqa: SIM905
 PLAIN = [None, True, -(2**70), 1.5, 2j, "文本", b"\xff", {1}, range(3), np.float16(2), np.str_("")]
@@ -189,7 +189,7 @@ def test_a_sample_of_the_operator_tables(tmp_path, suffix):
             executor.run(startup)
             try:
                 static.save_inference_model(tmp_path / "model", inputs, outputs, executor)
-            except NoSchemaError:
+            except UnsupportedError:
                 continue
         written += 1
         expected = executor.run(program.clone(for_test=True), feed, outputs)

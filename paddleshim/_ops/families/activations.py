@@ -6,17 +6,10 @@ from typing import Any
 
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.node import Value
-from paddleshim._ops.builders import (
-    builds,
-    k,
-)
+from paddleshim._ops.builders import builds, k
 from paddleshim._ops.lowering import Lowering, decomposes, lowers
 from paddleshim._ops.schema import Attribute as A
-from paddleshim._ops.schema import (
-    define,
-    legacy_only,
-    pir_only,
-)
+from paddleshim._ops.schema import define, legacy_only, pir_only
 
 define("relu sigmoid tanh silu softsign logsigmoid tanh_shrink", "x")
 define("softmax log_softmax", "x", axis=-1)

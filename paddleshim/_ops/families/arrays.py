@@ -11,20 +11,11 @@ import torch
 
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.node import Value
-from paddleshim._ops.builders import (
-    as_dtype,
-    as_scalar,
-    builds,
-    k,
-    require,
-)
+from paddleshim._ops.builders import as_dtype, as_scalar, builds, k
 from paddleshim._ops.lowering import Lowering, decomposes, lowers
 from paddleshim._ops.schema import Attribute as A
-from paddleshim._ops.schema import (
-    define,
-    dtype_of,
-    hint,
-)
+from paddleshim._ops.schema import define, dtype_of, hint
+from paddleshim._unsupported import require
 
 # Paddle's operators change an array in place, and the kernels do not. The writers copy it first.
 

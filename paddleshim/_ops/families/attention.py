@@ -8,18 +8,10 @@ import torch
 
 from paddleshim._core.spec import UNKNOWN
 from paddleshim._core.tensor import TensorBase
-from paddleshim._ops.builders import (
-    as_dtype,
-    builds,
-    k,
-    require,
-    size_of,
-)
+from paddleshim._ops.builders import as_dtype, builds, k, size_of
 from paddleshim._ops.lowering import decomposes
-from paddleshim._ops.schema import (
-    define,
-    hint,
-)
+from paddleshim._ops.schema import define, hint
+from paddleshim._unsupported import require
 
 define(
     "flash_attn",

@@ -10,24 +10,11 @@ import torch
 
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.node import Value
-from paddleshim._ops.builders import (
-    builds,
-    k,
-    require,
-    run,
-    size_of,
-)
+from paddleshim._ops.builders import builds, k, run, size_of
 from paddleshim._ops.lowering import Lowering, decomposes, lowers
-from paddleshim._ops.schema import (
-    PLACE,
-    define,
-    dtype_of,
-    legacy_only,
-    longs,
-    operand,
-    pir_only,
-)
+from paddleshim._ops.schema import PLACE, define, dtype_of, legacy_only, longs, operand, pir_only
 from paddleshim._ops.schema import Attribute as A
+from paddleshim._unsupported import require
 
 _FLOAT32, _INT64 = dtype_of(torch.float32), dtype_of(torch.int64)
 _SHAPE = operand([], type="longs", tensor="ShapeTensor", tensors="ShapeTensorList")

@@ -4,16 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from paddleshim._ops.builders import (
-    builds,
-    few,
-    k,
-)
+from paddleshim._ops.builders import builds, few, k
 from paddleshim._ops.lowering import Lowering, lowers
 from paddleshim._ops.schema import Attribute as A
-from paddleshim._ops.schema import (
-    define,
-)
+from paddleshim._ops.schema import define
 
 
 def _floats(*default: float) -> A:

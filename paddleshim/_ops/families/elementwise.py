@@ -11,24 +11,11 @@ from paddleshim._core.dtype import differentiable
 from paddleshim._core.spec import UNKNOWN
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.node import Value
-from paddleshim._ops.builders import (
-    as_dtype,
-    builds,
-    few,
-    k,
-    require,
-    run,
-)
+from paddleshim._ops.builders import as_dtype, builds, few, k, run
 from paddleshim._ops.lowering import Lowering, decomposes, lowers
 from paddleshim._ops.schema import Attribute as A
-from paddleshim._ops.schema import (
-    define,
-    dtype_of,
-    hint,
-    legacy_only,
-    operand,
-    pir_only,
-)
+from paddleshim._ops.schema import define, dtype_of, hint, legacy_only, operand, pir_only
+from paddleshim._unsupported import require
 
 # One operand
 

@@ -9,20 +9,10 @@ import torch
 from paddleshim._core.spec import UNKNOWN
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.node import Value
-from paddleshim._ops.builders import (
-    as_dtype,
-    builds,
-    k,
-    run,
-    size_of,
-)
+from paddleshim._ops.builders import as_dtype, builds, k, run, size_of
 from paddleshim._ops.lowering import Lowering, decomposes, lowers
 from paddleshim._ops.schema import Attribute as A
-from paddleshim._ops.schema import (
-    define,
-    legacy_only,
-    operand,
-)
+from paddleshim._ops.schema import define, legacy_only, operand
 
 define("gather", "x index", axis=operand(0, tensor="Axis"), overwrite=legacy_only(False, hint=True))
 define("gather_nd index_sample", "x index")

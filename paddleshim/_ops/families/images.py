@@ -10,24 +10,12 @@ import torch
 from paddleshim._core.spec import UNKNOWN
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.node import Value
-from paddleshim._ops.builders import (
-    builds,
-    k,
-    layout,
-    require,
-    run,
-    size_of,
-)
+from paddleshim._ops.builders import builds, k, layout, run, size_of
 from paddleshim._ops.call import holds_values
 from paddleshim._ops.lowering import Lowering, lowers
 from paddleshim._ops.schema import Attribute as A
-from paddleshim._ops.schema import (
-    define,
-    hint,
-    legacy_only,
-    operand,
-    pir_only,
-)
+from paddleshim._ops.schema import define, hint, legacy_only, operand, pir_only
+from paddleshim._unsupported import require
 
 # Convolution
 

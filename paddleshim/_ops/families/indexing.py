@@ -11,24 +11,12 @@ import torch
 
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.node import Value
-from paddleshim._ops.builders import (
-    as_dtype,
-    as_scalar,
-    builds,
-    k,
-    require,
-    size_of,
-)
+from paddleshim._ops.builders import as_dtype, as_scalar, builds, k, size_of
 from paddleshim._ops.call import holds_values
 from paddleshim._ops.lowering import Lowering, decomposes, lowers
 from paddleshim._ops.schema import Attribute as A
-from paddleshim._ops.schema import (
-    define,
-    hint,
-    legacy_only,
-    longs,
-    operand,
-)
+from paddleshim._ops.schema import define, hint, legacy_only, longs, operand
+from paddleshim._unsupported import require
 
 _END = 2**31 - 1
 _WHOLE = slice(None)

@@ -9,26 +9,11 @@ import torch
 
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.node import Value
-from paddleshim._ops.builders import (
-    along,
-    as_dtype,
-    builds,
-    k,
-    layout,
-    require,
-    run,
-)
+from paddleshim._ops.builders import along, as_dtype, builds, k, layout, run
 from paddleshim._ops.lowering import Lowering, decomposes, lowers
 from paddleshim._ops.schema import Attribute as A
-from paddleshim._ops.schema import (
-    define,
-    dtype_of,
-    hint,
-    legacy_only,
-    long,
-    longs,
-    operand,
-)
+from paddleshim._ops.schema import define, dtype_of, hint, legacy_only, long, longs, operand
+from paddleshim._unsupported import require
 
 # Embeddings
 

@@ -7,23 +7,12 @@ from typing import Any
 
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.node import Value
-from paddleshim._ops.builders import (
-    builds,
-    k,
-    require,
-    size_of,
-)
+from paddleshim._ops.builders import builds, k, size_of
 from paddleshim._ops.families.shapes import as_matrix
 from paddleshim._ops.lowering import Lowering, decomposes, lowers, unwritten
 from paddleshim._ops.schema import Attribute as A
-from paddleshim._ops.schema import (
-    define,
-    hint,
-    legacy_only,
-    long,
-    longs,
-    operand,
-)
+from paddleshim._ops.schema import define, hint, legacy_only, long, longs, operand
+from paddleshim._unsupported import require
 
 # Products
 

@@ -7,19 +7,10 @@ from typing import Any
 
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.node import Value
-from paddleshim._ops.builders import (
-    builds,
-    k,
-    require,
-    run,
-)
+from paddleshim._ops.builders import builds, k, run
 from paddleshim._ops.lowering import Lowering, decomposes, lowers
-from paddleshim._ops.schema import (
-    define,
-    hint,
-    long,
-    pir_only,
-)
+from paddleshim._ops.schema import define, hint, long, pir_only
+from paddleshim._unsupported import require
 
 define(
     "cross_entropy_with_softmax:softmax_with_cross_entropy",

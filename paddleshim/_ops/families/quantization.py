@@ -5,21 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from paddleshim._core.tensor import Tensor, TensorBase
-from paddleshim._ops.builders import (
-    along,
-    as_dtype,
-    as_scalar,
-    builds,
-    k,
-    require,
-)
+from paddleshim._ops.builders import along, as_dtype, as_scalar, builds, k
 from paddleshim._ops.lowering import decomposes
 from paddleshim._ops.schema import Attribute as A
-from paddleshim._ops.schema import (
-    define,
-    hint,
-    legacy_only,
-)
+from paddleshim._ops.schema import define, hint, legacy_only
+from paddleshim._unsupported import require
 
 _BITS = {"bit_length": 8, "round_type": 1}
 _RUNNING = "in_accum? in_state?"

@@ -10,13 +10,7 @@ import torch
 from paddleshim._core.dtype import differentiable
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.node import Value
-from paddleshim._ops.builders import (
-    as_dtype,
-    builds,
-    k,
-    require,
-    run,
-)
+from paddleshim._ops.builders import as_dtype, builds, k, run
 from paddleshim._ops.lowering import Lowering, decomposes, lowers, unwritten
 from paddleshim._ops.schema import Attribute as A
 from paddleshim._ops.schema import (
@@ -29,6 +23,7 @@ from paddleshim._ops.schema import (
     operand,
     pir_only,
 )
+from paddleshim._unsupported import require
 
 # Reductions
 

@@ -9,19 +9,11 @@ import torch
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.node import Value
 from paddleshim._kernels.beam_search import _EXCLUDED as EXCLUDED
-from paddleshim._ops.builders import (
-    builds,
-    k,
-    require,
-    size_of,
-)
+from paddleshim._ops.builders import builds, k, size_of
 from paddleshim._ops.lowering import Lowering, decomposes, lowers
 from paddleshim._ops.schema import Attribute as A
-from paddleshim._ops.schema import (
-    define,
-    hint,
-    pir_only,
-)
+from paddleshim._ops.schema import define, hint, pir_only
+from paddleshim._unsupported import require
 
 define(
     "rnn",

@@ -8,27 +8,12 @@ import torch
 
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.node import Value
-from paddleshim._ops.builders import (
-    as_dtype,
-    builds,
-    few,
-    k,
-    require,
-    run,
-    size_of,
-)
+from paddleshim._ops.builders import as_dtype, builds, few, k, run, size_of
 from paddleshim._ops.call import holds_values
 from paddleshim._ops.lowering import Lowering, decomposes, lowers, unwritten
 from paddleshim._ops.schema import Attribute as A
-from paddleshim._ops.schema import (
-    define,
-    dtype_of,
-    legacy_only,
-    long,
-    longs,
-    operand,
-    pir_only,
-)
+from paddleshim._ops.schema import define, dtype_of, legacy_only, long, longs, operand, pir_only
+from paddleshim._unsupported import require
 
 _WITH_XSHAPE = "x -> out xshape:XShape~"
 _NEW_SHAPE = operand([], tensor="Shape", tensors="ShapeTensor")

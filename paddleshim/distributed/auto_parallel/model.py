@@ -10,6 +10,7 @@ import torch
 
 from paddleshim._core import errors
 from paddleshim._core.namespace import export
+from paddleshim._unsupported import require
 from paddleshim.nn.layer.layers import Layer
 
 #: The parts of a strategy. Those after `gradient_merge` only tune, or are refused if enabled.
@@ -61,10 +62,8 @@ class DistModel:
     ) -> None:
         sections = vars(strategy or Strategy())
         for name, advice in _ADVICE.items():
-            if sections[name].enable:
-                raise NotImplementedError(f"to_static does not implement strategy.{name}: {advice}")
-        if metrics is not None:
-            raise NotImplementedError("DistModel takes no metrics; compute them from its outputs")
+            require(not sections[name].enable, f"strategy.{name} in to_static", advice)
+        require(metrics is None, "the argument metrics", "compute them from the outputs")
         self._layer, self._loss, self._optimizer = layer, loss, optimizer
         merge = sections["gradient_merge"]
         self._steps, self._taken = merge.k_steps if merge.enable else 1, 0

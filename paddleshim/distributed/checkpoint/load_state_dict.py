@@ -17,10 +17,10 @@ from paddleshim._core.place import current_device
 from paddleshim._core.tensor import wrap
 from paddleshim._job.group import Group
 from paddleshim._job.sharded_weight import ShardedWeight
-from paddleshim._unsupported import Unsupported
+from paddleshim._unsupported import Unsupported, refuse_given
 from paddleshim.distributed.checkpoint import metadata
 from paddleshim.distributed.checkpoint.metadata import LocalTensorMetadata
-from paddleshim.distributed.checkpoint.utils import _block, _latest, _refuse, flatten_state_dict
+from paddleshim.distributed.checkpoint.utils import _block, _latest, flatten_state_dict
 from paddleshim.framework.io import load
 
 _load_state_dict = get_rank_to_read_files = Unsupported("Paddle's loader", "use load_state_dict")
@@ -91,7 +91,7 @@ def load_state_dict(
 
     Each process reads what it needs for itself, so the options about who reads are hints.
     """
-    _refuse(aoa_config=aoa_config, safetensors=safetensors)
+    refuse_given(aoa_config=aoa_config or None, safetensors=safetensors)
     (plan, read), pairs = _open(path, unique_id), []
     for key, item in flatten_state_dict(state_dict)[0].items():
         if key in plan.state_dict_metadata:
@@ -116,7 +116,9 @@ def load_merged_state_dict(
         if key.startswith(prefix or ""):
             dtype = as_torch(blocks[0].dtype)
             state[key] = wrap(torch.empty(_whole_shape(blocks), dtype=dtype, device=device))
-    load_state_dict(state, path, None, 0, unique_id, aoa_config=aoa_config, safetensors=safetensors)
+    load_state_dict(
+        state, path, None, 0, unique_id, aoa_config=aoa_config or None, safetensors=safetensors
+    )
     return {key[len(prefix) + 1 :] if prefix else key: item for key, item in state.items()}
 
 

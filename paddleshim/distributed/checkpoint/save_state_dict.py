@@ -16,9 +16,10 @@ from paddleshim._core import convert, errors
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.namespace import export
 from paddleshim._job.group import Group, _or_world, get_rank
+from paddleshim._unsupported import refuse_given
 from paddleshim.distributed.checkpoint import metadata
 from paddleshim.distributed.checkpoint.metadata import LocalTensorIndex, LocalTensorMetadata
-from paddleshim.distributed.checkpoint.utils import _block, _latest, _refuse, flatten_state_dict
+from paddleshim.distributed.checkpoint.utils import _block, _latest, flatten_state_dict
 from paddleshim.distributed.objects import all_gather_object
 from paddleshim.framework.io import save
 
@@ -54,7 +55,7 @@ def save_state_dict(
     With no `unique_id`, the folder's latest version is replaced once the new one is complete. The
     files are written before this returns, so `async_save` is a hint.
     """
-    _refuse(safetensors=safetensors, save_replicas=save_replicas)
+    refuse_given(safetensors=safetensors, save_replicas=save_replicas)
     group, folder, arrays, own = _or_world(process_group), Path(path), {}, []
     if coordinator_rank not in group.ranks:
         raise ValueError(f"coordinator_rank must be among {group.ranks}, not {coordinator_rank}")

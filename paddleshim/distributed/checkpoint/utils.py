@@ -49,9 +49,3 @@ def _block(key: str, item: Any) -> ShardedWeight:
 
 def _latest(folder: Path) -> int:
     return max((int(file.stem) for file in folder.glob("[0-9]*.metadata")), default=-1)
-
-
-def _refuse(**options: Any) -> None:
-    for name, value in options.items():
-        if value:
-            raise NotImplementedError(f"paddleshim's sharded checkpoints do not take {name}")

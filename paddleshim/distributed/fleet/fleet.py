@@ -10,10 +10,10 @@ from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim._job.environment import ParallelEnv
 from paddleshim._job.group import _choose_device, get_rank, get_world_size, init_parallel_env
 from paddleshim._job.hybrid import _not_set_up
-from paddleshim._unsupported import Unsupported
+from paddleshim._unsupported import NO_SERVER, Unsupported
 from paddleshim.distributed.collective import all_reduce
 from paddleshim.distributed.fleet.base.distributed_strategy import DistributedStrategy
-from paddleshim.distributed.fleet.base.role_maker import NO_SERVER, PaddleCloudRoleMaker
+from paddleshim.distributed.fleet.base.role_maker import PaddleCloudRoleMaker
 from paddleshim.distributed.fleet.base.topology import (
     CommunicateTopology,
     HybridCommunicateGroup,

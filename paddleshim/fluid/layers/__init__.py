@@ -7,7 +7,8 @@ import sys
 from paddleshim._core.namespace import alias_module as _alias_module
 from paddleshim._core.namespace import reexport
 from paddleshim._lazy import defer as _defer
-from paddleshim._unsupported import Unsupported as _Unsupported
+from paddleshim._unsupported import NO_LOD as _NO_LOD
+from paddleshim._unsupported import mark_unsupported as _mark
 from paddleshim.fluid._counter import autoincreased_step_counter
 from paddleshim.fluid.layers.activation import *
 from paddleshim.fluid.layers.arithmetic import *
@@ -66,7 +67,6 @@ from paddleshim.static.nn import (
     while_loop,
 )
 from paddleshim.static.nn.sequence_lod import *
-from paddleshim.static.nn.sequence_lod import LOD_ADVICE as _LOD_ADVICE
 from paddleshim.tensor import (
     abs,
     acos,
@@ -125,9 +125,7 @@ from paddleshim.vision.ops import yolo_loss as yolov3_loss
 _ON_LOD = """DynamicRNN IfElse beam_search beam_search_decode dynamic_gru dynamic_lstm dynamic_lstmp
 im2sequence lod_append lod_reset reorder_lod_tensor_by_rank bipartite_match box_clip
 collect_fpn_proposals detection_output multiclass_nms ssd_loss target_assign"""
-globals().update(
-    {name: _Unsupported(f"fluid.layers.{name}", _LOD_ADVICE) for name in _ON_LOD.split()}
-)
+_mark(globals(), _ON_LOD, _NO_LOD)
 
 # Paddle spread these names over many modules, which scripts import by name.
 for _name in (

@@ -9,10 +9,10 @@ from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._kernels import legacy_detection, shape
+from paddleshim._unsupported import NO_LOD
 from paddleshim.fluid.layers.creation import fill_constant
 from paddleshim.nn import functional as F
 from paddleshim.static.nn import deform_conv2d
-from paddleshim.static.nn.sequence_lod import LOD_ADVICE
 from paddleshim.tensor.arithmetic import clip
 from paddleshim.tensor.creation import arange
 from paddleshim.vision import ops
@@ -84,7 +84,7 @@ def _boxes_per_image(images: Any, boxes: Any, counts: Any) -> Any:
     if counts is not None:
         return counts
     if images.shape[0] != 1:
-        raise NotImplementedError(f"more than one image needs rois_num=: {LOD_ADVICE}")
+        raise NotImplementedError(f"more than one image needs rois_num=: {NO_LOD}")
     return fill_constant([1], "int32", shape.shape(boxes)[0])
 
 

@@ -9,7 +9,7 @@ from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._kernels import alignment, shape, transcripts
-from paddleshim.static.nn.sequence_lod import LOD_ADVICE
+from paddleshim._unsupported import NO_LOD
 from paddleshim.tensor import math
 from paddleshim.tensor.creation import arange
 from paddleshim.tensor.manipulation import concat
@@ -19,7 +19,7 @@ from paddleshim.tensor.search import argmax
 def _require(**lengths: Any) -> None:
     for name, given in lengths.items():
         if given is None:
-            raise NotImplementedError(f"{name}= must be given: {LOD_ADVICE}")
+            raise NotImplementedError(f"{name}= must be given: {NO_LOD}")
 
 
 def warpctc(

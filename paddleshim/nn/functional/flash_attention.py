@@ -11,6 +11,7 @@ from paddleshim._core.place import current_device
 from paddleshim._core.public import public
 from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels import attention
+from paddleshim._unsupported import refuse_given
 from paddleshim.tensor.manipulation import flatten, squeeze, transpose, unsqueeze
 
 _SWAP_HEADS_AND_LENGTH = [0, 2, 1, 3]
@@ -27,12 +28,6 @@ def _heads_first(*tensors: TensorBase) -> list[Any]:
             f"{heads} query heads cannot share {shared} key heads and {value.shape[2]} value heads"
         )
     return [transpose(tensor, _SWAP_HEADS_AND_LENGTH) for tensor in tensors]
-
-
-def _refuse(**options: Any) -> None:
-    for option, value in options.items():
-        if value is not None and value is not False:
-            raise NotImplementedError(f"{option} is not supported")
 
 
 def _flash_alignment(causal: bool) -> str | None:
@@ -88,7 +83,7 @@ def flash_attention(
     softmax_scale: float | None = None,
 ) -> Any:
     """The attention's result, and its weights if `return_softmax` or else None."""
-    _refuse(fixed_seed_offset=fixed_seed_offset)
+    refuse_given(fixed_seed_offset=fixed_seed_offset)
     options = None, dropout, not training, _flash_alignment(causal), softmax_scale, rng_name
     operands = _heads_first(query, key, value)
     if return_softmax:
@@ -142,7 +137,7 @@ def flash_attn_unpadded(
 
     They start at the offsets `cu_seqlens_*`. The `max_seqlen_*` are hints.
     """
-    _refuse(return_softmax=return_softmax, fixed_seed_offset=fixed_seed_offset)
+    refuse_given(return_softmax=return_softmax, fixed_seed_offset=fixed_seed_offset)
     options = dropout, not training, "end" if causal else None, scale, rng_name
     bounds = cu_seqlens_q, cu_seqlens_k
     return attention.flash_attn_unpadded(query, key, value, *bounds, *options), None
@@ -168,7 +163,7 @@ def flashmask_attention(
     block_mask: TensorBase | None = None,
 ) -> Any:
     """Attention in which each key is hidden from ranges of queries, or from all beyond a window."""
-    _refuse(
+    refuse_given(
         return_softmax_lse=return_softmax_lse,
         return_seed_offset=return_seed_offset,
         fixed_seed_offset=fixed_seed_offset,

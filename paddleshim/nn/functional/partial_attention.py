@@ -8,7 +8,8 @@ from typing import Any
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._kernels import partial_attention as kernels
-from paddleshim.nn.functional.flash_attention import _refuse, flash_attn_unpadded
+from paddleshim._unsupported import refuse_given
+from paddleshim.nn.functional.flash_attention import flash_attn_unpadded
 from paddleshim.tensor import argsort, flatten, index_select
 
 
@@ -71,7 +72,7 @@ def flash_attention_v3_varlen(
     Only the first `seqused_*` tokens of a sequence take part. A query sees `window_size` keys to
     its left and right, and scores are squashed below `softcap`. The last three are hints.
     """
-    _refuse(qv=qv)
+    refuse_given(qv=qv)
     scale = query.shape[-1] ** -0.5 if softmax_scale is None else softmax_scale
     reach = window_size[0], 0 if causal else window_size[1]
     spans = cu_seqlens_q, cu_seqlens_k, seqused_q, seqused_k

@@ -6,6 +6,7 @@ import copy
 from typing import TYPE_CHECKING, Any
 
 from paddleshim._core.namespace import export
+from paddleshim._unsupported import NO_SERVER, refuse
 
 #: Settings that tune Paddle's own engine and change no result, with their defaults.
 HINTS = {
@@ -66,35 +67,18 @@ _CONFIGS: dict[str, dict[str, Any]] = {
     },
 }
 
-#: Strategies that must stay off. The `NAME_configs` of each may be set, as they then do nothing,
+#: Strategies that must stay off, with advice. Their `NAME_configs` may be set and do nothing,
 #: except that `tensor_init_seed` seeds a model-parallel job.
-UNIMPLEMENTED = (
-    "a_sync",
-    "adaptive_localsgd",
-    "asp",
-    "auto",
-    "auto_search",
-    "dgc",
-    "elastic",
-    "fp16_allreduce",
-    "heter_ccl_mode",
-    "lamb",
-    "lars",
-    "localsgd",
-    "qat",
-    "sharding",
-    "sync_batch_norm",
-    "tensor_parallel",
-)
-
-_DEGREES = ("dp_degree", "mp_degree", "pp_degree", "sharding_degree")
-_ADVICE = {
-    "a_sync": "the parameter server is out of scope",
+UNIMPLEMENTED = {
+    **dict.fromkeys(("adaptive_localsgd", "asp", "auto", "auto_search", "dgc", "elastic"), ""),
+    **dict.fromkeys(("fp16_allreduce", "heter_ccl_mode", "lars", "localsgd", "qat"), ""),
+    "a_sync": NO_SERVER,
     "lamb": "use paddle.optimizer.Lamb",
     "sharding": "use hybrid_configs' sharding_degree in eager mode, or shard_optimizer",
     "sync_batch_norm": "use nn.SyncBatchNorm",
     "tensor_parallel": "use hybrid_configs' mp_degree in eager mode, or shard_tensor",
 }
+_DEGREES = ("dp_degree", "mp_degree", "pp_degree", "sharding_degree")
 
 
 class DistributedStrategy:
@@ -119,8 +103,7 @@ class DistributedStrategy:
         if name not in vars(self):
             raise TypeError(f"DistributedStrategy has no setting {name!r} in paddleshim")
         if name in UNIMPLEMENTED and value:
-            advice = f": {_ADVICE[name]}" if name in _ADVICE else ""
-            raise NotImplementedError(f"paddleshim does not implement strategy.{name}{advice}")
+            refuse(f"strategy.{name}", UNIMPLEMENTED[name])
         if name in _CONFIGS and (unknown := value.keys() - _CONFIGS[name].keys()):
             raise AssertionError(f"{name} has no key {unknown.pop()!r}, only {[*_CONFIGS[name]]}")
         if name.endswith("_configs"):
@@ -128,7 +111,7 @@ class DistributedStrategy:
         if name == "hybrid_configs":
             for key, degree in value.items():
                 if key.endswith("_degree") and key not in _DEGREES and degree not in (1, -1):
-                    raise NotImplementedError(f"paddleshim does not implement {key}={degree}")
+                    refuse(f"{key}={degree}")
         vars(self)[name] = value
 
     def __repr__(self) -> str:

@@ -6,8 +6,7 @@ from typing import Any
 
 from paddleshim._core.namespace import export
 from paddleshim._job.environment import ParallelEnv
-
-NO_SERVER = "the parameter server is out of scope; train with is_collective=True"
+from paddleshim._unsupported import NO_SERVER, refuse
 
 
 class Role:
@@ -24,7 +23,7 @@ class PaddleCloudRoleMaker:
 
     def __init__(self, is_collective: bool = False, **kwargs: Any) -> None:
         if not is_collective:
-            raise NotImplementedError(NO_SERVER)
+            refuse("a role that is not collective", NO_SERVER)
 
     def _worker_index(self) -> int:
         return ParallelEnv().rank
@@ -38,7 +37,7 @@ class UserDefinedRoleMaker(PaddleCloudRoleMaker):
 
     def __init__(self, is_collective: bool = False, init_gloo: bool = False, **kwargs: Any) -> None:
         if kwargs.get("server_endpoints") or kwargs.get("role", Role.WORKER) != Role.WORKER:
-            raise NotImplementedError(NO_SERVER)
+            refuse("a role that is not collective", NO_SERVER)
         super().__init__(is_collective)
         actual = self._worker_index(), self._worker_num()
         count = kwargs.get("worker_num") or len(kwargs.get("worker_endpoints") or ()) or actual[1]

@@ -71,13 +71,6 @@ class Quantizer(NamedTuple):
         return saturate_to_int8(x, gain, away, self.min_bound, self.max_bound)
 
 
-def refuse(**options: Any) -> None:
-    """Refuse each option that is given."""
-    for option, value in options.items():
-        if value is not None:
-            raise NotImplementedError(f"paddleshim does not implement {option}")
-
-
 def in_one_process(ring_id: int) -> None:
     """Refuse a fused layer that is split among processes."""
     if ring_id != -1:

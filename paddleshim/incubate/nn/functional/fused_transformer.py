@@ -9,6 +9,7 @@ from typing import Any
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._kernels import attention, decoding
+from paddleshim._unsupported import refuse_given
 from paddleshim.incubate.nn.functional import _steps
 from paddleshim.incubate.nn.functional.dense import fused_linear
 from paddleshim.incubate.nn.functional.norm import (
@@ -176,7 +177,7 @@ def fused_multi_transformer(
     which goes there or at `seq_lens`. If there are caches, they are returned too.
     """
     _steps.in_one_process(ring_id)
-    _steps.refuse(beam_offset=beam_offset)
+    refuse_given(beam_offset=beam_offset)
     check_choice("norm_type", norm_type, ("layernorm", "rmsnorm"))
     if time_step is not None and (cache_kvs is None or x.shape[1] not in (1, -1)):
         raise ValueError("with time_step there must be cache_kvs, and one token of each sequence")

@@ -6,7 +6,8 @@ from typing import Any
 
 from paddleshim._core.namespace import export
 from paddleshim._kernels import decoding
-from paddleshim.incubate.nn.functional._steps import Quantizer, dequantized, plus, refuse
+from paddleshim._unsupported import refuse_given
+from paddleshim.incubate.nn.functional._steps import Quantizer, dequantized, plus
 from paddleshim.tensor import stack
 
 
@@ -57,7 +58,7 @@ def masked_multihead_attention(
 
     The step is `sequence_lengths`, or the last that `src_mask` has. `seq_len` is a hint.
     """
-    refuse(cum_offsets=cum_offsets, beam_cache_offset=beam_cache_offset)
+    refuse_given(cum_offsets=cum_offsets, beam_cache_offset=beam_cache_offset)
     if cache_kv is None or cache_kv.ndim != 5:
         raise ValueError("cache_kv must be given, as [2, batch, heads, room, size]")
     x = dequantized(x.flatten(1), qkv_out_scale, compute_dtype)

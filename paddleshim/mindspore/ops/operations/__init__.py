@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
 from paddleshim import tensor as _tensor
+from paddleshim.mindspore._results import returned as _returned
 from paddleshim.nn import functional as _functional
 
 
 def _operator(function: Callable[..., Any], **fixed: Any) -> type:
     class Operator:
         __doc__ = function.__doc__
-        __call__ = staticmethod(functools.partial(function, **fixed))
+
+        def __call__(self, *operands: Any) -> Any:
+            return _returned(function(*operands, **fixed))
 
     return Operator
 

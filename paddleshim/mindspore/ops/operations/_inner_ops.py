@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from paddleshim._core.kernel import kernel
+from paddleshim.mindspore._results import returned
 
 
 @kernel(infer=lambda x: x.with_shape([None] * x.ndim))
@@ -19,4 +20,4 @@ class GpuConvertToDynamicShape:
     """The identity, after which every size is unknown in graph mode. It works on any device."""
 
     def __call__(self, x: Any) -> Any:
-        return forget_shape(x)
+        return returned(forget_shape(x))
