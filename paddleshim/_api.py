@@ -2,7 +2,6 @@
 
 from math import e, inf, nan, pi
 
-from paddleshim._core.dtype import DataType as dtype
 from paddleshim._core.dtype import get_default_dtype, set_default_dtype
 from paddleshim._core.namespace import reexport
 from paddleshim._core.place import CPUPlace, CUDAPinnedPlace, CUDAPlace, XPUPlace
@@ -33,6 +32,7 @@ from paddleshim.framework import (
     save,
     set_flags,
 )
+from paddleshim.framework.dtype import *
 from paddleshim.framework.flags import disable_signal_handler
 from paddleshim.framework.parameter import LazyGuard, create_parameter
 from paddleshim.reader import batch
@@ -43,26 +43,7 @@ from paddleshim.utils.dlpack import from_dlpack, to_dlpack
 newaxis = None
 set_default_device = set_device
 
-bool = dtype.BOOL
-uint8 = dtype.UINT8
-int8 = dtype.INT8
-uint16 = dtype.UINT16
-uint32 = dtype.UINT32
-uint64 = dtype.UINT64
-int16 = short = dtype.INT16
-int32 = int = dtype.INT32
-int64 = long = dtype.INT64
-float16 = half = dtype.FLOAT16
-bfloat16 = dtype.BFLOAT16
-float32 = float = dtype.FLOAT32
-float64 = double = dtype.FLOAT64
-complex64 = cfloat = dtype.COMPLEX64
-complex128 = cdouble = dtype.COMPLEX128
-float8_e4m3fn = dtype.FLOAT8_E4M3FN
-float8_e5m2 = dtype.FLOAT8_E5M2
-pstring = dtype.PSTRING
-raw = dtype.UNDEFINED
 
-Tensor.create_parameter = create_parameter  # type: ignore[attr-defined]
+Tensor.create_parameter = create_parameter  # type: ignore[assignment]
 
 reexport(globals())

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias, Union
 
 import numpy as np
+import torch
 
 from paddleshim._core.dtype import DataType, VarType
 from paddleshim._core.place import Place
@@ -27,6 +28,6 @@ PaddingLike: TypeAlias = str | IntsLike | Sequence[Sequence[int]]
 #: The size of each axis. Where a size may be unknown, that is None or -1.
 ShapeLike: TypeAlias = Sequence[IntLike | None] | np.ndarray | Tensor
 #: `paddle.float32`, `"float32"` or `np.float32`. None asks for the default, where there is one.
-DTypeLike: TypeAlias = DataType | VarType | str | np.dtype | type | None
+DTypeLike: TypeAlias = DataType | VarType | str | np.dtype | torch.dtype | type | None
 #: `paddle.CUDAPlace(0)` or `"gpu:0"`. None is the current device.
 PlaceLike: TypeAlias = Place | str | None

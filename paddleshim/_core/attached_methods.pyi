@@ -468,7 +468,7 @@ class AttachedMethods(TensorBase):
     def scatter_nd_add(self, index: TensorLike, updates: TensorLike, name: str | None = None) -> Tensor: 'Add to the slices at the coordinates along the last axis of `index`.'
     def scatter_reduce(self, dim: _int, index, src, reduce: str, *, include_self: _bool = True) -> TensorLike: 'A copy with `src` combined into it along `dim`: by sum, prod, mean, amax or amin.'
     def select_scatter(self, values, axis: _int, index: _int, name: str | None = None) -> Any: 'A copy of `x` with `values` at one index along `axis`.'
-    def set_(self, source: Tensor | None = None, shape: IntsLike | None = None, stride: IntsLike | None = None, offset: _int = 0, name: str | None = None) -> Tensor: 'Become a view of the memory of `source`, from `offset` bytes into it; or become empty.'
+    def set_(self, source: Tensor | None = None, shape: Sequence[_int] | None = None, stride: Sequence[_int] | None = None, offset: _int = 0, name: str | None = None) -> Tensor: 'Become a view of the memory of `source`, from `offset` bytes into it; or become empty.'
     def set_string_list(self, strings: list[str]) -> Any: "Refused: only Paddle's retired tokenizer operator reads strings from a tensor."
     def set_tensor(self, value) -> None: 'Take the shape, the dtype and a copy of the elements of a tensor, or of its contents.'
     def set_vocab(self, vocab: dict[str, _int]) -> None: 'Carry a vocabulary, for `get_map_tensor`.'
@@ -493,7 +493,7 @@ class AttachedMethods(TensorBase):
     def sort(self, axis: _int = -1, descending: _bool = False, stable: _bool = False, name: str | None = None) -> TensorLike: 'The values in order along `axis`.'
     def sparse_dim(self) -> Any: 'The number of sparse axes.'
     def split(self, num_or_sections, axis=0, name: str | None = None) -> Any: "Copies of so many equal parts, or of parts with these sizes, one of which may be -1.\n\nIt takes none of torch's keywords: there a number is the size of each part, not their count."
-    def split_with_sizes(self, split_sizes: IntsLike, dim: _int = 0) -> Sequence[TensorLike]: 'Views of parts with these sizes.'
+    def split_with_sizes(self, split_sizes: Sequence[_int], dim: _int = 0) -> list[Any]: 'Views of parts with these sizes.'
     def sqrt(self, name: str | None = None, *, out: TensorLike = None) -> Tensor: 'The square root.'
     def sqrt_(self, name: str | None = None) -> Tensor: '`sqrt`, in place.'
     def square(self, name: str | None = None) -> Tensor: '`x * x`.'

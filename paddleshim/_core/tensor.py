@@ -119,7 +119,13 @@ class TensorBase:
         raise NotImplementedError
 
 
-class Tensor(TensorBase):
+if TYPE_CHECKING:  # a generated stub shows editors the methods that `paddleshim.tensor` attaches
+    from paddleshim._core.attached_methods import AttachedMethods
+else:
+    AttachedMethods = TensorBase
+
+
+class Tensor(AttachedMethods):
     """A tensor in eager mode. It wraps one `torch.Tensor`."""
 
     __slots__ = ("__dict__", "__weakref__", "_t")

@@ -97,7 +97,7 @@ def graph_khop_sampler(
     numbers of `input_nodes`, and perhaps the edges' ids.
     """
     starts = input_nodes.flatten()
-    frontiers = [unique_consecutive(starts)]
+    frontiers: list[Any] = [unique_consecutive(starts)]
     hops: list[Any] = []
     for size in sample_sizes:
         if hops:

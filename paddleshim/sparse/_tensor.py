@@ -207,7 +207,7 @@ class SparseTensor(Tensor):
         pattern = replace(self._pattern, indices=function(self._pattern.indices))
         return SparseTensor(pattern, function(self._values))
 
-    def clone(self) -> SparseTensor:
+    def clone(self, name: str | None = None) -> SparseTensor:
         return self._mapped(assign)
 
     def cpu(self) -> SparseTensor:
@@ -216,7 +216,7 @@ class SparseTensor(Tensor):
     def cuda(self, device_id: int | None = None, blocking: bool = True) -> SparseTensor:
         return self._mapped(lambda part: part.cuda(device_id, blocking)[:])
 
-    def copy_(self, other: Any, blocking: bool = True) -> SparseTensor:
+    def copy_(self, other: Any, blocking: bool = True, *, non_blocking: bool = False) -> Any:
         """Take a copy of the entries of a sparse tensor of the same layout."""
         sparse(other)._layout("copy_", self._pattern.csr)
         twin = other.detach()._mapped(lambda part: part.to(self.place, copy=True))

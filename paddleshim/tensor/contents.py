@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import math
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 import torch
@@ -126,8 +126,8 @@ def reconstruct_from_(x: Tensor, other: Tensor) -> None:
 def set_(
     x: Tensor,
     source: Tensor | None = None,
-    shape: IntsLike | None = None,
-    stride: IntsLike | None = None,
+    shape: Sequence[int] | None = None,
+    stride: Sequence[int] | None = None,
     offset: int = 0,
     name: str | None = None,
 ) -> Tensor:

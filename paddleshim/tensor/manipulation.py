@@ -279,7 +279,7 @@ def chunk(x: Any, chunks: int, axis: Any = 0, name: str | None = None) -> Sequen
 
 
 @method
-def split_with_sizes(x: TensorLike, split_sizes: IntsLike, dim: int = 0) -> Sequence[TensorLike]:
+def split_with_sizes(x: TensorLike, split_sizes: Sequence[int], dim: int = 0) -> list[Any]:
     """Views of parts with these sizes."""
     size = x.shape[positive_axis(dim, x.ndim)]
     if min(split_sizes) < 0 or size not in (UNKNOWN, sum(split_sizes)):

@@ -159,7 +159,7 @@ def get_strides(x: Tensor) -> list[int]:
     return list(x._t.stride())
 
 
-Tensor.strides = property(get_strides)  # type: ignore[attr-defined]
+Tensor.strides = property(get_strides)
 
 
 @_property

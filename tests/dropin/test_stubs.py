@@ -40,6 +40,8 @@ def test_the_shipped_stubs_are_fresh(package_root, tmp_path):
         ("paddle.tanh_", "x name"),
         ("paddle.linalg.det", "x"),
         ("F.cross_entropy", "input label weight"),
+        ("paddle.Tensor.sum", "self axis dtype"),
+        ("F.relu(x).sum", "axis dtype"),
         ("paddle.nn.Linear", "in_features out_features"),
         ("paddle.Model", "network"),
     ],

@@ -80,7 +80,7 @@ def fused_dropout_add(
 
 def batched_gemm(
     lhs: Any, rhs: Any, batch_sizes: Sequence[int], trans_lhs: bool = False, trans_rhs: bool = False
-) -> Sequence[TensorLike]:
+) -> TensorLike:
     """Each run of rows times its own matrix; or with `trans_lhs`, times its run of `rhs`."""
     runs = split(lhs, list(batch_sizes))
     others = split(rhs, list(batch_sizes)) if trans_lhs else rhs.unbind()
