@@ -43,8 +43,8 @@ def where(condition: torch.Tensor, x: Operand, y: Operand) -> torch.Tensor:
     _check_mask(condition)
     if isinstance(x, torch.Tensor) and isinstance(y, torch.Tensor):
         if x.dtype is not y.dtype:
-            specs = (Spec(tuple(t.shape), t.dtype) for t in (x, y))
-            dtype = promotion.promoted("where", *specs, widens=True)
+            left, right = (Spec(tuple(t.shape), t.dtype) for t in (x, y))
+            dtype = promotion.promoted("where", left, right, widens=True)
             x, y = x.to(dtype), y.to(dtype)
     elif isinstance(x, float) or isinstance(y, float):  # it counts as a tensor of the default dtype
         dtype = default_dtype()

@@ -161,7 +161,7 @@ LEGACY_SCHEMAS: dict[str, Schema] = {}
 KERNEL_SCHEMAS: dict[str, Schema] = {}
 
 
-def define(names: str, slots: str, /, legacy_call: str = "", **attributes: Any) -> None:
+def define(names: str, slots: str, legacy_call: str = "", /, **attributes: Any) -> None:
     """Add a schema for each of `names`, which are `pir_name` or `pir_name:legacy_type`.
 
     `slots` is `inputs -> outputs`, with `out` as the usual output. A slot is `name` or

@@ -12,7 +12,7 @@ import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 
@@ -40,10 +40,11 @@ class Axes:
 
 
 Rule = Callable[[Any], "Axes | None"]
+R = TypeVar("R", bound=Rule)
 RULES: dict[str, Rule] = {"whole": lambda call: None}
 
 
-def _rule(rule: Rule) -> Rule:
+def _rule(rule: R) -> R:
     RULES[rule.__name__.removeprefix("_")] = rule
     return rule
 
