@@ -97,6 +97,7 @@ _connections = itertools.count()
 
 
 def _or_world(group: Group | None) -> Group:
+    """`group`, or for None the group of all processes."""
     return Group(range(ParallelEnv().world_size)) if group is None else group
 
 

@@ -16,6 +16,7 @@ def _not_set_up() -> AttributeError:
 
 
 def _or_model_group(group: Group | None) -> Group:
+    """`group`, or for None the processes among which this one's model is split."""
     return current_layout().get_model_parallel_group() if group is None else group
 
 

@@ -1,7 +1,8 @@
 """Differentiable communication among processes that compute one loss together.
 
-A tensor is replicated (the same everywhere), split along an axis, or partial (a term of a sum).
-A step turns one form into another, and another step takes the gradient back.
+The processes hold a tensor in one of three forms: replicated (each has all of it), split (each has
+a slice along one axis) or partial (each has one term of its sum). A `Step` changes the form.
+`exchange` pairs the step of the forward pass with the one that its gradient takes.
 """
 
 from __future__ import annotations
@@ -25,14 +26,14 @@ def copy(x: torch.Tensor, axis: int = 0, group: Group | None = None) -> torch.Te
 
 
 def add(x: torch.Tensor, axis: int, group: Group) -> torch.Tensor:
-    """From partial to replicated."""
+    """Sum the processes' terms: from partial to replicated."""
     total = copy(x)
     group._call(dist.all_reduce, total)
     return total
 
 
 def join(x: torch.Tensor, axis: int, group: Group) -> torch.Tensor:
-    """From split to replicated."""
+    """Concatenate the processes' slices: from split to replicated."""
     x = x.contiguous()
     parts = [torch.empty_like(x) for _ in group.ranks]
     group._call(dist.all_gather, parts, x)
@@ -40,7 +41,7 @@ def join(x: torch.Tensor, axis: int, group: Group) -> torch.Tensor:
 
 
 def split(x: torch.Tensor, axis: int, group: Group) -> torch.Tensor:
-    """From replicated to split."""
+    """Keep this process's slice: from replicated to split."""
     size, rest = divmod(x.shape[axis], group.nranks)
     if rest:
         raise ValueError(f"axis {axis} cannot be split evenly among {group.nranks} processes")
@@ -48,7 +49,7 @@ def split(x: torch.Tensor, axis: int, group: Group) -> torch.Tensor:
 
 
 def add_and_split(x: torch.Tensor, axis: int, group: Group) -> torch.Tensor:
-    """From partial to split."""
+    """Keep this process's slice of the sum: from partial to split."""
     return split(add(x, axis, group), axis, group)
 
 

@@ -100,7 +100,7 @@ def positional(
     return decorate
 
 
-class Lift:
+class AsImage:
     """Paddle has no operators for sequences: a sequence goes through as an image one pixel high.
 
     For images and volumes, every method leaves its argument as it is.
@@ -111,12 +111,12 @@ class Lift:
         self.axis = None if dims > 1 else 1 if last else 2
         self.data_format = FORMATS[max(dims, 2)][last]
 
-    def up(self, x: Any, axis: int | None = None) -> Any:
+    def to_image(self, x: Any, axis: int | None = None) -> Any:
         return x if self.axis is None else unsqueeze(x, axis or self.axis)
 
-    def down(self, y: Any) -> Any:
+    def from_image(self, y: Any) -> Any:
         return y if self.axis is None else squeeze(y, self.axis)
 
     def axes(self, values: list[Any], neutral: int = 1) -> list[Any]:
-        """An attribute with one value an axis, or two."""
+        """A per-axis attribute, such as strides, with `neutral` put in for the added axis."""
         return values if self.axis is None else [neutral] * len(values) + values

@@ -12,7 +12,7 @@ from paddleshim._kernels.windows import along, channels_first, in_format
 
 
 def _total(x: torch.Tensor) -> torch.Tensor:
-    """Each process has a loss of its own, so the gradients add up too."""
+    """The sum over all processes. Each has a loss of its own, so the gradients are summed too."""
     return _Exchange.apply(x, add, add, 0, _or_world(None))
 
 

@@ -1,4 +1,4 @@
-"""One reverse pass that can be differentiated again, the same in both modes."""
+"""Vector-Jacobian and Jacobian-vector products that can be differentiated again, in either mode."""
 
 from __future__ import annotations
 

@@ -15,7 +15,7 @@ from paddleshim._kernels import conv as kernels
 from paddleshim._kernels import spatial as _spatial
 
 
-class _Convolution(_spatial.Lift):
+class _Convolution(_spatial.AsImage):
     """The checked attributes of one call."""
 
     def __init__(
@@ -32,12 +32,12 @@ class _Convolution(_spatial.Lift):
     def operands(self, x: TensorLike, weight: TensorLike) -> Any:
         _spatial.check_image(x, self.dims)
         _spatial.check_image(weight, self.dims, name="weight")
-        return self.up(x), self.up(weight, 2)
+        return self.to_image(x), self.to_image(weight, 2)
 
     def forward(self, x: TensorLike, weight: TensorLike, bias: TensorLike) -> Any:
         convolve = kernels.conv3d if self.dims == 3 else kernels.conv2d
         window = self.strides, self.paddings, self.algorithm, self.dilations
-        return self.down(
+        return self.from_image(
             convolve(*self.operands(x, weight), bias, *window, self.groups, self.data_format)
         )
 
@@ -52,7 +52,7 @@ class _Convolution(_spatial.Lift):
         convolve = kernels.conv3d_transpose if self.dims == 3 else kernels.conv2d_transpose
         window = self.strides, self.paddings, extra, output_size, self.algorithm
         operands = self.operands(x, weight)
-        return self.down(
+        return self.from_image(
             convolve(*operands, bias, *window, self.groups, self.dilations, self.data_format)
         )
 

@@ -16,7 +16,7 @@ from paddleshim._kernels.elementwise import scale
 _INDICES = {"return_indices": "return_mask"}
 
 
-class _Pooling(_spatial.Lift):
+class _Pooling(_spatial.AsImage):
     """The input and the checked attributes of one call."""
 
     def __init__(
@@ -42,7 +42,7 @@ class _Pooling(_spatial.Lift):
             window = _spatial.per_axis(kernel_size, dims, "kernel_size")
             strides = window if stride is None else _spatial.per_axis(stride, dims, "stride")
         self.x, self.dims, self.ceil_mode, self.adaptive = (
-            self.up(x),
+            self.to_image(x),
             dims,
             bool(ceil_mode),
             adaptive,
@@ -52,7 +52,7 @@ class _Pooling(_spatial.Lift):
     def _pool(self, kind: str, exclusive: bool) -> Any:
         pool = kernels.pool3d if self.dims == 3 else kernels.pool2d
         options = self.ceil_mode, exclusive, self.data_format, kind, False, self.adaptive
-        return self.down(pool(self.x, *self.window, *options, self.algorithm))
+        return self.from_image(pool(self.x, *self.window, *options, self.algorithm))
 
     def average(self, exclusive: bool = True, divisor: float | None = None) -> Any:
         y = self._pool("avg", bool(exclusive))
@@ -69,13 +69,13 @@ class _Pooling(_spatial.Lift):
             raise ValueError("return_mask needs a data_format with the channels first")
         pool = kernels.max_pool3d_with_index if self.dims == 3 else kernels.max_pool2d_with_index
         y, mask = pool(self.x, *self.window, False, self.adaptive, self.ceil_mode, self.algorithm)
-        return self.down(y), self.down(mask)
+        return self.from_image(y), self.from_image(mask)
 
     def norm(self, p: float) -> Any:
         if p == 0:
             raise ValueError("norm_type cannot be 0")
         options = self.ceil_mode, self.data_format, self.algorithm, float(p)
-        return self.down(kernels.lp_pool2d(self.x, *self.window, *options))
+        return self.from_image(kernels.lp_pool2d(self.x, *self.window, *options))
 
     def undo(self, indices: Any, output_size: Any) -> Any:
         check_choice("data_format", self.data_format, ("NCHW", "NCDHW"))
@@ -87,7 +87,7 @@ class _Pooling(_spatial.Lift):
             spatial = output_size[2:] if whole else output_size
             output_size = self.axes(_spatial.sizes(spatial, self.dims, "output_size"))
         unpool = kernels.unpool3d if self.dims == 3 else kernels.unpool
-        return self.down(unpool(self.x, self.up(indices), *self.window, output_size))
+        return self.from_image(unpool(self.x, self.to_image(indices), *self.window, output_size))
 
 
 def _lp_pool(

@@ -1,4 +1,4 @@
-"""What quantising layers share."""
+"""The base classes of quantising layers."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def statistic(layer: Layer, name: str, value: float, shape: Sequence[int], dtype
 
 
 class Scaled(Layer):
-    """Has a `_scale`. With `reduce_type="max"` processes take the largest of theirs."""
+    """A layer with a `_scale`. With `reduce_type="max"`, all processes use the largest one."""
 
     _reduce_type: str | None = None
 
@@ -34,7 +34,7 @@ class Scaled(Layer):
 
 
 class MovingScale(Scaled):
-    """In training, its scale follows the largest magnitudes that it is shown."""
+    """A layer whose scale is a moving average of the largest magnitude of its training inputs."""
 
     def _declare(self, prefix: str, rate: float, dtype: Any, scale: float, count: float) -> None:
         self._moving_rate = rate
@@ -54,7 +54,7 @@ class Reweighted(Layer):
 
     def _take_over(self, layer: Layer) -> None:
         self.weight, self.bias = layer.weight, layer.bias
-        vars(self)["_shell"] = _holding(layer, None, None)  # out of the tree, so that it is unseen
+        vars(self)["_shell"] = _holding(layer, None, None)  # not registered as a sublayer
 
     def _run(self, x: Any, weight: Any, *more: Any) -> Any:
         return _holding(self._shell, weight, self.bias).forward(x, *more)
