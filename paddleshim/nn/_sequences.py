@@ -8,7 +8,6 @@ from typing import Any
 from paddleshim._core import nest
 from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels.creation import full
-from paddleshim.framework.control_flow import while_loop
 from paddleshim.tensor.array import array_write, tensor_array_to_tensor
 
 
@@ -22,6 +21,8 @@ def scan_while(
 
     Returns the outputs stacked along `axis`, and the last carry. `time` has the shape [1].
     """
+    from paddleshim.framework.control_flow import while_loop  # few need it
+
     start = full([1], 0, "int64")
     first, carry = step(start, carry)
     arrays = [array_write(leaf, start) for leaf in nest.flatten(first)[0]]

@@ -21,7 +21,6 @@ from paddleshim._formats import layer_state as _state
 from paddleshim._ir.program import default_main_program
 from paddleshim._ir.recorder import in_declarative_mode as in_declarative_mode
 from paddleshim._ir.recorder import in_dynamic_mode
-from paddleshim._job.sharded_weight import build_sharded_state_dict
 from paddleshim.framework.parameter import make_parameter
 from paddleshim.nn.layer._tree import LayerTree
 
@@ -285,6 +284,8 @@ class Layer(LayerTree):
 
     def sharded_state_dict(self, structured_name_prefix: str = "") -> dict[str, Any]:
         """The state dict, with each tensor's place in the whole that processes share."""
+        from paddleshim._job.sharded_weight import build_sharded_state_dict  # few need it
+
         own = self.state_dict(include_sublayers=False)
         state = dict(build_sharded_state_dict(own, None, structured_name_prefix))
         for name, layer in self._sub_layers.items():

@@ -13,7 +13,6 @@ from paddleshim._core.public import public
 from paddleshim._job.environment import ParallelEnv
 from paddleshim._kernels import norm as kernels
 from paddleshim._kernels import spatial as _spatial
-from paddleshim._kernels.sync_norm import sync_batch_norm
 from paddleshim.framework.param_attr import ParamAttr, ParamAttrLike
 from paddleshim.nn import functional
 from paddleshim.nn.functional import norm as F
@@ -204,6 +203,8 @@ class SyncBatchNorm(_BatchNormBase):
     def forward(self, x: TensorLike) -> TensorLike:
         if not self.training or self._use_global_stats or ParallelEnv().world_size == 1:
             return super().forward(x)
+        from paddleshim._kernels.sync_norm import sync_batch_norm  # few need it
+
         state = self._mean, self._variance, self.weight, self.bias
         return sync_batch_norm(x, *state, self._momentum, self._epsilon, self._data_format)
 
