@@ -21,6 +21,10 @@ from paddleshim._kernels import torch_private
 from paddleshim._kernels.higher_order import transformed
 from paddleshim._runtime import compiling
 
+#: An older Dynamo reads the class of a thread-local, and so would ignore `auto_cast`, unless the
+#: traced code has assigned the thread's own values again.
+_SEES_THREAD_LOCALS = torch.__version__ >= "2.13"
+
 
 def _trial(graph: Callable[..., Any], inputs: Sequence[Any]) -> list[torch.Tensor]:
     """What a graph does with copies of its inputs: their new values, its results, its gradients."""
@@ -62,7 +66,9 @@ class _Checked:
         return self._run(*inputs)
 
 
-def _call(function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+def _call(overrides: dict[str, Any], function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+    for name, value in overrides.items():
+        setattr(mode, name, value)
     return function(*args, **kwargs)
 
 
@@ -110,7 +116,8 @@ class Compiler:
             self._traced[settings] = torch.compile(
                 own, backend=_Checked, fullgraph=True, dynamic=False
             )
-        return self._traced[settings](*call)
+        overrides = {} if _SEES_THREAD_LOCALS else dict(vars(mode))
+        return self._traced[settings](overrides, *call)
 
     def _watch_backward(self, _: Any) -> None:
         if torch.is_grad_enabled():

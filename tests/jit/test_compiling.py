@@ -93,6 +93,20 @@ def test_mixed_precision_is_followed(graphs, monkeypatch):
     assert len(graphs) == 2
 
 
+def test_mixed_precision_within_the_function_is_followed(graphs, monkeypatch):
+    monkeypatch.setattr(_policy, "accelerated", lambda: True)
+
+    def product(x):
+        with paddle.amp.auto_cast(dtype="bfloat16"):
+            return paddle.matmul(x, x)
+
+    function, x = compiled(product), paddle.ones([2, 2])
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # it may run uncompiled, but not in float32
+        assert [function(x).dtype for _ in range(3)] == [paddle.bfloat16] * 3
+    assert paddle.matmul(x, x).dtype == paddle.float32
+
+
 @pytest.mark.parametrize(
     ("options", "setting", "expected"),
     [({}, "", 0), ({}, "1", 1), ({"backend": None}, "", 0), ({"backend": "CINN"}, "0", 0)],

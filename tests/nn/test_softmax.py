@@ -70,6 +70,20 @@ def test_compiled_code(monkeypatch):
         np.testing.assert_allclose(x.grad, GRADIENT, atol=1e-5)
 
 
+@pytest.mark.skipif(not shutil.which("g++"), reason="needs a C++ compiler")
+@pytest.mark.filterwarnings("error:.* runs uncompiled")
+def test_compiled_programs(monkeypatch, static):
+    monkeypatch.setenv(compiling.SWITCH, "1")
+    x = paddle.static.data("x", [1, 4])
+    x.stop_gradient = False
+    result = both(x)
+    fetches = [result, *paddle.static.gradients(result.sum(), x)]
+    for _ in range(3):
+        logs, gradient = static(fetches, x=np.float32(LOGITS))
+        np.testing.assert_allclose(logs, LOGS, rtol=1e-6)
+        np.testing.assert_allclose(gradient, GRADIENT, atol=1e-5)
+
+
 def test_exported_code(tmp_path):
     runtime = pytest.importorskip("onnxruntime")
     net = nn.Sequential(nn.LogSoftmax())
