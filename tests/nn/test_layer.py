@@ -103,3 +103,11 @@ def test_containers():
     assert named["y"] is named[-1] is named.y
     assert list(nn.LayerDict({"k": nn.Linear(1, 1)}).state_dict()) == ["k.weight", "k.bias"]
     assert list(nn.ParameterList([nn.Parameter(paddle.ones([1]))]).state_dict()) == ["0"]
+
+
+def test_a_layer_pickled_with_a_plain_training_flag_keeps_its_mode():
+    state = {**vars(nn.Dropout()), "training": False}
+    del state["_in_training"]
+    layer = nn.Dropout.__new__(nn.Dropout)
+    layer.__setstate__(state)
+    assert not layer.training

@@ -71,7 +71,7 @@ class Layer(LayerTree):
         super().__init__()
         name = name_scope or _convert_camel_to_snake(type(self).__name__)
         vars(self).update(
-            training=True,
+            _in_training=True,
             _full_name=unique_name.generate(name),
             _dtype=dtype,
             _forward_pre_hooks=OrderedDict(),
@@ -178,15 +178,21 @@ class Layer(LayerTree):
     @property
     def training(self) -> bool:
         """Whether it is in training mode. A thread that traces it has a flag of its own."""
-        traced, shared = mode.layer_modes, self.__dict__["training"]
+        traced, shared = mode.layer_modes, self._in_training
         return shared if traced is None else traced.get(id(self), shared)
 
     @training.setter
     def training(self, training: bool) -> None:
-        if mode.layer_modes is None or "training" not in vars(self):
-            vars(self)["training"] = training
+        if mode.layer_modes is None or "_in_training" not in vars(self):
+            # Torch 2.11 cannot trace a property that is stored under its own name.
+            vars(self)["_in_training"] = training
         else:
             mode.layer_modes[id(self)] = training
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "training" in state:  # as version 0.1 pickled it
+            vars(self)["_in_training"] = vars(self).pop("training")
 
     def train(self, mode: bool = True) -> Any:
         """Put this layer and those below it in training mode."""
