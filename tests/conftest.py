@@ -11,7 +11,9 @@ import torch
 
 import paddleshim as paddle
 from paddleshim._core import unique_name, versions
+from paddleshim._ir import editor
 
+editor.VERIFIES = True
 torch.set_num_threads(1)
 torch.backends.cudnn.allow_tf32 = False  # so that a GPU's results can be compared with the CPU's
 

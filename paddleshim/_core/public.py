@@ -177,3 +177,13 @@ def method(function: F) -> F:
     """Attach a function to Tensor and Variable under its own name, without exporting it."""
     setattr(TensorBase, function.__name__, function)
     return function
+
+
+def method_of(owner: type, name: str = "") -> Callable[[F], F]:
+    """Attach a function to a class of a lower layer, which cannot import what it needs."""
+
+    def attach(function: F) -> F:
+        setattr(owner, name or function.__name__, function)
+        return function
+
+    return attach

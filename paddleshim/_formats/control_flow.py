@@ -13,6 +13,7 @@ from typing import Any
 from paddleshim._core.kernel import share_data
 from paddleshim._core.spec import Spec, common_shape
 from paddleshim._ir import control
+from paddleshim._ir.editor import Editor
 from paddleshim._ir.node import Value
 from paddleshim._ir.variable import Variable
 from paddleshim._ops.builders import k
@@ -67,7 +68,7 @@ def repeat(
         pairs = [(value, loop.rebound[value.variable]) for value in entry]
         if not sum(_widen(value, last.spec) for value, last in pairs):
             break
-        del loop.block.program.blocks[loop.block.idx :]
+        Editor(loop.block).discard()
     for value, last in pairs:
         _reconcile([value, last], last.spec)
     control.record_loop(carried[0], loop)

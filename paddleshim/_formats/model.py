@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, cast
+from typing import Any
 
 import torch
 
@@ -14,17 +14,15 @@ from paddleshim._core.dtype import differentiable
 from paddleshim._core.mode import mode
 from paddleshim._core.parameter import ParameterBase
 from paddleshim._core.spec import Spec
-from paddleshim._ir.block import Block
+from paddleshim._ir.editor import editing
 from paddleshim._ir.node import Node, Region, Value
 from paddleshim._ir.program import Program
 from paddleshim._ir.recorder import recording
 from paddleshim._ir.variable import Variable
+from paddleshim._kernels.programs import SWITCH, WHILE_LOOP
 from paddleshim._ops.builders import k
 from paddleshim._ops.lowering import Implied, Lowering, lower
-from paddleshim._runtime.plan import Plan
 from paddleshim._unsupported import UnsupportedError
-
-_CONTROL_FLOW = ("switch", "while_loop")
 
 
 def is_parameter(variable: Variable) -> bool:
@@ -48,43 +46,35 @@ def for_inference(
         if variable.name not in block.vars:
             raise ValueError(f"{variable.name} is not in the forward part of the program")
     fed = {block.vars[variable.name] for variable in feeds}
-    for variable in fed:
-        if not variable.is_data:  # the program is cut here
-            variable.value.node, variable.versions = None, [variable.value]
-    needed = {block.vars[variable.name].value for variable in fetches}
-    kept: list[Node] = []
-    for node in reversed(block.nodes):
-        if any(result in needed and result.node is node for result in node.results):
-            kept.append(node)
-            needed.update(node.operands, node.results)
-    block.nodes = kept[::-1]
-    for variable in list(block.vars.values()):
+    wanted = {block.vars[variable.name] for variable in fetches}
+    with editing(block) as edit:
+        for variable in fed:
+            if not variable.is_data:
+                edit.make_input(variable)
+        edit.eliminate_dead_code([variable.value for variable in wanted], lambda _: False)
+        edit.forget_unused_inputs(but={*fed, *wanted})
+    for variable in block.vars.values():
         first = variable.versions[0]
-        if first in needed and first.node is None and not (variable.is_state or variable in fed):
+        is_read = first.users or (variable in wanted and variable.value is first)
+        if is_read and first.node is None and not (variable.is_state or variable in fed):
             raise ValueError(f"fetch_vars need {variable.name}, which is not among feed_vars")
-        variable.versions = [v for v in variable.versions if v in needed or v is first]
-        variable.value = variable.versions[-1]
-        if needed.isdisjoint(variable.versions) and variable not in fed:
-            block.forget(variable)
     pruned.feed_names, pruned.fetch_names = ([v.name for v in given] for given in (feeds, fetches))
     pruned.touch()
     return pruned
 
 
-def lower_all(program: Program, kept: Sequence[Value] = ()) -> dict[Region, list[Lowering | Node]]:
+def lower_all(program: Program) -> dict[Region, list[Lowering | Node]]:
     """Each block as Paddle's operators, or an error that names each node that has none.
 
     Branches and loops are left as nodes. Assertions are left out.
     """
-    top = program.global_block()
-    plan = Plan(top, [*kept, *(top.vars[name].value for name in program.fetch_names)])
-    for nodes in plan.steps.values():
-        nodes[:] = [node for node in nodes if node.kernel.name != "assertion"]
     steps: dict[Region, list[Lowering | Node]] = {
         block: [
-            n if n.kernel.name in _CONTROL_FLOW else lower(cast(Block, block), n) for n in nodes
+            node if node.kernel in (SWITCH, WHILE_LOOP) else lower(block, node)
+            for node in block.nodes
+            if node.kernel.name != "assertion"
         ]
-        for block, nodes in plan.steps.items()
+        for block in program.blocks
     }
     lowerings = list(leaves(list(steps.values()), Lowering))
     refused = {found.node.kernel.name: found for found in lowerings if found.obstacle is not None}

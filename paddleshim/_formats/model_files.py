@@ -168,13 +168,10 @@ def records(variables: Sequence[Variable]) -> Content:
 def encode_whole(program: Program) -> bytes:
     """A program as it is, with its inputs fed, and whatever nothing reads fetched."""
     block = program.global_block()
-    read = {value for node in block.nodes for value in node.operands}
     feeds = [variable for variable in block.vars.values() if variable.is_data]
-    ends = [
-        v for v in block.vars.values() if v.value.node and not v.is_state and v.value not in read
-    ]
+    ends = [v for v in block.vars.values() if v.value.node and not (v.is_state or v.value.users)]
     writer = legacy_writer if program.legacy else pir_writer
-    model.lower_all(program, [v.value for v in block.vars.values()])  # refuses a training step
+    model.lower_all(program)  # refuses a training step
     model.require_fixed_state(program)
     return writer.encode_program(model.for_inference(program, feeds, ends, for_test=False))
 

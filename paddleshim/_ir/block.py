@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +14,6 @@ from paddleshim._ir.variable import Parameter, Variable
 
 if TYPE_CHECKING:
     from paddleshim._ir.program import Program
-    from paddleshim._ops.views import Operation
 
 _PARAMETER_OPTIONS = (
     "trainable",
@@ -30,6 +29,12 @@ _PARAMETER_OPTIONS = (
 class Block(Region):
     """A sequence of nodes, and the variables that they define."""
 
+    if TYPE_CHECKING:  # `_ops.methods` attaches what speaks of Paddle's operators
+        ops: list[Any]
+        num_ops: Callable[[], int]
+        append_op: Callable[..., Any]
+        to_string: Callable[..., str]
+
     def __init__(self, program: Program, parent: Block | None = None, loop: bool = False) -> None:
         super().__init__()
         self.program = program
@@ -44,7 +49,52 @@ class Block(Region):
         self.hints: dict[Node, dict[str, Any]] = {}
         #: The variables that `create_var` made with no shape, and that nothing has written yet.
         self.shapeless: set[Variable] = set()
+        #: New nodes are recorded before this one, or at the end if it is None.
+        self.cursor: Node | None = None
+        # The nodes are a ring of links through None, so that an edit takes constant time.
+        self._next: dict[Node | None, Node | None] = {None: None}
+        self._previous: dict[Node | None, Node | None] = {None: None}
         program.blocks.append(self)
+
+    @property
+    def nodes(self) -> tuple[Node, ...]:
+        if not self._nodes:
+            self._nodes = tuple(self.nodes_after(None))
+        return self._nodes
+
+    def nodes_after(self, node: Node | None) -> Iterator[Node]:
+        """The nodes that follow `node`, or all of them for None."""
+        while (node := self._next[node]) is not None:
+            yield node
+
+    @property
+    def latest(self) -> Node | None:
+        """The node that the next one to be recorded will follow."""
+        return self._previous[self.cursor]
+
+    def __contains__(self, node: Node) -> bool:
+        return node in self._next
+
+    def _link(self, node: Node, before: Node | None) -> None:
+        previous = self._previous[before]
+        self._next[previous], self._next[node] = node, before
+        self._previous[before], self._previous[node] = node, previous
+        for operand in node.operands:
+            operand.users[node] = None
+        for result in node.results:
+            result.node = node
+        self._nodes = ()
+        self.program.touch()
+
+    def _unlink(self, node: Node) -> Node | None:
+        """Take a node out, and return the one that followed it."""
+        previous, following = self._previous.pop(node), self._next.pop(node)
+        self._next[previous], self._previous[following] = following, previous
+        for operand in node.operands:
+            operand.users.pop(node, None)
+        self._nodes = ()
+        self.program.touch()
+        return following
 
     @property
     def parent_idx(self) -> int:
@@ -100,43 +150,6 @@ class Block(Region):
     def iter_parameters(self) -> Iterator[Parameter]:
         """The parameters declared here."""
         return iter(self.all_parameters())
-
-    # Paddle's operators, by name. They are built on blocks, so they are imported late.
-
-    @property
-    def ops(self) -> list[Operation]:
-        """The operators that the nodes show as."""
-        from paddleshim._ops.views import operations
-
-        return operations(self)
-
-    def num_ops(self) -> int:
-        """The length of `ops`."""
-        return len(self.ops)
-
-    def to_string(self, throw_on_error: bool = False, with_details: bool = False) -> str:
-        """The block as text. The arguments are hints."""
-        from paddleshim._ops.text import block_text
-
-        return block_text(self)
-
-    __str__ = to_string
-
-    def append_op(
-        self,
-        type: str,
-        inputs: Mapping[str, Any] | None = None,
-        outputs: Mapping[str, Any] | None = None,
-        attrs: Mapping[str, Any] | None = None,
-        stop_gradient: bool = False,
-    ) -> Operation | None:
-        """Record an operator, given by its legacy type, slots and attributes.
-
-        If its outputs are eager tensors, it runs at once instead.
-        """
-        from paddleshim._ops.append import append_op
-
-        return append_op(self, type, inputs or {}, outputs or {}, attrs or {}, stop_gradient)
 
     def create_var(
         self,

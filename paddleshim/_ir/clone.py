@@ -8,36 +8,33 @@ from typing import Any
 
 from paddleshim._core.arguments import map_tree
 from paddleshim._core.nest import listed
+from paddleshim._core.public import method_of
 from paddleshim._ir.block import Block
+from paddleshim._ir.editor import Editor, editing
 from paddleshim._ir.node import Node, Role, Value
 from paddleshim._ir.program import Program
 from paddleshim._ir.variable import Variable
-from paddleshim._runtime.plan import Plan
 
 #: The kernel attributes that tell training from evaluation, with their values for evaluation.
 EVALUATION = {"is_test": True, "training": False}
 
 
-def evaluate(node: Node) -> None:
-    """Make a node behave as in evaluation."""
-    for name in EVALUATION.keys() & node.kernel.signature.parameters.keys():
-        node[name] = EVALUATION[name]
+@method_of(Program)
+def set_is_test_attr(program: Program) -> None:
+    """Make dropout and batch normalisation behave as in evaluation."""
+    for edit in map(Editor, program.blocks):
+        for node in edit.nodes():
+            if switches := EVALUATION.keys() & node.kernel.signature.parameters.keys():
+                edit.set(node, **{name: EVALUATION[name] for name in switches})
 
 
 class _Copier:
-    def __init__(self, source: Program, for_test: bool, kept: set[Node] | None = None) -> None:
-        #: `kept` are the top-level nodes to copy, if not all.
-        self.for_test, self.kept = for_test, kept
-        self.target = Program()
-        self.target.legacy, self.target.random_seed = source.legacy, source.random_seed
-        self.target.readers, self.target.runner = source.readers, source.runner
-        self.target.feed_names, self.target.fetch_names = (
-            source.feed_names[:],
-            source.fetch_names[:],
-        )
-        self.blocks = {source.global_block(): self.target.global_block()}
+    """Copies the nodes and variables of one program to the end of a block of another."""
+
+    def __init__(self, source: Program, into: Block) -> None:
+        self.source, self.target = source, into.program
+        self.blocks = {source.global_block(): into}
         self.values: dict[Value, Value] = {}
-        self.dropped: set[Value] = set()
 
     def value(self, value: Value) -> Value:
         if value not in self.values:
@@ -60,11 +57,7 @@ class _Copier:
         twin = self.blocks[block]
         twin.arguments, twin.captured = self.tree((block.arguments, block.captured))
         for node in block.nodes:
-            # A gradient that a forward node needs, as in a PDE's residual, is part of the model.
-            if self.kept is not None and block.parent is None and node not in self.kept:
-                self.dropped.update(node.results)
-            else:
-                twin.nodes.append(self.node(node))
+            Editor(twin).insert(self.node(node))
         twin.yields = self.tree(block.yields)
         return twin
 
@@ -76,14 +69,10 @@ class _Copier:
             written=self.tree(node.written),
         )
         twin.cuts = frozenset(self.value(cut) for cut in node.cuts if cut.block in self.blocks)
-        for result in twin.results:
-            result.node = twin
-        if self.for_test:
-            evaluate(twin)
         return twin
 
     def variable(self, variable: Variable) -> None:
-        kept = [v for v in variable.versions if v.block in self.blocks and v not in self.dropped]
+        kept = [v for v in variable.versions if v.block in self.blocks]
         if not kept:
             return
         twin = copy.copy(variable)
@@ -97,48 +86,51 @@ class _Copier:
         if twin.captured is not None:
             self.target._captured[id(twin.captured)] = twin
 
-    def run(self, source: Program) -> Program:
-        self.block(source.global_block())
-        for variable in dict.fromkeys([*source.list_vars(), *(v.variable for v in self.values)]):
-            self.variable(variable)
-        return self.target
+    def variables(self) -> list[Variable]:
+        return list(dict.fromkeys([*self.source.list_vars(), *(v.variable for v in self.values)]))
+
+
+@method_of(Program)
+def clone(program: Program, for_test: bool = False) -> Program:
+    """A copy that shares state by name.
+
+    With `for_test` it leaves out gradients and updates, and dropout and batch normalisation
+    behave as in evaluation.
+    """
+    twin = Program()
+    twin.legacy, twin.random_seed = program.legacy, program.random_seed
+    twin.readers, twin.strategy = program.readers, program.strategy
+    twin.feed_names, twin.fetch_names = program.feed_names[:], program.fetch_names[:]
+    with editing(twin.global_block()) as edit:
+        copier = _Copier(program, edit.block)
+        copier.block(program.global_block())
+        for variable in copier.variables():
+            copier.variable(variable)
+        if for_test:
+            # A gradient that a forward node needs, as in a PDE's residual, is part of the model.
+            edit.eliminate_dead_code([], _forward_nodes(edit.block).__contains__, narrow=False)
+            set_is_test_attr(twin)
+    return twin
 
 
 def _forward_nodes(block: Block) -> set[Node]:
-    """The forward nodes that no update precedes in the flow of data, and all that they need."""
+    """The forward nodes that no update precedes in the flow of data."""
     updated: set[Value] = set()
     for node in block.nodes:
         if node.role is Role.OPTIMIZE or not updated.isdisjoint(node.operands):
             updated.update(node.results)
-    kept: set[Node] = set()
-    needed: set[Value] = set()
-    for node in reversed(block.nodes):
-        if updated.isdisjoint(node.results) and (
-            node.role is Role.FORWARD or not needed.isdisjoint(node.results)
-        ):
-            kept.add(node)
-            needed.update(node.operands)
-    return kept
+    return {n for n in block.nodes if n.role is Role.FORWARD and updated.isdisjoint(n.results)}
 
 
-def clone(program: Program, for_test: bool) -> Program:
-    """See `Program.clone`."""
-    kept = _forward_nodes(program.global_block()) if for_test else None
-    return _Copier(program, for_test, kept).run(program)
-
-
+@method_of(Program, "_prune")
 def prune(program: Program, targets: Any) -> Program:
-    """See `Program._prune`. Variables are found by name, so they may be those of a clone."""
-    block = program.global_block()
+    """A copy with only what these variables, or names, need. They may be those of a clone."""
     names = [target if isinstance(target, str) else target.name for target in listed(targets)]
-    plan = Plan(block, [block.var(name).value for name in names])
-    kept = {node for node in block.nodes if not plan.needed.isdisjoint(node.results)}
-    copier = _Copier(program, False, kept)
-    copier.dropped = {
-        v for variable in block.vars.values() for v in variable.versions
-    } - plan.needed
-    copier.dropped -= {result for node in kept for result in node.results}
-    pruned = copier.run(program)
+    pruned = clone(program)
+    with editing(pruned.global_block()) as edit:
+        wanted = [edit.block.var(name) for name in names]
+        edit.eliminate_dead_code([variable.value for variable in wanted], lambda _: False)
+        edit.forget_unused_inputs(but=set(wanted))
     pruned.feed_names = [name for name in pruned.feed_names if pruned.find(name) is not None]
     pruned.fetch_names = names if program.fetch_names else []
     return pruned
@@ -169,13 +161,13 @@ class IrMapping:
         return len(self._pairs)
 
 
-def append_copy(source: Program, mapping: IrMapping, block: Block) -> None:
-    """See `Program.copy_to_block`. Feeds and state that both programs name are shared."""
+@method_of(Program)
+def copy_to_block(source: Program, mapping: IrMapping, block: Block) -> None:
+    """Append a copy to another program. Feeds and state that both programs name are shared."""
     target = block.program
     if block.parent is not None or target is source:
         raise NotImplementedError("a program is copied to the top level of another program only")
-    copier = _Copier(source, for_test=False)
-    copier.target, copier.blocks = target, {source.global_block(): block}
+    copier = _Copier(source, block)
     shared = {}
     for variable in source.list_vars():
         named = block.vars.get(variable.name) if variable.is_state or variable.is_data else None
@@ -183,7 +175,7 @@ def append_copy(source: Program, mapping: IrMapping, block: Block) -> None:
         if twin is not None and variable.versions[0].node is None:
             shared[variable], copier.values[variable.versions[0]] = twin, twin.value
     copier.block(source.global_block())
-    for variable in dict.fromkeys([*source.list_vars(), *(v.variable for v in copier.values)]):
+    for variable in copier.variables():
         if variable in shared:
             for value in variable.versions[1:]:
                 shared[variable].rebind(copier.value(value))
@@ -194,4 +186,3 @@ def append_copy(source: Program, mapping: IrMapping, block: Block) -> None:
                 block.vars[taken.name].name = target.fresh_name("copy")
                 block.declare(taken)
         mapping.add(variable, copier.value(variable.value).variable)
-    target.touch()

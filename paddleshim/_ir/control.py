@@ -1,8 +1,7 @@
 """Branches and loops.
 
 A sub-block runs as a function. It takes the outer values that it reads, and yields its results and
-the new value of each outer variable that it rebinds. Both kernels are ordinary Python, so torch's
-tape differentiates through them.
+the new value of each outer variable that it rebinds.
 """
 
 from __future__ import annotations
@@ -13,8 +12,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from paddleshim._core.arguments import Int, Tree
-from paddleshim._core.kernel import KERNELS, Kernel, kernel
+from paddleshim._core.arguments import Tree
+from paddleshim._core.kernel import Kernel
 from paddleshim._core.spec import Spec, common_shape
 from paddleshim._core.tensor import TensorBase, describe
 from paddleshim._ir.block import Block
@@ -22,22 +21,7 @@ from paddleshim._ir.node import Value
 from paddleshim._ir.program import defaults
 from paddleshim._ir.recorder import append, value_of, variables
 from paddleshim._ir.variable import Variable
-
-# A block may yield what it was given, and a kernel may not.
-_views = KERNELS["share_data"].function
-
-
-@kernel(name="switch", shards="itself")
-def _switch(index: Int, branches: list[Any], captured: Tree) -> list[Any]:
-    return _views(branches[index](*captured))
-
-
-@kernel(name="while_loop", shards="itself")
-def _while_loop(body: Any, carried: Tree, captured: Tree) -> list[Any]:
-    """The first carried value is the condition."""
-    while carried[0]:
-        carried = body(*carried, *captured)
-    return _views(carried)
+from paddleshim._kernels.programs import SWITCH, WHILE_LOOP, as_views
 
 
 class Body:
@@ -111,7 +95,7 @@ def record_switch(index: TensorBase, branches: Sequence[Body]) -> list[Variable]
     names = [*(f"result {at} of the branches" for at in range(count)), *(v.name for v in rebound)]
     paths = zip(*([value.spec for value in block.yields] for block in blocks), strict=True)
     specs = [_joined(name, specs) for name, specs in zip(names, paths, strict=True)]
-    node = append(KERNELS["switch"], [value_of(index), blocks, captured], specs)
+    node = append(SWITCH, [value_of(index), blocks, captured], specs)
     _adopt(rebound, node.returns[count:])
     return variables(node.returns[:count])
 
@@ -129,16 +113,16 @@ def record_loop(condition: Variable, loop: Body) -> None:
     captured = [value for value in _captured([block]) if value not in entry]
     block.arguments, block.captured = carried, captured
     specs = [_joined(v.name, [v.value.spec, loop.rebound[v].spec]) for v in rebound]
-    _adopt(rebound, append(KERNELS["while_loop"], [block, carried, captured], specs).returns)
+    _adopt(rebound, append(WHILE_LOOP, [block, carried, captured], specs).returns)
 
 
 def _transformed(transform: Any, body: Any, inputs: Tree, captured: Tree) -> list[Any]:
-    return _views(list(transform(lambda *arguments: body(*arguments, *captured), inputs)))
+    return as_views(list(transform(lambda *arguments: body(*arguments, *captured), inputs)))
 
 
 @functools.cache
 def _transform_kernel(name: str) -> Kernel:
-    return Kernel(name, _transformed, inspect.signature(_transformed))
+    return Kernel(name, _transformed, inspect.signature(_transformed), shards="itself")
 
 
 def record_transform(

@@ -6,55 +6,20 @@ computed. So nothing is replayed, dropout keeps its mask, and gradients nest and
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
 
-import torch
-
-from paddleshim._core.arguments import Tensors, Tree, leaves
+from paddleshim._core.arguments import leaves
 from paddleshim._core.dtype import differentiable
-from paddleshim._core.kernel import KERNELS, kernel
+from paddleshim._core.kernel import KERNELS
+from paddleshim._core.public import method_of
 from paddleshim._core.tensor import TensorBase, describe
 from paddleshim._ir.block import Block
+from paddleshim._ir.editor import Editor
 from paddleshim._ir.node import Node, Role, Value
 from paddleshim._ir.program import Program, defaults
 from paddleshim._ir.recorder import append, value_of
 from paddleshim._ir.variable import Variable
-
-
-@kernel(name="grad", shards="itself")
-def _grad(
-    outputs: Tensors,
-    inputs: Tree,
-    seeds: Tree,
-    retain_graph: bool = True,
-    create_graph: bool = True,
-) -> list[Any]:
-    """The gradient for each input: a list of the successive values of one variable.
-
-    The executor sets the last two arguments from what follows in the program.
-    """
-    live = [(y, seed) for y, seed in zip(outputs, seeds, strict=True) if y.requires_grad]
-    flat = [x for versions in inputs for v in versions for x in (v if type(v) is list else (v,))]
-    found: Iterable[torch.Tensor | None] = [None] * len(flat)
-    if live and flat:
-        ys = [y for y, _ in live]
-        seeds = [torch.ones_like(y) if seed is None else seed.to(y.dtype) for y, seed in live]
-        found = torch.autograd.grad(ys, flat, seeds, retain_graph, create_graph, allow_unused=True)
-    remaining = iter(found)
-    return [_total(versions, remaining) for versions in inputs]
-
-
-def _total(versions: list[Any], gradients: Iterator[torch.Tensor | None]) -> Any:
-    if isinstance(versions[0], list):  # a tensor array
-        return [_total([item], gradients) for item in versions[0]]
-    terms = [term for _ in versions if (term := next(gradients)) is not None]
-    return sum(terms[1:], terms[0]) if terms else torch.zeros_like(versions[0])
-
-
-GRAD = KERNELS["grad"]
-#: With those that only move elements: the kernels whose gradient is the same at every point.
-_LINEAR = frozenset({"add", "subtract", "add_n", "neg", "scale", "sum", "mean", "share_data"})
+from paddleshim._kernels.programs import GRAD
 
 
 def reach(outputs: Iterable[Value], cuts: frozenset[Value]) -> set[Value]:
@@ -78,7 +43,7 @@ def reach(outputs: Iterable[Value], cuts: frozenset[Value]) -> set[Value]:
 
 def _is_linear(node: Node) -> bool:
     scales = node.kernel.name == "multiply" and len(node.operands) == 1
-    return scales or node.kernel.moves or node.kernel.name in _LINEAR
+    return scales or node.kernel.moves or node.kernel.linear
 
 
 def _read_by_gradient(gradient: Node) -> list[Value]:
@@ -109,7 +74,7 @@ def _coefficients(gradient: Node) -> list[Value]:
 def _root(output: Value) -> Value:
     """Where a gradient of `output` starts. In Paddle it passes a final cast to integers."""
     node = output.node
-    is_cast = node is not None and node.kernel.function is KERNELS["cast"].function
+    is_cast = node is not None and node.kernel is KERNELS["cast"]
     return node["x"] if node and is_cast and not differentiable(output.spec.dtype) else output
 
 
@@ -122,13 +87,18 @@ def _versions(variable: Variable, reached: set[Value]) -> list[Value]:
     return versions[max(first, 0) :]
 
 
-def _add_input(node: Node, home: Block, variable: Variable, versions: list[Value]) -> Variable:
-    value = Value(versions[0].spec.bare(), home, node, follows_gradient=True)
-    name = variable.grad_name
-    result = Variable(value, home.program.fresh_name(name) if name in home.vars else name)
-    node["inputs"].append(versions)
-    node.returns.append(value)
-    return result
+def add_inputs(
+    gradient: Node, home: Block, inputs: Mapping[Variable, list[Value]]
+) -> dict[Variable, Variable]:
+    """Have a gradient node also differentiate by these values of these variables."""
+    edit, found = Editor(home), {}
+    for variable, versions in inputs.items():
+        name = variable.grad_name
+        name = home.program.fresh_name(name) if name in home.vars else name
+        found[variable] = edit.new_value(versions[0].spec.bare(), name, True).variable
+    edit.set(gradient, inputs=[*gradient["inputs"], *inputs.values()])
+    edit.update(gradient, returns=[*gradient.returns, *(g.value for g in found.values())])
+    return found
 
 
 def record_gradient(
@@ -167,9 +137,10 @@ def record_gradient(
         node = append(GRAD, [ys, [], given, True, True], [])
     node.cuts = cuts
     home = program.current_block()
-    return {x: _add_input(node, home, x, versions) for x, versions in targets.items()}
+    return add_inputs(node, home, targets)
 
 
+@method_of(Program, "_find_gradient")
 def gradient_by_name(program: Program, name: str) -> Variable | None:
     """`x@GRAD` for an intermediate `x`: the first gradient that passes it gains it as an input."""
     variable = program.find(name.removesuffix("@GRAD"))
@@ -179,5 +150,5 @@ def gradient_by_name(program: Program, name: str) -> Variable | None:
         if node.kernel is GRAD and (
             versions := _versions(variable, reach(node["outputs"], node.cuts) - node.cuts)
         ):
-            return _add_input(node, program.global_block(), variable, versions)
+            return add_inputs(node, program.global_block(), {variable: versions})[variable]
     return None

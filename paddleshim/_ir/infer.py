@@ -22,13 +22,12 @@ from paddleshim._core.kernel import Kernel
 from paddleshim._core.mode import mode, outside_torch_autocast
 from paddleshim._core.spec import UNKNOWN, Spec, broadcast, common_shape
 from paddleshim._core.versions import release
+from paddleshim._ir.sizes import with_elements
 
 #: Sizes tried for an unknown one. The first two have many divisors and must work. The last may
 #: fail; it shows up results such as min(size, 5).
 _PROBES = (5040, 10080, 2)
 _MOST_RETRIES = 500
-#: The largest integer tensor whose elements are tracked.
-_MOST_VALUES = 16
 _MOST_CACHED = 10_000
 _META, _CPU = torch.device("meta"), torch.device("cpu")
 _PLAIN = (Spec, numbers.Number, str, torch.dtype, type(None), type(...))
@@ -81,7 +80,8 @@ def _infer(kernel: Kernel, arguments: list[Any]) -> Any:
             result = _elementwise(kernel, arguments)
         else:
             result = _probe(kernel, arguments)
-        return _with_values(kernel, arguments, result) if kernel.moves else result
+        known = kernel.moves and not any(leaves(arguments, _Unknown))
+        return with_elements(kernel, arguments, result) if known else result
 
 
 def _map(function: Callable[[Any], Any], tree: Any) -> Any:
@@ -221,33 +221,3 @@ def _merge(kernel: Kernel, results: list[Any], guessed: bool) -> Any:
         merged.append(Spec(shape, first.dtype))
     remaining = iter(merged)
     return map_tree(lambda _: next(remaining), results[0], Spec)
-
-
-def _trackable(spec: Spec) -> bool:
-    small = UNKNOWN not in spec.shape and math.prod(spec.shape) <= _MOST_VALUES
-    return small and spec.dtype in (torch.int32, torch.int64) and not spec.array
-
-
-def _with_values(kernel: Kernel, arguments: list[Any], result: Any) -> Any:
-    """Carry known elements through a kernel that only moves them, by running it on them."""
-    marker = -(2**31)
-    operands = list(leaves(arguments, Spec))
-    # An index that is not known moves elements to places that are not known.
-    indices = [*leaves(arguments[1:], Spec)]
-    if (
-        any(leaves(arguments, _Unknown))
-        or not all(map(_trackable, [*operands, *leaves(result, Spec)]))
-        or any(spec.values is None or None in spec.values for spec in indices)
-    ):
-        return result
-
-    def real(spec: Spec) -> torch.Tensor:
-        values = spec.values or [None] * math.prod(spec.shape)
-        elements = [marker if value is None else value for value in values]
-        return torch.tensor(elements, dtype=spec.dtype, device=_CPU).reshape(spec.shape)
-
-    def spec(tensor: torch.Tensor) -> Spec:
-        values = tuple(None if value == marker else value for value in tensor.flatten().tolist())
-        return Spec(tuple(tensor.shape), tensor.dtype, values)
-
-    return map_tree(spec, _call(kernel, _map(real, arguments), _CPU), torch.Tensor)

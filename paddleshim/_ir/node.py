@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from paddleshim._core.arguments import leaves
+from paddleshim._core.arguments import leaves, map_tree
 from paddleshim._core.errors import Origin
 from paddleshim._core.kernel import Kernel
 from paddleshim._core.spec import Spec
@@ -38,6 +38,8 @@ class Value:
     stop_gradient: bool | None = None
     #: Whether any operand wanted a gradient when this was recorded.
     follows_gradient: bool = False
+    #: The nodes that read it, as an ordered set. A branch or loop reads what its blocks read.
+    users: dict[Node, None] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -53,7 +55,7 @@ class Value:
 
 @dataclass(eq=False, slots=True)
 class Node:
-    """One call of a kernel."""
+    """One call of a kernel. Once it is in a block, only an `Editor` may change it."""
 
     kernel: Kernel
     #: In the kernel's order, with a `Value` for each tensor. A `Block` runs as a function.
@@ -69,6 +71,8 @@ class Node:
     cuts: frozenset[Value] = frozenset()
     #: What `device_guard` said, such as "gpu:1". A pipeline reads the stage from it.
     device: str = ""
+    #: It shows in `block.ops` under its kernel's name as a primitive operator.
+    as_primitive: bool = False
 
     @property
     def operands(self) -> list[Value]:
@@ -83,13 +87,18 @@ class Node:
         return list(leaves(self.arguments, Region))
 
     def __getitem__(self, parameter: str) -> Any:
-        return self.arguments[self._position(parameter)]
+        return self.arguments[list(self.kernel.signature.parameters).index(parameter)]
 
-    def __setitem__(self, parameter: str, argument: Any) -> None:
-        self.arguments[self._position(parameter)] = argument
+    def with_arguments(self, **changes: Any) -> Node:
+        """A copy, in no block, with other arguments for the parameters named."""
+        named = dict(zip(self.kernel.signature.parameters, self.arguments, strict=True))
+        return replace(self, arguments=list((named | changes).values()))
 
-    def _position(self, parameter: str) -> int:
-        return list(self.kernel.signature.parameters).index(parameter)
+    def compute(self, tensor_of: Callable[[Value], Any]) -> Any:
+        """Call the kernel on the torch tensors that `tensor_of` gives for its operands."""
+        arguments = map_tree(tensor_of, self.arguments, Value)
+        pairs = zip(self.kernel.parameters, arguments, strict=True)
+        return self.kernel.function(*(parameter.read(argument) for parameter, argument in pairs))
 
     def has_effect(self) -> bool:
         """Whether it must run even if no result is needed."""
@@ -97,14 +106,18 @@ class Node:
 
 
 class Region:
-    """The part of a `Block` that runs: a function from `arguments` to `yields`."""
+    """A sequence of nodes as a function from `arguments` to `yields`. A `Block` is one."""
 
     def __init__(self, nodes: Iterable[Node] = ()) -> None:
-        self.nodes = list(nodes)
+        self._nodes = tuple(nodes)
         self.arguments: list[Value] = []
         #: The outer values that it reads. They are passed after the arguments.
         self.captured: list[Value] = []
         self.yields: list[Value] = []
+
+    @property
+    def nodes(self) -> tuple[Node, ...]:
+        return self._nodes
 
     def walk(self) -> Iterator[Node]:
         """Every node, those of nested blocks before the node that owns them."""

@@ -6,7 +6,7 @@ import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from paddleshim._core import errors, unique_name
 from paddleshim._core.dtype import differentiable
@@ -19,8 +19,25 @@ from paddleshim._ir.scope import DenseTensor, Scope
 from paddleshim._ir.variable import Parameter, Variable
 
 
+class Strategy(NamedTuple):
+    """How a program is to be run, beyond what its nodes say. `_runtime.run` applies it."""
+
+    #: The names of the variables that are kept for the backward pass, if the rest is recomputed.
+    checkpoints: frozenset[str] = frozenset()
+    #: The `Layouts` of a program whose tensors are sharded over processes.
+    layouts: Any = None
+    #: The `Section` of a program that is cut into the stages of a pipeline.
+    pipeline: Any = None
+
+
 class Program:
     """A recorded computation, run by an `Executor`."""
+
+    if TYPE_CHECKING:  # the modules that are built on programs attach these
+
+        def clone(self, for_test: bool = False) -> Program: ...
+        def to_string(self, throw_on_error: bool = False, with_details: bool = False) -> str: ...
+        def _find_gradient(self, name: str) -> Variable | None: ...
 
     def __init__(self) -> None:
         self._blocks: list[Block] = []
@@ -30,7 +47,7 @@ class Program:
         self.name_scope = "/"
         #: The values whose `stop_gradient` was set.
         self.stopped: set[Value] = set()
-        #: The executor's code for this version of the program.
+        #: What was worked out from this version of the program: its runs and its operators.
         self.compiled: dict[Any, Any] = {}
         #: How often each name scope was entered.
         self.name_scopes: Counter[str] = Counter()
@@ -41,8 +58,7 @@ class Program:
         self.fetch_names: list[str] = []
         #: Gives what `Variable.shape` is in its place, or None. `jit.save` sets it.
         self.shape_reader: Callable[[Variable], Any] | None = None
-        #: Stands in for `Run`, in a program that processes share out or that recomputes.
-        self.runner: Callable[..., Any] | None = None
+        self.strategy = Strategy()
         self._seed = defaults.seed
         self._captured: dict[int, Variable] = {}
         self._current = Block(self)
@@ -162,9 +178,7 @@ class Program:
         if block is not None:
             return block.vars[name]
         if name.endswith("@GRAD"):
-            from paddleshim._ir.gradient import gradient_by_name
-
-            return gradient_by_name(self, name)
+            return self._find_gradient(name)
         return next((block.vars[name] for block in self.blocks if name in block.vars), None)
 
     def fresh_name(self, prefix: str) -> str:
@@ -252,44 +266,6 @@ class Program:
                     errors.warn(f"Skip loading for {key!r}: the program has no such variable.")
             except (TypeError, ValueError) as error:
                 errors.warn(f"Skip loading for {key!r}: {error}")
-
-    def clone(self, for_test: bool = False) -> Program:
-        """A copy that shares state by name.
-
-        With `for_test` it leaves out gradients and updates, and dropout and batch normalisation
-        behave as in evaluation.
-        """
-        from paddleshim._ir.clone import clone
-
-        return clone(self, for_test)
-
-    def _prune(self, targets: Any) -> Program:
-        """A copy with only what these variables, or names, need."""
-        from paddleshim._ir.clone import prune
-
-        return prune(self, targets)
-
-    def copy_to_block(self, mapping: Any, block: Block) -> None:
-        """Append a copy to another program. `mapping`, an `IrMapping`, pairs their variables."""
-        from paddleshim._ir.clone import append_copy
-
-        append_copy(self, mapping, block)
-
-    def set_is_test_attr(self) -> None:
-        """Make dropout and batch normalisation behave as in evaluation."""
-        from paddleshim._ir.clone import evaluate
-
-        for node in self.global_block().walk():
-            evaluate(node)
-        self.touch()
-
-    def to_string(self, throw_on_error: bool = False, with_details: bool = False) -> str:
-        """The program as text."""
-        from paddleshim._ops.text import program_text
-
-        return program_text(self)
-
-    __str__ = to_string
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Program:
         return self.clone()

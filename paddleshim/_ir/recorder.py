@@ -56,8 +56,7 @@ def append(kernel: Kernel, arguments: list[Any], specs: Any) -> Node:
         after = Value(before.spec.bare(), block, node)
         before.variable.rebind(after)
         node.written.append((before, after))
-    block.nodes.append(node)
-    program.touch()
+    block._link(node, block.cursor)
     return node
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -62,6 +63,7 @@ class Variable(TensorBase):
     lod_level = 0
     #: It is on no device until its program runs.
     place = device = None
+    # `_ops.methods` attaches `op` and the other methods that speak of Paddle's operators.
 
     def __init__(self, value: Value, name: str, persistable: bool = False) -> None:
         self.block: Block = value.block
@@ -127,39 +129,6 @@ class Variable(TensorBase):
     def stop_gradient(self, stop: bool) -> None:
         self.block.program.set_stop_gradient(self.value, bool(stop))
 
-    def get_defining_op(self) -> Any:
-        """The operator that computes it."""
-        from paddleshim._ops.views import defining_op
-
-        return defining_op(self)
-
-    op = property(get_defining_op)
-
-    def index(self) -> int:
-        """Its position among the results of the operator that computes it."""
-        return next((at for at, x in enumerate(self.op.results()) if self.is_same(x)), 0)
-
-    def _uses(self) -> list[Any]:
-        from paddleshim._ops.views import uses
-
-        return uses(self)
-
-    def first_use(self) -> Any:
-        """The first operand that it is, or None."""
-        return next(iter(self._uses()), None)
-
-    def all_used_ops(self) -> list[Any]:
-        """The operators that read it."""
-        return [use.owner() for use in self._uses()]
-
-    def use_empty(self) -> bool:
-        """Whether no operator reads it."""
-        return not self._uses()
-
-    def has_one_use(self) -> bool:
-        """Whether it is read exactly once."""
-        return len(self._uses()) == 1
-
     @property
     def is_parameter(self) -> bool:
         return isinstance(self, ParameterBase)
@@ -199,6 +168,14 @@ class Variable(TensorBase):
     def _name_after(self, prefix: str) -> None:
         self.name = self.block.program.fresh_name(prefix)
 
+    def naming(self, value: Value) -> Variable:
+        """This variable if it names `value` now, or else a stand-in that does."""
+        if self.value is value:
+            return self
+        twin = copy.copy(self)
+        twin.value, twin.versions = value, [value]
+        return twin
+
     # Writing
 
     def rebind(self, value: Value) -> None:
@@ -222,8 +199,8 @@ class Variable(TensorBase):
         result.block.program.resolve(self).rebind(result.value)
 
     def _is_fresh(self) -> bool:
-        nodes = self.block.program.current_block().nodes
-        last = bool(nodes) and self.value.node is nodes[-1]
+        latest = self.block.program.current_block().latest
+        last = latest is not None and self.value.node is latest
         return last and len(self.versions) == 1 and not self.is_state
 
     def _update(self, compute: Callable[[Any], TensorBase], rebind: bool = False) -> None:
@@ -236,9 +213,9 @@ class Variable(TensorBase):
 
     def detach(self) -> Variable:
         """A copy through which no gradient flows."""
-        copy = assign(self)
-        copy.stop_gradient = True
-        return copy
+        result = assign(self)
+        result.stop_gradient = True
+        return result
 
     # A variable has no elements until its program runs.
 
@@ -301,3 +278,8 @@ class Parameter(Variable, ParameterBase):
         super().__init__(value, name, persistable)
         self.optimize_attr = {"learning_rate": 1.0}
         self.stop_gradient = False
+
+
+def handle(value: Value) -> Variable:
+    """A variable that stands for `value`, even if the one that named it has been rebound."""
+    return value.variable.naming(value)

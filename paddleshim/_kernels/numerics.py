@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import torch
 
-from paddleshim._core import errors
-from paddleshim._core.arguments import leaves
+from paddleshim._core.arguments import leaves, unwrap_tree
 from paddleshim._core.kernel import Kernel, kernel
 from paddleshim._core.mode import mode
 from paddleshim._core.spec import Spec
-from paddleshim._core.tensor import Tensor
 
 #: The levels of `FLAGS_check_nan_inf_level`. Each reports what those before it do, and more.
 ABORT, REPORT, OVERFLOW, EVERYTHING = range(4)
@@ -84,10 +82,10 @@ def _edges_to(operands: list[torch.Tensor], results: list[torch.Tensor]) -> dict
 
 
 class Watcher:
-    """What `mode.observer` is while eager operators are being checked or counted."""
+    """What `mode.observer` is while operators are being checked or counted."""
 
     def __init__(self) -> None:
-        self.checking = self.counting = self._in_layer = False
+        self.checking = self.counting = self.is_on = self._in_layer = False
         self.level = ABORT
         self.folder: str | None = None
         self.only: Collection[str] = ()
@@ -97,10 +95,9 @@ class Watcher:
 
     def set(self, **switches: bool) -> None:
         """Turn `checking` or `counting` on or off."""
-        if any(switches.values()) and mode.recorder is not None:
-            errors.warn("only eager operators are checked and counted, not those of a program")
         vars(self).update(switches)
-        mode.observer = self if self.checking or self.counting else None
+        self.is_on = self.checking or self.counting
+        mode.observer = self if self.is_on else None
 
     @contextmanager
     def layer(self) -> Iterator[None]:
@@ -113,7 +110,20 @@ class Watcher:
             self.set(**before)
 
     def __call__(self, kernel: Kernel, arguments: list[Any], returned: Any) -> None:
-        operands, results = ([x._t for x in leaves(t, Tensor)] for t in (arguments, returned))
+        self._see(kernel, unwrap_tree(arguments), unwrap_tree(returned))
+
+    def watching(self, kernel: Kernel, function: Callable[..., Any]) -> Callable[..., Any]:
+        """What a run of a program calls in place of a kernel's `function`."""
+
+        def call(*arguments: Any) -> Any:
+            returned = function(*arguments)
+            self._see(kernel, arguments, returned)
+            return returned
+
+        return call
+
+    def _see(self, kernel: Kernel, arguments: object, returned: object) -> None:
+        operands, results = (list(leaves(tree, torch.Tensor)) for tree in (arguments, returned))
         if self.counting and (tensors := operands + results):
             first = next((x for x in tensors if x.is_floating_point()), tensors[0])
             self.calls[kernel.name][first.dtype] += 1

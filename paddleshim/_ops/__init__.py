@@ -5,4 +5,4 @@ correspond. `lowering` turns a node into calls of operators, for the views and f
 `builders` turns a call into nodes, for `append_op`, `_set_attr` and loading.
 """
 
-from paddleshim._ops import families
+from paddleshim._ops import families, methods

@@ -41,13 +41,17 @@ def store(target: TensorBase, result: TensorBase) -> None:
 
 def append_op(
     block: Block,
-    operator: str,
-    inputs: Mapping[str, Any],
-    outputs: Mapping[str, Any],
-    attributes: Mapping[str, Any],
-    stop_gradient: bool,
+    type: str,
+    inputs: Mapping[str, Any] | None = None,
+    outputs: Mapping[str, Any] | None = None,
+    attrs: Mapping[str, Any] | None = None,
+    stop_gradient: bool = False,
 ) -> Operation | None:
-    """See `Block.append_op`."""
+    """Record an operator, given by its legacy type, slots and attributes.
+
+    If its outputs are eager tensors, it runs at once instead.
+    """
+    operator, inputs, outputs, attributes = type, inputs or {}, outputs or {}, attrs or {}
     targets = _slots(block, outputs)
     eager = any(isinstance(target, Tensor) for slot in targets.values() for target in slot)
     with nullcontext() if eager else recording(block):
@@ -55,4 +59,4 @@ def append_op(
             store(target, result)
             if stop_gradient and not target.persistable:
                 target.stop_gradient = True
-    return None if eager else node_operations(block, block.nodes[-1])[-1]
+    return None if eager or not block.latest else node_operations(block, block.latest)[-1]

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import copy
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import torch
 
@@ -23,9 +22,6 @@ from paddleshim._ops.builders import build
 from paddleshim._ops.call import Call, attribute_value, holds_values
 from paddleshim._ops.schema import KERNEL_SCHEMAS, SCHEMAS, Attribute, Schema, Slot, camel_case
 from paddleshim._unsupported import UnsupportedError
-
-if TYPE_CHECKING:
-    from paddleshim._ops.views import Operation
 
 #: By kernel: a function of a `Lowering` and the kernel's arguments, which emits the calls.
 LOWERINGS: dict[str, Callable[..., Any]] = {}
@@ -68,7 +64,8 @@ def unwritten(*kernels: str, because: str) -> None:
 class Implied(Variable):
     """What Paddle would compute on the way, and the kernel never holds. It has no elements."""
 
-    operation: Operation
+    #: The operator that computes it, once there is a view of that.
+    operation: Any
     stop_gradient = True
 
     def __init__(self, block: Block, spec: Spec, name: str) -> None:
@@ -80,20 +77,14 @@ class Implied(Variable):
     def _spec(self) -> Spec:
         return self.versions[0].spec
 
+    def naming(self, value: Value) -> Variable:
+        return self
+
     @property
     def value(self) -> NoReturn:  # type: ignore[override]
         raise ValueError(
             f"{self.name} is a step inside one fused operator, so it cannot be fetched or used"
         )
-
-
-def handle(value: Value) -> Variable:
-    """A variable that stands for `value`, even if the one that named it has been rebound."""
-    variable = value.variable
-    if not isinstance(variable, Implied) and variable.value is not value:
-        variable = copy.copy(variable)
-        variable.value, variable.versions = value, [value]
-    return variable
 
 
 def improvise(name: str, arguments: Mapping[str, Any], results: Sequence[Value] = ()) -> Call:
@@ -113,13 +104,13 @@ def improvise(name: str, arguments: Mapping[str, Any], results: Sequence[Value] 
     return Call(schema, dict(arguments), [list(results)] if results else [])
 
 
-def _improvise_for(node: Node) -> Call:
+def _improvise_for(node: Node, name: str) -> Call:
     arguments = {
         parameter.name: argument
         for parameter, argument in zip(node.kernel.parameters, node.arguments, strict=True)
         if argument is not None or parameter.kind not in (Kind.TENSOR, Kind.TENSORS)
     }
-    call = improvise(node.kernel.name, arguments, list(leaves(node.returns, Value)))
+    call = improvise(name, arguments, list(leaves(node.returns, Value)))
     after = dict(node.written)
     written = [name for name in node.kernel.writes if holds_values(node[name])]
     slots = [Slot(f"{name}_out", f"{camel_case(name)}Out") for name in written]
@@ -130,7 +121,7 @@ def _improvise_for(node: Node) -> Call:
 
 def _record(
     function: Callable[..., Any], arguments: Mapping[str, Any]
-) -> tuple[list[Node], dict[Value, Value], Any]:
+) -> tuple[Sequence[Node], dict[Value, Value], Any]:
     """Record a call into a program of its own: the nodes, what its inputs stand for, the result."""
     block, inputs = Program().global_block(), dict[Value, Value]()
 
@@ -250,9 +241,10 @@ class Lowering:
             call.arguments = {name: rename(item) for name, item in call.arguments.items()}
         self.calls[-1].results += [after for _, after in self.node.written]
 
-    def improvise(self, obstacle: Exception) -> None:
-        """Show the node as one operator with the kernel's own name and parameters."""
-        self.calls, self.obstacle = [_improvise_for(self.node)], obstacle
+    def improvise(self, name: str) -> Lowering:
+        """Show the node as one operator of this name, with the kernel's own parameters."""
+        self.calls = [_improvise_for(self.node, name)]
+        return self
 
 
 def lower(block: Block, node: Node) -> Lowering:
@@ -261,5 +253,5 @@ def lower(block: Block, node: Node) -> Lowering:
     try:
         lowering.finish(lowering.lower(node, node.arguments))
     except (UnsupportedError, ValueError, TypeError) as obstacle:  # Paddle's may take less
-        lowering.improvise(obstacle)
+        lowering.improvise(node.kernel.name).obstacle = obstacle
     return lowering

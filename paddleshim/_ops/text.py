@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import linecache
 import os
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -13,16 +13,15 @@ import torch
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.errors import Origin
 from paddleshim._core.tensor import describe
-from paddleshim._ir.node import Region, Value
+from paddleshim._ir.block import Block
+from paddleshim._ir.node import Node, Region, Value
 from paddleshim._ir.variable import Parameter
-from paddleshim._ops.views import Operation, node_operations
-
-if TYPE_CHECKING:
-    from paddleshim._ir.block import Block
-    from paddleshim._ir.program import Program
+from paddleshim._ops.call import Call
 
 _INDENT = "    "
 _MOST_ITEMS = 8
+#: Gives the operators that a node of a block shows as.
+_Operations = Callable[[Block, Node], Iterable[object]]
 
 
 def _name(value: Value) -> str:
@@ -58,9 +57,8 @@ def _text(item: Any) -> str:
     return item.__name__ if callable(item) and hasattr(item, "__name__") else repr(item)
 
 
-def operation_text(operation: Operation) -> str:
+def call_text(call: Call, pir_name: str, legacy: bool) -> str:
     """One operator, such as `y: float32[2] = pd_op.scale(x, scale=2.0)`."""
-    call, legacy = operation._call, operation.block.program.legacy
     inputs = [call.arguments[slot.name] for slot in call.schema.inputs]
     while inputs and inputs[-1] is None:
         inputs.pop()
@@ -70,7 +68,8 @@ def operation_text(operation: Operation) -> str:
         if call.arguments[name] is not None and attribute.only is None
     ]
     results = ", ".join(_typed(v) for values in call.legacy_outputs().values() for v in values)
-    applied = f"{operation.type if legacy else operation.name()}({', '.join(arguments)})"
+    name = (call.schema.legacy or call.schema.name) if legacy else pir_name
+    applied = f"{name}({', '.join(arguments)})"
     return f"{results} = {applied}" if results else applied
 
 
@@ -79,7 +78,7 @@ def _comment(origin: Origin) -> str:
     return f"# {os.path.basename(origin.file)}:{origin.line}  {source}".rstrip()
 
 
-def _body(block: Block) -> Iterator[str]:
+def _body(block: Block, operations: _Operations) -> Iterator[str]:
     if block.parent is None:
         for variable in block.vars.values():
             if variable.versions[0].node is None:
@@ -89,25 +88,20 @@ def _body(block: Block) -> Iterator[str]:
     for node in block.nodes:
         if node.origin != origin:
             yield _comment(origin := node.origin)
-        yield from map(operation_text, node_operations(block, node))
+        yield from map(repr, operations(block, node))
         for inner in node.blocks:
-            yield from (_INDENT + line for line in _lines(inner))
+            yield from (_INDENT + line for line in _lines(cast(Block, inner), operations))
     if block.parent is not None:
         yield f"yield {', '.join(map(_text, block.yields))}".rstrip()
 
 
-def _lines(block: Block) -> Iterator[str]:
+def _lines(block: Block, operations: _Operations) -> Iterator[str]:
     arguments = f"({', '.join(map(_typed, block.arguments))})" if block.parent else ""
     yield f"block_{block.idx}{arguments} {{"
-    yield from (_INDENT + line for line in _body(block))
+    yield from (_INDENT + line for line in _body(block, operations))
     yield "}"
 
 
-def block_text(block: Block) -> str:
+def block_text(block: Block, operations: _Operations) -> str:
     """A block, with its sub-blocks below the operators that run them."""
-    return "\n".join(_lines(block))
-
-
-def program_text(program: Program) -> str:
-    """A whole program."""
-    return block_text(program.global_block())
+    return "\n".join(_lines(block, operations))

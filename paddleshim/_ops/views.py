@@ -13,12 +13,14 @@ import torch
 from paddleshim._core.arguments import leaves
 from paddleshim._core.dtype import as_paddle
 from paddleshim._core.spec import Spec
+from paddleshim._ir.editor import Editor
 from paddleshim._ir.node import Node, Region, Role, Value
-from paddleshim._ir.variable import Parameter, Variable
+from paddleshim._ir.variable import Parameter, Variable, handle
 from paddleshim._ops import edit
 from paddleshim._ops.call import Call, attribute_value, holds_values, plain
-from paddleshim._ops.lowering import Implied, Lowering, handle, improvise, lower
+from paddleshim._ops.lowering import Implied, Lowering, improvise, lower
 from paddleshim._ops.schema import HINTS, SCHEMAS
+from paddleshim._ops.text import call_text
 
 if TYPE_CHECKING:
     from paddleshim._ir.block import Block
@@ -60,13 +62,16 @@ class Operation:
                 result.variable.operation = self
 
     @property
+    def _nodes(self) -> list[Node]:
+        """The nodes that run for it. The operators that PIR adds for feeds and state have none."""
+        return [] if self._lowering is None else self._lowering.nodes
+
+    @property
     def _node(self) -> Node | None:
-        return None if self._lowering is None else self._lowering.nodes[0]
+        return next(iter(self._nodes), None)
 
     def __repr__(self) -> str:
-        from paddleshim._ops.text import operation_text
-
-        return operation_text(self)
+        return call_text(self._call, self.name(), self.block.program.legacy)
 
     # ProgramDesc's view
 
@@ -148,7 +153,7 @@ class Operation:
             vars(self).pop("_operands", None)
         elif name == "op_role":
             for node in self._lowering.nodes:
-                node.role = Role(int(val))
+                Editor(self.block).update(node, role=Role(int(val)))
         elif name in HINTS:
             self.block.hints.setdefault(self._lowering.nodes[0], {})[name] = val
         else:
@@ -293,10 +298,21 @@ def node_operations(block: Block, node: Node) -> list[Operation]:
     """The operators that a node shows as."""
 
     def make() -> list[Operation]:
-        lowering = lower(block, node)
+        primitive = node.as_primitive and node.kernel.primitive
+        lowering = Lowering(block, node).improvise(primitive) if primitive else lower(block, node)
         return [Operation(block, call, lowering) for call in lowering.calls]
 
     return _cached(block, node, make)
+
+
+def updates_after(block: Block, start: Node | None) -> list[Operation]:
+    """The operators after the node `start` that change state, which is what `minimize` returns."""
+    changes = [
+        node
+        for node in block.nodes_after(start)
+        if node.has_effect() or any(value.variable.is_state for value in node.results)
+    ]
+    return [node_operations(block, node)[-1] for node in changes]
 
 
 def _source(value: Value) -> Operation:

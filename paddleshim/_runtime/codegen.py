@@ -15,8 +15,8 @@ from paddleshim._core.mode import mode
 from paddleshim._core.place import current_device
 from paddleshim._core.tensor import describe
 from paddleshim._ir import sizes
-from paddleshim._ir.gradient import GRAD
 from paddleshim._ir.node import Node, Region, Value
+from paddleshim._kernels.programs import GRAD
 from paddleshim._runtime.plan import Plan
 
 
@@ -44,7 +44,11 @@ def _detach(tensor: torch.Tensor) -> torch.Tensor:
 
 @_each
 def _gate(tensor: torch.Tensor, closed_for: set[Node], running: list[Any]) -> torch.Tensor:
-    """A tensor that stops the gradients in `closed_for`, and lets the others through."""
+    """A view of a tensor that only some gradients may pass.
+
+    `running[0]` is the gradient node that is being computed. If it is one of `closed_for`, which
+    were recorded while the tensor's `stop_gradient` was set, the view's hook drops the gradient.
+    """
     if not tensor.requires_grad:
         return tensor
     gate = tensor.view_as(tensor)
@@ -55,6 +59,7 @@ def _gate(tensor: torch.Tensor, closed_for: set[Node], running: list[Any]) -> to
 
 @_each
 def _unshare(tensor: torch.Tensor) -> torch.Tensor:
+    """A tensor that keeps its elements when the state that it may be a view of is overwritten."""
     return tensor.clone() if tensor._is_view() else tensor
 
 
@@ -74,18 +79,12 @@ def _from_host(tensor: torch.Tensor) -> torch.Tensor:
 
 
 class Code:
-    """The function for a block, from the values `inputs` to the values `outputs`."""
+    """The plain tier: a plan as generated Python."""
 
-    def __init__(
-        self,
-        plan: Plan,
-        block: Region,
-        inputs: Sequence[Value],
-        outputs: Sequence[Value],
-        in_place: bool = True,
-    ) -> None:
+    def __init__(self, plan: Plan) -> None:
+        block = Region(plan.nodes)
         #: The block in which state may be overwritten in place.
-        self.overwriting = block if in_place else None
+        self.overwriting = block if plan.in_place else None
         #: For each value that is an overwrite in place: the first value in that memory.
         self.overwritten: dict[Value, Value] = {}
         self._plan = plan
@@ -94,7 +93,7 @@ class Code:
         self._nodes: dict[int, Node] = {}  # by line number
         self._scope: dict[str, Any] = {}
         self._constants: dict[int, str] = {}
-        self._pending = [(block, list(inputs), list(outputs))]
+        self._pending = [(block, plan.inputs, plan.outputs)]
         self._functions = {block: "main"}
         while self._pending:
             _Function(self, *self._pending.pop()).write()
@@ -150,7 +149,7 @@ class _Function:
     ) -> None:
         self.code, self.plan = code, code._plan
         self.block, self.inputs, self.outputs = block, inputs, outputs
-        self.steps = self.plan.steps[block]
+        self.steps = block.nodes
         self.locals: dict[Value, str] = {}
         self.free: list[str] = []
         self.on_host = sizes.on_host(self.steps, self.plan.tracked)
@@ -231,7 +230,7 @@ class _Function:
             arguments.append(text)
         if node.kernel is GRAD:
             self.emit(f"running[0] = {self.code.constant(node)}")
-        function = self.code.constant(node.kernel.function)
+        function = self.code.constant(self.plan.function_of(node.kernel))
         if on_host:
             function, arguments = self.code.constant(_on_host), [function, *arguments]
         call = f"{function}({', '.join(arguments)})"

@@ -20,6 +20,8 @@ SWITCH = "PADDLESHIM_COMPILE"
 #: Unless the switch is on, compiling waits until plain runs of one shape have taken this long.
 PATIENCE_SECONDS = 5.0
 MOST_SHAPES = 8
+#: Torch's tracer changes state of the whole process.
+one_at_a_time = threading.RLock()
 
 
 def switch() -> bool | None:

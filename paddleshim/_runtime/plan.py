@@ -1,65 +1,71 @@
-"""What one run of a program has to do: which nodes, and what autograd must know beforehand."""
+"""What one run has to do: which nodes, and what autograd must know beforehand."""
 
 from __future__ import annotations
 
+import operator
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from paddleshim._ir.gradient import GRAD
+from paddleshim._core.kernel import Kernel
+from paddleshim._ir.liveness import LivePart
 from paddleshim._ir.node import Node, Region, Value
+from paddleshim._kernels.programs import GRAD
+
+#: A plan that is ready to run: it takes a tensor for each input, and gives one for each output.
+Function = Callable[[Sequence[Any]], Sequence[Any]]
+#: A way of making one. The plain tier is `Code`; each other tier wraps one that it falls back on.
+Tier = Callable[["Plan"], Function]
 
 
+@dataclass
 class Plan:
-    """The analysis of a block and its sub-blocks for given results. It takes linear time."""
+    """Nodes to run, from `inputs` to `outputs`. They are the program's own, or narrowed copies."""
 
-    def __init__(self, block: Region, results: Iterable[Value], keep: Iterable[Node] = ()) -> None:
-        #: For each block, the nodes that run. Gradient nodes are narrowed to the inputs needed.
-        self.steps: dict[Region, list[Node]] = {}
-        #: The values that some gradient is taken with respect to.
-        self.tracked: set[Value] = set()
-        #: For each cut, the gradients that stop there.
-        self.cut_by: dict[Value, set[Node]] = defaultdict(set)
-        #: The gradient nodes, last first.
-        self.gradients: list[Node] = []
-        self.needed = set(results)
-        self._keep = set(keep)
-        self._differentiated: set[Value] = set()
-        self._sweep(block, nested=False)
+    nodes: Sequence[Node]
+    inputs: list[Value]
+    outputs: list[Value]
+    #: Whether state may be overwritten in its own memory.
+    in_place: bool = True
+    #: Gives what to call for a kernel. Sharding and the NaN checker wrap the kernel's function.
+    function_of: Callable[[Kernel], Callable[..., Any]] = operator.attrgetter("function")
+    #: The gradient nodes, last first.
+    gradients: list[Node] = field(default_factory=list)
+    #: The values that some gradient is taken with respect to.
+    tracked: set[Value] = field(default_factory=set)
+    #: For each value whose `stop_gradient` is set, the gradients that stop there.
+    cut_by: dict[Value, set[Node]] = field(default_factory=lambda: defaultdict(set))
 
-    def _sweep(self, block: Region, nested: bool) -> None:
-        steps = self.steps[block] = []
-        for node in reversed(block.nodes):
-            results = node.results
-            if self.needed.isdisjoint(results) and not node.has_effect() and node not in self._keep:
-                continue
-            differentiated = not self._differentiated.isdisjoint(results)
-            if node.kernel is GRAD:
-                node = self._gradient(node, differentiated, nested)
+    @classmethod
+    def of(cls, block: Region, outputs: list[Value], keep: Collection[Node] = ()) -> Plan:
+        """The plan that computes `outputs`, and runs the nodes in `keep`. It takes linear time."""
+        kept = set(keep)
+        live = LivePart(block, outputs, lambda node: node in kept or node.has_effect())
+        made = {value for node in live.nodes for value in node.results}
+        plan = cls(live.nodes, [value for value in live.needed if value not in made], outputs)
+        plan._note_gradients(live, set(), nested=False)
+        return plan
+
+    def part(
+        self, nodes: Sequence[Node], inputs: list[Value], outputs: list[Value], in_place: bool
+    ) -> Plan:
+        """A plan that runs some of these nodes. No gradient passes between it and the others."""
+        plan = Plan.of(Region(nodes), outputs, nodes)
+        return replace(plan, inputs=inputs, in_place=in_place, function_of=self.function_of)
+
+    def _note_gradients(self, region: Region, differentiated: set[Value], nested: bool) -> None:
+        """Tell each gradient whether a later one needs its graph, or passes through it."""
+        for node in reversed(region.nodes):
+            passed = not differentiated.isdisjoint(node.results)
+            if node.kernel is GRAD:  # it is a narrowed copy, so the program does not change
+                node.arguments[-2:] = nested or passed or bool(self.gradients), passed
+                self.gradients.append(node)
+                self.tracked.update(value for versions in node["inputs"] for value in versions)
+                for cut in node.cuts:
+                    self.cut_by[cut].add(node)
             for inner in node.blocks:
-                self.needed.update(inner.yields)
-                if differentiated:
-                    self._differentiated.update(inner.yields)
-                self._sweep(inner, nested=True)
-            operands = node.operands
-            self.needed.update(operands)
-            if differentiated or node.kernel is GRAD or (node.blocks and self.gradients):
-                self._differentiated.update(operands)
-            steps.append(node)
-        steps.reverse()
-
-    def _gradient(self, node: Node, differentiated: bool, nested: bool) -> Node:
-        pairs = [
-            pair
-            for pair in zip(node["inputs"], node.returns, strict=True)
-            if pair[1] in self.needed
-        ]
-        inputs, returns = [versions for versions, _ in pairs], [result for _, result in pairs]
-        retain = nested or differentiated or bool(self.gradients)
-        arguments = [node["outputs"], inputs, node["seeds"], retain, differentiated]
-        node = replace(node, arguments=arguments, returns=returns)
-        self.gradients.append(node)
-        self.tracked.update(value for versions in inputs for value in versions)
-        for cut in node.cuts:
-            self.cut_by[cut].add(node)
-        return node
+                differentiated.update(inner.yields if passed else ())
+                self._note_gradients(inner, differentiated, nested=True)
+            if passed or node.kernel is GRAD or (node.blocks and self.gradients):
+                differentiated.update(node.operands)

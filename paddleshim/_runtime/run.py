@@ -1,95 +1,56 @@
-"""One way of running a program: given feeds and fetches, compiled once."""
+"""One way of running a program, put together from its parts.
+
+A `Binding` says what goes in and comes out, and gives the plan. Recomputation, sharding and the
+NaN checker each change that plan. A *schedule* then runs it whole, once for each replica, or as a
+pipeline. A *tier* turns what the schedule runs into a function: compiled, tiled or plain.
+"""
 
 from __future__ import annotations
 
-import weakref
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, Literal
 
-import numpy as np
 import torch
 
-from paddleshim._core import convert, errors
-from paddleshim._core.arguments import leaves
-from paddleshim._core.dtype import dtype_name
-from paddleshim._core.tensor import Tensor, describe
-from paddleshim._ir.node import Node, Region, Value
+from paddleshim._core.mode import mode, outside_torch_autocast
+from paddleshim._ir.node import Node
 from paddleshim._ir.program import Program
-from paddleshim._ir.scope import DenseTensor, Scope
+from paddleshim._ir.scope import Scope
 from paddleshim._ir.variable import Variable
+from paddleshim._kernels.numerics import watcher
+from paddleshim._runtime.binding import Binding, Feed
 from paddleshim._runtime.codegen import Code
-from paddleshim._runtime.plan import Plan
+from paddleshim._runtime.compiled import compiled_tier
+from paddleshim._runtime.pipelined import Pipelined
+from paddleshim._runtime.plan import Plan, Tier
+from paddleshim._runtime.recomputed import recomputed
+from paddleshim._runtime.replicated import Replicated
+from paddleshim._runtime.tiled import tiled_tier
 
-_CPU = torch.device("cpu")
-
-
-def _converted(tensor: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
-    """`tensor` in `dtype`, unless more would be lost than the last digits of floats."""
-    result = tensor.to(dtype)
-    rounded = tensor.is_floating_point() and dtype.is_floating_point
-    return result if rounded or torch.equal(result.to(tensor.dtype), tensor) else tensor
+_Schedule = Callable[[Sequence[Feed], Scope, torch.device], list[Any]]
 
 
-def _fed(variable: Variable, data: Any, device: torch.device) -> torch.Tensor:
-    """The tensor for a feed, checked against its declaration."""
-    spec = variable.versions[0].spec
-    if isinstance(data, (Tensor, DenseTensor)):
-        tensor = data._t.detach()
-    elif isinstance(data, (np.ndarray, np.generic)) and data.dtype.kind in "biufc":
-        tensor = convert.view_numpy(np.asarray(data))
-    elif isinstance(data, (int, float, complex, list, tuple)):
-        tensor = convert.from_data(data, spec.dtype, device)
-        if tensor.ndim == 0 and spec.admits([1]):
-            tensor = tensor.reshape(1)
-    else:
-        raise TypeError(
-            f"the feed {variable.name!r} must be an array of {dtype_name(spec.dtype)}, "
-            f"but received {getattr(data, 'dtype', type(data).__name__)}"
-        )
-    if tensor.dtype is not spec.dtype and not variable.need_check_feed:
-        tensor = _converted(tensor, spec.dtype)
-    if tensor.dtype is not spec.dtype:
-        raise ValueError(
-            f"The data type of fed Variable {variable.name!r} must be {dtype_name(spec.dtype)!r}, "
-            f"but received {dtype_name(tensor.dtype)!r}"
-        )
-    if variable.need_check_feed and not spec.admits(tensor.shape):
-        raise ValueError(
-            f"The fed Variable {variable.name!r} should have dimensions = {spec.ndim}, "
-            f"shape = {list(spec.shape)}, but received fed shape {list(tensor.shape)}"
-        )
-    return tensor.to(device)
+def _whole(binding: Binding, plan: Plan, tier: Tier) -> _Schedule:
+    function = tier(plan)
+    if isinstance(function, Code):
+        binding.skip_storing(function.overwritten)
+    return lambda feeds, scope, device: binding.finish(
+        function(binding.inputs(feeds[0], scope, device)), scope
+    )
 
 
-def _loaded(variable: Variable, scope: Scope, device: torch.device) -> torch.Tensor:
-    """The tensor that a piece of state starts the run with."""
-    if variable.captured is not None:
-        return variable.captured._t.detach().to(device)
-    slot = scope.find_var(variable.name)
-    tensor = None if slot is None else slot._tensor._held
-    if tensor is None:
-        raise RuntimeError(
-            f"(PreconditionNotMet) {variable.name} has no value in this scope; "
-            "run the startup program first: exe.run(paddle.static.default_startup_program())"
-        )
-    spec = variable.versions[0].spec
-    if tensor.dtype is not spec.dtype or not (
-        tensor.shape == spec.shape or spec.admits(tensor.shape)
-    ):
-        raise ValueError(
-            f"{variable.name} is declared as {describe(spec)}, but holds {describe(tensor)}"
-        )
-    if tensor.device != device:  # it stays there, so that the next run copies nothing
-        assert slot is not None
-        tensor = slot._tensor._held = tensor.to(device)
-    return tensor
+def _wrapping(plan: Plan, wrap: Callable[..., Callable[..., Any]]) -> Plan:
+    """The plan with `wrap(kernel, function)` in place of each function that it calls."""
+    return replace(plan, function_of=lambda kernel: wrap(kernel, plan.function_of(kernel)))
 
 
 class Run:
-    """The code that computes `fetches` and the program's new state.
+    """Runs a program for given feeds and fetches. Several threads may call it at once.
 
-    With `prune`, state changes only through the nodes that the fetches need and those in `keep`.
+    `keep` is as for `Binding`. With `replicas`, which says how their gradients are combined, each
+    of several feeds goes to a replica, and each fetch is a list with an item for each.
     """
 
     def __init__(
@@ -97,102 +58,42 @@ class Run:
         program: Program,
         feeds: Sequence[str],
         fetches: Sequence[Variable],
-        prune: bool = False,
-        keep: Sequence[Node] = (),
+        keep: Sequence[Node] | None = None,
+        compiled: bool = False,
+        replicas: Literal["sum", "mean"] | None = None,
     ) -> None:
-        block = program.global_block()
-        results = [variable.value for variable in fetches]
-        for value in results:
-            if value.block is not block:
-                raise ValueError(f"cannot fetch {value.name} from inside a branch or a loop body")
-        # A tensor array is made anew by each run, even if it is marked persistable.
-        state = [v for v in block.vars.values() if v.is_state and not v.value.spec.array]
-        if prune:
-            kept = set(Plan(block, results, keep).steps[block])
-            changes = [[v for v in variable.versions if v.node in kept] for variable in state]
-            self._stored = [versions[-1] for versions in changes if versions]
-        else:
-            self._stored = [variable.value for variable in state if variable.value.node is not None]
-        changed = {value.variable for value in self._stored}
-        fed = [v for v in state if v.name in feeds and v.captured is None and v not in changed]
-        self._stored += [variable.versions[0] for variable in fed]  # state keeps what it is fed
-        plan = Plan(block, [*results, *self._stored], keep)
+        self._strategy, self._compiled, self._replicas = program.strategy, compiled, replicas
+        section = program.strategy.pipeline
+        self._section = section if section and section.runs(program) else None
+        if replicas and (self._section or program.strategy.layouts):
+            raise NotImplementedError("a sharded or pipelined program has one place")
+        if self._section:  # the variables of other stages are not fetched
+            program, own = section.program, section.program.global_block().vars
+            fetches = [own[variable.name] for variable in fetches if variable.name in own]
+        self._bind = functools.partial(Binding, program, feeds, fetches, keep)
+        #: By whether operators are being checked or counted.
+        self._schedules = {watcher.is_on: self._schedule()}
 
-        inputs = [value for value in plan.needed if value.node is None and value.block is block]
-        self._feeds = [value.variable for value in inputs if value.name in feeds]
-        self._state = [value.variable for value in inputs if value.name not in feeds]
-        self._check_feeds(program, feeds)
-        on_host = {
-            value.variable
-            for node in plan.steps[block]
-            for name in node.kernel.on_host
-            for value in leaves(node[name], Value)
-        }
-        #: For each piece of state: its device, if that is not the run's.
-        self._homes = [_CPU if variable in on_host else None for variable in self._state]
-        self._names = [variable.name for variable in self._state]
-        #: By device, for each piece of state: the tensor that was last found fit, held weakly.
-        unseen = [lambda: None] * len(self._state)
-        self._checked: dict[torch.device, list[Any]] = defaultdict(unseen.copy)
-        order = [variable.versions[0] for variable in (*self._feeds, *self._state)]
-        self._count = len(results)
-        #: The new state, by its position among the outputs.
-        self._targets = list(enumerate(self._stored, len(results)))
-        self._compile(plan, block, order, [*results, *self._stored])
+    def _schedule(self) -> _Schedule:
+        binding, layouts = self._bind(), self._strategy.layouts
+        plan = recomputed(binding.plan, self._strategy.checkpoints)
+        tier: Tier = Code
+        if layouts:
+            plan = _wrapping(plan, layouts.on_shards)
+        if watcher.is_on:
+            plan = _wrapping(plan, watcher.watching)
+        elif not layouts:
+            tier = functools.partial(tiled_tier, inner=tier)
+            tier = functools.partial(compiled_tier, inner=tier) if self._compiled else tier
+        if self._section:
+            return Pipelined(binding, plan, self._section)
+        if self._replicas:
+            return Replicated(binding, plan, tier, average=self._replicas == "mean")
+        return _whole(binding, plan, tier)
 
-    def _compile(
-        self, plan: Plan, block: Region, inputs: list[Value], outputs: list[Value]
-    ) -> None:
-        code = Code(plan, block, inputs, outputs)
-        self._code: Callable[[Sequence[Any]], list[Any]] = code
-        in_scope = {variable.versions[0] for variable in self._state if variable.captured is None}
-        self._targets = [t for t in self._targets if code.overwritten.get(t[1]) not in in_scope]
-
-    def _check_feeds(self, program: Program, feeds: Sequence[str]) -> None:
-        declared = program.global_block().vars
-        unknown = [name for name in feeds if name not in declared]
-        lacking = sorted((v for v in self._state if not v.is_state), key=lambda v: v.name)
-        if lacking:
-            wanted = ", ".join(f"{v.name!r} ({describe(v.versions[0].spec)})" for v in lacking)
-            extra = f"; it has {unknown}, which the program does not declare" if unknown else ""
-            raise errors.MissingFeedError(f"the feed lacks {wanted}{extra}")
-        for name in feeds:
-            if name in unknown:
-                errors.warn(f"The variable {name} is not found in program, so its feed is not used")
-            elif declared[name].versions[0].node is not None:
-                raise ValueError(f"cannot feed {name!r}: the program computes it")
-
-    def __call__(self, feed: Mapping[str, Any], scope: Scope, device: torch.device) -> list[Any]:
-        return self._finish(self._code(self._inputs(feed, scope, device)), scope)
-
-    def _inputs(self, feed: Mapping[str, Any], scope: Scope, device: torch.device) -> list[Any]:
-        inputs = [_fed(variable, feed[variable.name], device) for variable in self._feeds]
-        for index, variable in enumerate(self._feeds):
-            if variable.is_state:  # it may be overwritten in place
-                inputs[index] = inputs[index].clone()
-        checked = self._checked[device]
-        for at, slot in enumerate(map(scope.find_var, self._names)):
-            tensor = checked[at]()
-            if tensor is None or slot is None or slot._tensor._held is not tensor:
-                tensor = _loaded(self._state[at], scope, self._homes[at] or device)
-                checked[at] = weakref.ref(tensor)
-            inputs.append(tensor)
-        return inputs
-
-    def _finish(self, outputs: list[Any], scope: Scope) -> list[Any]:
-        """Store the new state, and return the fetches."""
-        for at, value in self._targets:
-            _store(value, outputs[at], scope)
-        return outputs[: self._count]
-
-
-def _store(value: Value, tensor: torch.Tensor, scope: Scope) -> None:
-    variable = value.variable
-    if variable.captured is not None:
-        variable.captured._t.data.copy_(tensor.detach())
-        return
-    if tensor.requires_grad:
-        tensor = tensor.detach()
-    if value.node is None or not value.node.written:
-        tensor = tensor.clone()  # it may share memory with a feed, or with other state
-    (scope.find_var(variable.name) or scope.var(variable.name))._tensor._held = tensor
+    def __call__(self, feeds: Sequence[Feed], scope: Scope, device: torch.device) -> list[Any]:
+        """Store the new state in `scope`, and return the fetches."""
+        if watcher.is_on not in self._schedules:
+            self._schedules[watcher.is_on] = self._schedule()
+        with mode.using(device=device, recorder=None, autocast=None), outside_torch_autocast():
+            return self._schedules[watcher.is_on](feeds, scope, device)

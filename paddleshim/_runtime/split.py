@@ -1,37 +1,23 @@
-"""A run's steps, cut into a head that runs in some special way and a tail of plain code."""
+"""A plan, cut into a head that one tier runs in its own way and a tail that it passes on."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from paddleshim._ir.gradient import GRAD
-from paddleshim._ir.node import Node, Region, Value
-from paddleshim._runtime.codegen import Code
-from paddleshim._runtime.plan import Plan
-
-Function = Callable[[Sequence[Any]], Any]
-
-
-def code_of(nodes: Sequence[Node], inputs: list[Value], outputs: list[Value], **how: bool) -> Code:
-    """The code that runs all these nodes."""
-    region = Region(nodes)
-    return Code(Plan(region, outputs, nodes), region, inputs, outputs, **how)
+from paddleshim._ir.node import Node, Region
+from paddleshim._kernels.programs import GRAD
+from paddleshim._runtime.plan import Function, Plan, Tier
 
 
 class Split:
-    """The head is the steps before the first that does not `suit`."""
+    """The head is the nodes before the first that does not `suit`."""
 
-    def __init__(
-        self,
-        steps: list[Node],
-        suits: Callable[[Node], bool],
-        inputs: list[Value],
-        outputs: list[Value],
-    ) -> None:
-        cut = next((at for at, node in enumerate(steps) if not suits(node)), len(steps))
-        self.head, self.tail = steps[:cut], steps[cut:]
-        self._inputs, self._outputs = inputs, outputs
+    def __init__(self, plan: Plan, suits: Callable[[Node], bool]) -> None:
+        nodes, inputs, outputs = plan.nodes, plan.inputs, plan.outputs
+        cut = next((at for at, node in enumerate(nodes) if not suits(node)), len(nodes))
+        self.head, self.tail = nodes[:cut], nodes[cut:]
+        self._plan = plan
         used = {value for node in self.head for value in node.operands}
         made = {value for node in self.head for value in node.results}
         needed = [*outputs, *(value for node in self.tail for value in node.operands)]
@@ -48,7 +34,8 @@ class Split:
         """Those of a run's inputs that the head reads."""
         return [inputs[at] for at in self._chosen]
 
-    def joined(self, head: Function) -> Function:
+    def joined(self, head: Function, inner: Tier) -> Function:
         """The whole run, given a function from `read` to `passed`."""
-        tail = code_of(self.tail, [*self._inputs, *self.passed], self._outputs)
+        plan = self._plan
+        tail = inner(plan.part(self.tail, plan.inputs + self.passed, plan.outputs, plan.in_place))
         return lambda inputs: tail([*inputs, *head(self.for_head(inputs))])

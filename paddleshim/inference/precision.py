@@ -14,7 +14,6 @@ from paddleshim._formats import model, model_files
 from paddleshim._formats.atomic import write_together
 from paddleshim._ir.program import Program
 from paddleshim._ir.scope import Scope, global_scope, private_scope
-from paddleshim._passes.constants import Rewriter
 from paddleshim._passes.mixed_precision import insert_casts
 from paddleshim.inference.config import Config, PlaceType, PrecisionType
 
@@ -23,11 +22,10 @@ _HALVES = {PrecisionType.Half: torch.float16, PrecisionType.Bfloat16: torch.bflo
 
 def _narrow_parameters(program: Program, half: torch.dtype) -> None:
     """Store in half precision the state that is only ever cast to it."""
-    readers = Rewriter(program, torch.device("cpu")).readers
     for variable in model.stored_variables(program):
         value = variable.versions[0]
-        uses = readers[value]
-        if uses and all(n and n.kernel.name == "cast" and n["dtype"] is half for n in uses):
+        casts = [n.kernel.name == "cast" and n["dtype"] is half for n in value.users]
+        if casts and all(casts) and variable.name not in program.fetch_names:
             slot = global_scope().var(variable.name).get_tensor()
             slot._held, value.spec = slot._t.to(half), Spec(value.spec.shape, half)
 

@@ -11,17 +11,16 @@ import numpy as np
 import torch
 
 from paddleshim import version
-from paddleshim._core import convert
+from paddleshim._core import convert, unique_name
 from paddleshim._core import tensor as eager
 from paddleshim._core.dtype import as_torch, dtype_name
-from paddleshim._core.mode import mode
+from paddleshim._core.mode import outside_torch_autocast
 from paddleshim._core.namespace import export
 from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._ir.scope import DenseTensor, Scope, private_scope
-from paddleshim._passes.constants import Rewriter
 from paddleshim._passes.folding import fold
 from paddleshim._passes.fusing import fuse
-from paddleshim._runtime.compiled_run import kind_of_run
+from paddleshim._runtime import compiling
 from paddleshim._runtime.run import Run
 from paddleshim.inference.config import Config
 
@@ -104,13 +103,12 @@ class Predictor:
         if not isinstance(config, Config):
             raise TypeError(f"a predictor is made from a Config, not {type(config).__name__}")
         self._scope, self._device = Scope(), config._device()
-        with private_scope(self._scope):
+        with private_scope(self._scope), unique_name.private(), outside_torch_autocast():
             program = config._load()
             if config.ir_optim():
-                edit = Rewriter(program, self._device)
-                fold(edit)
-                fuse(edit)
-                edit.finish()
+                fold(program)
+                if self._device.type == "cpu":
+                    fuse(program)
         variables = program.global_block().vars
         feeds = [variables[name].versions[0] for name in program.feed_names]
         fetches = [variables[name] for name in program.fetch_names]
@@ -120,8 +118,8 @@ class Predictor:
         for value in feeds:  # Paddle takes other sizes than those that were saved
             value.spec = value.spec.with_shape([UNKNOWN] * value.spec.ndim)
         packed = any(node.kernel.name == "fused_conv2d" for node in program.global_block().nodes)
-        kind = Run if packed else kind_of_run(config._compiles)
-        self._run = kind(program, program.feed_names, fetches)
+        compiled = compiling.is_wanted(config._compiles) and not packed
+        self._run = Run(program, program.feed_names, fetches, compiled=compiled)
 
     def get_input_names(self) -> list[str]:
         """The names of the inputs, in order."""
@@ -148,8 +146,7 @@ class Predictor:
             for handle, tensor in zip(self._inputs.values(), inputs, strict=True):
                 handle.share_external_data(tensor)
         feed = {name: DenseTensor(handle._tensor()) for name, handle in self._inputs.items()}
-        with mode.using(device=self._device, recorder=None, autocast=None):
-            results = self._run(feed, self._scope, self._device)
+        results = self._run([feed], self._scope, self._device)
         for name, result in zip(self._output_names, results, strict=True):
             self._outputs[name]._hold(result)
         if inputs is None:

@@ -12,47 +12,45 @@ from paddleshim._core.place import current_device
 from paddleshim._formats import model
 from paddleshim._ir.node import Node, Region, Value
 from paddleshim._ir.program import Program
-from paddleshim.interop._sizes import Sizes, constant
+from paddleshim._runtime.interpreter import Environment, Interpreter
+from paddleshim.interop._sizes import Formulas, constant
 from paddleshim.interop._symbolic import FORMS, getitem, is_symbolic
 
-_Tensors = dict[Value, Any]
 _SUBSCRIPTS = ("getitem", "setitem")
 
 
-class Replay:
+class Replay(Interpreter):
     """Calls the kernels in order. Sizes stay symbolic, and branches and loops become torch's."""
 
     def __init__(self, program: Program) -> None:
-        self.block = block = program.global_block()
-        self.feeds = [block.vars[name].versions[0] for name in program.feed_names]
-        self.fetches = [block.vars[name].value for name in program.fetch_names]
+        super().__init__(program)
         self.state = [variable.versions[0] for variable in model.stored_variables(program)]
-        self.sizes = Sizes(block)
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> Replay:
-        return self
+        self.sizes = Formulas(self.block)
+        self._measured = [x for value in self.sizes.formulas for x in self.sizes.sources(value)]
 
     def __call__(self, inputs: Sequence[Any], state: Mapping[str, torch.Tensor]) -> list[Any]:
         tensors = dict(zip(self.feeds, inputs, strict=True))
         tensors |= {value: state[value.name] for value in self.state}
         return self._run(self.block, tensors, self.fetches)
 
-    def _run(self, block: Region, tensors: _Tensors, results: Sequence[Value]) -> list[Any]:
-        for node in block.nodes:
-            if node.results and all(value in self.sizes.formulas for value in node.results):
-                continue
-            try:
-                outputs = self._apply(node, tensors)
-            except Exception as error:
-                if not isinstance(error, ExportError):
-                    reason = str(error).strip().partition("\n")[0]
-                    raise ExportError(f"torch cannot trace {node.kernel.name}: {reason}") from error
-                raise
-            self._keep(node.returns, outputs, tensors)
-            tensors.update({after: tensors[before] for before, after in node.written})
+    def _run(self, block: Region, tensors: Environment, results: Sequence[Value]) -> list[Any]:
+        self.run(block, tensors, [*results, *self._measured])
         return [self._tensor(value, tensors) for value in results]
 
-    def _tensor(self, value: Value, tensors: _Tensors) -> Any:
+    def nodes(self, region: Region) -> list[Node]:
+        known = self.sizes.formulas.keys()
+        return [node for node in region.nodes if not (node.results and known >= {*node.results})]
+
+    def apply(self, node: Node, tensors: Environment) -> Any:
+        try:
+            return self._apply(node, tensors)
+        except ExportError:
+            raise
+        except Exception as error:
+            reason = str(error).strip().partition("\n")[0]
+            raise ExportError(f"torch cannot trace {node.kernel.name}: {reason}") from error
+
+    def _tensor(self, value: Value, tensors: Environment) -> Any:
         if value not in self.sizes.formulas:
             return tensors[value]
         options: Any = {"dtype": value.spec.dtype, "device": current_device()}
@@ -60,15 +58,7 @@ class Replay:
         parts = [torch.full([1], number, **options) for number in numbers]
         return torch.cat(parts or [torch.empty(0, **options)]).reshape(value.spec.shape)
 
-    def _keep(self, returns: Any, outputs: Any, tensors: _Tensors) -> None:
-        if isinstance(returns, Value):
-            is_cut = returns.stop_gradient and not returns.spec.array
-            tensors[returns] = outputs.detach() if is_cut else outputs
-        elif returns is not None:
-            for value, output in zip(returns, outputs, strict=True):
-                self._keep(value, output, tensors)
-
-    def _apply(self, node: Node, tensors: _Tensors) -> Any:
+    def _apply(self, node: Node, tensors: Environment) -> Any:
         if node.kernel.name in ("switch", "while_loop"):
             inner = (value for block in node.blocks for value in (*block.yields, *block.captured))
             if any(value.spec.array for value in inner):
@@ -86,7 +76,7 @@ class Replay:
             return FORMS[node.kernel.name](node.kernel.function, **dict(named))
         return node.kernel.function(*arguments)
 
-    def _argument(self, node: Node, kind: Kind, argument: Any, tensors: _Tensors) -> Any:
+    def _argument(self, node: Node, kind: Kind, argument: Any, tensors: Environment) -> Any:
         def number(value: Value) -> Any:
             if value in self.sizes.formulas:
                 return self.sizes.numbers(value, tensors)[0]
@@ -120,7 +110,7 @@ class Replay:
 
         return run
 
-    def _switch(self, node: Node, tensors: _Tensors) -> Any:
+    def _switch(self, node: Node, tensors: Environment) -> Any:
         outer = self._outer(node)
 
         def chosen(position: int, index: torch.Tensor, *given: torch.Tensor) -> Any:
@@ -137,7 +127,7 @@ class Replay:
         index = self._tensor(node["index"], tensors).reshape(())
         return chosen(0, index, *(_own(tensors[v]) for v in outer))
 
-    def _loop(self, node: Node, tensors: _Tensors) -> Any:
+    def _loop(self, node: Node, tensors: Environment) -> Any:
         outer = self._outer(node)
         return torch.ops.higher_order.while_loop(
             lambda running, *_: running.reshape(()).clone(),

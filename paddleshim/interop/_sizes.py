@@ -10,16 +10,17 @@ import functools
 import math
 import operator
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
-from paddleshim._core.arguments import READERS, leaves, map_tree
+from paddleshim._core.arguments import leaves, map_tree
 from paddleshim._core.mode import mode
-from paddleshim._core.spec import UNKNOWN
+from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._ir.node import Node, Region, Value
-from paddleshim._ir.sizes import is_small, measures
+from paddleshim._ir.sizes import derivations, is_size, with_elements
 
 _INTEGERS = (torch.int32, torch.int64)
 _CPU = torch.device("cpu")
@@ -61,10 +62,6 @@ def _evaluated(formula: Any, tensors: Mapping[Value, Any]) -> Any:
     return formula
 
 
-def _is_small(value: Value) -> bool:
-    return is_small(value) and value.spec.dtype in _INTEGERS
-
-
 def constant(argument: Any) -> Any:
     """An attribute that was given as a number, or as a tensor that `full` makes of one."""
     if not isinstance(argument, Value):
@@ -75,32 +72,26 @@ def constant(argument: Any) -> Any:
     return node["value"] if argument.spec.dtype.is_floating_point else int(node["value"])
 
 
-class Sizes:
+class Formulas:
     """For each such value, an array of ints and formulas."""
 
     def __init__(self, block: Region) -> None:
         self.formulas: dict[Value, np.ndarray] = {}
-        self._read(block)
-
-    def _read(self, block: Region) -> None:
-        for node in block.nodes:
-            for inner in node.blocks:
-                # In a loop, these name what the last iteration left, not what came before it.
-                carried = set(inner.arguments)
-                for value in list(self.formulas) if carried else ():
-                    if not carried.isdisjoint([value, *self.sources(value)]):
-                        del self.formulas[value]
-                self._read(inner)
-            results = list(leaves(node.returns, Value))
+        # In a loop, these name what the last iteration left, and not what came before it.
+        carried = {x for node in block.walk() for inner in node.blocks for x in inner.arguments}
+        for node in derivations(block.walk(), carried):
+            source = node.operands[0] if node.kernel.measures else None
+            if source in carried and source.block is node.returns.block:  # before the loop
+                continue
             if node.kernel.name == "cast" and node["x"] in self.formulas:
                 if node.returns.spec.dtype in (*_INTEGERS, torch.float32, torch.float64):
                     self.formulas[node.returns] = self.formulas[node["x"]]
-            elif results and not node.blocks and all(map(_is_small, results)):
-                self.formulas.update(zip(results, self._of(node), strict=False))
+            elif all(is_size(value.spec) for value in node.results):
+                self.formulas.update(zip(node.results, self._of(node), strict=False))
 
     def _of(self, node: Node) -> list[np.ndarray]:
         name = node.kernel.name
-        if measures(node):
+        if node.kernel.measures:
             (x,) = node.operands
             sizes = [_Size(x, at) if n == UNKNOWN else n for at, n in enumerate(x.spec.shape)]
             if name == "numel":
@@ -118,7 +109,9 @@ class Sizes:
             operands = [self.formulas.get(argument, argument) for argument in node.arguments[:2]]
             return [self._elementwise(_ARITHMETIC[name], *operands)]
         if name in ("full", "assign_value") and not node.operands:
-            return self._run(node, node.arguments, int)
+            with mode.using(device=_CPU):
+                made = node.kernel.function(*node.arguments)
+            return [_array(made.flatten().tolist(), tuple(made.shape))]
         if name == "full" and isinstance(node["value"], Value):
             item, shape = self.formulas[node["value"]].flat[0], node.returns.spec.shape
             return [_array([item] * math.prod(shape), shape)]
@@ -130,36 +123,12 @@ class Sizes:
         return _array([_applied(function, *items) for items in together], together.shape)
 
     def _moved(self, node: Node) -> list[np.ndarray]:
-        """Run a kernel that only moves elements on their positions in a table."""
-        table: list[Any] = []
+        def known(value: Value) -> Spec:
+            return replace(value.spec, values=tuple(self.formulas[value].flat))
 
-        def positions(value: Value) -> torch.Tensor:
-            start = len(table)
-            table.extend(self.formulas[value].flat)
-            return torch.arange(start, len(table), device=_CPU).reshape(value.spec.shape)
-
-        first, *rest = node.arguments
-        if node.kernel.parameters[0].kind in READERS or not any(leaves(first, Value)):
-            return []
-        if not all(type(n) is int for v in leaves(rest, Value) for n in self.formulas[v].flat):
-            return []
-        if node.kernel.name == "setitem" or any(leaves(rest, float)):
-            return []
-        constants = [
-            map_tree(lambda v: torch.tensor(self.formulas[v].tolist(), device=_CPU), given, Value)
-            for given in rest
-        ]
-        read = [
-            parameter.read(argument)
-            for parameter, argument in zip(node.kernel.parameters[1:], constants, strict=True)
-        ]
-        return self._run(node, [map_tree(positions, first, Value), *read], table.__getitem__)
-
-    @staticmethod
-    def _run(node: Node, arguments: list[Any], item: Callable[[int], Any]) -> list[np.ndarray]:
-        with mode.using(device=_CPU):
-            results = leaves(node.kernel.function(*arguments), torch.Tensor)
-        return [_array(list(map(item, r.flatten().tolist())), tuple(r.shape)) for r in results]
+        unknown = map_tree(lambda value: value.spec.bare(), node.returns, Value)
+        specs = with_elements(node.kernel, map_tree(known, node.arguments, Value), unknown)
+        return [_array([*s.values], s.shape) for s in leaves(specs, Spec) if s.values is not None]
 
     def sources(self, value: Value) -> list[Value]:
         """The tensors whose sizes a value is computed from."""

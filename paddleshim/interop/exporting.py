@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import importlib.util
 import io
@@ -56,9 +57,8 @@ class _Module(torch.nn.Module):
                 self.register_parameter(key, torch.nn.Parameter(tensor, False))
             else:
                 self.register_buffer(key, tensor)
-        plan = Plan(replay.block, replay.fetches)
-        inputs = [*replay.feeds, *replay.state]
-        self.code = Code(plan, replay.block, inputs, replay.fetches, in_place=False)
+        plan, inputs = Plan.of(replay.block, replay.fetches), [*replay.feeds, *replay.state]
+        self.code = Code(dataclasses.replace(plan, inputs=inputs, in_place=False))
 
     def expected(self, inputs: _Inputs) -> list[torch.Tensor]:
         """What the executor computes."""

@@ -21,7 +21,7 @@ from paddleshim._ir.program import Program
 from paddleshim._ir.recorder import recording, value_of
 from paddleshim._ir.variable import Variable
 from paddleshim._kernels.shape import shape
-from paddleshim.jit import _passes
+from paddleshim.jit._aliasing import check_writes
 from paddleshim.jit._example import Example
 from paddleshim.jit.dy2static.convert_call_func import run_converted
 from paddleshim.jit.dy2static.program_translator import StaticFunction
@@ -148,7 +148,7 @@ def record(
         feeds = _named(feeds, [getattr(item, "name", None) for item in input_spec])
     if (names := options.get("input_names_after_prune")) is not None:
         feeds = [feed for feed in feeds if feed.name in names]
-    _passes.finish(program.global_block(), [fetch.value for fetch in fetches])
+    check_writes(program.global_block(), [fetch.value for fetch in fetches])
     program = model.for_inference(program, feeds, fetches)
     for variable in model.stored_variables(program):
         if any(variable.captured is old for old in replaced):

@@ -5,9 +5,8 @@ from __future__ import annotations
 import functools
 import glob
 import os
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any, NoReturn, cast
+from typing import Any, NoReturn
 
 import numpy as np
 import torch
@@ -17,18 +16,18 @@ from paddleshim._core.arguments import map_tree
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.parameter import EagerParamBase
-from paddleshim._core.spec import UNKNOWN
 from paddleshim._core.tensor import Tensor, TensorBase, describe, wrap
 from paddleshim._formats import control_flow, model, model_files
 from paddleshim._formats.damage import MissingFileError
 from paddleshim._formats.tensors import encode_tensors
+from paddleshim._ir.editor import Editor, editing
 from paddleshim._ir.node import Node, Region, Value
 from paddleshim._ir.program import Program
 from paddleshim._ir.scope import Scope, private_scope
 from paddleshim._ir.state import read_state
 from paddleshim._ir.variable import Variable
-from paddleshim._kernels.dense import linear
-from paddleshim._runtime.plan import Plan
+from paddleshim._passes.linears import join_linears
+from paddleshim._runtime.interpreter import Environment, Interpreter
 from paddleshim._unsupported import check_options
 from paddleshim.nn.layer.layers import Layer
 from paddleshim.static import io
@@ -36,60 +35,29 @@ from paddleshim.static.input import InputSpec
 from paddleshim.tensor.conversion import to_tensor
 
 
-def _with_last_uses(nodes: list[Node], kept: list[Value]) -> list[tuple[Node, set[Value]]]:
-    """Each node, and the operands that nothing after it needs."""
-    steps, needed = [], set(kept)
-    for node in reversed(nodes):
-        steps.append((node, set(node.operands) - needed))
-        needed.update(node.operands)
-    return steps[::-1]
-
-
-def _bind(values: Any, results: Any, tensors: dict[Value, Any]) -> None:
-    """Pair a node's values with its results. In eager mode, a tensor array is a list."""
-    if isinstance(values, Value):
-        is_cut = values.stop_gradient and not values.spec.array
-        tensors[values] = results.detach() if is_cut else results
-    elif values is not None:
-        for value, result in zip(values, results, strict=True):
-            _bind(value, result, tensors)
-
-
-def _join_linears(program: Program) -> Program:
-    """A copy with `linear` for each product and bias, which then round as they did in the layer."""
-    program = program.clone()
-    block = program.global_block()
-    uses = Counter(value for node in block.walk() for value in node.operands)
-    uses.update(block.vars[name].value for name in program.fetch_names)
-    for node in block.nodes:
-        if node.kernel.name != "add" or not all(isinstance(item, Value) for item in node.arguments):
-            continue
-        product, bias = node.arguments
-        if (before := product.node) and before.kernel.name == "matmul" and uses[product] == 1:
-            x, weight, *transposed = before.arguments
-            fits = weight.spec.ndim == 2 and bias.spec.shape == weight.spec.shape[1:] != (UNKNOWN,)
-            if fits and not (any(transposed) or product.stop_gradient):
-                node.kernel, node.arguments = cast(Any, linear).kernel, [x, weight, bias]
-    return program
-
-
-class _Method:
+class _Method(Interpreter):
     """A program, replayed kernel by kernel so that it works in every mode as a layer does."""
 
     def __init__(self, program: Program) -> None:
-        self.program, program = program, _join_linears(program)
-        block = self.block = program.global_block()
-        self.feeds = [block.vars[name].versions[0] for name in program.feed_names]
-        self.fetches = [block.vars[name].value for name in program.fetch_names]
+        self.program, program = program, program.clone()
+        join_linears(program)
+        super().__init__(program)
         self.state = model.stored_variables(program)
-        results = [*self.fetches, *(variable.value for variable in self.state)]
-        self.steps = {
-            region: _with_last_uses(nodes, [*results, *region.yields])
-            for region, nodes in Plan(block, results).steps.items()
-        }
+        self._kept = [*self.fetches, *(variable.value for variable in self.state)]
+        with editing(self.block) as edit:
+            edit.eliminate_dead_code(self._kept)
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> _Method:
-        return self
+    @functools.cached_property
+    def for_training(self) -> _Method:
+        """As in Paddle, only a `.pdmodel` has its dropout and batch statistics turned back on."""
+        if not self.program.legacy:
+            return self
+        program = self.program.clone()
+        for edit in map(Editor, program.blocks):
+            for node in edit.nodes():
+                if "is_test" in node.kernel.signature.parameters:
+                    edit.set(node, is_test=False)
+        return _Method(program)
 
     def _fed(self, inputs: tuple[Any, ...]) -> dict[Value, Any]:
         if len(inputs) != len(self.feeds):
@@ -107,13 +75,14 @@ class _Method:
                 )
         return tensors
 
-    def _apply(self, node: Node, arguments: list[Any], training: bool) -> Any:
+    def apply(self, node: Node, tensors: Environment) -> Any:
         def block(region: Region, captured: list[Any], given: Sequence[Any] = ()) -> list[Any]:
             values = [*region.arguments, *region.captured]
-            tensors = dict(zip(values, [*given, *captured], strict=True))
-            self._replay(region, tensors, training)
-            return [tensors[value] for value in region.yields]
+            inner = dict(zip(values, [*given, *captured], strict=True))
+            self.run(region, inner, region.yields)
+            return [inner[value] for value in region.yields]
 
+        arguments = map_tree(tensors.__getitem__, node.arguments, Value)
         match node.kernel.name, arguments:
             case "switch", [index, regions, captured]:
                 branches = [functools.partial(block, region, captured) for region in regions]
@@ -127,21 +96,11 @@ class _Method:
                 while carried[0]:
                     carried = step(carried)
                 return carried
-        if training and self.program.legacy and "is_test" in node.kernel.signature.parameters:
-            arguments[node._position("is_test")] = False
         return node.kernel.dispatch(arguments)
 
-    def _replay(self, region: Region, tensors: dict[Value, Any], training: bool) -> None:
-        for node, dead in self.steps[region]:
-            arguments = map_tree(tensors.__getitem__, node.arguments, Value)
-            _bind(node.returns, self._apply(node, arguments, training), tensors)
-            tensors.update({after: tensors[before] for before, after in node.written})
-            for value in dead:
-                del tensors[value]
-
-    def __call__(self, inputs: tuple[Any, ...], state: Mapping[str, Any], training: bool) -> Any:
+    def __call__(self, inputs: tuple[Any, ...], state: Mapping[str, Any]) -> Any:
         tensors = self._fed(inputs) | {v.versions[0]: state[v.name] for v in self.state}
-        self._replay(self.block, tensors, training)
+        self.run(self.block, tensors, self._kept)
         for variable in self.state:
             if tensors[variable.value] is not state[variable.name]:
                 state[variable.name]._overwrite(tensors[variable.value])
@@ -193,7 +152,8 @@ class TranslatedLayer(Layer):
 
     def _run(self, name: str, *inputs: Any) -> Any:
         state = {saved: getattr(self, key) for saved, key in self._keys.items()}
-        return self._method(name)(inputs, state, self.training)
+        method = self._method(name)
+        return (method.for_training if self.training else method)(inputs, state)
 
     def forward(self, *inputs: Any) -> Any:
         """The model's one output, or a flat list of them."""

@@ -19,6 +19,7 @@ from paddleshim._ir.program import Program, default_main_program
 from paddleshim._ir.updating import recording_update
 from paddleshim._ir.variable import Variable
 from paddleshim._kernels.gradient_lists import copy_each_
+from paddleshim._ops.views import updates_after
 from paddleshim.nn.clip import ClipGradBase, append_gradient_clip_ops
 from paddleshim.optimizer._settings import OptimizerSettings
 from paddleshim.optimizer._state import HALVES
@@ -194,11 +195,10 @@ class Optimizer(OptimizerSettings):
         if pairs and isinstance(pairs[0][1], Variable):
             self._dtype = self._dtype or pairs[0][1].dtype
             program = pairs[0][1].block.program
-            nodes = program.current_block().nodes
-            start = len(nodes)
+            start = program.current_block().latest
             with recording_update(program, startup_program):
                 self._apply_groups(pairs, group)
-            return nodes[start:]
+            return updates_after(program.current_block(), start)
         with torch.no_grad():
             if mode.intercepted:
                 with mode.using(recorder=None, autocast=None):

@@ -16,8 +16,7 @@ from paddleshim._ir.gradient import record_gradient
 from paddleshim._ir.node import Value
 from paddleshim._ir.program import Program
 from paddleshim._ir.recorder import recording
-from paddleshim._ir.variable import Variable
-from paddleshim._ops.lowering import handle
+from paddleshim._ir.variable import Variable, handle
 
 
 def _listed(what: str, items: Any, optional: bool = False) -> list[Any]:

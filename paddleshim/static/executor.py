@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
 
 from paddleshim._core import convert
 from paddleshim._core.arguments import map_tree
-from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.place import as_device, as_place
 from paddleshim._core.tensor import TensorBase
+from paddleshim._core.versions import release
 from paddleshim._ir.node import Node, Role
 from paddleshim._ir.program import Program, default_main_program
 from paddleshim._ir.scope import DenseTensor, Scope, global_scope
 from paddleshim._ir.variable import Variable
-from paddleshim._runtime.compiled_run import kind_of_run
-from paddleshim._runtime.replicas import ReplicatedRun
+from paddleshim._ops.views import Operation
+from paddleshim._runtime import compiling
+from paddleshim._runtime.run import Run
 from paddleshim.static.compiled import CompiledProgram
 
 _Feed = Mapping[str, Any]
@@ -40,7 +41,7 @@ def _variable(program: Program, item: Any) -> Variable:
 def _is_minimize_result(item: Sequence[Any]) -> bool:
     """Whether this is (operators, gradients), of which only the operators count."""
     first = item[0] if isinstance(item, tuple) and len(item) == 2 else None
-    return isinstance(first, list) and any(isinstance(op, Node) for op in first)
+    return isinstance(first, list) and any(isinstance(op, Operation) for op in first)
 
 
 def _sort_fetches(program: Program, item: Any, fetches: list[Variable], nodes: list[Node]) -> None:
@@ -50,10 +51,10 @@ def _sort_fetches(program: Program, item: Any, fetches: list[Variable], nodes: l
     elif isinstance(item, (list, tuple)):
         for inner in item[0] if _is_minimize_result(item) else item:
             _sort_fetches(program, inner, fetches, nodes)
-    elif isinstance(node := getattr(item, "node", item), Node):
-        nodes.append(node)
+    elif isinstance(item, Operation):
+        nodes += item._nodes
     else:
-        raise TypeError(f"fetch_list holds variables and names, not {type(item).__name__}")
+        raise TypeError(f"fetch_list holds variables and operators, not {type(item).__name__}")
 
 
 def _parts(feed: _Feed | Sequence[_Feed], count: int) -> list[_Feed]:
@@ -135,28 +136,21 @@ class Executor:
         nodes: list[Node] = []
         _sort_fetches(program, () if fetch_list is None else fetch_list, fetches, nodes)
 
-        kind: Any = program.runner or kind_of_run(asked)
+        replicas: Literal["sum", "mean"] | None = None
         if len(feeds) > 1 or (places and not return_merged):
-            if program.runner:
-                raise NotImplementedError(
-                    "a sharded, pipelined or recomputing program has one place"
-                )
-            kind = ReplicatedRun
-        key = (kind, use_prune, *feeds[0], *map(id, fetches), *nodes)
-        run = program.compiled.get(key)
-        if run is None:
-            prune = bool(nodes) or (use_prune and program.legacy)
-            if prune and not nodes:
-                nodes = [n for n in program.global_block().nodes if n.role is Role.OPTIMIZE]
-            run = program.compiled[key] = kind(program, list(feeds[0]), fetches, prune, nodes)
-        scope = scope or global_scope()
-        with mode.using(device=self._device, recorder=None, autocast=None):
-            if not isinstance(run, ReplicatedRun):
-                results = run(feeds[0], scope, self._device)
-            else:
-                results = run.run_parts(feeds, scope, self._device, average)
-                if return_merged:
-                    results = [torch.cat(torch.atleast_1d(parts)) for parts in results]
+            replicas = "mean" if average else "sum"
+        compiled = compiling.is_wanted(asked)
+        values = (variable.value for variable in fetches)
+        key = (release.version, compiled, replicas, use_prune, *feeds[0], *values, *nodes)
+        if (run := program.compiled.get(key)) is None:
+            keep = nodes or None
+            if use_prune and program.legacy and not nodes:
+                keep = [n for n in program.global_block().nodes if n.role is Role.OPTIMIZE]
+            run = Run(program, list(feeds[0]), fetches, keep, compiled, replicas)
+            program.compiled[key] = run
+        results = run(feeds, scope or global_scope(), self._device)
+        if replicas and return_merged:
+            results = [torch.cat(torch.atleast_1d(parts)) for parts in results]
         return map_tree(convert.to_numpy if return_numpy else _dense, results, torch.Tensor)
 
 

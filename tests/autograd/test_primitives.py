@@ -45,7 +45,7 @@ def test_a_rewrite_keeps_the_numbers(static, x, name):
     ours, theirs = FUNCTIONS[name]
     y = ours(x)
     primx.orig2prim()
-    assert all(node.kernel.name.endswith("_p") for node in x.block.nodes)
+    assert all(name.endswith("_p") for name in types(x.block) if name != "data")
     assert_allclose(static(y, x=X), theirs(X))
     prim2orig()
     assert not any(kind.endswith("_p") for kind in types(x.block))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import paddleshim as paddle
-from paddleshim._runtime import tiled_run
+from paddleshim._runtime import tiled as tiling
 
 X, W = np.random.default_rng(0).standard_normal((2, 7, 9), "float32")
 
@@ -12,9 +12,9 @@ X, W = np.random.default_rng(0).standard_normal((2, 7, 9), "float32")
 @pytest.fixture
 def tiled(monkeypatch):
     """Tiles of 8 elements. Gives a list with an item for each run that was tiled."""
-    runs, by_tiles = [], tiled_run._by_tiles
-    monkeypatch.setattr(tiled_run, "TILE", 8)
-    monkeypatch.setattr(tiled_run, "_by_tiles", lambda *a: runs.append(a) or by_tiles(*a))
+    runs, by_tiles = [], tiling._by_tiles
+    monkeypatch.setattr(tiling, "TILE", 8)
+    monkeypatch.setattr(tiling, "_by_tiles", lambda *a: runs.append(a) or by_tiles(*a))
     return runs
 
 

@@ -132,10 +132,11 @@ def _layouts(variable: Variable) -> dict[str, Any]:
     from paddleshim.distributed.auto_parallel._program import Layouts
 
     program = variable.block.program
-    program.runner = program.runner or Layouts()
-    if not isinstance(program.runner, Layouts):
-        raise NotImplementedError("shard a program's tensors before fleet's minimize()")
-    return program.runner.state
+    if program.strategy.pipeline:
+        raise NotImplementedError("a program cannot have both shard_tensor and a pipeline")
+    if not program.strategy.layouts:
+        program.strategy = program.strategy._replace(layouts=Layouts(_own_shard))
+    return program.strategy.layouts.state
 
 
 def _shard_in_place(x: Any, mesh: ProcessMesh, placements: Placements) -> Any:

@@ -9,9 +9,9 @@ from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase, describe
 from paddleshim._ir.program import default_main_program
 from paddleshim._ir.recorder import in_dynamic_mode
+from paddleshim._passes.primitives import to_primitives
 from paddleshim.autograd.pullback import pull_or_none, push
 from paddleshim.autograd.tape import grad as eager_grad
-from paddleshim.incubate.autograd import primx
 from paddleshim.incubate.autograd.utils import prim_enabled
 from paddleshim.static.backward import gradients
 
@@ -32,7 +32,7 @@ def _lower(tensors: list[Any]) -> None:
     if any(x is not None and x.block.program is not program for x in tensors):
         raise RuntimeError("inputs and outputs must be variables of the current main program")
     # Dropout stays whole, so that a clone for testing can still switch it off.
-    primx.lower(program.current_block(), keep=["dropout"])
+    to_primitives(program.current_block(), keep=["dropout"])
 
 
 def forward_grad(outputs: Any, inputs: Any, grad_inputs: Any = None) -> Any:

@@ -13,6 +13,7 @@ from paddleshim._core.dtype import differentiable
 from paddleshim._core.errors import Origin, origin
 from paddleshim._core.kernel import share_data
 from paddleshim._ir import control
+from paddleshim._ir.editor import Editor
 from paddleshim._ir.program import defaults
 from paddleshim._ir.variable import Variable
 from paddleshim._kernels.control import first_true
@@ -154,7 +155,7 @@ def loop(condition: Variable, step: Callable[[], Any], peeled: bool = False) -> 
             control.record_loop(running, body)
             state.install(carried)
             return
-        del defaults.main.blocks[body.block.idx :]
+        Editor(body.block).discard()
         state = wider
         if not peeled and any(
             _first_differs(f, state._held(k, {})) for k, f in state.forms.items()

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
-import functools
 from typing import Any
 
 from paddleshim._core import errors, unique_name
@@ -16,9 +14,8 @@ from paddleshim._ir.updating import recording_update
 from paddleshim._job.group import Group, _or_world, get_world_size
 from paddleshim._kernels.creation import full
 from paddleshim._kernels.group_gradients import all_reduce_each, share_overflow_
+from paddleshim._ops.views import updates_after
 from paddleshim.distributed._clipping import clip_across
-from paddleshim.distributed._recomputation import RecomputingRun
-from paddleshim.distributed.auto_parallel._program import Layouts
 from paddleshim.distributed.auto_parallel.training import shard_optimizer
 from paddleshim.distributed.collective import broadcast
 from paddleshim.distributed.fleet.base.distributed_strategy import DistributedStrategy
@@ -77,10 +74,10 @@ class FleetOptimizer:
         checkpoints, strategy = self._checkpoints(program), self._strategy
         pairs = self._inner.backward(loss, startup, *args, **kwargs)
         self._replicas = _or_world(None)
-        if isinstance(program.runner, Layouts):
+        program.strategy = program.strategy._replace(checkpoints=checkpoints)
+        if program.strategy.layouts:
             if strategy.pipeline:
                 raise NotImplementedError("a program cannot have both shard_tensor and a pipeline")
-            program.runner = dataclasses.replace(program.runner, checkpoints=checkpoints)
             self._replicas = Group([self._replicas.rank])  # its annotations say what to average
             shard_optimizer(self._plain)
             return pairs
@@ -90,12 +87,10 @@ class FleetOptimizer:
                 for parameter in (*startup.all_parameters(), *eager):
                     broadcast(startup.resolve(parameter), 0)
         if strategy.pipeline:
-            self._section = Section(program, pairs, strategy.pipeline_configs, checkpoints)
+            self._section = Section(program, pairs, strategy.pipeline_configs)
             vars(startup)["_pipeline_opt"] = {"startup_program": startup}
             self._replicas = self._section.replicas
             return self._section.pairs
-        if checkpoints:
-            program.runner = functools.partial(RecomputingRun, checkpoints=checkpoints)
         if self._steps == 1:
             with recording(program.current_block()), program.in_role(Role.BACKWARD):
                 self._combine(pairs)
@@ -137,17 +132,16 @@ class FleetOptimizer:
         cond(step == 0, update)
 
     def apply_optimize(self, loss: Any, startup_program: Any, params_grads: _Pairs) -> list[Any]:
-        """Record the update, and return its nodes."""
+        """Record the update, and return its operators."""
         if not params_grads:
             return []
         program, section = params_grads[0][1].block.program, self._section
         if section is not None and section.stages.count > 1:
             clip_across(self._plain, section.stages.down, section.share)
-        nodes = program.global_block().nodes
-        start = len(nodes)
+        start = program.global_block().latest
         with recording_update(program, startup_program):
             (self._merge if self._steps > 1 else self._update)(params_grads)
-        return nodes[start:]
+        return updates_after(program.global_block(), start)
 
     def apply_gradients(self, params_grads: _Pairs) -> list[Any]:
         """`apply_optimize`, with the default startup program."""

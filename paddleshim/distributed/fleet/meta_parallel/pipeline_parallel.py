@@ -14,10 +14,10 @@ from paddleshim._core.namespace import export
 from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._core.tensor import Tensor, wrap
 from paddleshim._job.group import Group
+from paddleshim._job.stages import Stages
 from paddleshim._job.transfers import finish_transfers
 from paddleshim._kernels.collective import recv, send
 from paddleshim._kernels.group_gradients import combine
-from paddleshim.distributed._stages import Stages
 from paddleshim.distributed.fleet.base.distributed_strategy import DistributedStrategy
 from paddleshim.distributed.fleet.base.topology import HybridCommunicateGroup
 from paddleshim.distributed.fleet.meta_parallel.parallel_layers.pp_layers import PipelineLayer

@@ -10,6 +10,7 @@ import numpy as np
 
 from paddleshim._core.namespace import export
 from paddleshim._job.hybrid import _or_model_group
+from paddleshim._kernels.recomputation import OTHER_STREAMS
 from paddleshim.tensor import generator
 
 MODEL_PARALLEL_RNG = "model_parallel_rng"
@@ -81,6 +82,7 @@ class RNGStatesTracker:
 
 
 _tracker = RNGStatesTracker()
+OTHER_STREAMS.append(_tracker)
 
 
 def get_rng_state_tracker() -> RNGStatesTracker:

@@ -2,53 +2,49 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 
-from paddleshim._ir.node import Region, Role, Value
+from paddleshim._ir.node import Node, Role, Value
 from paddleshim._ir.scope import Scope
-from paddleshim._runtime.codegen import Code
-from paddleshim._runtime.plan import Plan
-from paddleshim._runtime.run import Run
+from paddleshim._runtime.binding import Binding, Feed
+from paddleshim._runtime.plan import Plan, Tier
 
 
-class ReplicatedRun(Run):
+class Replicated:
     """Gradients are summed or averaged. Other state, such as statistics, is the first part's."""
 
-    def _compile(
-        self, plan: Plan, block: Region, inputs: list[Value], outputs: list[Value]
-    ) -> None:
-        step, update = Region(), Region()
+    def __init__(self, binding: Binding, plan: Plan, tier: Tier, average: bool) -> None:
+        step: list[Node] = []
+        update: list[Node] = []
         updated: set[Value] = set()
-        for node in plan.steps[block]:
+        for node in plan.nodes:
             late = node.role is Role.OPTIMIZE or not updated.isdisjoint(node.operands)
             if late and node.role is not Role.OPTIMIZE:
                 raise NotImplementedError(
                     f"with several places, nothing may be computed from the updated parameters, "
                     f"but {node.kernel.name} is, at\n{node.origin}"
                 )
-            (update if late else step).nodes.append(node)
+            (update if late else step).append(node)
             updated.update(node.results if late else ())
-        needed = [*outputs, *(value for node in update.nodes for value in node.operands)]
-        self._outputs = outputs
+        needed = [*plan.outputs, *(value for node in update for value in node.operands)]
+        self._binding, self._outputs, self._average = binding, plan.outputs, average
         self._shared = [value for value in dict.fromkeys(needed) if value not in updated]
-        self._step = Code(Plan(step, self._shared), step, inputs, self._shared, in_place=False)
-        self._update = Code(Plan(update, outputs), update, self._shared, outputs)
+        self._step = tier(plan.part(step, plan.inputs, self._shared, in_place=False))
+        self._update = tier(plan.part(update, self._shared, plan.outputs, in_place=True))
 
-    def run_parts(
-        self, feeds: Sequence[Mapping[str, Any]], scope: Scope, device: torch.device, average: bool
-    ) -> list[list[Any]]:
+    def __call__(self, feeds: Sequence[Feed], scope: Scope, device: torch.device) -> list[Any]:
         """For each fetch, its value in each part."""
-        steps = [self._step(self._inputs(feed, scope, device)) for feed in feeds]
+        steps = [self._step(self._binding.inputs(feed, scope, device)) for feed in feeds]
         parts = dict(zip(self._shared, map(list, zip(*steps, strict=True)), strict=True))
         for value, tensors in parts.items():
             if value.node is not None and value.node.role is Role.BACKWARD:
                 total = torch.stack(tensors).sum(0)
-                parts[value] = [total / len(feeds) if average else total] * len(feeds)
+                parts[value] = [total / len(feeds) if self._average else total] * len(feeds)
         outputs = self._update([parts[value][0] for value in self._shared])
-        fetched = self._finish(outputs, scope)
+        fetched = self._binding.finish(outputs, scope)
         return [
             parts.get(value, [tensor] * len(feeds))
             for value, tensor in zip(self._outputs, fetched, strict=False)

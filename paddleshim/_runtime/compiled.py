@@ -15,19 +15,13 @@ import torch
 from paddleshim._core import errors
 from paddleshim._core.arguments import READERS, leaves, map_tree
 from paddleshim._core.place import current_device
-from paddleshim._ir.node import Node, Region, Role, Value
+from paddleshim._ir.node import Node, Role, Value
 from paddleshim._ir.sizes import on_host, read_as_numbers
 from paddleshim._runtime import compiling
+from paddleshim._runtime.codegen import Code
 from paddleshim._runtime.compiling import same_draws
-from paddleshim._runtime.plan import Plan
-from paddleshim._runtime.run import Run
-from paddleshim._runtime.split import Function, Split, code_of
-from paddleshim._runtime.tiled_run import TiledRun
-
-
-def kind_of_run(asked: bool) -> type[Run]:
-    """The tier for a caller that did or did not ask for compiling."""
-    return CompiledRun if compiling.is_wanted(asked) else TiledRun
+from paddleshim._runtime.plan import Function, Plan, Tier
+from paddleshim._runtime.split import Split
 
 
 def _traceable(node: Node) -> bool:
@@ -60,10 +54,11 @@ class _Head:
     Every node is kept: one whose size depends on values must stop the trace, not vanish.
     """
 
-    def __init__(self, nodes: Sequence[Node], inputs: list[Value], outputs: list[Value]) -> None:
-        self._nodes, self._inputs, self._outputs = nodes, inputs, outputs
-        self._sizes = _sizes_read(nodes)
-        self._plain = code_of(nodes, inputs, [*outputs, *self._sizes], in_place=False)
+    def __init__(self, plan: Plan, split: Split, inner: Tier) -> None:
+        self._plan, self._nodes = plan, split.head
+        self._inputs, self._outputs = split.read, split.passed
+        self._sizes = _sizes_read(split.head)
+        self._plain = inner(plan.part(split.head, split.read, split.passed + self._sizes, False))
         self._ledger = compiling.Ledger("the program")
 
     def __call__(self, inputs: Sequence[torch.Tensor]) -> Sequence[Any]:
@@ -71,7 +66,8 @@ class _Head:
         if compiled := self._ledger.compiled.get(shapes):
             return compiled(inputs)
         if self._ledger.is_due(shapes):
-            self._try_compiling(shapes, inputs)
+            with compiling.one_at_a_time:
+                self._try_compiling(shapes, inputs)
         with self._ledger.timing(shapes):
             results = self._plain(inputs)[: len(self._outputs)]
         return [result.detach().clone() if result._is_view() else result for result in results]
@@ -94,7 +90,7 @@ class _Head:
         from torch.fx.experimental.proxy_tensor import make_fx
 
         nodes = [_with_numbers(node, sizes) for node in self._nodes]
-        code = code_of(nodes, self._inputs, self._outputs, in_place=False)
+        code = Code(self._plan.part(nodes, self._inputs, self._outputs, in_place=False))
         trace = make_fx(
             lambda *xs: [result.detach().clone() for result in code(xs)],
             tracing_mode="fake",
@@ -111,18 +107,13 @@ class _Head:
         return replay if _replays() else lambda inputs: function(*inputs)
 
 
-class CompiledRun(Run):
-    """A run with a compiled head and a plain tail."""
-
-    def _compile(
-        self, plan: Plan, block: Region, inputs: list[Value], outputs: list[Value]
-    ) -> None:
-        split = Split(plan.steps[block], _traceable, inputs, outputs)
-        arrays = any(value.spec.array for node in split.head for value in node.results)
-        if arrays or split.cuts_a_gradient():
-            obstacle = "a tensor array" if arrays else split.tail[0].kernel.name
-            errors.warn(f"the program runs uncompiled: {obstacle} cannot be traced")
-        elif split.passed:
-            self._code = split.joined(_Head(split.head, split.read, split.passed))
-            return
-        super()._compile(plan, block, inputs, outputs)
+def compiled_tier(plan: Plan, inner: Tier) -> Function:
+    """Compile a plan up to its first node that cannot be traced. The rest is left to `inner`."""
+    split = Split(plan, _traceable)
+    arrays = any(value.spec.array for node in split.head for value in node.results)
+    if arrays or split.cuts_a_gradient():
+        obstacle = "a tensor array" if arrays else split.tail[0].kernel.name
+        errors.warn(f"the program runs uncompiled: {obstacle} cannot be traced")
+    elif split.passed:
+        return split.joined(_Head(plan, split, inner), inner)
+    return inner(plan)

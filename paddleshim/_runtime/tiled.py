@@ -10,12 +10,10 @@ from collections.abc import Sequence
 
 import torch
 
-from paddleshim._ir.gradient import GRAD
-from paddleshim._ir.node import Node, Region, Value
-from paddleshim._runtime.codegen import Code
-from paddleshim._runtime.plan import Plan
-from paddleshim._runtime.run import Run
-from paddleshim._runtime.split import Split, code_of
+from paddleshim._ir.node import Node
+from paddleshim._kernels.programs import GRAD
+from paddleshim._runtime.plan import Function, Plan, Tier
+from paddleshim._runtime.split import Split
 
 #: Elements for each thread. With fewer, the time goes to Python.
 TILE = 2**16
@@ -33,7 +31,7 @@ def _tile_size(tensors: Sequence[torch.Tensor]) -> int:
     return size * (large and all(x.shape == first.shape and x.is_contiguous() for x in tensors))
 
 
-def _by_tiles(code: Code, inputs: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+def _by_tiles(code: Function, inputs: Sequence[torch.Tensor]) -> list[torch.Tensor]:
     size, like = _tile_size(inputs), inputs[0]
     wholes: list[torch.Tensor] = []
     for at, tiles in enumerate(zip(*(x.view(-1).split(size) for x in inputs), strict=True)):
@@ -44,18 +42,14 @@ def _by_tiles(code: Code, inputs: Sequence[torch.Tensor]) -> list[torch.Tensor]:
     return wholes
 
 
-class TiledRun(Run):
-    """A run that, where it pays, takes its leading elementwise nodes tile by tile."""
-
-    def _compile(
-        self, plan: Plan, block: Region, inputs: list[Value], outputs: list[Value]
-    ) -> None:
-        super()._compile(plan, block, inputs, outputs)
-        if not plan.gradients or self._stored:
-            return
-        split = Split(plan.steps[block], _is_pointwise, inputs, outputs)
-        if split.cuts_a_gradient() or any(value.spec.array for value in split.read):
-            return
-        whole, head = self._code, code_of(split.head, split.read, split.passed)
-        tiled = split.joined(functools.partial(_by_tiles, head))
-        self._code = lambda given: (tiled if _tile_size(split.for_head(given)) else whole)(given)
+def tiled_tier(plan: Plan, inner: Tier) -> Function:
+    """Where it pays, take the plan's leading elementwise nodes tile by tile."""
+    whole = inner(plan)
+    if not plan.gradients or any(value.variable.is_state for value in plan.outputs):
+        return whole
+    split = Split(plan, _is_pointwise)
+    if split.cuts_a_gradient() or any(value.spec.array for value in split.read):
+        return whole
+    head = inner(plan.part(split.head, split.read, split.passed, in_place=False))
+    tiled = split.joined(functools.partial(_by_tiles, head), inner)
+    return lambda given: (tiled if _tile_size(split.for_head(given)) else whole)(given)
