@@ -16,7 +16,7 @@ import torch
 from paddleshim._core.arguments import Kind, leaves, map_tree, wrap_tree
 from paddleshim._core.dtype import differentiable
 from paddleshim._core.mode import mode
-from paddleshim._core.tensor import Tensor, TensorBase, wrap
+from paddleshim._core.tensor import HookHandle, Tensor, TensorBase, wrap
 
 if TYPE_CHECKING:
     from paddleshim._core.kernel import Kernel
@@ -97,6 +97,15 @@ class _Shadowed(Tensor):
 
     def retain_grads(self) -> None:
         self._shadow.retain_grads()
+
+    def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> HookHandle:
+        dtype = self._t.dtype
+
+        def call(gradient: Tensor) -> Tensor | None:
+            result = hook(wrap(gradient._t.to(dtype)))
+            return None if result is None else wrap(result._t.double())
+
+        return self._shadow.register_hook(call)
 
     def __getitem__(self, index: Any) -> Any:
         return TensorBase.__getitem__(self, index)

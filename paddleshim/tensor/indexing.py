@@ -133,7 +133,8 @@ def _write_at_once(x: Tensor, index: Any, value: Any) -> None:
         plain, source = _for_torch(index), _value(value, x)
         try:
             source = source._quick if isinstance(source, TensorBase) else source
-            if plain is _UNCOMMON or (type(index) is Tensor and type(source) not in NUMBERS):
+            may_repeat = type(index) is Tensor and getattr(source, "requires_grad", False)
+            if plain is _UNCOMMON or may_repeat:
                 indexing.write(x._t, unwrap_tree(_canonical(index)), source)
             else:
                 x._t[plain] = indexing.assignable(x._t, source)

@@ -92,3 +92,11 @@ def test_through_casts_in_place():
     y[1:] = (x * 1).cast_("int64")
     (y.cast_("float32") * 2.5).backward()
     assert x.grad.tolist() == [2, 2]
+
+
+def test_a_hook_sees_integers():
+    x = paddle.to_tensor([0.5], stop_gradient=False)
+    y = whole(x)
+    y.register_hook(lambda gradient: gradient << 2)
+    (y.astype("float32") * 2.5).backward()
+    assert x.grad.tolist() == [8]

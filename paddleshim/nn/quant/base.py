@@ -8,6 +8,7 @@ from typing import Any
 
 from paddleshim._core import errors, unique_name
 from paddleshim._core.aliases import DTypeLike
+from paddleshim._core.mode import mode
 from paddleshim._job.group import ReduceOp, _or_world
 from paddleshim._kernels import fake_quantization as kernels
 from paddleshim._kernels.collective import all_reduce
@@ -24,12 +25,13 @@ def statistic(layer: Layer, name: str, value: float, shape: Sequence[int], dtype
 
 class Scaled(Layer):
     """A layer with a `_scale`. With `reduce_type="max"`, all processes use the largest one."""
+    """Has a `_scale`. With `reduce_type="max"` eager processes take the largest of theirs."""
 
     _reduce_type: str | None = None
 
     def _share_scale(self) -> None:
         errors.check_choice("reduce_type", self._reduce_type, (None, "max"))
-        if self._reduce_type and self._scale is not None:
+        if self._reduce_type and self._scale is not None and mode.recorder is None:
             self._scale._overwrite(all_reduce(self._scale, ReduceOp.MAX, _or_world(None)))
 
 

@@ -139,6 +139,8 @@ class _Quantized(Reweighted):
 
     #: The axis of the weight that holds the output channels.
     _channel_axis = 1
+    #: The quantisers that see one process's part of a tensor. They store the largest scale of all.
+    _split: tuple[str, ...] = ()
 
     def __init__(
         self,
@@ -164,6 +166,8 @@ class _Quantized(Reweighted):
             self.weight.name, self.weight, self._channel_axis
         )
         self._fake_quant_input = inputs.quantizer(layer.full_name())
+        for name in self._split:
+            getattr(self, name)._reduce_type = "max"
         self._act_preprocess, self._weight_preprocess = (
             inputs.preprocessor(),
             weights.preprocessor(),
@@ -184,9 +188,13 @@ class QuantizedLinear(_Quantized):
 class QuantizedColumnParallelLinear(_Quantized):
     """A `ColumnParallelLinear` whose input and part of the weight are rounded."""
 
+    _split = ("_fake_quant_weight",)
+
 
 class QuantizedRowParallelLinear(_Quantized):
     """A `RowParallelLinear` whose input and part of the weight are rounded."""
+
+    _split = ("_fake_quant_weight", "_fake_quant_input")
 
 
 class QuantizedConv2D(_Quantized):
