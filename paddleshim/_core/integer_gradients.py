@@ -132,7 +132,7 @@ class _Shadowed(Tensor):
 def _attach(x: Any, shadow: Tensor) -> None:
     global in_use
     if type(x) is Tensor:
-        x._shadow, x.__class__, in_use = shadow, _Shadowed, True
+        vars(x)["_shadow"], x.__class__, in_use = shadow, _Shadowed, True
 
 
 def track(x: Tensor) -> None:

@@ -33,9 +33,11 @@ class DenseTensor:
         return self._held
 
     def set(self, array: Any, place: Any = None, zero_copy: bool = False) -> None:
-        """Hold a copy of `array`. `zero_copy` is a hint."""
+        """Hold a copy of `array`, or with `zero_copy` its own memory if the place is the CPU."""
         if isinstance(array, (Tensor, DenseTensor)):
             self._held = array._t.detach().to(as_device(place), copy=True)
+        elif zero_copy:
+            self._held = convert.view_numpy(np.asarray(array)).to(as_device(place))
         else:
             self._held = convert.from_data(np.asarray(array), None, as_device(place))
 

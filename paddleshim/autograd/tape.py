@@ -116,8 +116,9 @@ def grad(
             )
     owned = [None if result is None else _own(result, seeds, create_graph) for result in results]
     for derivative, x in zip(owned, sources, strict=True) if create_graph else ():
-        if derivative is not None and derivative._t.grad_fn is not None:
-            derivative._t.grad_fn.metadata[vars(x).setdefault("mark", object())] = True
+        node: Any = None if derivative is None else derivative._t.grad_fn
+        if node is not None:
+            node.metadata[vars(x).setdefault("mark", object())] = True
     return list(map(as_gradient_of, inputs, owned))
 
 
@@ -142,7 +143,8 @@ def _with_zeros(results: list[Any], xs: list[torch.Tensor], ys: list[torch.Tenso
     pairs = list(zip(results, xs, strict=True))
     if not any(result is None and "mark" in vars(x) for result, x in pairs):
         return results
-    pending, nodes = [y.grad_fn for y in ys], set()
+    pending: list[Any] = [y.grad_fn for y in ys]
+    nodes = set()
     while pending:
         if (node := pending.pop()) is not None and node not in nodes:
             nodes.add(node)

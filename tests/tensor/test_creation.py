@@ -157,5 +157,7 @@ def test_a_list_of_int32_arrays_gives_int64():
 def test_zero_copy_shares_the_array():
     array = np.zeros(1, "float32")
     shared, copied = paddle.Tensor(array, zero_copy=True), paddle.Tensor(array)
+    held = paddle.static.Scope().var("x").get_tensor()
+    held.set(array, paddle.CPUPlace(), zero_copy=True)
     array[0] = 9
-    assert (shared.item(), copied.item()) == (9, 0)
+    assert (shared.item(), np.array(held).item(), copied.item()) == (9, 9, 0)

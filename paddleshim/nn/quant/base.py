@@ -24,8 +24,7 @@ def statistic(layer: Layer, name: str, value: float, shape: Sequence[int], dtype
 
 
 class Scaled(Layer):
-    """A layer with a `_scale`. With `reduce_type="max"`, all processes use the largest one."""
-    """Has a `_scale`. With `reduce_type="max"` eager processes take the largest of theirs."""
+    """A layer with a `_scale`. With `reduce_type="max"`, eager processes use the largest one."""
 
     _reduce_type: str | None = None
 

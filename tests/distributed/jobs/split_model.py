@@ -17,6 +17,7 @@ from paddleshim.distributed import fleet
 from paddleshim.distributed.fleet import meta_parallel as mp
 from paddleshim.distributed.fleet.utils import sequence_parallel_utils as sp
 from paddleshim.distributed.fleet.utils.hybrid_parallel_util import fused_allreduce_gradients
+from paddleshim.nn.quant.quant_layers import QuantizedColumnParallelLinear
 
 
 class Network(nn.LayerList):
@@ -120,6 +121,14 @@ def streams_and_overflow(groups):
     assert float(layer.bias) == 0
 
 
+def quantisation_scales(groups):
+    layer = mp.ColumnParallelLinear(2, 2)
+    layer.weight.set_value(paddle.full([2, 1], 1 + groups.get_model_parallel_rank()))
+    rounded = QuantizedColumnParallelLinear(layer)
+    rounded(paddle.ones([1, 2]))
+    assert float(rounded._fake_quant_weight._scale) == 2
+
+
 def refusals(groups):
     with pytest.raises(ValueError, match="below 6"):
         mp.VocabParallelEmbedding(6, 4)(paddle.to_tensor([6]))
@@ -137,7 +146,7 @@ def main():
     strategy.hybrid_configs = {"mp_degree": 2}
     strategy.tensor_parallel_configs = {"tensor_init_seed": 5}
     fleet.init(is_collective=True, strategy=strategy)
-    for check in (streams_and_overflow, training, second_derivative, refusals):
+    for check in (streams_and_overflow, training, second_derivative, quantisation_scales, refusals):
         check(fleet.get_hybrid_communicate_group())
     print(f"rank {dist.get_rank()} of {dist.get_world_size()} agrees\n", end="")
     return dist.get_rank()
