@@ -62,6 +62,8 @@ class Release:
     lists_keep_dtype: bool = True
     #: `cosine_similarity` broadcasts its operands before it takes their norms. Otherwise after.
     broadcasts_cosines: bool = True
+    #: `hardshrink` keeps an element that is exactly at its threshold. Otherwise that becomes 0.
+    keeps_threshold: bool = True
 
 
 _3_3 = Release("3.3.1")
@@ -83,6 +85,7 @@ _2_6 = replace(
     writes_once=False,
     lists_keep_dtype=False,
     broadcasts_cosines=False,
+    keeps_threshold=False,
     int64_shapes=False,
     assigns_float64=False,
     flat_coordinates=False,

@@ -12,6 +12,7 @@ from paddleshim._core.errors import UnsupportedDtypeError, check_choice
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import Spec
 from paddleshim._core.tensor import describe
+from paddleshim._core.versions import release
 from paddleshim._kernels import logits
 from paddleshim._kernels.elementwise import unary
 
@@ -144,7 +145,8 @@ def hardsigmoid(x: torch.Tensor, slope: float = 0.1666667, offset: float = 0.5) 
 @kernel(elementwise=True)
 def hardshrink(x: torch.Tensor, threshold: float = 0.5) -> torch.Tensor:
     """`x`, with zero where its magnitude is below `threshold`."""
-    return floats(x).masked_fill(x.abs() < threshold, 0)
+    sizes = floats(x).abs()
+    return x.masked_fill(sizes < threshold if release.keeps_threshold else sizes <= threshold, 0)
 
 
 @kernel(elementwise=True)

@@ -94,3 +94,18 @@ def test_cosines_took_the_norms_before_broadcasting_before_3(paddle_version):
     paddle_version("2.6")
     x, y = paddle.to_tensor([[3.0, 4.0]]), paddle.to_tensor([[2.0]])
     assert paddle.nn.functional.cosine_similarity(x, y).item() == pytest.approx(1.4)
+
+
+@pytest.mark.parametrize(
+    ("function", "gradient"),
+    [
+        (lambda x: paddle.nn.functional.hardshrink(x, 1.0), [0, 0]),
+        (lambda x: paddle.linalg.norm((2 * x - 1)[None], np.inf, [0, 1]), [-2, 2]),
+        (lambda x: paddle.nn.functional.multi_margin_loss(x[None], paddle.to_tensor([1])), [0, 0]),
+    ],
+)
+def test_ties_and_bounds_in_2_6(paddle_version, function, gradient):
+    paddle_version("2.6")
+    x = paddle.to_tensor([0.0, 1.0], stop_gradient=False)
+    function(x).sum().backward()
+    assert x.grad.tolist() == gradient

@@ -135,7 +135,7 @@ def control(_):
     try:
         paddle.ones([2]) + paddle.ones([2]).cpu()
     except (RuntimeError, ValueError) as error:
-        assert "same device" in str(error)
+        assert re.search("same device|different devices", str(error))  # the words vary with torch
         return
     raise AssertionError("devices were mixed")
 
