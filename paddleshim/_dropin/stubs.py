@@ -29,7 +29,7 @@ from paddleshim._core.tensor import Tensor, TensorBase
 
 #: The namespaces that have such names. A function is spelled out in the first that offers it.
 SHIPPED = """.tensor .linalg .fft .signal .nn.functional .sparse .sparse.nn.functional
-.incubate .distributed .static .utils ."""
+.amp .vision.models .incubate .distributed .static .utils ."""
 
 #: What the caller may give for each annotation of a kernel's parameter (see `_core/arguments.py`).
 _AS_GIVEN = {
