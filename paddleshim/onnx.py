@@ -9,7 +9,7 @@ from typing import Any
 from paddleshim._core import errors, namespace
 from paddleshim._unsupported import check_options
 from paddleshim.interop.exporting import OLDEST_OPSET, export_program
-from paddleshim.jit._recording import owner_of, record
+from paddleshim.jit.recording import owner_of, record
 from paddleshim.nn.layer.layers import Layer
 from paddleshim.static import io
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from paddleshim._core import nest
 from paddleshim._core.tensor import TensorBase
+from paddleshim._ir.backward import append_backward, gradients
 from paddleshim.autograd.backward_utils import ValueDict
-from paddleshim.static.backward import append_backward, gradients
 
 __all__ = ["append_backward", "calc_gradient", "calc_gradient_helper", "grad"]
 

@@ -13,8 +13,8 @@ from paddleshim._core.integer_gradients import as_gradient_of, in_graph
 from paddleshim._core.mode import outside_torch_autocast
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import NO_GRAPH_DUMP, Tensor, TensorBase, gradient_start, wrap
+from paddleshim._ir.backward import gradients
 from paddleshim._ir.variable import Variable
-from paddleshim.static.backward import gradients
 
 
 def _listed(what: str, items: Any, optional: bool = False) -> list[Any]:

@@ -3,6 +3,7 @@
 from paddleshim._core import unique_name
 from paddleshim._core.namespace import alias_module as _alias_module
 from paddleshim._core.namespace import reexport
+from paddleshim._ir.backward import append_backward, gradients
 from paddleshim._lazy import defer as _defer
 from paddleshim.base import (
     backward,
@@ -49,7 +50,6 @@ from paddleshim.framework import param_attr
 from paddleshim.framework.param_attr import ParamAttr
 from paddleshim.nn import initializer
 from paddleshim.static import compiled as compiler
-from paddleshim.static.backward import append_backward, gradients
 from paddleshim.static.compiled import BuildStrategy, CompiledProgram, ExecutionStrategy
 
 libpaddle = core

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from paddleshim._ir.backward import append_backward, gradients
 from paddleshim.base.framework import grad_var_name as _append_grad_suffix_
-from paddleshim.static.backward import append_backward, gradients
 
 __all__ = ["_append_grad_suffix_", "_as_list", "append_backward", "calc_gradient", "gradients"]
 

@@ -14,8 +14,8 @@ from paddleshim._formats import model, model_files
 from paddleshim._formats.atomic import Content
 from paddleshim._ir.program import Program
 from paddleshim._unsupported import check_options
-from paddleshim.jit._recording import owner_of, record
 from paddleshim.jit.dy2static.program_translator import StaticFunction
+from paddleshim.jit.recording import owner_of, record
 from paddleshim.nn.layer.layers import Layer
 from paddleshim.static import io
 

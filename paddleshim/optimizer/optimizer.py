@@ -15,6 +15,7 @@ from paddleshim._core.namespace import export
 from paddleshim._core.parameter import ParameterBase
 from paddleshim._core.place import current_device
 from paddleshim._core.tensor import Tensor, TensorBase, wrap
+from paddleshim._ir.backward import append_backward
 from paddleshim._ir.program import Program, default_main_program
 from paddleshim._ir.updating import recording_update
 from paddleshim._ir.variable import Variable
@@ -25,7 +26,6 @@ from paddleshim.optimizer._settings import OptimizerSettings
 from paddleshim.optimizer._state import HALVES
 from paddleshim.optimizer.lr import LambdaDecay, LRScheduler
 from paddleshim.regularizer import _regularize
-from paddleshim.static.backward import append_backward
 
 _Pairs = list[tuple[Any, Any]]
 

@@ -2,6 +2,7 @@
 
 import paddleshim.tensor
 from paddleshim._core.namespace import reexport
+from paddleshim._ir.backward import *
 from paddleshim._ir.program import (
     Program,
     default_main_program,
@@ -10,7 +11,6 @@ from paddleshim._ir.program import (
 from paddleshim._ir.scope import Scope, global_scope, scope_guard
 from paddleshim._lazy import defer as _defer
 from paddleshim.framework.parameter import create_parameter
-from paddleshim.static.backward import *
 from paddleshim.static.compiled import *
 from paddleshim.static.ema import *
 from paddleshim.static.executor import *

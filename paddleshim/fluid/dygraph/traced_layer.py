@@ -15,7 +15,7 @@ from paddleshim._core.nest import tensors_in
 from paddleshim._core.tensor import Tensor
 from paddleshim._ir.program import Program
 from paddleshim.fluid.io import save_inference_model
-from paddleshim.jit._recording import record
+from paddleshim.jit.recording import record
 from paddleshim.nn import Layer
 from paddleshim.static import Executor, InputSpec
 

@@ -7,13 +7,13 @@ from typing import Any
 from paddleshim._core import nest
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase, describe
+from paddleshim._ir.backward import gradients
 from paddleshim._ir.program import default_main_program
 from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim._passes.primitives import to_primitives
 from paddleshim.autograd.pullback import pull_or_none, push
 from paddleshim.autograd.tape import grad as eager_grad
 from paddleshim.incubate.autograd.utils import prim_enabled
-from paddleshim.static.backward import gradients
 
 
 def _tensors(what: str, items: Any, optional: bool = False) -> list[Any]:

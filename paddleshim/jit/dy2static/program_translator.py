@@ -130,7 +130,7 @@ class StaticFunction:
         self, input_spec: Any = None, with_hook: bool = False
     ) -> ConcreteProgram:
         """Record the function for these inputs, or else for those that `jit.save` would take."""
-        from paddleshim.jit._recording import owner_of, record
+        from paddleshim.jit.recording import owner_of, record
 
         with unique_name.private():  # so that `outputs` name the variables of `main_program`
             program = record(self, owner_of(self), input_spec, {"with_hook": with_hook})
