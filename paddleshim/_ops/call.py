@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 import torch
 
+from paddleshim import _hints
 from paddleshim._core.arguments import leaves
 from paddleshim._core.dtype import DataType, VarType, as_torch, as_var_type
 from paddleshim._ir.node import Value
 from paddleshim._ir.variable import Variable
-from paddleshim._ops.schema import HINTS, LEGACY_SCHEMAS, Attribute, Schema
+from paddleshim._ops.schema import LEGACY_SCHEMAS, Attribute, Schema
 from paddleshim._unsupported import UnsupportedError
 
 #: The names that `assign_value` had for its elements before Paddle 3, by dtype.
@@ -99,7 +100,7 @@ def is_harmless(name: str, value: Any) -> bool:
     """Whether an input or attribute that the schema lacks cannot matter."""
     is_unset = value is None or (isinstance(value, (int, float, str, list)) and not value)
     is_calibration = re.fullmatch(r"[A-Z]\w*\d_threshold", name)
-    return is_unset or name in HINTS or bool(is_calibration)
+    return is_unset or name in _hints.ATTRIBUTES or bool(is_calibration)
 
 
 def check_unused(operator: str, name: str, value: Any) -> None:

@@ -9,17 +9,6 @@ from typing import Any, NamedTuple
 
 from paddleshim._core.kernel import OPERATOR_NAMES
 
-#: Attributes that change no result. So does any other that a schema lacks, while it is unset.
-HINTS = frozenset(
-    """op_role op_role_var op_namescope op_callstack op_device struct_name place place_type
-    force_cpu use_cudnn use_mkldnn use_onednn mkldnn_data_type onednn_data_type is_test
-    workspace_size_MB exhaustive_search Scale_x Scale_y Scale_in Scale_out Scale_in_eltwise
-    Scale_weights scale_x scale_y scale_out data_format infer_flags stop_gradient inplace entry
-    table_class diag_val fuse_brelu_threshold with_quant_attr skip_quant quantization_type
-    bit_length weight_bits activation_bits out_threshold persistable origin_id chunk_id
-    is_distributed remote_prefetch grad_inplace""".split()  # noqa: SIM905
-)
-
 
 class Slot(NamedTuple):
     """An input or an output."""

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 
+from paddleshim import _hints
 from paddleshim._core.arguments import leaves
 from paddleshim._core.dtype import as_paddle
 from paddleshim._core.spec import Spec
@@ -19,7 +20,7 @@ from paddleshim._ir.variable import Parameter, Variable, handle
 from paddleshim._ops import edit
 from paddleshim._ops.call import Call, attribute_value, holds_values, plain
 from paddleshim._ops.lowering import Implied, Lowering, improvise, lower
-from paddleshim._ops.schema import HINTS, SCHEMAS
+from paddleshim._ops.schema import SCHEMAS
 from paddleshim._ops.text import call_text
 
 if TYPE_CHECKING:
@@ -154,7 +155,7 @@ class Operation:
         elif name == "op_role":
             for node in self._lowering.nodes:
                 Editor(self.block).update(node, role=Role(int(val)))
-        elif name in HINTS:
+        elif name in _hints.ATTRIBUTES:
             self.block.hints.setdefault(self._lowering.nodes[0], {})[name] = val
         else:
             raise ValueError(f"{self.type} has no attribute {name!r}, only {self.attr_names}")

@@ -9,13 +9,9 @@ import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ClassVar
 
+from paddleshim import _hints
 from paddleshim._core.namespace import alias_module, export
 from paddleshim._unsupported import refuse
-
-#: Paddle's passes that change no result. They leave a program as it is.
-_HINTS = """build_cinn fuse_adamw fuse_all_reduce fuse_bn_act fuse_bn_add_act fuse_elewise_add_act
-    fuse_dot_product_attention fuse_gemm_epilogue fuse_optimizer fuse_relu_depthwise_conv
-    fuse_resunit fused_attention fused_feedforward inplace_addto_op"""
 
 
 class PassType:
@@ -116,7 +112,7 @@ def new_pass(name: str, pass_attrs: Mapping[str, Any] | None = None) -> PassBase
     """The pass with this name, given these settings."""
     if name in PassBase._REGISTERED_PASSES:
         made = PassBase._REGISTERED_PASSES[name]()
-    elif name in _HINTS.split():
+    elif name in _hints.PASSES:
         made = _Hint(name)
     elif name.startswith(("auto_parallel_", "pipeline_scheduler_")):
         refuse(f"the pass {name}", "use fleet.DistributedStrategy")

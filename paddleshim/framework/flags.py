@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+from paddleshim import _hints
 from paddleshim._core import errors
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
@@ -69,68 +70,8 @@ HONOURED = {
     "selected_gpus": _Switch(lambda: os.environ.get(f"{_PREFIX}selected_gpus", ""), _select_gpus),
 }
 
-#: Flags that tune Paddle's own engine and change no result, with their current values.
-HINTS: dict[str, Any] = {
-    # Memory
-    "allocator_strategy": "auto_growth",
-    "auto_growth_chunk_size_in_mb": 0,
-    "eager_delete_scope": True,
-    "eager_delete_tensor_gb": 0.0,
-    "fast_eager_deletion_mode": True,
-    "fraction_of_cpu_memory_to_use": 1.0,
-    "fraction_of_cuda_pinned_memory_to_use": 0.5,
-    "fraction_of_gpu_memory_to_use": 0.92,
-    "free_idle_chunk": False,
-    "initial_cpu_memory_in_mb": 500,
-    "initial_gpu_memory_in_mb": 0,
-    "max_inplace_grad_add": 0,
-    "memory_fraction_of_eager_deletion": 1.0,
-    "reallocate_gpu_memory_in_mb": 0,
-    "use_pinned_memory": True,
-    "use_shm_cache": False,
-    "use_stream_safe_cuda_allocator": True,
-    "dataloader_use_file_descriptor": False,
-    "use_system_allocator": False,
-    # The choice of kernels
-    "conv2d_disable_cudnn": False,
-    "conv_workspace_size_limit": 512,
-    "cudnn_batchnorm_spatial_persistent": False,
-    "cudnn_exhaustive_search_times": -1,
-    "einsum_opt": False,
-    "enable_api_kernel_fallback": True,
-    "gemm_use_half_precision_compute_type": False,
-    "paddle_num_threads": 1,
-    "sort_sum_gradient": False,
-    "use_autotune": False,
-    "use_fast_math": False,
-    "use_mkldnn": False,
-    "use_onednn": False,
-    "use_stride_compute_kernel": True,
-    # The executor and the compiler
-    "deny_cinn_ops": "",
-    "enable_cse_in_dy2st": True,
-    "enable_pir_in_executor": True,
-    "enable_pir_with_pt_in_dy2st": True,
-    "new_executor_sequential_run": False,
-    "new_executor_serial_run": False,
-    "new_executor_static_build": False,
-    "new_executor_use_inplace": False,
-    "new_executor_use_local_scope": True,
-    "pir_apply_inplace_pass": True,
-    "prim_all": False,
-    "prim_backward": False,
-    "prim_enable_dynamic": False,
-    "prim_forward": False,
-    "prim_forward_blacklist": "",
-    "use_cinn": False,
-    # Communication
-    "fuse_parameter_groups_size": 1,
-    "fuse_parameter_memory_size": -1.0,
-    "sync_nccl_allreduce": True,
-    # Reports
-    "benchmark": False,
-    "call_stack_level": 1,
-}
+#: The flags that change no result, with their current values.
+HINTS = dict(_hints.FLAGS)
 
 #: Flags that would change what a program does, with the only value that is implemented.
 FIXED: dict[str, Any] = {

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from paddleshim import _hints
 from paddleshim._core import errors
 from paddleshim._core.namespace import export
 from paddleshim._core.place import as_device
@@ -37,16 +38,6 @@ class PlaceType(enum.IntEnum):
     CUSTOM = 4
 
 
-#: Methods that tune Paddle's engine, and so have nothing to change here.
-_HINTS = """
-    delete_pass disable_mkldnn_fc_passes disable_onednn_fc_passes disable_onnxruntime
-    enable_new_executor enable_onnxruntime enable_ort_optimization enable_memory_optim
-    enable_tensorrt_memory_optim enable_tuned_tensorrt_dynamic_shape exp_disable_tensorrt_ops
-    exp_disable_mixed_precision_ops set_mkldnn_cache_capacity set_onednn_cache_capacity
-    set_mkldnn_op set_onednn_op set_optim_cache_dir set_optimization_level
-    set_tensorrt_optimization_level set_trt_dynamic_shape_info switch_ir_debug
-    switch_specify_input_names switch_use_feed_fetch_ops
-"""
 #: Methods that would change the numbers, or need other hardware, or promise a file.
 _REFUSED = """
     enable_mkldnn_bfloat16 enable_onednn_bfloat16 enable_mkldnn_int8 enable_onednn_int8
@@ -251,7 +242,7 @@ class Config:
         return f"model: {self.prog_file() or self._folder}\ndevice: {self._device()}\n"
 
 
-for _name in _HINTS.split():
+for _name in _hints.CONFIG_METHODS:
     setattr(Config, _name, hint)
 for _name in _REFUSED.split():
     setattr(Config, _name, Unsupported(f"Config.{_name}", _AS_SAVED))

@@ -8,6 +8,7 @@ import sys
 
 import torch
 
+from paddleshim import _hints
 from paddleshim._core.place import current_device
 from paddleshim._job.environment import FIRST_PORT
 from paddleshim._job.meeting import parse_address
@@ -23,8 +24,6 @@ _VARIABLES = {
         )
     },
 }
-#: Paddle reads these only in modes that are refused, or for its own reports.
-_HINTS = ("log_level", "enable_gpu_log", "sort_ip", "max_restart", "elastic_timeout", "with_gloo")
 _SERVER_OPTIONS = ("servers", "server_num", "trainers", "trainer_num", "worker_num")
 
 
@@ -51,7 +50,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--job_id", default="default", help="a name, which the machines of a job must share")
     add("--run_mode", default="collective", help=argparse.SUPPRESS)
     add("--elastic_level", type=int, default=-1, help=argparse.SUPPRESS)
-    for name in (*_HINTS, *_SERVER_OPTIONS):
+    for name in (*_hints.LAUNCH_OPTIONS, *_SERVER_OPTIONS):
         add(f"--{name}", help=argparse.SUPPRESS)
     add("training_script", help="a Python script, or any other program")
     add("training_script_args", nargs=argparse.REMAINDER)

@@ -5,29 +5,9 @@ from __future__ import annotations
 import copy
 from typing import TYPE_CHECKING, Any
 
+from paddleshim import _hints
 from paddleshim._core.namespace import export
 from paddleshim._unsupported import NO_SERVER, refuse
-
-#: Settings that tune Paddle's own engine and change no result, with their defaults.
-HINTS = {
-    "build_strategy": None,
-    "conv_workspace_size_limit": 512,
-    "cudnn_batchnorm_spatial_persistent": False,
-    "cudnn_exhaustive_search": False,
-    "execution_strategy": None,
-    "find_unused_parameters": False,
-    "fuse_all_reduce_ops": True,
-    "fuse_grad_merge": False,
-    "fuse_grad_size_in_MB": 32,
-    "fuse_grad_size_in_num": 8,
-    "hierarchical_allreduce_inter_nranks": 1,
-    "last_comm_group_size_MB": 1.0,
-    "nccl_comm_num": 1,
-    "split_data": True,
-    "sync_nccl_allreduce": True,
-    "use_hierarchical_allreduce": False,
-    "without_graph_optimization": True,
-}
 
 #: The switches of static mode.
 SWITCHES = ("amp", "gradient_merge", "pipeline", "recompute")
@@ -93,7 +73,7 @@ class DistributedStrategy:
         def __getattr__(self, name: str) -> Any: ...
 
     def __init__(self) -> None:
-        vars(self).update(HINTS, **copy.deepcopy(_CONFIGS))
+        vars(self).update(_hints.STRATEGY_SETTINGS, **copy.deepcopy(_CONFIGS))
         vars(self).update(dict.fromkeys((*SWITCHES, *UNIMPLEMENTED, "semi_auto"), False))
         vars(self).update({f"{name}_configs": {} for name in UNIMPLEMENTED})
         degrees = dict.fromkeys((*_DEGREES, "sep_degree", "cp_degree"), 1)
