@@ -24,7 +24,6 @@ from paddleshim._kernels.shape import shape
 from paddleshim.jit._aliasing import check_writes
 from paddleshim.jit._example import Example
 from paddleshim.jit.dy2static.convert_call_func import run_converted
-from paddleshim.jit.dy2static.program_translator import StaticFunction
 from paddleshim.jit.translated_layer import TranslatedLayer
 from paddleshim.nn.layer.layers import Layer
 
@@ -85,12 +84,9 @@ def _buffers(layer: Layer | None) -> dict[str, Tensor]:
 
 def _own_example(function: Any, layer: Layer | None) -> Example | None:
     """What a function has to go by without `input_spec`."""
-    if not isinstance(function, StaticFunction):
-        return Example(layer._input_spec(), {}) if isinstance(layer, TranslatedLayer) else None
-    if function._input_spec is None:
-        return function._last_call
-    outputs = function._last_call.outputs if function._last_call else ()
-    return Example(function._input_spec, {}, outputs)
+    if hasattr(function, "_example"):  # it is the result of `to_static`
+        return function._example()
+    return Example(layer._input_spec(), {}) if isinstance(layer, TranslatedLayer) else None
 
 
 def _fits(signature: inspect.Signature, args: Sequence[Any]) -> bool:

@@ -21,6 +21,7 @@ from paddleshim.jit._compiler import Compiler
 from paddleshim.jit._example import Example
 from paddleshim.jit.dy2static._values import recording
 from paddleshim.jit.dy2static.convert_call_func import run_converted
+from paddleshim.jit.recording import owner_of, record
 from paddleshim.nn.layer.layers import Layer
 
 if TYPE_CHECKING:
@@ -126,12 +127,16 @@ class StaticFunction:
         """The source of the function that runs. `set_code_level` shows it as it is recorded."""
         return textwrap.dedent(inspect.getsource(self.dygraph_function))
 
+    def _example(self) -> Example | None:
+        """The inputs to record it with: its `input_spec`, or else those of its last call."""
+        if self._input_spec is None:
+            return self._last_call
+        return Example(self._input_spec, {}, self._last_call.outputs if self._last_call else ())
+
     def concrete_program_specify_input_spec(
         self, input_spec: Any = None, with_hook: bool = False
     ) -> ConcreteProgram:
         """Record the function for these inputs, or else for those that `jit.save` would take."""
-        from paddleshim.jit.recording import owner_of, record
-
         with unique_name.private():  # so that `outputs` name the variables of `main_program`
             program = record(self, owner_of(self), input_spec, {"with_hook": with_hook})
         named = program.global_block().vars
