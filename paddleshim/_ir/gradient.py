@@ -15,6 +15,7 @@ from paddleshim._core.public import method_of
 from paddleshim._core.tensor import TensorBase, describe
 from paddleshim._ir.block import Block
 from paddleshim._ir.editor import Editor
+from paddleshim._ir.integer_paths import integer_sources
 from paddleshim._ir.node import Node, Role, Value
 from paddleshim._ir.program import Program, defaults
 from paddleshim._ir.recorder import append, value_of
@@ -25,19 +26,21 @@ from paddleshim._kernels.programs import GRAD
 def reach(outputs: Iterable[Value], cuts: frozenset[Value]) -> set[Value]:
     """The values that a gradient of `outputs` arrives at. It arrives at a cut, but stops there."""
     reached = {value for value in outputs if differentiable(value.spec.dtype)}
-    pending = [value.node for value in reached - cuts]
-    seen: set[Node | None] = {None}
+    pending = list(reached)
+    seen: set[Node | Value] = set()
     while pending:
-        node = pending.pop()
-        if node in seen:
+        value = pending.pop()
+        node, floats = value.node, differentiable(value.spec.dtype)
+        if floats:
+            reached.add(value)
+        step = node if floats else value  # a node's float results all lead to the same operands
+        if node is None or step is None or value in cuts or step in seen:
             continue
-        assert node is not None
-        seen.add(node)
-        for operand in _read_by_gradient(node) if node.kernel is GRAD else node.operands:
-            if differentiable(operand.spec.dtype):
-                reached.add(operand)
-                if operand not in cuts:
-                    pending.append(operand.node)
+        seen.add(step)
+        pending += integer_sources(node, value)
+        if floats:
+            operands = _read_by_gradient(node) if node.kernel is GRAD else node.operands
+            pending += [operand for operand in operands if differentiable(operand.spec.dtype)]
     return reached
 
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from itertools import compress
 
-from paddleshim._core.arguments import map_tree
+from paddleshim._core.arguments import leaves, map_tree
 from paddleshim._ir.node import Node, Region, Value
 from paddleshim._kernels.programs import GRAD, SWITCH, WHILE_LOOP
 
@@ -39,6 +39,13 @@ class LivePart(Region):
                 self.needed.update(self.live[node].operands)
         super().__init__(reversed(self.live.values()))
         self.arguments, self.captured, self.yields = source.arguments, source.captured, yields
+
+    def substitute(self, copies: Mapping[Node, Node]) -> None:
+        """Run these copies in place of their nodes, here and in the narrowed blocks."""
+        self._nodes = tuple(copies.get(node, node) for node in self.nodes)
+        for node in self.nodes:
+            for part in leaves(node.arguments, LivePart):
+                part.substitute(copies)
 
     def _part(self, block: Region, wanted: Iterable[bool] | None = None) -> LivePart:
         yields = block.yields if wanted is None else compress(block.yields, wanted)

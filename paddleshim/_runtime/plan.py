@@ -8,7 +8,9 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from paddleshim._core.integer_gradients import carrying
 from paddleshim._core.kernel import Kernel
+from paddleshim._ir.integer_paths import carriers
 from paddleshim._ir.liveness import LivePart
 from paddleshim._ir.node import Node, Region, Value
 from paddleshim._kernels.programs import GRAD
@@ -44,7 +46,12 @@ class Plan:
         live = LivePart(block, outputs, lambda node: node in kept or node.has_effect())
         made = {value for node in live.nodes for value in node.results}
         plan = cls(live.nodes, [value for value in live.needed if value not in made], outputs)
-        plan._note_gradients(live, set(), nested=False)
+        differentiated: set[Value] = set()
+        plan._note_gradients(live, differentiated, nested=False)
+        if plan.gradients and (passed := carriers(live, plan.cut_by)):
+            wanted = (node for node in passed if not differentiated.isdisjoint(node.results))
+            live.substitute({node: replace(node, kernel=carrying(node.kernel)) for node in wanted})
+            plan.nodes = live.nodes
         return plan
 
     def part(

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import paddleshim as paddle
+from paddleshim.nn.initializer import Constant
 
 # The gradient at [[1, 2], [3, 4]].
 CASES = {
@@ -84,6 +85,31 @@ def test_through_a_cast(name):
     x = paddle.to_tensor([0.5, 2.5], stop_gradient=False)
     (function(x).astype("float32") * 2.5 + x).backward()
     assert x.grad.tolist() == expected
+
+
+@pytest.mark.parametrize("name", ROUND_TRIPS)
+def test_through_a_recorded_cast(static, name):
+    function, expected = ROUND_TRIPS[name]
+    x = paddle.static.data("x", [2])
+    x.stop_gradient = False
+    (gradient,) = paddle.static.gradients(function(x).astype("float32") * 2.5 + x, x)
+    assert static(gradient, x=np.float32([0.5, 2.5])).tolist() == expected
+
+
+@pytest.mark.parametrize("way", ["plain", "branch", "stopped", "compared"])
+def test_a_recorded_quantiser_trains(static, way):
+    w = paddle.static.create_parameter([1], "float32", default_initializer=Constant(1.5))
+    levels = whole(w * 2)
+    levels.stop_gradient = way == "stopped"
+    levels = levels > 0 if way == "compared" else levels
+    if way == "branch":
+        loss = paddle.static.nn.cond(w > 0, lambda: (levels * 2).astype("float32"), lambda: w * 0)
+    else:
+        loss = levels.astype("float32") * 2
+    pairs = paddle.static.append_backward(loss.sum())
+    paddle.static.Executor().run(paddle.static.default_startup_program())
+    expected = [4] if way in ("plain", "branch") else []
+    assert [static(gradient).item() for _, gradient in pairs] == expected
 
 
 def test_through_casts_in_place():

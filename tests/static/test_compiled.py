@@ -39,6 +39,12 @@ def curvature(x):
     return paddle.static.gradients(paddle.static.gradients(paddle.tanh(x * x), x), x), lambda: None
 
 
+def quantiser(x):
+    x.stop_gradient = False
+    levels = (x * 4).astype("int32").clip(-3, 3).astype("float32")
+    return paddle.static.gradients(levels * x * 3, x), lambda: None
+
+
 def results(build, monkeypatch, setting, wrap=lambda program: program):
     monkeypatch.setenv(compiling.SWITCH, setting)
     paddle.enable_static()
@@ -64,7 +70,7 @@ def assert_tiers_agree(build, monkeypatch):
         np.testing.assert_allclose(got, want, rtol=1e-3, atol=1e-4)
 
 
-@pytest.mark.parametrize("build", [training, curvature])
+@pytest.mark.parametrize("build", [training, quantiser, curvature])
 def test_a_trace_for_each_shape_that_comes_again(build, monkeypatch, traces):
     assert_tiers_agree(build, monkeypatch)
     assert len(traces) == 2

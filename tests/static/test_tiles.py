@@ -35,6 +35,13 @@ def test_derivatives_and_what_follows_them(static, tiled):
     assert len(tiled) == 1
 
 
+def test_a_gradient_through_integers(static, tiled):
+    x = data("x")
+    (gradient,) = paddle.static.gradients(x.astype("int32").astype("float32") * data("w"), x)
+    np.testing.assert_array_equal(static(gradient, x=X, w=W * 3), np.trunc(W * 3))
+    assert len(tiled) == 1
+
+
 @pytest.mark.parametrize("w", [W[:1], W[:1, :1], np.asfortranarray(W)], ids=["row", "one", "order"])
 def test_operands_that_differ_run_whole(static, tiled, w):
     (gradient,) = paddle.static.gradients(data("x") * (weight := data("w")), weight)
