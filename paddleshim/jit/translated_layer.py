@@ -13,6 +13,7 @@ import torch
 
 from paddleshim._core import unique_name
 from paddleshim._core.arguments import map_tree
+from paddleshim._core.integer_gradients import after_cast
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.parameter import EagerParamBase
@@ -96,6 +97,8 @@ class _Method(Interpreter):
                 while carried[0]:
                     carried = step(carried)
                 return carried
+            case "cast", [x, _]:
+                return after_cast(x, node.kernel.dispatch(arguments))
         return node.kernel.dispatch(arguments)
 
     def __call__(self, inputs: tuple[Any, ...], state: Mapping[str, Any]) -> Any:

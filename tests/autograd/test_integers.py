@@ -112,6 +112,14 @@ def test_a_recorded_quantiser_trains(static, way):
     assert [static(gradient).item() for _, gradient in pairs] == expected
 
 
+def test_through_a_loaded_cast(tmp_path):
+    spec = [paddle.static.InputSpec([1])]
+    paddle.jit.save(lambda x: whole(x).astype("float32") * 2.5, str(tmp_path / "model"), spec)
+    x = paddle.to_tensor([0.5], stop_gradient=False)
+    paddle.jit.load(str(tmp_path / "model"))(x).backward()
+    assert x.grad.tolist() == [2]
+
+
 def test_through_casts_in_place():
     x = paddle.to_tensor([0.5, 2.5], stop_gradient=False)
     y = paddle.zeros([3], "int64")
