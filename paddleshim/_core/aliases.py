@@ -30,4 +30,4 @@ ShapeLike: TypeAlias = Sequence[IntLike | None] | np.ndarray | Tensor
 #: `paddle.float32`, `"float32"` or `np.float32`. None asks for the default, where there is one.
 DTypeLike: TypeAlias = DataType | VarType | str | np.dtype | torch.dtype | type | None
 #: `paddle.CUDAPlace(0)` or `"gpu:0"`. None is the current device.
-PlaceLike: TypeAlias = Place | str | None
+PlaceLike: TypeAlias = Place | torch.device | str | None

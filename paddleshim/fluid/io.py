@@ -13,6 +13,7 @@ from paddleshim._core import convert, nest
 from paddleshim._core.namespace import export
 from paddleshim._formats import legacy_writer, model
 from paddleshim._formats.atomic import write_together
+from paddleshim._ir.program import Program
 from paddleshim._ir.state import read_state
 from paddleshim._unsupported import NO_SERVER, refuse
 from paddleshim.base.reader import DataLoader, PyReader
@@ -62,28 +63,28 @@ def get_parameter_value_by_name(name: str, executor: Any, program: Any = None) -
 
 
 def save_params(
-    executor: Any, dirname: Any, main_program: Any = None, filename: str | None = None
+    executor: Any, dirname: Any, main_program: Program | None = None, filename: str | None = None
 ) -> bytes | None:
     """Write the parameters, each to a file of its name or all to `filename`."""
     return save_vars(executor, dirname, main_program, None, is_parameter, filename)
 
 
 def save_persistables(
-    executor: Any, dirname: Any, main_program: Any = None, filename: str | None = None
+    executor: Any, dirname: Any, main_program: Program | None = None, filename: str | None = None
 ) -> bytes | None:
     """As `save_params`, but with the optimiser's state too."""
     return save_vars(executor, dirname, main_program, None, is_persistable, filename)
 
 
 def load_params(
-    executor: Any, dirname: Any, main_program: Any = None, filename: str | None = None
+    executor: Any, dirname: Any, main_program: Program | None = None, filename: str | None = None
 ) -> None:
     """Read what `save_params` wrote."""
     load_vars(executor, dirname, main_program, None, is_parameter, filename)
 
 
 def load_persistables(
-    executor: Any, dirname: Any, main_program: Any = None, filename: str | None = None
+    executor: Any, dirname: Any, main_program: Program | None = None, filename: str | None = None
 ) -> None:
     """Read what `save_persistables` wrote."""
     load_vars(executor, dirname, main_program, None, is_persistable, filename)
@@ -94,7 +95,7 @@ def save_inference_model(
     feeded_var_names: Any,
     target_vars: Any,
     executor: Any,
-    main_program: Any = None,
+    main_program: Program | None = None,
     model_filename: str | None = None,
     params_filename: str | None = None,
     export_for_deployment: bool = True,

@@ -5,29 +5,31 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from paddleshim._core.aliases import IntsLike, PaddingLike, TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._unsupported import NO_LOD, Unsupported
 from paddleshim.fluid import layers
+from paddleshim.framework.param_attr import ParamAttrLike
 from paddleshim.nn.functional import activation
 
 sequence_conv_pool = Unsupported("fluid.nets.sequence_conv_pool", NO_LOD)
 
 
 def simple_img_conv_pool(
-    input: Any,
+    input: TensorLike,
     num_filters: int,
-    filter_size: Any,
-    pool_size: Any,
-    pool_stride: Any,
-    pool_padding: Any = 0,
+    filter_size: IntsLike,
+    pool_size: IntsLike,
+    pool_stride: IntsLike,
+    pool_padding: PaddingLike = 0,
     pool_type: str = "max",
     global_pooling: bool = False,
     conv_stride: Any = 1,
     conv_padding: Any = 0,
     conv_dilation: Any = 1,
     conv_groups: int = 1,
-    param_attr: Any = None,
-    bias_attr: Any = None,
+    param_attr: ParamAttrLike = None,
+    bias_attr: ParamAttrLike = None,
     act: str | None = None,
     use_cudnn: bool = True,
 ) -> Any:
@@ -38,7 +40,7 @@ def simple_img_conv_pool(
 
 
 def img_conv_group(
-    input: Any,
+    input: TensorLike,
     conv_num_filter: Sequence[int],
     pool_size: Any,
     conv_padding: Any = 1,
@@ -72,14 +74,14 @@ def img_conv_group(
     return layers.pool2d(x, pool_size, pool_type, pool_stride)
 
 
-def glu(input: Any, dim: int = -1) -> Any:
+def glu(input: TensorLike, dim: int = -1) -> TensorLike:
     """The first half along `dim`, gated by the sigmoid of the second."""
     return activation.glu(input, dim)
 
 
 def scaled_dot_product_attention(
     queries: Any, keys: Any, values: Any, num_heads: int = 1, dropout_rate: float = 0.0
-) -> Any:
+) -> TensorLike:
     """Attention over `[batch, time, features]`. With several heads, each input is mapped first."""
 
     def heads(x: Any) -> Any:

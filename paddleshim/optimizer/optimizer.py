@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.parameter import ParameterBase
@@ -138,7 +139,7 @@ class Optimizer(OptimizerSettings):
 
     def minimize(
         self,
-        loss: Any,
+        loss: TensorLike,
         startup_program: Program | None = None,
         parameters: Any = None,
         no_grad_set: Any = None,
@@ -154,7 +155,7 @@ class Optimizer(OptimizerSettings):
 
     def backward(
         self,
-        loss: Any,
+        loss: TensorLike,
         startup_program: Program | None = None,
         parameters: Any = None,
         no_grad_set: Any = None,

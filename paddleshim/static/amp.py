@@ -13,6 +13,7 @@ from typing import Any
 
 import torch
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.autocast import Policy, half_dtype
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.namespace import export
@@ -118,7 +119,7 @@ class OptimizerWithMixedPrecision:
 
     def backward(
         self,
-        loss: Any,
+        loss: TensorLike,
         startup_program: Program | None = None,
         parameter_list: Any = None,
         no_grad_set: Any = None,
@@ -143,7 +144,7 @@ class OptimizerWithMixedPrecision:
 
     def minimize(
         self,
-        loss: Any,
+        loss: TensorLike,
         startup_program: Program | None = None,
         parameter_list: Any = None,
         no_grad_set: Any = None,

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from paddleshim._core import convert
+from paddleshim._core.aliases import PlaceLike
 from paddleshim._core.arguments import map_tree
 from paddleshim._core.namespace import export
 from paddleshim._core.place import as_device, as_place
@@ -85,7 +86,7 @@ def _dense(tensor: torch.Tensor) -> DenseTensor:
 class Executor:
     """Runs programs on one place, by default the current device."""
 
-    def __init__(self, place: Any = None) -> None:
+    def __init__(self, place: PlaceLike = None) -> None:
         self._device = as_device(place)
         self.place = as_place(self._device)
         self._closed = False

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from paddleshim._core import convert, errors
+from paddleshim._core.aliases import TensorOrList
 from paddleshim._core.namespace import export
 from paddleshim._core.place import as_device
 from paddleshim._core.tensor import Tensor
@@ -61,7 +62,7 @@ def _chosen(program: Any, vars: Any, predicate: Any) -> list[Variable]:
 def save_vars(
     executor: Any,
     dirname: Any,
-    main_program: Any = None,
+    main_program: Program | None = None,
     vars: Iterable[Any] | None = None,
     predicate: Callable[[Variable], bool] | None = None,
     filename: str | None = None,
@@ -86,7 +87,7 @@ def _record_files(variables: list[Variable], dirname: Any, filename: Any) -> dic
 def load_vars(
     executor: Any,
     dirname: Any,
-    main_program: Any = None,
+    main_program: Program | None = None,
     vars: Iterable[Any] | None = None,
     predicate: Callable[[Variable], bool] | None = None,
     filename: str | bytes | None = None,
@@ -236,7 +237,7 @@ def normalize_program(program: Any, feed_vars: Any, fetch_vars: Any, **kwargs: A
     return model.for_inference(_program(program), feeds, fetches)
 
 
-def serialize_program(feed_vars: Any, fetch_vars: Any, **kwargs: Any) -> bytes:
+def serialize_program(feed_vars: TensorOrList, fetch_vars: TensorOrList, **kwargs: Any) -> bytes:
     """The contents of the `.pdmodel` for `program=`, by default the main program."""
     program = normalize_program(kwargs.pop("program", None), feed_vars, fetch_vars, **kwargs)
     return legacy_writer.encode_program(program)
@@ -279,7 +280,7 @@ def _check_prefix(path_prefix: Any) -> str:
 
 
 def save_inference_model(
-    path_prefix: Any, feed_vars: Any, fetch_vars: Any, executor: Any, **kwargs: Any
+    path_prefix: Any, feed_vars: TensorOrList, fetch_vars: Any, executor: Any, **kwargs: Any
 ) -> None:
     """Write `path_prefix.json` and `.pdiparams` for `program=`, by default the main program.
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.mode import mode
 from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim._job.environment import ParallelEnv
@@ -180,7 +181,7 @@ class Fleet:
             self._optimizer = FleetOptimizer(optimizer, strategy)
         return self._optimizer
 
-    def minimize(self, loss: Any, *args: Any, **kwargs: Any) -> Any:
+    def minimize(self, loss: TensorLike, *args: Any, **kwargs: Any) -> Any:
         """`minimize` of the latest `distributed_optimizer`."""
         if self._optimizer is None:
             raise AssertionError("call fleet.distributed_optimizer first")

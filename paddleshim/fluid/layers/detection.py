@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from paddleshim._core.aliases import IntsLike, PaddingLike, TensorLike
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._kernels import legacy_detection, shape
 from paddleshim._unsupported import NO_LOD
 from paddleshim.fluid.layers.creation import fill_constant
+from paddleshim.framework.param_attr import ParamAttrLike
 from paddleshim.nn import functional as F
 from paddleshim.static.nn import deform_conv2d
 from paddleshim.tensor.arithmetic import clip
@@ -22,7 +24,7 @@ _VARIANCE = (0.1, 0.1, 0.2, 0.2)
 
 @public
 def prior_box(
-    input: Any,
+    input: TensorLike,
     image: Any,
     min_sizes: Any,
     max_sizes: Any = None,
@@ -42,7 +44,7 @@ def prior_box(
 
 @public
 def anchor_generator(
-    input: Any,
+    input: TensorLike,
     anchor_sizes: Any = None,
     aspect_ratios: Any = None,
     variance: Sequence[float] = _VARIANCE,
@@ -69,7 +71,7 @@ def box_coder(
     box_normalized: bool = True,
     name: str | None = None,
     axis: int = 0,
-) -> Any:
+) -> TensorLike:
     """See `paddle.vision.ops.box_coder`."""
     return ops.box_coder(prior_box, prior_box_var, target_box, code_type, box_normalized, axis)
 
@@ -90,14 +92,14 @@ def _boxes_per_image(images: Any, boxes: Any, counts: Any) -> Any:
 
 @public
 def roi_pool(
-    input: Any,
+    input: TensorLike,
     rois: Any,
     pooled_height: int = 1,
     pooled_width: int = 1,
     spatial_scale: float = 1.0,
     rois_num: Any = None,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """The maximum in each bin of each region."""
     counts = _boxes_per_image(input, rois, rois_num)
     return ops.roi_pool(input, rois, counts, (pooled_height, pooled_width), spatial_scale)
@@ -105,7 +107,7 @@ def roi_pool(
 
 @public
 def roi_align(
-    input: Any,
+    input: TensorLike,
     rois: Any,
     pooled_height: int = 1,
     pooled_width: int = 1,
@@ -113,29 +115,29 @@ def roi_align(
     sampling_ratio: int = -1,
     rois_num: Any = None,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """`paddle.vision.ops.roi_align` with `aligned=False`."""
     counts, size = _boxes_per_image(input, rois, rois_num), (pooled_height, pooled_width)
     return ops.roi_align(input, rois, counts, size, spatial_scale, sampling_ratio, aligned=False)
 
 
 def deformable_conv(
-    input: Any,
+    input: TensorLike,
     offset: Any,
-    mask: Any,
+    mask: TensorLike,
     num_filters: int,
-    filter_size: Any,
-    stride: Any = 1,
-    padding: Any = 0,
-    dilation: Any = 1,
+    filter_size: IntsLike,
+    stride: IntsLike = 1,
+    padding: PaddingLike = 0,
+    dilation: IntsLike = 1,
     groups: int | None = None,
     deformable_groups: int | None = None,
     im2col_step: int | None = None,
-    param_attr: Any = None,
-    bias_attr: Any = None,
+    param_attr: ParamAttrLike = None,
+    bias_attr: ParamAttrLike = None,
     modulated: bool = True,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """`paddle.static.nn.deform_conv2d`, which uses `mask` only if `modulated`."""
     if modulated and mask is None:
         raise ValueError("a modulated convolution needs a mask")
@@ -145,15 +147,15 @@ def deformable_conv(
 
 
 def sigmoid_focal_loss(
-    x: Any, label: Any, fg_num: Any, gamma: float = 2.0, alpha: float = 0.25
-) -> Any:
+    x: TensorLike, label: TensorLike, fg_num: Any, gamma: float = 2.0, alpha: float = 0.25
+) -> TensorLike:
     """The focal loss of each logit. Classes count from 1; 0 is background, and -1 is ignored."""
     targets = cast(label == arange(1, x.shape[1] + 1, 1, label.dtype), x.dtype)
     losses = F.sigmoid_focal_loss(x, targets, None, alpha, gamma, "none")
     return losses * cast(label != -1, x.dtype) / clip(cast(fg_num, x.dtype), min=1.0)
 
 
-def mean_iou(input: Any, label: Any, num_classes: int) -> Any:
+def mean_iou(input: TensorLike, label: TensorLike, num_classes: int) -> Any:
     """The mean over the classes that occur, and the wrong and right counts of each class."""
     return legacy_detection.mean_iou(input, label, num_classes)
 

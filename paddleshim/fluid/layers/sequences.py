@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
@@ -23,13 +24,13 @@ def _require(**lengths: Any) -> None:
 
 
 def warpctc(
-    input: Any,
-    label: Any,
+    input: TensorLike,
+    label: TensorLike,
     blank: int = 0,
     norm_by_times: bool = False,
     input_length: Any = None,
     label_length: Any = None,
-) -> Any:
+) -> TensorLike:
     """A column of the CTC losses of logits `[time, batch, classes]`."""
     _require(input_length=input_length, label_length=label_length)
     lengths = input_length, label_length
@@ -39,7 +40,7 @@ def warpctc(
 
 @public
 def ctc_greedy_decoder(
-    input: Any,
+    input: TensorLike,
     blank: int,
     input_length: Any = None,
     padding_value: int = 0,
@@ -51,8 +52,8 @@ def ctc_greedy_decoder(
 
 
 def edit_distance(
-    input: Any,
-    label: Any,
+    input: TensorLike,
+    label: TensorLike,
     normalized: bool = True,
     ignored_tokens: Sequence[int] | None = None,
     input_length: Any = None,

@@ -112,7 +112,7 @@ class StaticFunction:
         if instance is None or not inspect.isfunction(self.dygraph_function):
             return self
         if torch.compiler.is_compiling():  # torch 2.11 cannot trace the binding of a method
-            method = functools.partial(self.dygraph_function, instance)
+            method: Any = functools.partial(self.dygraph_function, instance)
         else:
             method = self.dygraph_function.__get__(instance, owner)
         return StaticFunction(method, self._input_spec, self._compiles)

@@ -6,6 +6,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._core.place import current_device
 from paddleshim._core.public import public
@@ -50,7 +51,7 @@ def scaled_dot_product_attention(
     scale: float | None = None,
     enable_gqa: bool = True,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """`softmax(query @ key.T * scale + attn_mask) @ value`, with or without the batch axis.
 
     A bool mask hides where it is false. `backend` is a hint: torch picks the implementation.
@@ -161,7 +162,7 @@ def flashmask_attention(
     name: str | None = None,
     softmax_scale: float | None = None,
     block_mask: TensorBase | None = None,
-) -> Any:
+) -> TensorLike:
     """Attention in which each key is hidden from ranges of queries, or from all beyond a window."""
     refuse_given(
         return_softmax_lse=return_softmax_lse,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._kernels import partial_attention as kernels
@@ -15,16 +16,16 @@ from paddleshim.tensor import argsort, flatten, index_select
 
 @public
 def flash_attn_varlen_qkvpacked(
-    qkv: Any,
-    cu_seqlens_q: Any,
-    cu_seqlens_k: Any,
+    qkv: TensorLike,
+    cu_seqlens_q: TensorLike,
+    cu_seqlens_k: TensorLike,
     max_seqlen_q: int,
     max_seqlen_k: int,
     scale: float,
     dropout: float = 0.0,
     causal: bool = False,
     return_softmax: bool = False,
-    fixed_seed_offset: Any = None,
+    fixed_seed_offset: TensorLike = None,
     rng_name: str = "",
     varlen_padded: bool = True,
     training: bool = True,
@@ -46,8 +47,8 @@ def flash_attn_varlen_qkvpacked(
 
 @public
 def flash_attention_v3_varlen(
-    query: Any,
-    key: Any,
+    query: TensorLike,
+    key: TensorLike,
     value: Any,
     cu_seqlens_q: Any,
     cu_seqlens_k: Any,
@@ -82,15 +83,15 @@ def flash_attention_v3_varlen(
 
 @public
 def sparse_attention(
-    query: Any,
-    key: Any,
-    value: Any,
-    sparse_csr_offset: Any,
-    sparse_csr_columns: Any,
-    key_padding_mask: Any = None,
-    attn_mask: Any = None,
+    query: TensorLike,
+    key: TensorLike,
+    value: TensorLike,
+    sparse_csr_offset: TensorLike,
+    sparse_csr_columns: TensorLike,
+    key_padding_mask: TensorLike = None,
+    attn_mask: TensorLike = None,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """Attention of `[batch, heads, length, size]` at the entries of a CSR pattern for each head.
 
     The masks, `[batch, length]` and `[length, length]`, hide where they are zero.

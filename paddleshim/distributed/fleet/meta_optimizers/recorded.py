@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from paddleshim._core import errors, unique_name
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.parameter import persistent
 from paddleshim._core.tensor import Tensor
 from paddleshim._ir.node import Role
@@ -149,8 +150,8 @@ class FleetOptimizer:
 
     def minimize(
         self,
-        loss: Any,
-        startup_program: Any = None,
+        loss: TensorLike,
+        startup_program: Program | None = None,
         parameter_list: Any = None,
         no_grad_set: Any = None,
     ) -> tuple[list[Any], _Pairs]:

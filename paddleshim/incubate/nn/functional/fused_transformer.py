@@ -6,6 +6,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._kernels import attention, decoding
@@ -53,15 +54,15 @@ def _merged(heads: Any) -> Any:
 
 
 def fused_feedforward(
-    x: Any,
-    linear1_weight: Any,
-    linear2_weight: Any,
-    linear1_bias: Any = None,
-    linear2_bias: Any = None,
-    ln1_scale: Any = None,
-    ln1_bias: Any = None,
-    ln2_scale: Any = None,
-    ln2_bias: Any = None,
+    x: TensorLike,
+    linear1_weight: TensorLike,
+    linear2_weight: TensorLike,
+    linear1_bias: TensorLike = None,
+    linear2_bias: TensorLike = None,
+    ln1_scale: TensorLike = None,
+    ln1_bias: TensorLike = None,
+    ln2_scale: TensorLike = None,
+    ln2_bias: TensorLike = None,
     dropout1_rate: float = 0.5,
     dropout2_rate: float = 0.5,
     activation: str = "relu",
@@ -73,7 +74,7 @@ def fused_feedforward(
     ring_id: int = -1,
     add_residual: bool = True,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """`x + dropout2(linear2(dropout1(act(linear1(x)))))`, with norm 1 before or norm 2 after."""
     _steps.in_one_process(ring_id)
     drop = functools.partial(F.dropout, training=training, mode=mode)
@@ -85,19 +86,19 @@ def fused_feedforward(
 
 
 def fused_multi_head_attention(
-    x: Any,
-    qkv_weight: Any,
-    linear_weight: Any,
+    x: TensorLike,
+    qkv_weight: TensorLike,
+    linear_weight: TensorLike,
     pre_layer_norm: bool = False,
-    pre_ln_scale: Any = None,
-    pre_ln_bias: Any = None,
-    ln_scale: Any = None,
-    ln_bias: Any = None,
+    pre_ln_scale: TensorLike = None,
+    pre_ln_bias: TensorLike = None,
+    ln_scale: TensorLike = None,
+    ln_bias: TensorLike = None,
     pre_ln_epsilon: float = 1e-05,
-    qkv_bias: Any = None,
-    linear_bias: Any = None,
-    cache_kv: Any = None,
-    attn_mask: Any = None,
+    qkv_bias: TensorLike = None,
+    linear_bias: TensorLike = None,
+    cache_kv: TensorLike = None,
+    attn_mask: TensorLike = None,
     dropout_rate: float = 0.5,
     attn_dropout_rate: float = 0.5,
     ln_epsilon: float = 1e-05,
@@ -108,7 +109,7 @@ def fused_multi_head_attention(
     num_heads: int = -1,
     transpose_qkv_wb: bool = False,
     name: str | None = None,
-) -> Any:
+) -> TensorLike:
     """`x + dropout(linear(self_attention(x)))`, with a layer norm before or after.
 
     `qkv_weight` is `[3, heads, size, embed]`, or `[embed, 3 * embed]` with `transpose_qkv_wb`.
@@ -136,7 +137,7 @@ def fused_multi_head_attention(
 
 
 def fused_multi_transformer(
-    x: Any,
+    x: TensorLike,
     ln_scales: Sequence[Any],
     ln_biases: Sequence[Any] | None,
     qkv_weights: Sequence[Any],
@@ -153,12 +154,12 @@ def fused_multi_transformer(
     epsilon: float = 1e-05,
     residual_alpha: float = 1.0,
     cache_kvs: Sequence[Any] | None = None,
-    beam_offset: Any = None,
+    beam_offset: Sequence[TensorLike] | None = None,
     pre_caches: Sequence[Any] | None = None,
-    seq_lens: Any = None,
-    rotary_embs: Any = None,
-    time_step: Any = None,
-    attn_mask: Any = None,
+    seq_lens: TensorLike = None,
+    rotary_embs: TensorLike = None,
+    time_step: TensorLike = None,
+    attn_mask: TensorLike = None,
     dropout_rate: float = 0.0,
     rotary_emb_dims: int = 0,
     activation: str = "gelu",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._kernels import decoding
 from paddleshim._unsupported import refuse_given
@@ -18,33 +19,33 @@ def _unpacked(qkv: Any, bias: Any, shared: int, size: int) -> list[Any]:
 
 
 def variable_length_memory_efficient_attention(
-    query: Any,
-    key: Any,
-    value: Any,
-    seq_lens: Any,
-    kv_seq_lens: Any,
-    mask: Any = None,
+    query: TensorLike,
+    key: TensorLike,
+    value: TensorLike,
+    seq_lens: TensorLike,
+    kv_seq_lens: TensorLike,
+    mask: TensorLike = None,
     scale: float | None = None,
     causal: bool = False,
     pre_cache_length: int = 0,
-) -> Any:
+) -> TensorLike:
     """Attention of padded `[batch, heads, length, size]`. The padding gives zeros."""
     options = mask, query.shape[3] ** -0.5 if scale is None else scale, causal, pre_cache_length
     return decoding.padded_attention(query, key, value, seq_lens, kv_seq_lens, *options)
 
 
 def masked_multihead_attention(
-    x: Any,
-    cache_kv: Any = None,
-    bias: Any = None,
-    src_mask: Any = None,
-    cum_offsets: Any = None,
-    sequence_lengths: Any = None,
-    rotary_tensor: Any = None,
+    x: TensorLike,
+    cache_kv: TensorLike = None,
+    bias: TensorLike = None,
+    src_mask: TensorLike = None,
+    cum_offsets: TensorLike = None,
+    sequence_lengths: TensorLike = None,
+    rotary_tensor: TensorLike = None,
     beam_cache_offset: Any = None,
-    qkv_out_scale: Any = None,
-    out_shift: Any = None,
-    out_smooth: Any = None,
+    qkv_out_scale: TensorLike = None,
+    out_shift: TensorLike = None,
+    out_smooth: TensorLike = None,
     seq_len: int = 1,
     rotary_emb_dims: int = 0,
     use_neox_rotary_style: bool = False,
@@ -80,32 +81,32 @@ def blha_get_max_len(seq_lens_encoder: Any, seq_lens_decoder: Any, batch_size: A
 
 
 def block_multihead_attention(
-    qkv: Any,
-    key_cache: Any,
-    value_cache: Any,
-    seq_lens_encoder: Any,
-    seq_lens_decoder: Any,
-    seq_lens_this_time: Any,
-    padding_offsets: Any,
-    cum_offsets: Any,
-    cu_seqlens_q: Any,
-    cu_seqlens_k: Any,
-    block_tables: Any,
-    pre_key_cache: Any = None,
-    pre_value_cache: Any = None,
-    cache_k_quant_scales: Any = None,
-    cache_v_quant_scales: Any = None,
-    cache_k_dequant_scales: Any = None,
-    cache_v_dequant_scales: Any = None,
-    qkv_out_scale: Any = None,
-    qkv_bias: Any = None,
-    out_shift: Any = None,
-    out_smooth: Any = None,
-    max_enc_len_this_time: Any = None,
-    max_dec_len_this_time: Any = None,
-    rope_emb: Any = None,
-    mask: Any = None,
-    tgt_mask: Any = None,
+    qkv: TensorLike,
+    key_cache: TensorLike,
+    value_cache: TensorLike,
+    seq_lens_encoder: TensorLike,
+    seq_lens_decoder: TensorLike,
+    seq_lens_this_time: TensorLike,
+    padding_offsets: TensorLike,
+    cum_offsets: TensorLike,
+    cu_seqlens_q: TensorLike,
+    cu_seqlens_k: TensorLike,
+    block_tables: TensorLike,
+    pre_key_cache: TensorLike = None,
+    pre_value_cache: TensorLike = None,
+    cache_k_quant_scales: TensorLike = None,
+    cache_v_quant_scales: TensorLike = None,
+    cache_k_dequant_scales: TensorLike = None,
+    cache_v_dequant_scales: TensorLike = None,
+    qkv_out_scale: TensorLike = None,
+    qkv_bias: TensorLike = None,
+    out_shift: TensorLike = None,
+    out_smooth: TensorLike = None,
+    max_enc_len_this_time: TensorLike = None,
+    max_dec_len_this_time: TensorLike = None,
+    rope_emb: TensorLike = None,
+    mask: TensorLike = None,
+    tgt_mask: TensorLike = None,
     max_seq_len: int = -1,
     block_size: int = 64,
     use_neox_style: bool = False,
