@@ -27,9 +27,7 @@ class CommunicateTopology:
     """A job's ranks, laid out in row-major order on a grid with named axes."""
 
     def __init__(
-        self,
-        hybrid_group_names: Sequence[str] = _AXES,
-        dims: Sequence[int] = (1, 1, 1, 1, 1, 1),
+        self, hybrid_group_names: Sequence[str] = _AXES, dims: Sequence[int] = (1, 1, 1, 1, 1, 1)
     ) -> None:
         self._dims = dict(zip(hybrid_group_names, dims, strict=True))
         self._grid = np.arange(math.prod(dims)).reshape(dims)

@@ -22,10 +22,7 @@ class Section:
     """
 
     def __init__(
-        self,
-        whole: Program,
-        pairs: list[tuple[Any, Any]],
-        configs: Mapping[str, Any],
+        self, whole: Program, pairs: list[tuple[Any, Any]], configs: Mapping[str, Any]
     ) -> None:
         self.program = whole.clone()
         self._block = self.program.global_block()
