@@ -10,6 +10,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from formats.pickles import Call
 
 import paddleshim as paddle
 from paddleshim._formats import messages, program_desc
@@ -97,16 +98,6 @@ def test_the_weights_of_another_model_are_refused(saved, other):
     saved.file(".pdiparams").write_bytes(weights)
     with pytest.raises(ValueError, match=r"识别\.pdiparams: .*weights of another model"):
         saved.answer()
-
-
-class Call:
-    """Pickles as a call, and then a state."""
-
-    def __init__(self, *reduced):
-        self.reduced = reduced
-
-    def __reduce__(self):
-        return self.reduced
 
 
 def array_with(*state):

@@ -1,18 +1,16 @@
 """`paddleshim inspect`."""
 
-from pathlib import Path
-
 import pytest
+from paddle_files import FOLDERS
 
 import paddleshim as paddle
 from paddleshim._dropin.commands.inspect import main
 
-FILES = Path(__file__).parent.parent / "static" / "files"
 
-
-@pytest.mark.parametrize("name", ["cnn", "cnn.json", "cnn.pdmodel", "cnn.pdiparams"])
-def test_a_model(capsys, name):
-    assert main([str(FILES / name)]) == 0
+@pytest.mark.parametrize("name", ["cnn", "cnn.{}", "cnn.pdiparams"])
+@pytest.mark.parametrize("suffix", FOLDERS)
+def test_a_model(capsys, name, suffix):
+    assert main([str(FOLDERS[suffix] / name.format(suffix))]) == 0
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     assert lines[lines.index("inputs:") + 1] == "image float32[-1, 3, 16, 16]"
     assert "softmax 1" in lines and lines[-1] == "unsupported: nothing; the model loads"

@@ -15,6 +15,7 @@ import zoneinfo
 
 import numpy as np
 import pytest
+from formats.pickles import Call
 
 import paddleshim as paddle
 
@@ -48,16 +49,6 @@ def round_trip(item, protocol=4, **options):
 
 def unpickled(data, **options):
     return paddle.load(io.BytesIO(data), **options)
-
-
-class Call:
-    """Pickles as a call, and then a state."""
-
-    def __init__(self, *reduced):
-        self.reduced = reduced
-
-    def __reduce__(self):
-        return self.reduced
 
 
 @trust

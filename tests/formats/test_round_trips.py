@@ -10,6 +10,7 @@ import uuid
 import numpy as np
 import pytest
 import torch
+from formats.pickles import Call
 from jit.flows import FLOWS
 from ops import table
 
@@ -105,12 +106,8 @@ def test_shared_references(protocol):
 
 
 def test_text_that_spells_bytes_can_be_named_again():
-    class Spelled:
-        def __reduce__(self):
-            return codecs.encode, arguments
-
     arguments = ("é" * 5000, "latin1")
-    data = pickle.dumps([Spelled(), arguments, arguments[0]], 2)
+    data = pickle.dumps([Call(codecs.encode, arguments), arguments, arguments[0]], 2)
     assert paddle.load(io.BytesIO(data)) == pickle.loads(data)
 
 

@@ -8,6 +8,7 @@ from http import HTTPStatus
 
 import numpy as np
 import pytest
+from formats.pickles import Call
 
 import paddleshim as paddle
 from paddleshim._formats import checkpoint
@@ -21,16 +22,6 @@ def saved(obj, **options):
 
 def loaded(data, **options):
     return paddle.load(io.BytesIO(data), **options)
-
-
-class Call:
-    """Pickles as a call."""
-
-    def __init__(self, function, *args):
-        self.call = function, args
-
-    def __reduce__(self):
-        return self.call
 
 
 def test_a_state_dict_is_arrays_and_a_table_of_names(tmp_path):
@@ -94,7 +85,7 @@ def test_the_binary_format():
 
 
 def test_static_mode(static):
-    state = loaded(pickle.dumps([Call(eval, "data", {"data": np.arange(2)})]))
+    state = loaded(pickle.dumps([Call(eval, ("data", {"data": np.arange(2)}))]))
     plain = pickle.loads(saved({"x": state[0]}))
     assert list(plain) == ["x"] and plain["x"].tolist() == [0, 1]
 
@@ -122,7 +113,7 @@ def test_saving_keeps_a_link_and_permissions(tmp_path):
 
 def test_loading_runs_no_code(tmp_path):
     folder = str(tmp_path / "made")
-    for call in (Call(os.mkdir, folder), Call(eval, f"__import__('os').mkdir({folder!r})")):
+    for call in (Call(os.mkdir, (folder,)), Call(eval, (f"__import__('os').mkdir({folder!r})",))):
         with pytest.raises(ValueError, match=r"(mkdir|eval), which is not plain data"):
             loaded(pickle.dumps(call))
     assert not os.path.exists(folder)

@@ -6,27 +6,28 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from paddle_files import FOLDERS, PADDLE_3
 
 import paddleshim as paddle
 from paddleshim import inference
 
-FILES = Path(__file__).parents[1] / "static/files"
-ARRAYS = np.load(FILES / "cnn.npz")
+ARRAYS = np.load(PADDLE_3 / "cnn.npz")
 
 
 def config(suffix="json"):
-    return inference.Config(FILES / f"cnn.{suffix}", FILES / "cnn.pdiparams")
+    return inference.Config(FOLDERS[suffix] / f"cnn.{suffix}", FOLDERS[suffix] / "cnn.pdiparams")
 
 
 def from_memory():
-    program, parameters = ((FILES / name).read_bytes() for name in ("cnn.json", "cnn.pdiparams"))
+    program, parameters = ((PADDLE_3 / name).read_bytes() for name in ("cnn.json", "cnn.pdiparams"))
     made = inference.Config()
     made.set_model_buffer(program, len(program), parameters, len(parameters))
     return made
 
 
 @pytest.mark.parametrize(
-    "make", [config, lambda: config("pdmodel"), lambda: inference.Config(FILES, "cnn"), from_memory]
+    "make",
+    [config, lambda: config("pdmodel"), lambda: inference.Config(PADDLE_3, "cnn"), from_memory],
 )
 def test_handles(make):
     options = make()
@@ -136,7 +137,7 @@ def test_loading_a_convolutional_model_leaves_torchs_compiler_alone(tmp_path):
 
 @pytest.mark.parametrize("suffix", ["json", "pdmodel"])
 def test_converting_to_half_precision(tmp_path, suffix):
-    source = FILES / f"cnn.{suffix}", FILES / "cnn.pdiparams"
+    source = FOLDERS[suffix] / f"cnn.{suffix}", FOLDERS[suffix] / "cnn.pdiparams"
     target = str(tmp_path / f"half.{suffix}"), str(tmp_path / "half.pdiparams")
     choices = inference.PrecisionType.Half, inference.PlaceType.GPU
     inference.convert_to_mixed_precision(*source, *target, *choices)

@@ -1,17 +1,15 @@
 """`jit.save` and `jit.load`."""
 
 import copy
-import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
+from paddle_files import FOLDERS
 
 import paddleshim as paddle
 from paddleshim import jit, nn
 from paddleshim.static import InputSpec
 
-FILES = Path(__file__).parents[1] / "static/files"
 ROWS = np.random.default_rng(0).normal(size=[5, 4]).astype("float32")
 SPEC = [InputSpec([None, 4])]
 
@@ -164,11 +162,10 @@ def test_refusals_touch_no_file(tmp_path):
 
 
 @pytest.mark.parametrize("suffix", ["json", "pdmodel"])
-def test_paddles_branches_and_loops(tmp_path, suffix):
-    for name in (f"flow.{suffix}", "flow.pdiparams"):
-        shutil.copy(FILES / name, tmp_path)
-    arrays, loaded = np.load(FILES / "flow.npz"), jit.load(tmp_path / "flow")
-    predictor = paddle.inference.create_predictor(paddle.inference.Config(tmp_path, "flow"))
+def test_paddles_branches_and_loops(suffix):
+    folder = FOLDERS[suffix]
+    arrays, loaded = np.load(folder / "flow.npz"), jit.load(folder / "flow")
+    predictor = paddle.inference.create_predictor(paddle.inference.Config(folder, "flow"))
     for run in sorted({key.partition("_")[0] for key in arrays}):
         inputs = [paddle.to_tensor(arrays[f"{run}_in{at}"]) for at in range(2)]
         for y, count in (loaded(*inputs), predictor.run(inputs)):

@@ -7,6 +7,7 @@
 Paddle's answers are in `recorded/`, written by `record.py`. `test_table.py` has the checks.
 """
 
+import functools
 import importlib
 import zlib
 from dataclasses import dataclass, field, replace
@@ -99,8 +100,9 @@ class Row:
     tolerance: float | None = None
     reference: object = None
     excused: dict = field(default_factory=dict)
+    _cotangents: dict = field(default_factory=dict, init=False)
 
-    @property
+    @functools.cached_property
     def id(self):
         parts = [*map(repr, self.args), *(f"{key}={item!r}" for key, item in self.kwargs.items())]
         text = f"{self.target}({', '.join(parts)})" if self.is_call else f"{self.target} | {parts}"
@@ -112,7 +114,7 @@ class Row:
         return self
 
     def without(self, *checks, because):
-        """Leave out some of `CHECKS`."""
+        """Leave out some of `CHECKS`. The report shows the reason, so say it in full."""
         assert set(checks) <= CHECKS
         self.excused.update(dict.fromkeys(checks, because))
         return self
@@ -131,13 +133,21 @@ class Row:
         return np.random.RandomState(zlib.crc32((purpose + self.id).encode()))
 
     def arrays(self):
+        return [array.copy() for array in self._arrays]
+
+    @functools.cached_property
+    def _arrays(self):
         random = self.random("inputs")
         return [item.draw(random) for item in self.inputs()]
 
     def cotangents(self, outputs):
         """A fixed weight for each element of each output: (shape, dtype name) pairs."""
-        random = self.random("cotangents")
-        return [Input(dtype, tuple(shape), 0.5, 1.5).draw(random) for shape, dtype in outputs]
+        outputs = tuple((tuple(shape), dtype) for shape, dtype in outputs)
+        if outputs not in self._cotangents:
+            random = self.random("cotangents")
+            drawn = [Input(dtype, shape, 0.5, 1.5).draw(random) for shape, dtype in outputs]
+            self._cotangents[outputs] = drawn
+        return [array.copy() for array in self._cotangents[outputs]]
 
     def function(self, paddle):
         return eval(

@@ -1,10 +1,10 @@
 """Saving and loading programs and their state. `files/` was written by Paddle 2.6.2 and 3.3.1."""
 
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
+from paddle_files import FOLDERS, PADDLE_2, PADDLE_3
 from static.saved_models import models
 
 import paddleshim as paddle
@@ -12,7 +12,6 @@ from paddleshim._formats import program_desc
 from paddleshim._formats.tensors import encode_tensors, read_tensors
 from paddleshim.static import io
 
-FILES = Path(__file__).parent / "files"
 IMAGES = np.random.default_rng(0).normal(size=[3, 4, 6, 6]).astype("float32")
 ROWS = IMAGES[:, :, 0, 0]
 MODELS = models(paddle)
@@ -50,17 +49,15 @@ def test_round_trip(static, tmp_path, name, suffix):
 
 
 @pytest.mark.parametrize("suffix", ["pdmodel", "json"])
-def test_paddles_own_files(tmp_path, suffix):
-    for name in (f"cnn.{suffix}", "cnn.pdiparams"):
-        shutil.copy(FILES / name, tmp_path)
-    arrays = np.load(FILES / "cnn.npz")
-    scores, labels = load_and_run(tmp_path / "cnn", arrays["run0_in0"])
+def test_paddles_own_files(suffix):
+    arrays = np.load(FOLDERS[suffix] / "cnn.npz")
+    scores, labels = load_and_run(FOLDERS[suffix] / "cnn", arrays["run0_in0"])
     np.testing.assert_allclose(scores, arrays["run0_out0"], atol=1e-6)
     np.testing.assert_array_equal(labels, arrays["run0_out1"])
 
 
 def test_tensor_records_are_paddles_byte_for_byte():
-    path = FILES / "cnn.pdiparams"
+    path = PADDLE_3 / "cnn.pdiparams"
     assert encode_tensors(read_tensors(path)) == path.read_bytes()
 
 
@@ -114,8 +111,8 @@ def test_unknown_operators_and_damaged_files_are_named(tmp_path):
     unknown = [program_desc.OpDesc(name, {}, {}, {}) for name in ("sequence_pool", "my_op")]
     with pytest.raises(NotImplementedError, match="my_op, sequence_pool"):
         io.deserialize_program(program_desc.encode([program_desc.BlockDesc([], unknown)]))
-    shutil.copy(FILES / "cnn.pdmodel", tmp_path)
-    (tmp_path / "cnn.pdiparams").write_bytes((FILES / "cnn.pdiparams").read_bytes()[:-3])
+    shutil.copy(PADDLE_2 / "cnn.pdmodel", tmp_path)
+    (tmp_path / "cnn.pdiparams").write_bytes((PADDLE_2 / "cnn.pdiparams").read_bytes()[:-3])
     with pytest.raises(ValueError, match=r"cnn\.pdiparams.*cut short"):
         load_and_run(tmp_path / "cnn")
 

@@ -15,7 +15,7 @@ def feature(layer, x):
 
 
 def viterbi(*args):
-    return call("text.viterbi_decode", *args).without("gradient", because="it has none")
+    return call("text.viterbi_decode", *args).without("gradient", because="it has no gradient")
 
 
 ROWS = [

@@ -20,14 +20,14 @@ def op(name, *args, **kwargs):
 
 
 def chosen(name, *args, **kwargs):
-    return op(name, *args, **kwargs).without("gradient", because="it has none")
+    return op(name, *args, **kwargs).without("gradient", because="it has no gradient")
 
 
 def multiclass(bboxes, scores, rois_num, *values):
     names = "score_threshold nms_top_k keep_top_k nms_threshold normalized nms_eta background_label"
     attributes = [item for pair in zip(names.split(), values, strict=True) for item in pair]
     row = call("_legacy_C_ops.multiclass_nms3", bboxes, scores, rois_num, *attributes)
-    return row.without("gradient", because="it has none")
+    return row.without("gradient", because="it has no gradient")
 
 
 IMAGES, REGIONS, SPLIT = f32(3, 2, 5, 7), boxes(3, least=2), counts(1, 0, 2)
