@@ -10,7 +10,6 @@ The `kinks` table of the operator tests holds every one of them to Paddle's answ
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 
 import torch
 
@@ -66,7 +65,7 @@ def fmin(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
 
 
 def vector_norm(
-    x: torch.Tensor, p: float, axes: int | Sequence[int] | None, keepdim: bool = False
+    x: torch.Tensor, p: float, axes: int | list[int] | None, keepdim: bool = False
 ) -> torch.Tensor:
     """The `p`-norm. If `p` is infinite, each of several equal extremes gets the whole gradient."""
     if not (math.isinf(p) and differentiated(x)):

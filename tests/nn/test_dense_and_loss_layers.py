@@ -1,5 +1,3 @@
-import math
-
 import numpy as np
 import pytest
 
@@ -85,14 +83,6 @@ def test_a_sparse_embedding_trains_in_static_mode(static):
     paddle.optimizer.SGD(0.25).minimize(loss)
     static(loss, ids=np.array([0, 0, 2]))
     assert static(loss, ids=np.array([0, 1, 2])) == 0.5 + 1 + 0.75
-
-
-def test_log_probabilities_have_no_floor():
-    """Paddle's CPU kernels stop at -64."""
-    logits = paddle.to_tensor([[0.0, -100, -math.inf]])
-    assert F.log_softmax(logits).tolist() == logits.tolist()
-    assert F.cross_entropy(logits, paddle.to_tensor([1])) == 100
-    assert F.cross_entropy(logits, paddle.to_tensor([[0.0, 1, 0]]), soft_label=True) == 100
 
 
 def test_label_smoothing_leaves_out_ignored_samples():

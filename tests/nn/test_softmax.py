@@ -116,3 +116,7 @@ def test_nan_is_not_hidden(logs):
 @pytest.mark.cuda
 def test_a_gpu_is_exact():
     assert F.softmax(leaf()).tolist() == [[0.5, 0, 0.5, 0]]
+    logits = paddle.to_tensor([[0.0, -100, -math.inf]])
+    assert F.log_softmax(logits).tolist() == logits.tolist()
+    assert F.cross_entropy(logits, paddle.to_tensor([1])) == 100
+    assert F.cross_entropy(logits, paddle.to_tensor([[0.0, 1, 0]]), soft_label=True) == 100
