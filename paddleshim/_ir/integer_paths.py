@@ -25,7 +25,8 @@ def integer_sources(node: Node, result: Value) -> list[Value]:
 
 def carriers(region: Region, cuts: Collection[Value]) -> set[Node]:
     """The nodes that cast floats to integers, and those that pass gradients on to such a cast."""
-    nodes, carried = set(), set()
+    nodes: set[Node] = set()
+    carried: set[Value] = set()
     for node in region.walk():
         for result in node.results if carried or node.kernel is KERNELS["cast"] else ():
             sources = () if result in cuts else integer_sources(node, result)

@@ -12,6 +12,7 @@ from contextlib import nullcontext
 from typing import Any
 
 from paddleshim._core.arguments import leaves
+from paddleshim._core.integer_gradients import after_cast
 from paddleshim._core.kernel import KERNELS
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import missing
@@ -33,6 +34,8 @@ def _outputs(schema: Schema, arguments: Mapping[str, Any], in_place: bool) -> li
             n: first if first is not None and x is targets[0] else x for n, x in arguments.items()
         }
         built = build(schema, given)
+        if schema.name == "cast":
+            after_cast(given["x"], built)
         results[:] = [
             *(built if isinstance(built, tuple) else [built]),
             *[None] * len(schema.outputs),

@@ -107,7 +107,8 @@ def grad(
             )
     remaining = iter(found)
     results = [_total([next(remaining) for _ in group]) for group in groups]
-    results = _with_zeros(results, sources, ys)
+    if not allow_unused:
+        results = _with_zeros(results, sources, ys)
     for index, result in enumerate(results):
         if result is None and not allow_unused:
             raise ValueError(
@@ -137,8 +138,8 @@ def _total(gradients: list[torch.Tensor | None]) -> torch.Tensor | None:
 def _with_zeros(results: list[Any], xs: list[torch.Tensor], ys: list[torch.Tensor]) -> list[Any]:
     """The gradients, with zeros for a second derivative that vanishes, such as that of `x * w`.
 
-    Paddle keeps a derivative connected to its variable and torch does not. So `grad` gives the
-    variable and the derivative's node a common mark, which is looked for in the graph of `ys`.
+    Paddle keeps the derivative of a product connected to its variable, and torch does not. So
+    `grad` gives each variable and its derivative's node a common mark, to look for behind `ys`.
     """
     pairs = list(zip(results, xs, strict=True))
     if not any(result is None and "mark" in vars(x) for result, x in pairs):

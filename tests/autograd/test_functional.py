@@ -160,4 +160,5 @@ def test_a_second_derivative_that_vanishes_is_zero():
     x, w = (paddle.to_tensor([value], stop_gradient=False) for value in (1.0, 2.0))
     (slope,) = paddle.grad(x * w, x, create_graph=True)
     assert [g.item() for g in paddle.grad(slope * 3, [x, w])] == [0, 3]
-    assert paddle.grad(w * 3, x, allow_unused=True) == [None]
+    with pytest.raises(ValueError, match="not in the graph"):
+        paddle.grad(w * 3, x)

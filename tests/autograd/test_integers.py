@@ -128,6 +128,12 @@ def test_through_casts_in_place():
     assert x.grad.tolist() == [2, 2]
 
 
+def test_through_the_operator_by_name():
+    x = paddle.to_tensor([0.5], stop_gradient=False)
+    (paddle._C_ops.cast(x, paddle.int64).astype("float32") * 2.5).backward()
+    assert x.grad.tolist() == [2]
+
+
 def test_a_hook_sees_integers():
     x = paddle.to_tensor([0.5], stop_gradient=False)
     y = whole(x)
