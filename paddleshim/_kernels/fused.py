@@ -72,11 +72,12 @@ def fused_conv2d(
     if residual is None:
         name, parameters = ACTIVATIONS[activation] if activation else ("none", [])
         return torch_private.onednn_conv(x, *operands, name, parameters, "")
-    if residual.shape == size:
+    # Torch 2.11 cannot add in the same pass if both layouts fit `x`, as they do a single pixel.
+    if residual.shape == size and not x.is_contiguous():
         return torch_private.onednn_conv_add(
             x, residual, *operands, "add", None, activation, [], ""
         )
-    total = torch_private.onednn_conv(x, *operands, "none", [], "") + residual  # it broadcasts
+    total = torch_private.onednn_conv(x, *operands, "none", [], "") + residual  # it may broadcast
     return KERNELS[activation].function(total) if activation else total
 
 

@@ -44,6 +44,7 @@ def sample(*shape):
     return np.random.default_rng(0).normal(size=shape).astype("float32")
 
 
+@pytest.mark.skipif(torch.__version__ < "2.13", reason="torch ties max pooling to even sizes")
 def test_the_command_writes_a_pt2_that_runs_alone_at_other_sizes(tmp_path, capsys):
     net, x = Reader(), sample(1, 1, 6, 11)
     paddle.jit.save(net, tmp_path / "m", [InputSpec([None, 1, None, None], name="x")])
