@@ -38,7 +38,8 @@ def _free_suffix(paths: Collection[str]) -> str:
 
 def set_aside(path: str) -> str | None:
     """The ending under which this file last stepped aside, if it is still there."""
-    endings = (found[len(path) :] for found in glob.glob(glob.escape(path + _PREVIOUS) + "*"))
+    names = map(os.path.basename, glob.glob(glob.escape(path + _PREVIOUS) + "*"))
+    endings = (name.removeprefix(os.path.basename(path)) for name in names)
     numbered = [end for end in endings if re.fullmatch(r"(\.\d+)?", end[len(_PREVIOUS) :])]
     return max(numbered, key=lambda end: (len(end), end), default=None)
 
@@ -92,7 +93,12 @@ def _is_held_open(path: str, status: os.stat_result) -> bool:
 
 def _move(source: str, target: str, undo: ExitStack) -> None:
     """Rename a file. The way back is noted first, since an interrupt can come at any point."""
-    undo.callback(lambda: os.path.lexists(source) or os.rename(target, source))
+
+    def move_back() -> None:
+        if not os.path.lexists(source):
+            os.rename(target, source)
+
+    undo.callback(move_back)
     os.replace(source, target)
 
 

@@ -96,6 +96,10 @@ def _fraction(*parts: Any) -> fractions.Fraction:
     return fractions.Fraction(*map(_only_of(int, int, str), numbers))
 
 
+def _set_attributes(made: Any, state: dict[str, Any]) -> None:
+    vars(made).update(state)
+
+
 def _getattr(owner: Any, name: str) -> Any:
     """A method or an inner class is stored as an attribute of its class."""
     if owner is zoneinfo.ZoneInfo and name == "_unpickle":
@@ -253,7 +257,7 @@ _PATHS = {
     "WindowsPath": pathlib.WindowsPath if os.name == "nt" else pathlib.PureWindowsPath,
 }
 #: Classes that are safe to call with any plain data.
-_HARMLESS = (
+_HARMLESS: tuple[Any, ...] = (
     *(tuple, list, dict, set, frozenset, slice, float, complex, bool, Size, *_NAMESPACES),
     *(collections.OrderedDict, collections.defaultdict, collections.deque, collections.Counter),
     *(datetime.date, datetime.time, datetime.datetime, datetime.timedelta, datetime.timezone),
@@ -296,7 +300,7 @@ BLANKS: dict[Any, Callable[[], Any]] = {
 #: How each kind of object takes a state.
 STATES: dict[type, Callable[[Any, Any], object]] = {
     np.ndarray: _fill,
-    **dict.fromkeys((*_NAMESPACES, collections.OrderedDict), lambda it, s: vars(it).update(s)),
+    **dict.fromkeys((*_NAMESPACES, collections.OrderedDict), _set_attributes),
     random.Random: random.Random.setstate,
     np.random.RandomState: lambda it, state: it.set_state(_checked_position(state)),
     np.random.Generator: lambda it, s: setattr(it.bit_generator, "state", _checked_position(s)),

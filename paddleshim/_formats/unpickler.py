@@ -146,7 +146,7 @@ class Unpickler(pickle._Unpickler):
             self.memo.substitute(made, self.stack[-1])
             self._pending -= 1
         elif self._trusted:
-            pickle._Unpickler.dispatch[ord(pickle.BUILD)](self)
+            super().load_build()  # type: ignore[misc]  # the stubs leave out the steps
         elif type(made) in plain_data.STATES:
             if type(made) is np.ndarray and type(state[-1]) is str:
                 state = self.memo.to_bytes(state, len(state) - 1)

@@ -110,7 +110,7 @@ class _Slot:
         self._kind, self._attributes = type(tensor), tensor._attributes()
 
     def restore(self, elements: torch.Tensor) -> Tensor:
-        tensor = self._original and self._original()
+        tensor = None if self._original is None else self._original()
         if tensor is None:
             tensor = object.__new__(self._kind)
             tensor._t = elements
