@@ -3,10 +3,16 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+import sys
+import traceback
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
+from typing import ParamSpec, TypeVar
 
 from paddleshim._core.settings import Override, Settings
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
 
 
 class UniqueNameGenerator:
@@ -58,3 +64,36 @@ def guard(new_generator: UniqueNameGenerator | str | bytes | None = None) -> Ite
 def private(prefix: str = "") -> Override:
     """As `guard`, for paddleshim's own work: other threads go on with their usual names."""
     return _names.using(generator=UniqueNameGenerator(prefix))
+
+
+class _Replay(UniqueNameGenerator):
+    """The names for one call of a step: what each line got in an earlier call, or new ones."""
+
+    def __init__(self, given: dict[Hashable, str]) -> None:
+        super().__init__()
+        self.outer, self.given, self.caller = _names.generator, given, sys._getframe(1)
+
+    def __call__(self, key: str, series: str = "") -> str:
+        if series:
+            return self.outer(key, series)
+        stack = traceback.walk_stack(sys._getframe())
+        within = itertools.takewhile(lambda entry: entry[0] is not self.caller, stack)
+        site = key, *((frame.f_code, frame.f_lasti) for frame, _ in within)
+        use = site, super().__call__(str(hash(site)))
+        if use not in self.given:
+            self.given[use] = self.outer(key)
+        return self.given[use]
+
+
+def repeating(step: Callable[_P, _R]) -> Callable[_P, _R]:
+    """`step`, generating the same names in every call, and so sharing the parameters it makes.
+
+    Paddle records the body of a recurrence once, whereas paddleshim may unroll it.
+    """
+    given: dict[Hashable, str] = {}
+
+    def repeated(*args: _P.args, **kwargs: _P.kwargs) -> _R:
+        with _names.using(generator=_Replay(given)):
+            return step(*args, **kwargs)
+
+    return repeated

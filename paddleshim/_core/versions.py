@@ -64,6 +64,8 @@ class Release:
     broadcasts_cosines: bool = True
     #: `hardshrink` keeps an element that is exactly at its threshold. Otherwise that becomes 0.
     keeps_threshold: bool = True
+    #: `paddle.fluid` is part of the release, and its programs expect the NumPy and Python of then.
+    has_fluid: bool = False
 
 
 _3_3 = Release("3.3.1")
@@ -98,8 +100,10 @@ _2_4 = replace(
     floors_quotients=False,
     slices_share=False,
     guard_keeps_mode=False,
+    has_fluid=True,
 )
-RELEASES = {"2.4": _2_4, "2.6": _2_6, "3.3": _3_3}
+_1_8 = replace(_2_4, version="1.8.5")
+RELEASES = {"1.8": _1_8, "2.4": _2_4, "2.6": _2_6, "3.3": _3_3}
 
 #: The release in force. It is updated in place, so it may be imported by name.
 release = replace(RELEASES["3.3"])

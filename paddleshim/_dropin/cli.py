@@ -35,7 +35,7 @@ commands:
   disable  undo `enable`
 
 options of run:
-  --paddle-version X.Y  behave as Paddle 2.4, 2.6 or 3.3
+  --paddle-version X.Y  behave as Paddle 1.8, 2.4, 2.6 or 3.3
                         (default: $PADDLESHIM_PADDLE_VERSION, or else 3.3)
   --device cpu          run on the CPU, even if the program asks for a GPU
                         (default: $PADDLESHIM_DEVICE)

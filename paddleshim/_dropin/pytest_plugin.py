@@ -24,7 +24,7 @@ def pytest_load_initial_conftests(
         return
     # Added only now, because a suite that does not use paddleshim may have such an option itself.
     parser.getgroup("paddleshim").addoption(
-        "--paddle-version", metavar="X.Y", help="behave as Paddle 2.4, 2.6 or 3.3"
+        "--paddle-version", metavar="X.Y", help="behave as Paddle 1.8, 2.4, 2.6 or 3.3"
     )
     options = parser.parse_known_args(args, namespace=copy.copy(early_config.option))
     early_config.known_args_namespace = options

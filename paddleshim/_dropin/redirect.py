@@ -16,9 +16,9 @@ _DEVICE_VARIABLE = "PADDLESHIM_DEVICE"
 def install(paddle_version: str | None = None, device: str | None = None) -> None:
     """Make `import paddle` give paddleshim, here and in child processes of the same Python.
 
-    `paddle_version` ("2.4", "2.6" or "3.3") selects the release to behave as. `device="cpu"` runs
-    everything on the CPU, even what asks for a GPU. Calling this again is harmless; calling it
-    after real Paddle was imported raises `RuntimeError`.
+    `paddle_version` ("1.8", "2.4", "2.6" or "3.3") selects the release to behave as.
+    `device="cpu"` runs everything on the CPU, even what asks for a GPU. Calling this again is
+    harmless; calling it after real Paddle was imported raises `RuntimeError`.
     """
     forced = (os.environ.get(_DEVICE_VARIABLE) or None) if device is None else device
     if forced not in (None, "cpu"):

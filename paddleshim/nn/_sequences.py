@@ -5,10 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from paddleshim._core import nest
+from paddleshim._core import nest, unique_name
 from paddleshim._core.tensor import TensorBase
+from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim._kernels.creation import full
 from paddleshim.tensor.array import array_write, tensor_array_to_tensor
+
+
+def sharing_parameters(step: Callable[..., Any]) -> Callable[..., Any]:
+    """`step`, such that a layer function in it, such as `fc`, makes one weight for all steps."""
+    return step if in_dynamic_mode() else unique_name.repeating(step)
 
 
 def scan_while(
@@ -23,6 +29,7 @@ def scan_while(
     """
     from paddleshim.framework.control_flow import while_loop  # few need it
 
+    step = sharing_parameters(step)
     start = full([1], 0, "int64")
     first, carry = step(start, carry)
     arrays = [array_write(leaf, start) for leaf in nest.flatten(first)[0]]

@@ -241,7 +241,7 @@ def decorate(*args: Any, **kwargs: Any) -> OptimizerWithMixedPrecision:
         older = not isinstance(args[2], str)
     else:
         fits = [kwargs.keys() <= names.keys() for names in (old, new)]
-        older = fits[0] and (not fits[1] or release.version.startswith("2.4"))
+        older = fits[0] and (not fits[1] or release.has_fluid)
     return (_decorate_by_flags if older else _decorate_by_level)(*args, **kwargs)
 
 

@@ -37,7 +37,7 @@ def test_a_bad_release_in_the_environment(python):
         (["run"], "nothing to run"),
         (["-m"], "-m needs an argument"),
         (["--paddle-version"], "--paddle-version needs an argument"),
-        (["--paddle-version", "1.8", "a.py"], "must be one of 2.4, 2.6, 3.3"),
+        (["--paddle-version", "1.7", "a.py"], "must be one of 1.8, 2.4, 2.6, 3.3"),
         (["--device", "gpu", "a.py"], "can only be 'cpu', not 'gpu'"),
         (["-u", "a.py"], "python -u -m paddleshim"),
     ],

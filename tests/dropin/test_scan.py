@@ -131,6 +131,9 @@ def test_notebooks(write, scan):
     [
         ("import paddle", "", "3.3"),
         ("from paddle import fluid", "", "2.4"),
+        ("from paddle import fluid\nfluid.Executor()", "", "1.8"),
+        ("import paddle\npaddle.enable_static()\npaddle.fluid.Executor()", "", "2.4"),
+        ("import paddle", "paddlepaddle==1.6.3", "1.8"),
         ("import paddle\nprint(avg_loss.numpy()[0])", "", "2.4"),
         ("import paddle\nprint(images.numpy()[0])", "", "3.3"),
         ("import paddle\npaddle.base.dygraph.to_variable", "", "2.6"),
@@ -154,7 +157,7 @@ def test_the_report(write, scan, capsys):
         "",
         "Files: 1, paddle names: 2, unsupported: 1.",
         "This code seems to need --paddle-version 2.4.",
-        "  a.py:1: uses paddle.fluid (suits 2.4)",
+        "  a.py:1: uses paddle.fluid (suits 1.8 or 2.4)",
     ]
 
 

@@ -103,6 +103,7 @@ def main(argv: Sequence[str]) -> int:
             scan.unreadable.append(found)
         else:
             scan.read(found)
+    scan.clues += releases.from_mode(scan.uses)
     if not (scan.files or scan.unreadable):
         parser.error(f"no script or notebook in {', '.join(map(str, options.paths))}")
     findings = list(dict.fromkeys(scan.findings()))

@@ -13,12 +13,15 @@ from paddleshim._dropin.scanning.uses import Use, is_within
 
 #: Names that only some releases have.
 _HOMES = {
-    ("2.4",): ("fluid", "utils.profiler", "static.ParallelExecutor", "static.npu_places"),
+    ("1.8", "2.4"): ("fluid",),
+    ("2.4",): ("utils.profiler", "static.ParallelExecutor", "static.npu_places"),
     ("2.4", "2.6"): ("static.ExecutionStrategy",),
     ("2.6",): ("base.dygraph.to_variable", "base.dygraph.base.to_variable"),
     ("2.6", "3.3"): ("base", "pir"),
     ("3.3",): ("base.core.DenseTensor", "nn.init", "nn.Module", "nn.Parameter", "cat", "cuda"),
 }
+#: Each release stands for the versions below these.
+_STANDS_FOR = {"1.8": (2, 0), "2.4": (2, 5), "2.6": (3, 0)}
 _PIN = re.compile(r"^[^#\n]*?\bpaddlepaddle(?:[-_]gpu)?\s*(?:==|~=|<=)\s*(\d+)\.(\d+)", re.I | re.M)
 _SCALAR = re.compile(r"(\w*_)?(loss|cost|acc|accuracy)\d*|.*\.(mean|sum)\(\)")
 
@@ -37,7 +40,7 @@ def from_pins(file: str, text: str) -> Iterator[Clue]:
     """Requirements such as `paddlepaddle==2.3.2`."""
     for pin in _PIN.finditer(text):
         version = int(pin[1]), int(pin[2])
-        nearest = "2.4" if version < (2, 5) else "2.6" if version < (3, 0) else "3.3"
+        nearest = next((name for name, end in _STANDS_FOR.items() if version < end), "3.3")
         location = Location(file, line=text.count("\n", 0, pin.end()) + 1)
         yield Clue(location, f"requires Paddle {pin[1]}.{pin[2]}", (nearest,), stated=True)
 
@@ -53,6 +56,14 @@ def from_names(uses: Iterable[Use]) -> Iterator[Clue]:
                     yield Clue(use.location, f"uses {name}", releases)
 
 
+def from_mode(uses: Sequence[Use]) -> Iterator[Clue]:
+    """A `fluid` graph that is run though no file asks for static mode, which 1.x started in."""
+    if not any(use.name.endswith((".enable_static", ".disable_dygraph")) for use in uses):
+        for use in uses:
+            if is_within(use.name, "paddle.fluid.Executor"):
+                yield Clue(use.location, "runs a fluid graph without enable_static()", ("1.8",))
+
+
 def from_idioms(code: Code) -> Iterator[Clue]:
     """`loss.numpy()[0]`, which needs a scalar to have the shape [1]."""
     for node in ast.walk(code.tree):
@@ -60,7 +71,7 @@ def from_idioms(code: Code) -> Iterator[Clue]:
             case ast.Subscript(ast.Call(ast.Attribute(tensor, "numpy"), []), ast.Constant(0)):
                 if _SCALAR.fullmatch(ast.unparse(tensor)):
                     location = code.location._replace(line=node.lineno)
-                    yield Clue(location, "indexes a scalar with .numpy()[0]", ("2.4",))
+                    yield Clue(location, "indexes a scalar with .numpy()[0]", ("1.8", "2.4"))
 
 
 def choose(clues: Sequence[Clue]) -> str:

@@ -13,7 +13,7 @@ from paddleshim._core.spec import UNKNOWN
 from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels import joining, recurrent, shape
 from paddleshim.framework.param_attr import ParamAttrLike
-from paddleshim.nn._sequences import scan_while
+from paddleshim.nn._sequences import scan_while, sharing_parameters
 from paddleshim.nn.layer.container import LayerList
 from paddleshim.nn.layer.layers import Layer
 from paddleshim.nn.layer.rnn_cells import (
@@ -54,8 +54,10 @@ def rnn(
         return _loop(step, inputs, states, axis, is_reverse)
     slices = [joining.unbind(leaf, axis) for leaf in nest.flatten(inputs)[0]]
     outputs: list[Any] = [None] * length
+    advance = sharing_parameters(step)
     for time in reversed(range(length)) if is_reverse else range(length):
-        outputs[time], states = step(time, nest.refill(inputs, [s[time] for s in slices]), states)
+        now = nest.refill(inputs, [steps[time] for steps in slices])
+        outputs[time], states = advance(time, now, states)
     return map_leaves(lambda *steps: joining.stack(steps, axis), *outputs), states
 
 
