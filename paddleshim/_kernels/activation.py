@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import torch
@@ -15,6 +16,7 @@ from paddleshim._core.tensor import describe
 from paddleshim._core.versions import release
 from paddleshim._kernels import logits
 from paddleshim._kernels.elementwise import unary
+from paddleshim._kernels.higher_order import just_runs
 
 HALVES = (torch.float16, torch.bfloat16)
 
@@ -36,7 +38,14 @@ def widened(x: torch.Tensor) -> torch.Tensor:
     return x.float() if x.dtype in HALVES else x
 
 
-relu = unary("relu", lambda x: torch.relu(floats(x)), "`max(x, 0)`.")
+def _relu(x: torch.Tensor) -> torch.Tensor:
+    result = torch.relu(floats(x))
+    if x.is_cpu and just_runs(x):  # torch keeps NaN; its gradient follows the result, as Paddle's
+        result.data.nan_to_num_(0.0, math.inf)
+    return result
+
+
+relu = unary("relu", _relu, "`x` where it is positive, and 0 elsewhere.")
 relu6 = unary("relu6", lambda x: F.relu6(floats(x)), "`min(max(x, 0), 6)`.")
 silu = unary("silu", F.silu, "`x * sigmoid(x)`.")
 swish = unary("swish", F.silu, "`x * sigmoid(x)`.")
