@@ -3,6 +3,7 @@
 It starts on the CPU, unless it is marked `cuda` or `--on-gpu` is given.
 """
 
+import gc
 import ipaddress
 import sys
 
@@ -40,11 +41,23 @@ def pytest_addoption(parser):
     parser.addoption("--on-gpu", action="store_true", help="start every test on the GPU")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """The collected tests last for the whole run, so the garbage collector need not visit them."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 @pytest.fixture(autouse=True)
 def fresh_state(request):
     on_gpu = request.config.getoption("on_gpu") or request.node.get_closest_marker("cuda")
     paddle.set_device("gpu" if on_gpu else "cpu")
-    torch.manual_seed(0)
+    # `torch.manual_seed` is slow: it notes a traceback for each kind of device that is not in use.
+    (torch if on_gpu else torch.default_generator).manual_seed(0)
     programs = paddle.static.program_guard(paddle.static.Program(), paddle.static.Program())
     with programs, paddle.static.scope_guard(paddle.static.Scope()), unique_name.guard():
         yield
