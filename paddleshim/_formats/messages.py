@@ -27,6 +27,10 @@ _MESSAGES = {
     "17 var string, 18 vars string*, 19 double double, 20 scalar Scalar, 21 scalars Scalar*",
     "Scalar": "1 type int32, 2 bool bool, 3 int int64, 4 float double, 5 complex Complex",
     "Complex": "1 real double, 2 imag double",
+    # The constants beside a model
+    "Properties": "1 entries Property*",
+    "Property": "1 name string, 2 type int32, 3 float float, 4 int int64, 5 string string, "
+    "7 floats float*, 8 ints int64*, 9 strings string*",
     # A profiler's recording
     "Trace": "1 version string, 2 index uint32, 3 threads TraceThread*",
     "TraceThread": "1 thread uint64, 2 nodes TraceNode*",

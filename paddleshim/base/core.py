@@ -17,6 +17,7 @@ from paddleshim._core.errors import EOFException, check_choice
 from paddleshim._core.namespace import reexport
 from paddleshim._core.place import CPUPlace, CUDAPinnedPlace, CUDAPlace, Place, XPUPlace, as_device
 from paddleshim._core.tensor import Tensor as _Tensor
+from paddleshim._formats.properties import Property
 from paddleshim._ir.node import Role
 from paddleshim._ir.scope import DenseTensor, Scope
 from paddleshim._kernels.generators import get_random_seed_generator, set_random_seed_generator

@@ -40,11 +40,9 @@ def to_static(
 
     Results and gradients are those of eager mode. Giving `backend="CINN"` asks for Inductor.
     `jit.save` reads `input_spec`. In static mode, control flow on variables is recorded.
+    `property=True` marks a method that returns a constant, for `jit.save` to keep with the model.
     """
-    if kwargs.pop("property", False):
-        raise NotImplementedError(
-            "to_static(property=True), for Paddle's C++ API, is not supported"
-        )
+    is_property = bool(kwargs.pop("property", False))
     if unknown := kwargs.keys() - {"full_graph"}:
         raise TypeError(f"to_static() got unexpected keyword arguments {sorted(unknown)}")
     if input_spec is not None and not isinstance(input_spec, (list, tuple)):
@@ -57,7 +55,7 @@ def to_static(
         if not callable(target):
             raise TypeError(f"to_static takes a function or a Layer, not {type(target).__name__}")
         if not isinstance(target, Layer):
-            return StaticFunction(_plain(target), input_spec, compiles)
+            return StaticFunction(_plain(target), input_spec, compiles, is_property)
         vars(target)["forward"] = StaticFunction(_plain(target.forward), input_spec, compiles)
         return target
 

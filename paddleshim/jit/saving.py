@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import os
 import pickle
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
@@ -12,7 +13,9 @@ from typing import Any
 from paddleshim._core.namespace import export
 from paddleshim._formats import model, model_files
 from paddleshim._formats.atomic import Content
+from paddleshim._formats.properties import Property
 from paddleshim._ir.program import Program
+from paddleshim._ir.variable import Variable
 from paddleshim._unsupported import check_options
 from paddleshim.jit.dy2static.program_translator import StaticFunction
 from paddleshim.jit.recording import owner_of, record
@@ -55,11 +58,11 @@ def _methods(layer: Layer) -> dict[str, Any]:
     return {name: getattr(layer, name) for name in ["forward", *names]}
 
 
-def _parameter_info(program: Program, layer: Layer | None) -> bytes:
+def _parameter_info(state: Sequence[Variable], layer: Layer | None) -> bytes:
     """The `.pdiparams.info` from which Paddle 2 tells parameters from buffers."""
     keys = {id(item): key for key, item in layer.to_static_state_dict().items()} if layer else {}
     info = {}
-    for variable in model.stored_variables(program):
+    for variable in state:
         entry = info[variable.name] = {
             "structured_name": keys.get(id(variable.captured), variable.name),
             "stop_gradient": variable.stop_gradient,
@@ -69,11 +72,20 @@ def _parameter_info(program: Program, layer: Layer | None) -> bytes:
     return pickle.dumps(info, protocol=2)
 
 
-def _check_combined(programs: dict[str, Program]) -> None:
-    """The parameters' file of `forward` is the combined one if no other method has more."""
-    names = {key: {v.name for v in model.stored_variables(p)} for key, p in programs.items()}
-    if extra := set().union(*names.values()) - names.get("forward", set()):
-        raise NotImplementedError(f"combine_params needs forward to use {sorted(extra)} as well")
+def _combined(
+    prefix: str, programs: dict[str, Program], layer: Layer | None, constants: dict[str, Any]
+) -> dict[str, Content]:
+    """The files that all methods share: one of parameters, and one of properties."""
+    properties = Property()
+    for name, function in constants.items():
+        properties.add(f"{type(layer).__name__}.{name}", function())
+    files: dict[str, Content] = {prefix + ".meta": properties.serialize_to_string()}
+    named = {v.name: v for program in programs.values() for v in model.stored_variables(program)}
+    if state := [named[name] for name in sorted(named)]:
+        files[prefix + ".pdiparams"] = model_files.records(state)
+        if any(program.legacy for program in programs.values()):
+            files[prefix + ".pdiparams.info"] = _parameter_info(state, layer)
+    return files
 
 
 @_run_save_pre_hooks
@@ -81,8 +93,9 @@ def save(layer: Any, path: Any, input_spec: Sequence[Any] | None = None, **confi
     """Write what a layer or function computes in evaluation mode to `path.json` and `.pdiparams`.
 
     The inputs are those of `input_spec`, of the spec given to `to_static`, or of the last call.
-    Other methods marked by `to_static` go to `path.NAME`. Before Paddle 3 a program is a
-    `.pdmodel`. What cannot be saved is refused before any file is touched.
+    Other methods marked by `to_static` go to `path.NAME`. With `combine_params` they share one
+    file of parameters, and the values of properties go to `path.meta`. Before Paddle 3 a program
+    is a `.pdmodel`. What cannot be saved is refused before any file is touched.
     """
     given = [name for name, value in configs.items() if value or name != "separate_parameters"]
     check_options("jit.save", given, _OPTIONS, hints="clip_extra skip_prune_program")
@@ -96,17 +109,25 @@ def save(layer: Any, path: Any, input_spec: Sequence[Any] | None = None, **confi
         functions = _methods(owner)
         if configs.get("skip_forward"):
             del functions["forward"]
+    constants = {n: f for n, f in functions.items() if getattr(f, "is_property", False)}
+    functions = {name: f for name, f in functions.items() if name not in constants}
     if input_spec is not None and functions.keys() - {"forward"}:
         raise ValueError("input_spec must be None if methods other than forward are to be saved")
     programs = {name: record(f, owner, input_spec, configs) for name, f in functions.items()}
-    if configs.get("combine_params"):
-        _check_combined(programs)
     files: dict[str, Content] = {}
     for name, program in programs.items():
         stem = prefix if name == "forward" else f"{prefix}.{name}"
-        if program.legacy and model.stored_variables(program):
-            files[stem + ".pdiparams.info"] = _parameter_info(program, owner)
-        files |= model_files.contents(stem, program)
+        own = model_files.contents(stem, program)
+        # A file of the method's own, left by an earlier save, must not keep older values.
+        if configs.get("combine_params") and not os.path.exists(stem + ".pdiparams"):
+            own.pop(stem + ".pdiparams", None)
+        if program.legacy and stem + ".pdiparams" in own:
+            files[stem + ".pdiparams.info"] = _parameter_info(
+                model.stored_variables(program), owner
+            )
+        files |= own
+    if configs.get("combine_params"):
+        files |= _combined(prefix, programs, owner, constants)
     model_files.write(files)
 
 

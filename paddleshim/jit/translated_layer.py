@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import glob
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
@@ -17,15 +17,16 @@ from paddleshim._core.integer_gradients import after_cast
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.parameter import EagerParamBase
+from paddleshim._core.place import as_device
 from paddleshim._core.tensor import Tensor, TensorBase, describe, wrap
 from paddleshim._formats import control_flow, model, model_files
 from paddleshim._formats.damage import MissingFileError
-from paddleshim._formats.tensors import encode_tensors
+from paddleshim._formats.tensors import encode_tensors, read_tensors
 from paddleshim._ir.editor import Editor, editing
 from paddleshim._ir.node import Node, Region, Value
 from paddleshim._ir.program import Program
 from paddleshim._ir.scope import Scope, private_scope
-from paddleshim._ir.state import read_state
+from paddleshim._ir.state import read_state, write_state
 from paddleshim._ir.variable import Variable
 from paddleshim._passes.linears import join_linears
 from paddleshim._runtime.interpreter import Environment, Interpreter
@@ -186,10 +187,27 @@ def _other_methods(prefix: str) -> list[str]:
     return sorted(names)
 
 
-def _read_method(stem: str, state: dict[str, Tensor], configs: dict[str, Any]) -> Program:
+def _read_combined(prefix: str, stems: Iterable[str]) -> dict[str, torch.Tensor]:
+    """The parameters by name, if `combine_params` put those of all methods in one file."""
+    if not (os.path.isfile(prefix + ".meta") and os.path.isfile(prefix + ".pdiparams")):
+        return {}
+    surveys = [model_files.survey(model_files.locate(stem)[0]) for stem in stems]
+    names = sorted({name for survey in surveys for name in survey.parameters})
+    tensors = read_tensors(prefix + ".pdiparams")
+    return dict(zip(names, tensors, strict=True)) if len(names) == len(tensors) else {}
+
+
+def _read_method(
+    stem: str, state: dict[str, Tensor], combined: dict[str, torch.Tensor], configs: dict[str, Any]
+) -> Program:
     """One program. Its state joins that of the methods before it, with which it must agree."""
     with private_scope(Scope()):
-        program = io.load_inference_model(stem, None, **configs)[0]
+        if combined:
+            program = model_files.read_program(model_files.locate(stem)[0])
+            stored = model.stored_variables(program)
+            write_state(stored, [combined[v.name] for v in stored], as_device(None), owned=True)
+        else:
+            program = io.load_inference_model(stem, None, **configs)[0]
         own = {v.name: read_state(v) for v in model.stored_variables(program)}
     for name in own.keys() & state.keys():
         if encode_tensors([own[name]]) != encode_tensors([state[name]._t]):
@@ -221,9 +239,11 @@ def load(path: Any, **configs: Any) -> TranslatedLayer:
     programs: dict[str, Program] = {}
     state: dict[str, Tensor] = {}
     strangers: dict[str, str] = {}
+    combined = {} if configs else _read_combined(prefix, stems.values())
     for name, stem in stems.items():
+        has_own = name != "forward" and os.path.isfile(stem + ".pdiparams")
         try:
-            programs[name] = _read_method(stem, state, configs)
+            programs[name] = _read_method(stem, state, {} if has_own else combined, configs)
         except (ValueError, NotImplementedError) as error:
             if name == "forward" or len(strangers) + 1 == len(stems):
                 raise

@@ -173,3 +173,34 @@ def test_paddles_branches_and_loops(suffix):
             np.testing.assert_array_equal(count, arrays[f"{run}_out1"])
         loaded(*inputs)[0].sum().backward()
     assert all(parameter.grad is not None for parameter in loaded.parameters())
+
+
+class Speech(paddle.nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.first, self.second = paddle.nn.Linear(2, 3), paddle.nn.Linear(2, 1)
+
+    @jit.to_static(input_spec=[paddle.static.InputSpec([None, 2])])
+    def forward(self, x):
+        return self.first(x)
+
+    @jit.to_static(input_spec=[paddle.static.InputSpec([None, 2])])
+    def score(self, x):
+        return self.second(x)
+
+    @jit.to_static(property=True)
+    def rates(self):
+        return [4, 2]
+
+
+@pytest.mark.parametrize("skip_forward", [False, True])
+def test_methods_share_one_file_of_parameters_and_one_of_properties(tmp_path, skip_forward):
+    path, x = str(tmp_path / "m"), paddle.rand([4, 2])
+    for combine in (True, False, True):  # each save meets the files of the one before
+        net = Speech()
+        jit.save(net, path, combine_params=combine, skip_forward=skip_forward)
+        loaded = jit.load(path)
+        assert loaded.score(x).tolist() == net.score(x).tolist()
+        assert skip_forward or loaded(x).tolist() == net(x).tolist()
+    assert net.rates() == [4, 2]
+    assert (tmp_path / "m.meta").read_bytes() == b"\n\x14\n\x0cSpeech.rates\x10\x07@\x04@\x02"

@@ -70,14 +70,21 @@ class StaticFunction:
     """A function that gives its eager results, and is converted when it is recorded."""
 
     def __init__(
-        self, function: Callable[..., Any], input_spec: Any = None, compiles: bool = False
+        self,
+        function: Callable[..., Any],
+        input_spec: Any = None,
+        compiles: bool = False,
+        is_property: bool = False,
     ) -> None:
         functools.update_wrapper(self, function, updated=())
         self.dygraph_function = function
         self._input_spec = input_spec
         self._compiles, self._training = compiles, True
+        self.is_property = is_property
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if self.is_property:
+            return self.dygraph_function(*args, **kwargs)
         if mode.recorder is not None:
             if recording.active or ProgramTranslator.enable_to_static:
                 return run_converted(self.dygraph_function, *args, **kwargs)
@@ -115,7 +122,7 @@ class StaticFunction:
             method: Any = functools.partial(self.dygraph_function, instance)
         else:
             method = self.dygraph_function.__get__(instance, owner)
-        return StaticFunction(method, self._input_spec, self._compiles)
+        return StaticFunction(method, self._input_spec, self._compiles, self.is_property)
 
     @property
     def class_instance(self) -> Any:
@@ -137,6 +144,8 @@ class StaticFunction:
         self, input_spec: Any = None, with_hook: bool = False
     ) -> ConcreteProgram:
         """Record the function for these inputs, or else for those that `jit.save` would take."""
+        if self.is_property:
+            raise RuntimeError(f"{self._name} has no program, as it is marked with property=True")
         with unique_name.private():  # so that `outputs` name the variables of `main_program`
             program = record(self, owner_of(self), input_spec, {"with_hook": with_hook})
         named = program.global_block().vars
