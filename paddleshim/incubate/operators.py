@@ -31,7 +31,8 @@ def softmax_mask_fuse(x: TensorLike, mask: TensorLike, name: str | None = None) 
 @public
 def softmax_mask_fuse_upper_triangle(x: TensorLike) -> TensorLike:
     """The softmax over the last axis, with what is above the diagonal hidden."""
-    return softmax(x + triu(full_like(x, -math.inf), 1))
+    # Paddle has only a GPU kernel for this, which writes exact zeros there.
+    return softmax(x + triu(full_like(x, -math.inf), 1)).tril()
 
 
 @public
