@@ -15,6 +15,7 @@ from paddleshim._core import unique_name, versions
 from paddleshim._ir import editor
 
 editor.VERIFIES = True
+versions.select("3.3")
 torch.set_num_threads(1)
 torch.backends.cudnn.allow_tf32 = False  # so that a GPU's results can be compared with the CPU's
 

@@ -311,6 +311,8 @@ class Tensor(AttachedMethods):
             raise NotImplementedError(NO_GRAPH_DUMP)
         root, seed = gradient_start(self, grad_tensor)
         if root.requires_grad:
+            if not versions.release.adds_gradients:
+                _forget_gradients(root)
             with errors.reverse_pass, outside_torch_autocast():
                 # Given a seed, torch first imports its symbolic shapes, which takes half a second.
                 implied = grad_tensor is None and root.numel() == 1 and not root.is_complex()
@@ -452,7 +454,7 @@ class Tensor(AttachedMethods):
 
     def numpy(self, force: bool = False, /) -> np.ndarray:
         """A copy as an array, whatever `force` says. bfloat16 gives its bits as uint16."""
-        return convert.to_numpy(self._t)
+        return convert.to_result(self._t)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         if copy is False:
@@ -569,6 +571,18 @@ def _elements(result: TensorBase) -> torch.Tensor:
     if not isinstance(result, Tensor):
         raise NotImplementedError("an eager tensor cannot be changed while a program is recorded")
     return result._t
+
+
+def _forget_gradients(root: torch.Tensor) -> None:
+    """Drop the gradient of every leaf that a reverse pass from `root` arrives at."""
+    pending, seen = [torch.autograd.graph.get_gradient_edge(root).node], set()
+    while pending:
+        node = pending.pop()
+        if node is not None and node not in seen:
+            seen.add(node)
+            pending += [following for following, _ in node.next_functions]
+            if hasattr(node, "variable"):
+                node.variable.grad = None
 
 
 def gradient_start(output: Tensor, seed: Tensor | None) -> tuple[torch.Tensor, torch.Tensor]:

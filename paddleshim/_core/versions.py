@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 ENVIRONMENT_VARIABLE = "PADDLESHIM_PADDLE_VERSION"
@@ -66,6 +67,27 @@ class Release:
     keeps_threshold: bool = True
     #: `paddle.fluid` is part of the release, and its programs expect the NumPy and Python of then.
     has_fluid: bool = False
+    #: Programs start in eager mode. Otherwise importing `fluid` switches static mode on.
+    starts_eager: bool = True
+    #: Python's operators broadcast and promote as NumPy's do. `tensor/operators.py` has the rules
+    #: that hold otherwise.
+    numpy_operators: bool = True
+    #: An eager `backward` adds to the gradients that it reaches. Otherwise it replaces them.
+    adds_gradients: bool = True
+    #: Adam adds epsilon after its bias correction, and Lamb has such a correction. Otherwise
+    #: epsilon comes first, and Lamb has none.
+    corrects_bias: bool = True
+    #: Adadelta steps before it updates its average of squared steps. Otherwise after.
+    steps_first: bool = True
+    #: Ftrl's L2 penalty is its argument `l2`. Otherwise `l1` serves for both.
+    reads_l2: bool = True
+    #: Inclusive average pooling counts what lies in the padded input. Otherwise the whole window.
+    clips_windows: bool = True
+    #: `leaky_relu` has the slope 1 at zero. Otherwise the slope that it has below.
+    rises_at_zero: bool = True
+    #: `fluid.layers.gather` adds up the gradients of a repeated row. Otherwise the last one wins,
+    #: unless `overwrite` is off.
+    gather_adds: bool = True
 
 
 _3_3 = Release("3.3.1")
@@ -102,11 +124,26 @@ _2_4 = replace(
     guard_keeps_mode=False,
     has_fluid=True,
 )
-_1_8 = replace(_2_4, version="1.8.5")
+_1_8 = replace(
+    _2_4,
+    version="1.8.5",
+    starts_eager=False,
+    numpy_operators=False,
+    adds_gradients=False,
+    corrects_bias=False,
+    steps_first=False,
+    reads_l2=False,
+    clips_windows=False,
+    rises_at_zero=False,
+    gather_adds=False,
+)
 RELEASES = {"1.8": _1_8, "2.4": _2_4, "2.6": _2_6, "3.3": _3_3}
 
 #: The release in force. It is updated in place, so it may be imported by name.
 release = replace(RELEASES["3.3"])
+#: Whether anyone has selected it, as opposed to leaving the default.
+is_selected = False
+_followers: list[Callable[[], None]] = []
 
 
 def select(version: str) -> None:
@@ -116,7 +153,17 @@ def select(version: str) -> None:
         raise ValueError(
             f"the Paddle version must be one of {', '.join(RELEASES)}, not {version!r}"
         )
+    global is_selected
+    is_selected = True
     vars(release).update(vars(chosen))
+    for follower in _followers:
+        follower()
+
+
+def follow(follower: Callable[[], None]) -> None:
+    """Call `follower` now, and whenever a release is selected."""
+    _followers.append(follower)
+    follower()
 
 
 def hint(version: str, behaviour: str) -> str:
@@ -127,6 +174,7 @@ def hint(version: str, behaviour: str) -> str:
 ZERO_DIM_HINT = hint("2.4", "gave scalars the shape [1]")
 
 try:
-    select(os.environ.get(ENVIRONMENT_VARIABLE) or "3.3")
+    if os.environ.get(ENVIRONMENT_VARIABLE):
+        select(os.environ[ENVIRONMENT_VARIABLE])
 except ValueError as error:
     raise ValueError(f"{ENVIRONMENT_VARIABLE}: {error}") from None

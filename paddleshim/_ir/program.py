@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from paddleshim._core import errors, unique_name
@@ -130,6 +130,18 @@ class Program:
             yield
         finally:
             self.role = outer
+
+    def _optimized_guard(self, param_and_grads: object) -> AbstractContextManager[None]:
+        """Record part of the update by hand, such as a weight decay."""
+        return self.in_role(Role.OPTIMIZE)
+
+    def _lr_schedule_guard(self, is_with_opt: bool = False) -> AbstractContextManager[None]:
+        """Record the computation of a learning rate by hand."""
+        return self.in_role(Role.OPTIMIZE)
+
+    def _backward_role_guard(self) -> AbstractContextManager[None]:
+        """Record part of the backward pass by hand."""
+        return self.in_role(Role.BACKWARD)
 
     # Variables
 

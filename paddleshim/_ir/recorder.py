@@ -106,6 +106,8 @@ class _Recorder:
 
 
 _RECORDER = _Recorder()
+#: Whether `enable_static` has ever been called.
+was_enabled = False
 
 
 @contextmanager
@@ -133,7 +135,8 @@ def static_for_now() -> Iterator[None]:
 
 def enable_static() -> None:
     """Record operators into programs from now on, in every thread."""
-    mode.recorder = _RECORDER
+    global was_enabled
+    mode.recorder, was_enabled = _RECORDER, True
 
 
 def disable_static(place: Any = None) -> None:

@@ -69,7 +69,7 @@ def gelu(x: torch.Tensor, approximate: bool | str = False) -> torch.Tensor:
 
 
 def _leaky(x: torch.Tensor, slope: float) -> torch.Tensor:
-    if not x.requires_grad:
+    if not (x.requires_grad and release.rises_at_zero):
         return F.leaky_relu(x, slope)
     # Paddle's slope at zero is 1. This is a fused `where(side > 0, x, slope * x)`, and the least
     # positive number puts zero on the upper side.

@@ -13,6 +13,7 @@ import torch.nn.functional as F
 from paddleshim._core.arguments import Ints
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import UNKNOWN, Spec
+from paddleshim._core.versions import release
 from paddleshim._kernels import cpu_images
 from paddleshim._kernels.windows import (
     Margins,
@@ -84,6 +85,8 @@ class _Windows:
 
     def average(self, exclusive: bool) -> torch.Tensor:
         x, pool = self.x, _AVERAGE[self.x.ndim]
+        if not (exclusive or release.clips_windows):
+            return self.total(x) / math.prod(self.window)
         if self.native:
             return pool(x, self.window, self.strides, self.before, self.ceil_mode, not exclusive)
         result = self.total(x)

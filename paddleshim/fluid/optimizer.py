@@ -8,6 +8,7 @@ from typing import Any
 from paddleshim import optimizer as current
 from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
+from paddleshim._core.versions import release
 from paddleshim._ir.program import Program
 from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim._kernels import legacy_update
@@ -286,7 +287,7 @@ class FtrlOptimizer(_Legacy):
     ) -> None:
         shared = self._adapt(learning_rate, parameter_list, regularization, grad_clip, name)
         super().__init__(**shared)
-        self._set_options(l1=l1, l2=l2, lr_power=lr_power)
+        self._set_options(l1=l1, l2=l2 if release.reads_l2 else l1, lr_power=lr_power)
 
     def _declare_state(self, param: Any) -> None:
         self._add_accumulator("squared", param)

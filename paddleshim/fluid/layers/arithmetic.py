@@ -14,9 +14,11 @@ from paddleshim._core.kernel import assign
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public, without_zero_dim
 from paddleshim._core.tensor import TensorBase
+from paddleshim._core.versions import release
 from paddleshim._kernels import scan, shape
 from paddleshim.static.nn.building import activate
 from paddleshim.tensor import arithmetic, logic, math, products, reduction
+from paddleshim.tensor.operators import truncating_remainder
 
 _Function = Callable[..., Any]
 
@@ -52,6 +54,10 @@ def _divide(x: Any, y: Any) -> Any:
     return arithmetic.divide(x, y, rounding_mode=None if exact else "trunc")
 
 
+def _remainder(x: Any, y: Any) -> Any:
+    return arithmetic.remainder(x, y) if release.numpy_operators else truncating_remainder(x, y)
+
+
 elementwise_add = _elementwise("add", arithmetic.add)
 elementwise_sub = _elementwise("sub", arithmetic.subtract)
 elementwise_mul = _elementwise("mul", arithmetic.multiply)
@@ -59,7 +65,7 @@ elementwise_div = _elementwise("div", _divide)
 elementwise_max = _elementwise("max", arithmetic.maximum)
 elementwise_min = _elementwise("min", arithmetic.minimum)
 elementwise_pow = _elementwise("pow", arithmetic.pow)
-elementwise_mod = _elementwise("mod", arithmetic.remainder)
+elementwise_mod = _elementwise("mod", _remainder)
 elementwise_floordiv = _elementwise(
     "floordiv", functools.partial(arithmetic.divide, rounding_mode="trunc")
 )
