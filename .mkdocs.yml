@@ -18,6 +18,7 @@ nav:
   - distributed.md
   - coverage.md
   - differences.md
+  - paddle-bugs.md
   - performance.md
   - architecture.md
   - operators.md
