@@ -297,7 +297,7 @@ class AttachedMethods(TensorBase):
     def is_floating_point(self) -> _bool: 'Whether the dtype is a real float type.'
     def is_integer(self) -> _bool: 'Whether the dtype is an integer type.'
     def is_same_shape(self, y: TensorLike, /) -> _bool: 'Whether two tensors have one shape.'
-    def is_selected_rows(self) -> _bool: 'Whether only some rows are stored. Sparse gradients are held densely, so none is.'
+    def is_selected_rows(self) -> _bool: 'Whether only some rows are stored. A sparse gradient is read as a dense one, so none is.'
     def is_sparse(self) -> Any: 'Whether it is a COO or CSR tensor.'
     def is_sparse_coo(self) -> Any: 'Whether it is a COO tensor.'
     def is_sparse_csr(self) -> Any: 'Whether it is a CSR tensor.'

@@ -141,6 +141,8 @@ class Tensor(AttachedMethods):
     _retained: torch.Tensor | None = None
     #: The gradient is zeros until torch has one. `_zero_gradient` leaves them unwritten.
     _zeroed = False
+    #: The rows that a sparse gradient had when it was made dense, for someone to read.
+    _gradient_rows: torch.Tensor | None = None
     #: Another tensor may share the gradient's memory.
     _gradient_shared = False
     #: What `inplace_version` adds to torch's count, which misses the writes that rebind `_t`.
@@ -274,14 +276,21 @@ class Tensor(AttachedMethods):
             raise ValueError(f"the gradient of {describe(self)} cannot be {describe(grad)}")
         held = None if grad is None else grad._t.detach()
         self._zeroed, self._gradient_shared = False, grad is not None
+        if grad is None:
+            self._gradient_rows = None
         if self._in_graph.is_leaf:
             self._in_graph.grad, self._retained = held, None
         else:
             self._retained = held
 
-    def _leaf_gradient(self) -> torch.Tensor | None:
+    def _leaf_gradient(self, keep_sparse: bool = False) -> torch.Tensor | None:
         leaf = self._in_graph
         grad = leaf.grad
+        if grad is not None and grad.is_sparse:
+            grad = leaf.grad = grad.coalesce()
+            if not keep_sparse:
+                self._gradient_rows, grad = grad.indices()[0], grad.to_dense()
+                leaf.grad = grad
         if grad is None and self._zeroed and leaf.requires_grad:
             grad = leaf.grad = torch.zeros_like(leaf, dtype=leaf.grad_dtype)
         return grad
@@ -294,7 +303,9 @@ class Tensor(AttachedMethods):
         leaf = self._in_graph
         if leaf.grad is None:
             return
-        if self._gradient_shared:
+        if leaf.grad.is_sparse or self._gradient_rows is not None:  # it is left with no rows
+            self.grad = None
+        elif self._gradient_shared:
             leaf.grad.detach().zero_()
         else:
             leaf.grad, self._zeroed = None, True
@@ -358,6 +369,10 @@ class Tensor(AttachedMethods):
             raise RuntimeError("cannot register a hook on a tensor whose stop_gradient is True")
 
         def call(grad: torch.Tensor | None) -> torch.Tensor | None:
+            if grad is not None and grad.is_sparse:
+                dense = flagged(grad.to_dense())
+                result = hook(dense)
+                return (dense if result is None else result)._t.sparse_mask(grad.coalesce())
             result = None if grad is None else hook(flagged(grad))
             return None if result is None else result._t
 
@@ -529,7 +544,14 @@ class Tensor(AttachedMethods):
         return {k: v for k, v in vars(self).items() if k not in _GRAPH_ATTRIBUTES}
 
 
-_GRAPH_ATTRIBUTES = ("_attached", "_retained", "_zeroed", "_gradient_shared", "_rebindings")
+_GRAPH_ATTRIBUTES = (
+    "_attached",
+    "_retained",
+    "_zeroed",
+    "_gradient_shared",
+    "_gradient_rows",
+    "_rebindings",
+)
 
 
 Tensor._quick = vars(Tensor)["_t"]

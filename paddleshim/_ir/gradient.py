@@ -91,7 +91,7 @@ def _versions(variable: Variable, reached: set[Value]) -> list[Value]:
 
 
 def add_inputs(
-    gradient: Node, home: Block, inputs: Mapping[Variable, list[Value]]
+    gradient: Node, home: Block, inputs: Mapping[Variable, Sequence[Value]]
 ) -> dict[Variable, Variable]:
     """Have a gradient node also differentiate by these values of these variables."""
     edit, found = Editor(home), {}
@@ -155,3 +155,24 @@ def gradient_by_name(program: Program, name: str) -> Variable | None:
         ):
             return add_inputs(node, program.global_block(), {variable: versions})[variable]
     return None
+
+
+def sparse_gradient(grad: Variable) -> Variable | None:
+    """What to read the rows of a gradient from, if it comes from sparse embeddings alone.
+
+    That is a twin which stays sparse, unless the gradient has been changed since it was taken.
+    """
+    first = grad.versions[0]
+    if first.node is None or first.node.kernel is not GRAD:
+        return None
+    versions = first.node["inputs"][first.node.returns.index(first)]
+    users = [user for value in versions for user in value.users if not user.blocks]
+    looks_up = [
+        u.kernel.name == "embedding" and u["sparse"] for u in users if u.role is Role.FORWARD
+    ]
+    if not (looks_up and all(looks_up)) or grad.block.program.strategy.layouts:
+        return None
+    if grad.value is not first:
+        return grad
+    (twin,) = add_inputs(first.node, grad.block, {versions[0].variable: tuple(versions)}).values()
+    return twin

@@ -10,6 +10,7 @@ from paddleshim._core.spec import UNKNOWN, Spec, broadcast
 from paddleshim._core.tensor import describe
 from paddleshim._core.versions import release
 from paddleshim._kernels import cpu_products, kinks
+from paddleshim._kernels.higher_order import just_runs
 
 
 def _linear_spec(x: Spec, weight: Spec, bias: Spec | None) -> Spec:
@@ -70,19 +71,36 @@ def _embedding_spec(x: Spec, weight: Spec, *_: object) -> Spec:
 
 @kernel(infer=_embedding_spec, amp="always_black", shards="embedding")
 def embedding(
-    x: torch.Tensor, weight: torch.Tensor, padding_idx: int = -1, scale_grad_by_freq: bool = False
+    x: torch.Tensor,
+    weight: torch.Tensor,
+    padding_idx: int = -1,
+    scale_grad_by_freq: bool = False,
+    sparse: bool = False,
 ) -> torch.Tensor:
-    """The rows of `weight` at the ids `x`, and zeros at `padding_idx` unless that is -1."""
+    """The rows of `weight` at the ids `x`, and zeros at `padding_idx` unless that is -1.
+
+    With `sparse`, the gradient of a table that is a leaf is a sparse tensor of the rows that were
+    used. As in Paddle, it then has the padding row too.
+    """
+    sparse = sparse and weight.requires_grad and weight.is_leaf and just_runs(weight)
     if x.dtype in (torch.uint8, torch.int8, torch.int16):
         x = x.long()
     try:
-        rows = torch.embedding(weight, x, padding_idx, scale_grad_by_freq)
+        rows = torch.embedding(weight, x, -1 if sparse else padding_idx, scale_grad_by_freq, sparse)
     except IndexError:
         raise ValueError(
             f"(InvalidArgument) embedding ids must be at least 0 and less than {len(weight)}, "
             f"but they range from {int(x.min())} to {int(x.max())}"
         ) from None
-    return rows if padding_idx < 0 else rows.masked_fill((x == padding_idx).unsqueeze(-1), 0)
+    if sparse:
+        weight.has_sparse_gradient = True  # type: ignore[attr-defined]  # `DataParallel` asks
+    if sparse and rows.numel() == 1 and rows.requires_grad:
+        # Torch reads a sparse tensor whose only value has the stride 0 as zeros.
+        rows.register_hook(lambda grad: grad.new_empty(grad.shape).copy_(grad))
+    if padding_idx < 0:
+        return rows
+    (rows.data if sparse else rows).masked_fill_((x == padding_idx).unsqueeze(-1), 0)
+    return rows
 
 
 @kernel(infer=lambda *_: (), writes=("weight",), effect=True)

@@ -5,7 +5,7 @@ A branch or loop is given its blocks as Python functions, so torch's tape differ
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -40,6 +40,7 @@ def _grad(
 ) -> list[Any]:
     """The gradient for each input: a list of the successive values of one variable.
 
+    An input that is a tuple instead keeps its gradient sparse, if it is.
     The executor sets the last two arguments from what follows in the program.
     """
     live = [(y, seed) for y, seed in zip(outputs, seeds, strict=True) if y.requires_grad]
@@ -53,10 +54,11 @@ def _grad(
     return [_total(versions, remaining) for versions in inputs]
 
 
-def _total(versions: list[Any], gradients: Iterator[torch.Tensor | None]) -> Any:
+def _total(versions: Sequence[Any], gradients: Iterator[torch.Tensor | None]) -> Any:
     if isinstance(versions[0], list):  # a tensor array
         return [_total([item], gradients) for item in versions[0]]
     terms = [term for _ in versions if (term := next(gradients)) is not None]
+    terms = terms if isinstance(versions, tuple) else [term.to_dense() for term in terms]
     return sum(terms[1:], terms[0]) if terms else torch.zeros_like(versions[0])
 
 

@@ -41,7 +41,7 @@ class Replicated:
         parts = dict(zip(self._shared, map(list, zip(*steps, strict=True)), strict=True))
         for value, tensors in parts.items():
             if value.node is not None and value.node.role is Role.BACKWARD:
-                total = torch.stack(tensors).sum(0)
+                total = sum(tensors[1:], tensors[0])
                 parts[value] = [total / len(feeds) if self._average else total] * len(feeds)
         outputs = self._update([parts[value][0] for value in self._shared])
         fetched = self._binding.finish(outputs, scope)

@@ -14,7 +14,7 @@ from paddleshim._core.kernel import cast
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.parameter import persistent
-from paddleshim._core.tensor import TensorBase
+from paddleshim._core.tensor import TensorBase, wrap
 from paddleshim._ir.updating import recording_update
 from paddleshim._kernels.creation import full
 from paddleshim._kernels.elementwise import multiply
@@ -103,6 +103,7 @@ class AmpScaler:
         groups = getattr(optimizer, "_param_groups", None) or optimizer._parameter_list
         params = [p for x in groups for p in (x["params"] if isinstance(x, dict) else [x])]
         grads = [grad for _, grad in _eager_pairs({id(p): p for p in params}.values())]
+        grads = [wrap(grad._t.values()) if grad._t.is_sparse else grad for grad in grads]
         self._found_inf = check_finite_and_unscale_(grads, self._scale)
         self._unscaled[id(optimizer)] = self._found_inf
 

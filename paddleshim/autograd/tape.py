@@ -131,7 +131,7 @@ def _incarnations(x: torch.Tensor) -> list[torch.Tensor]:
 
 
 def _total(gradients: list[torch.Tensor | None]) -> torch.Tensor | None:
-    terms = [gradient for gradient in gradients if gradient is not None]
+    terms = [gradient.to_dense() for gradient in gradients if gradient is not None]
     return sum(terms[1:], terms[0]) if terms else None
 
 

@@ -45,17 +45,37 @@ def _is_averaged(leaf: torch.Tensor, group: Group) -> bool:
     return ranks == group.ranks
 
 
+def _mean_of_rows(leaf: torch.Tensor, group: Group) -> torch.Tensor:
+    """The mean of the processes' sparse gradients. Each fills its own stretch of a common list."""
+    own = None if leaf.grad is None else leaf.grad.coalesce()
+    counts = torch.zeros(group.nranks, dtype=torch.int64, device=leaf.device)
+    counts[group.rank] = 0 if own is None else len(own.values())
+    group._call(dist.all_reduce, counts)
+    total, start = int(counts.sum()), int(counts[: group.rank].sum())
+    rows, values = counts.new_zeros(total), leaf.new_zeros(total, *leaf.shape[1:])
+    if own is not None:
+        stretch = slice(start, start + len(own.values()))
+        rows[stretch], values[stretch] = own.indices()[0], own.values() / group.nranks
+    group._call(dist.all_reduce, rows)
+    group._call(dist.all_reduce, values)
+    return torch.sparse_coo_tensor(rows[None], values, leaf.shape, check_invariants=False)
+
+
 def average(leaves: Sequence[torch.Tensor], group: Group, bucket_bytes: float) -> None:
     """Average their gradients now. One that no process has stays None."""
     if not (leaves := [leaf for leaf in leaves if not _is_averaged(leaf, group)]):
         return
-    used = anywhere([leaf.grad is not None for leaf in leaves], leaves[0].device, group)
+    held = [leaf.grad is not None for leaf in leaves]
+    dense = [leaf.grad is not None and not leaf.grad.is_sparse for leaf in leaves]
+    flags = anywhere(held + dense, leaves[0].device, group)
     gradients = []
-    for leaf, is_used in zip(leaves, used, strict=True):
-        if is_used:
-            if leaf.grad is None:
-                leaf.grad = torch.zeros_like(leaf, dtype=leaf.grad_dtype)
+    for leaf, is_used, is_dense in zip(leaves, flags, flags[len(leaves) :], strict=False):
+        if is_dense:
+            zeros = functools.partial(torch.zeros_like, leaf, dtype=leaf.grad_dtype)
+            leaf.grad = zeros() if leaf.grad is None else leaf.grad.to_dense()
             gradients.append(leaf.grad)
+        elif is_used:
+            leaf.grad = _mean_of_rows(leaf, group)
     combine(gradients, group, group.nranks, bucket_bytes)
 
 
@@ -105,7 +125,9 @@ def _identities(leaves: Sequence[torch.Tensor]) -> list[tuple[Any, torch.Size]]:
 
 
 def _suit_ddp(leaves: Sequence[Any]) -> bool:
-    """It takes plain tensors on one device, without the wider gradients of `master_grad`."""
+    """It takes plain tensors on one device, without sparse gradients or `master_grad`'s."""
+    if any(hasattr(leaf, "has_sparse_gradient") for leaf in leaves):
+        return False
     plain, device = (torch.Tensor, torch.nn.Parameter), leaves[0].device
     return all(type(x) in plain and x.device == device and x.grad_dtype is x.dtype for x in leaves)
 

@@ -74,6 +74,8 @@ class DataParallel(Layer):
         self.grad_need_sync = True
         sync_params_buffers(layers, self.group)
         overlaps = self.group.nranks == get_world_size() or not find_unused_parameters
+        # Every process must decide alike, whether or not it goes on to use the embedding.
+        overlaps &= not any(getattr(x, "_sparse", False) for x in layers.sublayers(True))
         self._averager = Averager(self.group, comm_buffer_size * 2**20, overlaps)
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:

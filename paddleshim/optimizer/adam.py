@@ -9,6 +9,7 @@ from paddleshim._core.aliases import ScalarLike
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels import update
+from paddleshim._kernels.row_update import sparse_adam_
 from paddleshim.nn.clip import ClipGradBase
 from paddleshim.optimizer.lr import LRScheduler
 from paddleshim.optimizer.optimizer import Optimizer, _Batch, _check_range
@@ -52,14 +53,23 @@ class _Adam(_TwoMoments):
         self._add_powers(param)
 
     def _traits(self, param: Any) -> Hashable:
-        """The weight decay, and whether to leave the rows that were not looked up."""
-        return 0.0, self._lazy_mode and getattr(param, "_sparse_gradient", False)
+        """The decoupled weight decay."""
+        return 0.0
 
     def _update_batch(self, batch: _Batch) -> None:
         moments = self._state_of(batch, "moment1", "moment2")
         moments += self._state_of(batch, "moment2_max") if self._amsgrad else [[]]
         powers = self._state_of(batch, "beta1_pow_acc", "beta2_pow_acc")
-        update.adam_(*batch[:3], *moments, *powers, *self._rates(), *batch.traits, batch.skip)
+        update.adam_(*batch[:3], *moments, *powers, *self._rates(), batch.traits, False, batch.skip)
+
+    def _update_rows(self, batch: _Batch) -> None:
+        names = ["moment1", "moment2", "moment2_max"][: 3 if self._amsgrad else 2]
+        *moments, power1, power2 = (
+            state for (state,) in self._state_of(batch, *names, "beta1_pow_acc", "beta2_pow_acc")
+        )
+        step = *batch.params, batch.rows, *batch.grads, batch.learning_rate
+        options = *self._rates(), batch.traits, bool(self._lazy_mode), batch.skip
+        sparse_adam_(*step, moments, [power1, power2], *options)
 
 
 class Adam(_Adam):
@@ -138,8 +148,7 @@ class AdamW(_Adam):
 
     def _traits(self, param: Any) -> Hashable:
         decays = self._apply_decay_param_fun is None or self._apply_decay_param_fun(param.name)
-        lazy = self._lazy_mode and getattr(param, "_sparse_gradient", False)
-        return self._weight_decay if decays else 0.0, lazy
+        return self._weight_decay if decays else 0.0
 
 
 class Adamax(_TwoMoments):

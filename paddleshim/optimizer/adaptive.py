@@ -7,6 +7,7 @@ from typing import Any
 
 from paddleshim._core.namespace import export
 from paddleshim._kernels import update
+from paddleshim._kernels.row_update import sparse_adagrad_
 from paddleshim.nn.clip import ClipGradBase
 from paddleshim.optimizer.lr import LRScheduler
 from paddleshim.optimizer.optimizer import Optimizer, _Batch, _check_range
@@ -37,6 +38,10 @@ class Adagrad(Optimizer):
 
     def _update_batch(self, batch: _Batch) -> None:
         update.adagrad_(*batch[:3], *self._state_of(batch, "moment"), self._epsilon, batch.skip)
+
+    def _update_rows(self, batch: _Batch) -> None:
+        step = *batch.params, batch.rows, *batch.grads, batch.learning_rate
+        sparse_adagrad_(*step, *self._state_of(batch, "moment")[0], self._epsilon, batch.skip)
 
 
 class RMSProp(Optimizer):

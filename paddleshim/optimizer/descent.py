@@ -7,6 +7,7 @@ from typing import Any
 
 from paddleshim._core.namespace import export
 from paddleshim._kernels import update
+from paddleshim._kernels.row_update import sparse_sgd_
 from paddleshim.nn.clip import ClipGradBase
 from paddleshim.optimizer.lr import LRScheduler
 from paddleshim.optimizer.optimizer import Optimizer, _Batch
@@ -34,6 +35,9 @@ class SGD(Optimizer):
 
     def _update_batch(self, batch: _Batch) -> None:
         update.sgd_(*batch[:3], batch.skip)
+
+    def _update_rows(self, batch: _Batch) -> None:
+        sparse_sgd_(*batch.params, batch.rows, *batch.grads, batch.learning_rate, batch.skip)
 
 
 class Momentum(Optimizer):

@@ -90,7 +90,9 @@ class LBFGS(Optimizer):
         with torch.enable_grad():
             loss = closure()
         self._state["func_evals"] += 1
-        grads = [torch.zeros_like(t) if t.grad is None else t.grad for t in self._tensors()]
+        grads = [
+            torch.zeros_like(t) if t.grad is None else t.grad.to_dense() for t in self._tensors()
+        ]
         return loss, torch.cat([grad.flatten() for grad in grads])
 
     def _place(self, vector: torch.Tensor) -> None:

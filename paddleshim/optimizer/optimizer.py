@@ -17,10 +17,12 @@ from paddleshim._core.parameter import ParameterBase
 from paddleshim._core.place import current_device
 from paddleshim._core.tensor import Tensor, TensorBase, wrap
 from paddleshim._ir.backward import append_backward
+from paddleshim._ir.gradient import sparse_gradient
 from paddleshim._ir.program import Program, default_main_program
 from paddleshim._ir.updating import recording_update
 from paddleshim._ir.variable import Variable
 from paddleshim._kernels.gradient_lists import copy_each_
+from paddleshim._kernels.row_update import join_rows, split_rows
 from paddleshim._ops.views import updates_after
 from paddleshim.nn.clip import ClipGradBase, append_gradient_clip_ops
 from paddleshim.optimizer._settings import OptimizerSettings
@@ -43,6 +45,8 @@ class _Batch(NamedTuple):
     traits: Any
     #: Whether to leave everything as it is, because the gradients overflowed.
     skip: Any
+    #: For one parameter with a sparse gradient: the rows that `grads` has.
+    rows: Any = None
 
 
 def _check_range(name: str, value: Any, below: float = math.inf) -> None:
@@ -63,9 +67,24 @@ def _eager_pairs(params: Iterable[Any]) -> _Pairs:
         if param._t.requires_grad:
             if (main := getattr(param, "main_grad", None)) is not None:
                 pairs.append((param, main))
-            elif (grad := param._leaf_gradient()) is not None:
+            elif (grad := param._leaf_gradient(keep_sparse=True)) is not None:
                 pairs.append((param, wrap(grad)))
     return pairs
+
+
+def _split_sparse(pairs: _Pairs) -> tuple[_Pairs, dict[str, Any]]:
+    """The pairs with each sparse gradient's values in its place, and its rows by parameter."""
+    pairs, rows = list(pairs), {}
+    for at, (param, grad) in enumerate(pairs):
+        if isinstance(grad, Variable):
+            source, used = sparse_gradient(grad), None
+        else:
+            used = param._gradient_rows
+            source = grad if used is not None or grad._t.is_sparse else None
+        if source is not None:
+            rows[param.name], values = split_rows(source, None if used is None else wrap(used))
+            pairs[at] = param, values
+    return pairs, rows
 
 
 class Optimizer(OptimizerSettings):
@@ -146,7 +165,7 @@ class Optimizer(OptimizerSettings):
     ) -> tuple[list[Any], _Pairs]:
         """Record the gradients and the update; in eager mode, step after `loss.backward()`.
 
-        Returns the nodes of the update, and the (parameter, gradient) pairs.
+        Returns the operators of the update, and the (parameter, gradient) pairs.
         """
         if not isinstance(loss, TensorBase):
             raise AssertionError(f"the loss must be a Tensor, but received {type(loss).__name__}")
@@ -223,11 +242,24 @@ class Optimizer(OptimizerSettings):
                 self._apply_group(chosen, each.get("grad_clip", self._grad_clip))
 
     def _apply_group(self, pairs: _Pairs, clip: ClipGradBase | None) -> None:
+        pairs, rows = _split_sparse(pairs)
         if clip is not None:
             pairs = clip(pairs)
         elif mode.recorder is not None:
             pairs = append_gradient_clip_ops(pairs)
+        for at, (param, grad) in enumerate(pairs) if rows else ():
+            if param.name in rows and not self._steps_by_rows(param):
+                pairs[at] = param, join_rows(param, rows.pop(param.name), grad)
+        self._set_auxiliary_var("rows", rows)
         self._create_optimization_pass(self.append_regularization_ops(pairs, self.regularization))
+
+    def _steps_by_rows(self, param: Any) -> bool:
+        """Whether a sparse gradient can stay so. As in Paddle, a regularizer makes it dense."""
+        own = type(self)
+        if own._update_rows is Optimizer._update_rows:
+            return False
+        customised = own._append_optimize_op is not Optimizer._append_optimize_op
+        return not (customised or self._regularizer_of(param, self.regularization))
 
     def _regularizer_of(self, param: Any, default: Any) -> Any:
         own = getattr(param, "regularizer", None)
@@ -271,6 +303,7 @@ class Optimizer(OptimizerSettings):
     def _update_in_batches(self, pairs: _Pairs) -> None:
         # Nothing is cached: scripts change a parameter's attributes between steps.
         batches: dict[Any, tuple[list[Any], list[Any], list[str]]] = {}
+        rows = self._auxiliary_vars.pop("rows", {})
         turns: dict[str, int] = {}  # a parameter that is listed twice is updated twice, in turn
         for param, grad in pairs:
             name = param.name
@@ -279,19 +312,20 @@ class Optimizer(OptimizerSettings):
                 kind = param._t.dtype, grad._t.dtype, param._t.device
             else:
                 kind = param._spec.dtype, grad._spec.dtype, current_device()
-            key = kind, self._rate_factor(param), self._traits(param), turn
+            key = kind, self._rate_factor(param), self._traits(param), turn, name in rows and name
             params, grads, names = batches.get(key) or batches.setdefault(key, ([], [], []))
             params.append(param)
             grads.append(grad)
             names.append(name)
         skip = self._auxiliary_vars.get("found_inf", False)
-        for (kind, factor, traits, _), (params, grads, names) in batches.items():
+        for (kind, factor, traits, _, sparse), (params, grads, names) in batches.items():
             targets = params
             if self._multi_precision and kind[0] in HALVES:
                 targets = [self._master_weights[name] for name in names]
                 names = [master.name for master in targets]
             rate = self._scaled_rate(factor, as_tensor=mode.recorder is not None)
-            self._update_batch(_Batch(targets, grads, rate, names, traits, skip))
+            batch = _Batch(targets, grads, rate, names, traits, skip, rows.get(sparse))
+            (self._update_rows if sparse else self._update_batch)(batch)
             if targets is not params:
                 copy_each_(params, targets)
 
@@ -306,6 +340,9 @@ class Optimizer(OptimizerSettings):
 
     def _update_batch(self, batch: _Batch) -> None:
         raise NotImplementedError(f"{type(self).__name__} does not define an update")
+
+    def _update_rows(self, batch: _Batch) -> None:
+        raise NotImplementedError(f"{type(self).__name__} does not define a sparse update")
 
     def _set_auxiliary_var(self, key: str, val: Any) -> None:
         self._auxiliary_vars[key] = val

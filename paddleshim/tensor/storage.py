@@ -185,7 +185,7 @@ def is_dist(x: Tensor) -> bool:
 
 @_method
 def is_selected_rows(x: Tensor) -> bool:
-    """Whether only some rows are stored. Sparse gradients are held densely, so none is."""
+    """Whether only some rows are stored. A sparse gradient is read as a dense one, so none is."""
     return False
 
 

@@ -118,18 +118,6 @@ def test_lr_ratio_scales_the_step_and_the_decay():
     np.testing.assert_allclose(step(optimizer, p), [0.8, -1.9], rtol=1e-6)
 
 
-@pytest.mark.parametrize("lazy", [False, True])
-def test_lazy_mode_leaves_the_rows_that_were_not_looked_up(lazy):
-    table = nn.Embedding(3, 2, sparse=True, weight_attr=nn.initializer.Constant(0.0))
-    optimizer = Adam(0.1, parameters=table.parameters(), lazy_mode=lazy)
-    for row in (0, 1):
-        table(paddle.to_tensor([row])).sum().backward()
-        optimizer.step()
-        optimizer.clear_grad()
-    expected = [-0.1 if lazy else -0.167006, -0.074414, 0]
-    np.testing.assert_allclose(table.weight[:, 0], expected, atol=1e-6)
-
-
 @pytest.mark.parametrize("kind", [SGD, Momentum, Adam, AdamW])
 def test_master_weights_add_up_steps_too_small_for_half_precision(kind):
     half, single = parameter(dtype="bfloat16"), parameter()

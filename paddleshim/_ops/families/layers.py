@@ -11,13 +11,22 @@ from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.node import Value
 from paddleshim._ops.builders import along, as_dtype, builds, k, layout, run
 from paddleshim._ops.lowering import Lowering, decomposes, lowers
+from paddleshim._ops.schema import (
+    Attribute,
+    define,
+    dtype_of,
+    hint,
+    legacy_only,
+    long,
+    longs,
+    operand,
+)
 from paddleshim._ops.schema import Attribute as A
-from paddleshim._ops.schema import define, dtype_of, hint, legacy_only, long, longs, operand
 from paddleshim._unsupported import require
 
 # Embeddings
 
-_LOOKUP = {"padding_idx": long(-1), "sparse": hint(False, "is_sparse")}
+_LOOKUP = {"padding_idx": long(-1), "sparse": Attribute(False, "is_sparse")}
 _DEPTH = {
     "num_classes": operand(-1, "depth", tensor="depth_tensor"),
     "dtype": legacy_only(torch.float32, type="dtype"),
@@ -40,8 +49,10 @@ builds("embedding_with_scaled_gradient")(functools.partial(k.embedding, scale_gr
 
 
 @lowers("embedding")
-def _embedding(to: Lowering, scale_grad_by_freq: bool, **arguments: Any) -> Any:
-    return to.emit("embedding_with_scaled_gradient" if scale_grad_by_freq else to.name, **arguments)
+def _embedding(to: Lowering, scale_grad_by_freq: bool, sparse: bool, **arguments: Any) -> Any:
+    if scale_grad_by_freq:
+        return to.emit("embedding_with_scaled_gradient", **arguments)
+    return to.emit("embedding", sparse=sparse, **arguments)
 
 
 @lowers("one_hot")

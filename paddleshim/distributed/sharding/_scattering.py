@@ -96,6 +96,7 @@ class Scatterer(Averager):
             self._held[leaf], SCATTERED[leaf] = leaf.grad is not None, group
             if leaf.grad is None:
                 leaf.grad = torch.zeros_like(leaf, dtype=leaf.grad_dtype)
+            leaf.grad = leaf.grad.to_dense()
         self._scattered += bucket
         for owner in sorted({self._owners[leaf] for leaf in bucket}):
             share: list[Any] = [leaf for leaf in bucket if self._owners[leaf] == owner]

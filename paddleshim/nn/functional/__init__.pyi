@@ -76,7 +76,7 @@ def npair_loss(anchor: TensorLike, positive: TensorLike, labels: TensorLike, l2_
 def pairwise_distance(x: TensorLike, y: TensorLike, p: float = 2.0, epsilon: float = 1e-06, keepdim: bool = False, name: str | None = None) -> Tensor: 'The `p`-norm of `x - y + epsilon` along the last axis.'
 def poisson_nll_loss(input: TensorLike, label: TensorLike, log_input: bool = True, full: bool = False, epsilon: float = 1e-08, reduction: str = 'mean', name: str | None = None) -> Tensor: "The negative log-likelihood of counts, with Stirling's term for `log(label!)` if `full`."
 def prelu(x: TensorLike, weight: TensorLike, data_format: str = 'NCHW', name: str | None = None) -> Tensor: 'A leaky ReLU that learns its slope: one in all, or one for each channel.'
-def relu(x: TensorLike, name: str | None = None) -> Tensor: '`max(x, 0)`.'
+def relu(x: TensorLike, name: str | None = None) -> Tensor: '`x` where it is positive, and 0 elsewhere.'
 def relu6(x: TensorLike, name: str | None = None) -> Tensor: '`min(max(x, 0), 6)`.'
 def relu_(x: TensorLike, name: str | None = None) -> Tensor: '`relu`, in place.'
 def rnnt_loss(input: TensorLike, label: TensorLike, input_lengths: TensorLike, label_lengths: TensorLike, blank: int = 0, fastemit_lambda: float = 0.001, reduction: str = 'mean', name: str | None = None) -> Tensor: 'The transducer loss of log-probabilities `[batch, time, labels + 1, classes]`.\n\nFastEmit adds a share `fastemit_lambda` to the gradient of emitting a label.'

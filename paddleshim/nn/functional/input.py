@@ -10,6 +10,8 @@ from paddleshim._core.aliases import DTypeLike, TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._core.tensor import TensorBase
+from paddleshim._ir.program import default_main_program
+from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim._kernels import beam_search, dense
 
 gather_tree = public(beam_search.gather_tree)
@@ -63,17 +65,16 @@ def embedding(
 ) -> TensorLike:
     """The rows of `weight` at the ids `x`, with zeros for `padding_idx`.
 
-    Rows whose norm is above `max_norm` are first shrunk, in place. The gradient is dense even
-    with `sparse`, which only matters to an optimiser's `lazy_mode`.
+    Rows whose norm is above `max_norm` are first shrunk, in place. With `sparse`, the gradient
+    has only the rows that were used, except in a PIR program, where Paddle's is dense too.
     """
     if sparse and scale_grad_by_freq:
         raise AttributeError("scale_grad_by_freq cannot be used with sparse=True")
     padding = -1 if padding_idx is None else _padding_row(padding_idx, weight.shape[0])
-    if sparse:
-        weight._sparse_gradient = True  # Adam's lazy_mode then leaves the other rows alone
+    sparse = bool(sparse) and (in_dynamic_mode() or default_main_program().legacy)
     if max_norm:
         dense.embedding_renorm_(x, weight, max_norm, norm_type)
-    return dense.embedding(x, weight, padding, scale_grad_by_freq)
+    return dense.embedding(x, weight, padding, scale_grad_by_freq, sparse)
 
 
 export(globals())

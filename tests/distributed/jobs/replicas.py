@@ -20,7 +20,24 @@ def own_rows(kind):
     return share(kind.batches(), dist.get_rank(), dist.get_world_size())
 
 
+def sparse_gradients(rank):
+    def trained(wrap, ids):
+        table = nn.Embedding(9, 1, sparse=True, weight_attr=nn.initializer.Constant(0.0))
+        model = wrap(table)
+        adam = paddle.optimizer.Adam(0.1, epsilon=0.1, parameters=[table.weight], lazy_mode=True)
+        for step in (0, 3):
+            model(paddle.to_tensor(ids) + step).mean().backward()
+            adam.step()
+            adam.clear_grad()
+        return table.weight
+
+    everyones = [[0, at + 1] for at in range(dist.get_world_size())]
+    shared = trained(paddle.DataParallel, everyones[rank])
+    np.testing.assert_allclose(shared, trained(lambda table: table, everyones), atol=1e-6)
+
+
 def data_parallel(rank):
+    sparse_gradients(rank)
     for kind in (MLP, GPT):
         model = paddle.DataParallel(build(kind, seed=rank))
         assert_same(train(model, adam(model.parameters()), own_rows(kind)), alone(kind))

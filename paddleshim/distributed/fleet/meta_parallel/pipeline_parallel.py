@@ -164,6 +164,7 @@ class PipelineParallel(TensorParallel):
         for param, group in tied:
             if param._t.grad is None:
                 param._t.grad = torch.zeros_like(param._t)
+            param._t.grad = param._t.grad.to_dense()
             combine([param._t.grad], group, 1, BUCKET_BYTES)
         _average_gradients(self._layers.parameters(), self.group)
         return self._shared_loss(losses)
