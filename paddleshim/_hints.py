@@ -17,8 +17,24 @@ ATTRIBUTES = _names("""
     scale_y scale_out data_format infer_flags stop_gradient inplace entry table_class diag_val
     fuse_brelu_threshold with_quant_attr skip_quant quantization_type bit_length weight_bits
     activation_bits out_threshold persistable origin_id chunk_id is_distributed remote_prefetch
-    grad_inplace
+    grad_inplace x_data_format y_data_format trainer_id slot
+    entry_config @ALL_KERNELS_MUST_COMPUTE_RUNTIME_SHAPE@ ALL_KERNELS_MUST_COMPUTE_RUNTIME_SHAPE
 """)
+
+#: By legacy operator: attributes that its callers pass, and that no release of Paddle reads.
+UNREAD_ATTRIBUTES = {
+    "arg_max": ("keep_dims",),
+    "arg_min": ("keep_dims",),
+    "ftrl": ("learning_rate",),
+    "hard_shrink": ("lambda",),
+    "instance_norm": ("momentum",),
+    "kron": ("axis",),
+    "matmul_v2": ("axis",),
+    "put_along_axis": ("include_self",),
+    "randperm": ("device",),
+    "sampling_id": ("dtype",),
+    "warprnnt": ("num_threads",),
+}
 
 #: Of `inference.Config`.
 CONFIG_METHODS = _names("""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from weakref import WeakKeyDictionary
 
 from paddleshim._core.namespace import export
@@ -12,7 +12,6 @@ from paddleshim._ir.program import Program, defaults, program_guard
 from paddleshim._ir.recorder import disable_static, enable_static, in_dynamic_mode
 from paddleshim.base.framework import use_pir_api
 
-_Guard = Callable[[], AbstractContextManager[None]]
 #: As in Paddle, each view has default programs of its own. These are the other view's.
 _counterparts: WeakKeyDictionary[Program, tuple[Program, Program]] = WeakKeyDictionary()
 
@@ -62,33 +61,29 @@ def DygraphOldIrGuard() -> AbstractContextManager[None]:
     return _view(legacy=True)
 
 
-def _in_turn(test: Callable[..., object], *guards: _Guard) -> Callable[..., None]:
-    @functools.wraps(test)
-    def run(*args: object, **kwargs: object) -> None:
-        for guard in guards:
-            with guard():
-                test(*args, **kwargs)
+def _switch_to_pir_() -> None:
+    """New programs show as PIR from now on."""
+    defaults.legacy = False
 
-    return run
+
+def _switch_to_old_ir_() -> None:
+    """New programs show as ProgramDesc from now on."""
+    defaults.legacy = True
 
 
 def test_with_pir_api(func: Callable[..., object]) -> Callable[..., None]:
     """Run a test as it is, and again in static mode with programs that show as PIR."""
-    return _in_turn(func, nullcontext, IrGuard)
+
+    @functools.wraps(func)
+    def twice(*args: object, **kwargs: object) -> None:
+        func(*args, **kwargs)
+        with IrGuard():
+            func(*args, **kwargs)
+
+    return twice
 
 
-def test_with_old_ir_only(func: Callable[..., object]) -> Callable[..., None]:
-    """Run a test in static mode, with programs that show as ProgramDesc."""
-    return _in_turn(func, OldIrGuard)
-
-
-def test_with_dygraph_pir(func: Callable[..., object]) -> Callable[..., None]:
-    """Run a test with programs that show as ProgramDesc, and again as PIR."""
-    return _in_turn(func, DygraphOldIrGuard, DygraphPirGuard)
-
-
-# Test files import these by name, and pytest would take them for tests.
-for _decorator in (test_with_pir_api, test_with_old_ir_only, test_with_dygraph_pir):
-    vars(_decorator)["__test__"] = False
+# Test files import it by name, and pytest would take it for a test.
+vars(test_with_pir_api)["__test__"] = False
 
 export(globals())

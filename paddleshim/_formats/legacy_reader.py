@@ -128,7 +128,7 @@ class _Reader:
         slots = op.inputs | (op.outputs if op.type == "write_to_array" else {})
         inputs = {slot: list(map(self.read, names)) for slot, names in slots.items()}
         attributes = {name: self.attribute(*typed) for name, typed in op.attributes.items()}
-        return build_legacy(op.type, inputs, op.outputs, attributes)
+        return build_legacy(op.type, inputs, op.outputs, attributes, self.reads.get)
 
     def attribute(self, kind: str, value: Any) -> Any:
         if kind == "vars":

@@ -238,6 +238,31 @@ def margin_cross_entropy(
     return loss.to(logits.dtype), scores.exp().to(logits.dtype)
 
 
+def _path_logits(
+    x: torch.Tensor,
+    label: torch.Tensor,
+    weight: torch.Tensor,
+    bias: torch.Tensor | None,
+    path: torch.Tensor | None,
+    code: torch.Tensor | None,
+    num_classes: int,
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """The logit at each step of each label's path, and the branch that it takes there."""
+    if path is None or code is None:
+        leaves = torch.arange(num_classes, 2 * num_classes, device=x.device)
+        leaf = leaves.index_select(0, label.reshape(len(x)))
+        steps = torch.arange((num_classes - 1).bit_length(), device=x.device)
+        nodes = leaf.unsqueeze(1) >> steps
+        path, code = (nodes >> 1) - 1, nodes & 1
+    on_path = (path >= 0).cumprod(1)
+    path = path * on_path
+    logits = torch.einsum("nd,nld->nl", x, weight[path])
+    if bias is not None:
+        logits = logits + bias.flatten()[path]
+    logits = logits * on_path
+    return logits + (logits.clamp(-_MOST_LOGIT, _MOST_LOGIT) - logits).detach(), code != 0
+
+
 @kernel(amp="reduction")
 def hsigmoid_loss(
     x: torch.Tensor,
@@ -252,20 +277,23 @@ def hsigmoid_loss(
 
     As in Paddle, each step by which a path is shorter than the longest adds the constant log(2).
     """
-    if path is None or code is None:
-        leaves = torch.arange(num_classes, 2 * num_classes, device=x.device)
-        leaf = leaves.index_select(0, label.reshape(len(x)))
-        steps = torch.arange((num_classes - 1).bit_length(), device=x.device)
-        nodes = leaf.unsqueeze(1) >> steps
-        path, code = (nodes >> 1) - 1, nodes & 1
-    on_path = (path >= 0).cumprod(1)
-    path = path * on_path
-    logits = torch.einsum("nd,nld->nl", x, weight[path])
-    if bias is not None:
-        logits = logits + bias.flatten()[path]
-    logits = logits * on_path
-    logits = logits + (logits.clamp(-_MOST_LOGIT, _MOST_LOGIT) - logits).detach()
-    return (F.softplus(logits, threshold=_MOST_LOGIT) - logits * (code != 0)).sum(1, keepdim=True)
+    logits, turns = _path_logits(x, label, weight, bias, path, code, num_classes)
+    return (F.softplus(logits, threshold=_MOST_LOGIT) - logits * turns).sum(1, keepdim=True)
+
+
+@kernel
+def hsigmoid_activations(
+    x: torch.Tensor,
+    label: torch.Tensor,
+    weight: torch.Tensor,
+    bias: torch.Tensor | None,
+    path: torch.Tensor | None,
+    code: torch.Tensor | None,
+    num_classes: int,
+) -> torch.Tensor:
+    """The softplus of the logit at each step of each label's path."""
+    logits, _ = _path_logits(x, label, weight, bias, path, code, num_classes)
+    return F.softplus(logits, threshold=_MOST_LOGIT)
 
 
 @kernel
@@ -318,16 +346,18 @@ def adaptive_log_softmax_with_loss(
     return result.reshape(label.shape), -result.mean()
 
 
-def _sampled_spec(label: Spec, num_classes: int, num_samples: int) -> tuple[Spec, Spec]:
+def _sampled_spec(label: Spec, *_: object) -> tuple[Spec, Spec]:
     return label.bare(), label.with_shape([None])
 
 
 @kernel(infer=_sampled_spec)
 def class_center_sample(
-    label: torch.Tensor, num_classes: int, num_samples: int
+    label: torch.Tensor, num_classes: int, num_samples: int, seed: int | None = None
 ) -> tuple[torch.Tensor, torch.Tensor]:
     """The labels renumbered, and the classes kept: those that occur, then others at random."""
     present, renumbered = label.unique(return_inverse=True)
-    priority = torch.rand(num_classes, device=label.device).scatter(0, present.long(), -1.0)
+    generator = None if seed is None else torch.Generator(label.device).manual_seed(seed)
+    draws = torch.rand(num_classes, generator=generator, device=label.device)
+    priority = draws.scatter(0, present.long(), -1.0)
     others = priority.topk(max(num_samples - len(present), 0)).indices
     return renumbered.to(label.dtype), torch.cat([present, others.to(label.dtype)])

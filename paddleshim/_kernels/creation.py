@@ -166,3 +166,9 @@ def window(
     """A window function, such as "hann", with the parameters that give its `shape`."""
     make = getattr(torch, f"{kind}_window")
     return make(*sizes(length), periodic, *shape, dtype=dtype, device=current_device())
+
+
+@kernel(infer=lambda x: x, linear=True, amp_casts=0)
+def to_current_device(x: torch.Tensor) -> torch.Tensor:
+    """A copy of `x` where new tensors are made."""
+    return x.to(current_device(), copy=True)

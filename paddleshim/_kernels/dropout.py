@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import torch
 
-from paddleshim._core.arguments import Scalar
+from paddleshim._core.arguments import Int, Scalar
 from paddleshim._core.kernel import kernel
 from paddleshim._kernels.activation import like_first
 from paddleshim._kernels.generators import get_random_seed_generator
@@ -53,7 +53,7 @@ def dropout(
     p: Scalar = 0.5,
     is_test: bool = False,
     mode: str = "upscale_in_train",
-    seed: int = 0,
+    seed: Int = 0,
     rng_name: str | None = None,
     axes: list[int] | None = None,
 ) -> torch.Tensor:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 
-from paddleshim._core.arguments import Int
+from paddleshim._core.arguments import Int, Tensors
 from paddleshim._core.kernel import kernel
-from paddleshim._core.spec import Spec
+from paddleshim._core.spec import UNKNOWN, Spec
 
 #: What Paddle gives in place of an infinite loss.
 _HUGE = 1e20
@@ -88,7 +91,13 @@ def auc(
     return area / (positive.sum() * negative.sum()).clamp(min=1)
 
 
-@kernel(infer=lambda x, *_: x.with_shape((x.shape[0], 1)))
+def _nce_spec(x: Spec, label: Spec, *others: Any) -> tuple[Spec, Spec, Spec]:
+    negatives, shape = others[4], (x.shape[0], label.shape[1])
+    shape = shape[0], UNKNOWN if shape[1] == UNKNOWN else shape[1] + negatives
+    return x.with_shape((x.shape[0], 1)), x.with_shape(shape), Spec(shape, torch.int64)
+
+
+@kernel(infer=_nce_spec)
 def nce(
     x: torch.Tensor,
     label: torch.Tensor,
@@ -98,17 +107,25 @@ def nce(
     noise: torch.Tensor,
     negatives: int,
     seed: int,
-) -> torch.Tensor:
-    """The noise-contrastive loss of each row, against classes drawn with the chances `noise`."""
-    generator = torch.Generator(x.device).manual_seed(seed) if seed else None
-    drawn = torch.multinomial(noise, len(x) * negatives, True, generator=generator)
-    classes = torch.cat([label, drawn.view(-1, negatives)], 1)
+    fixed: Sequence[int] = (),
+) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+    """The noise-contrastive loss of each row, and its classes' probabilities and numbers.
+
+    The negative classes are the `fixed` ones, or else are drawn with the chances `noise`.
+    """
+    if fixed:
+        drawn = label.new_tensor(fixed).repeat(len(x))
+    else:
+        generator = torch.Generator(x.device).manual_seed(seed) if seed else None
+        drawn = torch.multinomial(noise, len(x) * negatives, True, generator=generator)
+    classes = torch.cat([label.long(), drawn.view(-1, negatives)], 1)
     logits = (F.embedding(classes, weight) * x.unsqueeze(1)).sum(-1)
     logits = logits if bias is None else logits + bias.flatten()[classes]
     odds = F.logsigmoid(logits) - (noise[classes] * negatives).log()
     true, false = odds.split([label.shape[1], negatives], 1)
     losses = torch.cat([F.softplus(-true), F.softplus(false)], 1).sum(1, keepdim=True)
-    return losses if sample_weight is None else losses * sample_weight.reshape(-1, 1)
+    losses = losses if sample_weight is None else losses * sample_weight.reshape(-1, 1)
+    return losses, logits.sigmoid(), classes
 
 
 @kernel(infer=lambda x, seed: x.bare())
@@ -117,3 +134,23 @@ def shuffle_batch(x: torch.Tensor, seed: Int | None) -> torch.Tensor:
     generator = None if seed is None else torch.Generator(x.device).manual_seed(seed)
     rows = x.flatten(0, -2) if x.ndim > 1 else x
     return rows[torch.randperm(len(rows), generator=generator, device=x.device)].view_as(x)
+
+
+class _WithGradients(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, y: torch.Tensor, gradients: Tensors, *_: torch.Tensor) -> torch.Tensor:
+        ctx.gradients = gradients
+        return y.clone()
+
+    @staticmethod
+    def backward(ctx: Any, *seeds: torch.Tensor) -> Any:
+        return seeds[0], None, *ctx.gradients
+
+
+@kernel(infer=lambda y, *_: y.bare())
+def with_gradients(y: torch.Tensor, sources: Tensors, gradients: Tensors) -> torch.Tensor:
+    """A copy of `y` whose backward pass also gives each of `sources` a set gradient.
+
+    That is how some operators hand statistics to an optimiser, whatever the loss may be.
+    """
+    return _WithGradients.apply(y, [gradient.detach().clone() for gradient in gradients], *sources)

@@ -96,22 +96,25 @@ def _check_range(low: int | None, high: int | None) -> None:
         raise ValueError(f"low must be less than high, but received low={low}, high={high}")
 
 
-def _randint_spec(low: int | None, high: int | None, shape: Any, dtype: torch.dtype) -> Spec:
+def _randint_spec(low: int | None, high: int | None, shape: Any, dtype: DType, seed: int) -> Spec:
     _check_range(low, high)
     return new_spec(shape, _integral(dtype))
 
 
 @kernel(infer=_randint_spec)
-def randint(low: Int, high: Int, shape: Ints, dtype: DType) -> torch.Tensor:
+def randint(low: Int, high: Int, shape: Ints, dtype: DType, seed: int = 0) -> torch.Tensor:
     """Integers in [low, high)."""
     _check_range(low, high)
-    return torch.randint(low, high, sizes(shape), dtype=_integral(dtype), device=current_device())
+    device = current_device()
+    generator, dtype = _generator(seed, device), _integral(dtype)
+    return torch.randint(low, high, sizes(shape), generator=generator, dtype=dtype, device=device)
 
 
-@kernel(infer=lambda n, dtype: new_spec([n], dtype), refuses="bytes")
-def randperm(n: Int, dtype: DType) -> torch.Tensor:
+@kernel(infer=lambda n, dtype, seed: new_spec([n], dtype), refuses="bytes")
+def randperm(n: Int, dtype: DType, seed: int = 0) -> torch.Tensor:
     """The numbers below `n`, shuffled."""
-    return torch.randperm(*sizes(n), dtype=dtype, device=current_device())
+    device = current_device()
+    return torch.randperm(*sizes(n), generator=_generator(seed, device), dtype=dtype, device=device)
 
 
 # In the shape and dtype of a tensor

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from paddleshim._core.arguments import DType, Scalar, Tensors
+from paddleshim._core.arguments import DType, Scalar, Tensors, Tree
 from paddleshim._core.kernel import Function, define, kernel
 from paddleshim._core.spec import Spec
 from paddleshim._kernels import torch_private as ops
@@ -407,8 +407,8 @@ def rprop_(
     grads: Tensors,
     prevs: Tensors,
     step_sizes: Tensors,
-    size_range: tuple[float, float],
-    etas: tuple[float, float],
+    size_range: Tree,
+    etas: Tree,
 ) -> None:
     """Each element's step grows while its gradient keeps its sign, and shrinks when that flips."""
     for param, grad, prev, size in zip(params, grads, prevs, step_sizes, strict=True):

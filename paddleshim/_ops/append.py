@@ -27,6 +27,8 @@ def _slots(block: Block, slots: Mapping[str, Any]) -> dict[str, list[Any]]:
 
 def store(target: TensorBase, result: TensorBase) -> None:
     """Leave a result in the variable or tensor that was given for its output slot."""
+    if target is result:
+        return
     if isinstance(target, Variable) and target in target.block.shapeless:
         target.block.shapeless.remove(target)
         target.versions[0].spec = result._spec.bare()
@@ -54,9 +56,12 @@ def append_op(
     operator, inputs, outputs, attributes = type, inputs or {}, outputs or {}, attrs or {}
     targets = _slots(block, outputs)
     eager = any(isinstance(target, Tensor) for slot in targets.values() for target in slot)
+    last = None
     with nullcontext() if eager else recording(block):
         for target, result in build_legacy(operator, _slots(block, inputs), targets, attributes):
             store(target, result)
+            last = last or block.latest  # the nodes of extra outputs come after it
             if stop_gradient and not target.persistable:
                 target.stop_gradient = True
-    return None if eager or not block.latest else node_operations(block, block.latest)[-1]
+        last = last or block.latest
+    return None if eager or last is None else node_operations(block, last)[-1]

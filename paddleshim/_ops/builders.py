@@ -5,20 +5,23 @@ from __future__ import annotations
 import functools
 import importlib
 import pkgutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Container, Iterator, Mapping
 from typing import Any
 
 import torch
 
 from paddleshim import _kernels
-from paddleshim._core.arguments import leaves
+from paddleshim._core.arguments import leaves, map_tree
 from paddleshim._core.kernel import KERNELS, Function, Kernel
+from paddleshim._core.spec import UNKNOWN
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ops.call import legacy_schema, read_legacy
-from paddleshim._ops.schema import Schema
+from paddleshim._ops.schema import Schema, Slot
 from paddleshim._unsupported import UnsupportedError
 
 _BUILDERS: dict[str, Function] = {}
+_UPDATES: set[str] = set()
+_EXTRAS: dict[str, tuple[list[str], Function]] = {}
 _MOST_RESULTS = 2**16
 
 
@@ -65,16 +68,61 @@ def builds(names: str) -> Callable[[Function], Function]:
     return register
 
 
-def build(schema: Schema, arguments: Mapping[str, Any]) -> Any:
-    """Apply an operator to tensors. The result is a tuple if it fills several outputs."""
-    names, defaults = schema.parameters(), schema.defaults()
-    given = {names[name]: argument for name, argument in arguments.items() if name in names}
+def updates(names: str) -> Callable[[Function], Function]:
+    """Register a builder that overwrites the inputs which its record marks with `@`.
+
+    It gets copies of those that the caller keeps. It returns only the outputs that have no `@`.
+    """
+    _UPDATES.update(names.split())
+    return builds(names)
+
+
+def is_update(schema: Schema) -> bool:
+    """Whether an operator's builder was registered by `updates`."""
+    return schema.name in _UPDATES
+
+
+def also_gives(names: str, slots: str) -> Callable[[Function], Function]:
+    """Register how to compute outputs that few callers want, such as saved statistics.
+
+    The function takes the operator's first result and its arguments, and returns a tuple for
+    several `slots`. It is called only if one of them is asked for.
+    """
+
+    def register(function: Function) -> Function:
+        for name in names.split():
+            _EXTRAS[name] = slots.split(), function
+        return function
+
+    return register
+
+
+def _given(schema: Schema, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    names = schema.parameters()
+    return {names[name]: argument for name, argument in arguments.items() if name in names}
+
+
+def _update(schema: Schema, arguments: Mapping[str, Any], overwritten: Container[str]) -> Any:
+    kept = [slot.into for slot in schema.outputs if slot.into and slot.into not in overwritten]
+    arguments = {**arguments, **{n: map_tree(constant, arguments[n], TensorBase) for n in kept}}
+    others = leaves(_BUILDERS[schema.name](**_given(schema, arguments)), TensorBase)
+    return tuple(arguments[slot.into] if slot.into else next(others) for slot in schema.outputs)
+
+
+def build(schema: Schema, arguments: Mapping[str, Any], overwritten: Container[str] = ()) -> Any:
+    """Apply an operator to tensors. The result is a tuple if it fills several outputs.
+
+    `overwritten` names the inputs that the caller is going to replace with their outputs.
+    """
+    if is_update(schema):
+        return _update(schema, arguments, overwritten)
+    given, defaults = _given(schema, arguments), schema.defaults()
     if schema.name in _BUILDERS:
         results = _BUILDERS[schema.name](**given)
         is_operand = isinstance(results, TensorBase) and any(results is x for x in given.values())
         return k.share_data(results) if is_operand else results
     kernel = schema.kernel or schema.name
-    for name, parameter in names.items():
+    for name, parameter in schema.parameters().items():
         if parameter not in _kernel(kernel).signature.parameters:
             value = given.pop(parameter, None)
             if isinstance(value, TensorBase) or (value is not None and value != defaults[name]):
@@ -85,26 +133,60 @@ def build(schema: Schema, arguments: Mapping[str, Any]) -> Any:
     return results
 
 
+def build_outputs(
+    schema: Schema,
+    arguments: Mapping[str, Any],
+    wanted: Collection[str],
+    overwritten: Container[str] = (),
+) -> Iterator[tuple[Slot, Any]]:
+    """Apply an operator, and give each output that is computed, with its slot.
+
+    Those of `also_gives` come last, and only if `wanted` names one of them.
+    """
+    built = build(schema, arguments, overwritten)
+    results = built if isinstance(built, tuple) else (built,)
+    yield from (pair for pair in zip(schema.outputs, results, strict=False) if pair[1] is not None)
+    names, function = _EXTRAS.get(schema.name, ((), None))
+    if function is not None and any(name in wanted for name in names):
+        extras = function(results[0], **_given(schema, arguments))
+        by_name = dict(zip(names, extras if len(names) > 1 else [extras], strict=True))
+        for slot in schema.outputs:
+            if (extra := by_name.get(slot.name)) is not None:
+                yield slot, extra
+
+
 def build_legacy(
     operator: str,
     inputs: Mapping[str, list[Any]],
     outputs: Mapping[str, list[Any]],
     attributes: Mapping[str, Any],
-) -> list[tuple[Any, Any]]:
+    is_needed: Callable[[Any], object] = lambda _: True,
+) -> Iterator[tuple[Any, Any]]:
     """Apply an operator given in the legacy form. Pairs each item of `outputs` with its result."""
     schema = legacy_schema(operator)
     for slot in schema.outputs:
         if not slot.optional and not outputs.get(slot.legacy):
             raise ValueError(f"{operator} needs the output {slot.legacy}")
-    results = build(schema, read_legacy(schema, inputs, attributes))
-    by_slot = zip(
-        schema.outputs, results if isinstance(results, tuple) else [results], strict=False
-    )
+    arguments = read_legacy(schema, inputs, attributes)
+    wanted = [s.name for s in schema.outputs if any(map(is_needed, outputs.get(s.legacy, ())))]
+    built = build_outputs(schema, arguments, wanted, in_place(schema, arguments, outputs))
+    operands = set(map(id, leaves(list(inputs.values()), TensorBase)))
+    is_overwriting = not operands.isdisjoint(map(id, leaves(list(outputs.values()), TensorBase)))
+    for slot, result in list(built) if is_overwriting else built:
+        if (targets := outputs.get(slot.legacy)) and (tensors := list(leaves(result, TensorBase))):
+            yield from zip(targets, tensors, strict=True)
+
+
+def in_place(
+    schema: Schema, arguments: Mapping[str, Any], outputs: Mapping[str, list[Any]]
+) -> list[str]:
+    """The inputs that are also given, among the legacy `outputs`, to receive their own results."""
     return [
-        pair
-        for slot, result in by_slot
-        if result is not None and outputs.get(slot.legacy)
-        for pair in zip(outputs[slot.legacy], leaves(result, TensorBase), strict=True)
+        slot.into
+        for slot in schema.outputs
+        if slot.into
+        and [*map(id, leaves(arguments[slot.into], TensorBase))]
+        == [*map(id, outputs.get(slot.legacy, ()))]
     ]
 
 
@@ -116,9 +198,21 @@ def size_of(x: TensorBase, axis: int) -> Any:
     return k.getitem(k.shape(x), (axis,))
 
 
+def sizes_of(x: TensorBase) -> list[Any]:
+    """The shape, with a tensor for each size that is not known until the program runs."""
+    return [size_of(x, axis) if n == UNKNOWN else n for axis, n in enumerate(x._spec.shape)]
+
+
 def as_dtype(x: TensorBase, dtype: torch.dtype | None) -> Any:
     """`x` in this dtype, if one is given."""
     return x if dtype in (None, x._spec.dtype) else k.cast(x, dtype)
+
+
+def constant(x: TensorBase) -> Any:
+    """A copy through which no gradient flows."""
+    copy = k.assign(x)
+    copy.stop_gradient = True
+    return copy
 
 
 def as_scalar(number: Any) -> Any:

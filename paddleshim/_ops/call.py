@@ -105,13 +105,14 @@ def is_harmless(name: str, value: Any) -> bool:
 
 def check_unused(operator: str, name: str, value: Any) -> None:
     """Refuse an input or attribute that the schema lacks, unless it cannot matter."""
-    if not is_harmless(name, value):
+    if not (is_harmless(name, value) or name in _hints.UNREAD_ATTRIBUTES.get(operator, ())):
         raise UnsupportedError(f"the operator {operator} is not supported with {name}={value!r}")
 
 
 def legacy_attribute_names(schema: Schema) -> dict[str, str]:
     """The name of each attribute, by its legacy ones."""
     names = {attribute.legacy: name for name, attribute in schema.attributes.items()}
+    names |= {a.formerly: name for name, a in schema.attributes.items() if a.formerly}
     return names | {old: "values" for old, _ in VALUE_LISTS.values() if "values" in names}
 
 

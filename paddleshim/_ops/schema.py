@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -45,6 +45,8 @@ class Attribute:
     parameter: str = ""
     #: It changes no result, so the kernel does not take it.
     hint: bool = False
+    #: Its name in Paddle 1.8, if that is another.
+    formerly: str = ""
     #: Its default in `_C_ops`, if that is another.
     pir_default: Any = None
 
@@ -75,6 +77,8 @@ class Schema:
     kernel: str = ""
     #: `tensors -> results` of `_legacy_C_ops`, where they are not in the order of the slots.
     legacy_call: str = ""
+    #: It is the legacy form of an operator that came with PIR, so Paddle 2 would not know it.
+    is_late: bool = False
 
     def parameters(self) -> dict[str, str]:
         """The kernel's name for each input, and for each attribute that is not a hint."""
@@ -129,12 +133,12 @@ def camel_case(name: str) -> str:
     return name.title().replace("_", "")
 
 
-def _slot(word: str) -> Slot:
+def _slot(word: str, spell: Callable[[str], str] = camel_case) -> Slot:
     names, _, into = word.rstrip("?*~").partition("@")
     names, _, parameter = names.partition("=")
     name, _, legacy = names.partition(":")
     optional, many, hidden = "?" in word or "~" in word, "*" in word, "~" in word
-    return Slot(name, legacy or camel_case(name), optional, many, parameter, hidden, into)
+    return Slot(name, legacy or spell(name), optional, many, parameter, hidden, into)
 
 
 def _attribute(name: str, given: Any) -> Attribute:
@@ -150,6 +154,19 @@ LEGACY_SCHEMAS: dict[str, Schema] = {}
 KERNEL_SCHEMAS: dict[str, Schema] = {}
 
 
+def _late_form(schema: Schema, sides: tuple[list[str], list[str]]) -> Schema:
+    """Paddle 3 lets `append_op` call an operator of PIR's too, by PIR's names for its slots."""
+    inputs, outputs = (tuple(_slot(word, str) for word in words) for words in sides)
+    order = " -> ".join(
+        " ".join(slot.legacy for slot in slots if slot.intermediate or not slot.optional)
+        for slots in (inputs, outputs)
+    )
+    legacy = schema.name.removesuffix("_")
+    return replace(
+        schema, legacy=legacy, inputs=inputs, outputs=outputs, legacy_call=order, is_late=True
+    )
+
+
 def define(names: str, slots: str, legacy_call: str = "", /, **attributes: Any) -> None:
     """Add a schema for each of `names`, which are `pir_name` or `pir_name:legacy_type`.
 
@@ -160,7 +177,8 @@ def define(names: str, slots: str, legacy_call: str = "", /, **attributes: Any) 
     default, or an `Attribute`. All are in Paddle's order. docs/operators.md has examples.
     """
     inputs, _, outputs = slots.partition("->")
-    taken, given = (tuple(map(_slot, text.split())) for text in (inputs, outputs or "out"))
+    sides = inputs.split(), outputs.split() or ["out"]
+    taken, given = (tuple(map(_slot, words)) for words in sides)
     typed = {name: _attribute(name, value) for name, value in attributes.items()}
     for word in names.split():
         spellings, _, kernel = word.partition("=")
@@ -170,5 +188,7 @@ def define(names: str, slots: str, legacy_call: str = "", /, **attributes: Any) 
         SCHEMAS[name] = schema
         KERNEL_SCHEMAS[kernel or name] = KERNEL_SCHEMAS.get(kernel, schema)
         OPERATOR_NAMES[kernel or name.removeprefix("legacy_")].update((name, old or name))
-        if old is not None:
-            LEGACY_SCHEMAS.setdefault(old, schema)
+        if old is None:
+            LEGACY_SCHEMAS.setdefault(name.removesuffix("_"), _late_form(schema, sides))
+        elif old not in LEGACY_SCHEMAS or LEGACY_SCHEMAS[old].is_late:
+            LEGACY_SCHEMAS[old] = schema

@@ -6,7 +6,7 @@ from typing import Any
 
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.node import Value
-from paddleshim._ops.builders import builds, k
+from paddleshim._ops.builders import also_gives, builds, k
 from paddleshim._ops.lowering import Lowering, decomposes, lowers
 from paddleshim._ops.schema import Attribute as A
 from paddleshim._ops.schema import define, legacy_only, pir_only
@@ -39,6 +39,9 @@ define("prelu", "x alpha", data_format="NCHW", mode="all")
 define("rrelu", "x -> out noise~", lower=1 / 8, upper=1 / 3, is_test=False)
 define("maxout", "x", groups=1, axis=1)
 define("swiglu:", "x y?")
+define("legacy_soft_relu:soft_relu", "x", threshold=40.0)
+
+builds("legacy_soft_relu")(lambda x, threshold: k.log1p(k.exp(k.clip(x, -threshold, threshold))))
 
 
 @builds("relu6")
@@ -56,6 +59,11 @@ def _hardswish(x: TensorBase, threshold: float, scale: float, offset: float) -> 
     if (threshold, scale, offset) == (6, 6, 3):
         return k.hardswish(x)
     return k.multiply(x, k.divide(k.clip(k.add(x, offset), 0.0, threshold), scale))
+
+
+@also_gives("rrelu", "noise")
+def _slopes(out: TensorBase, x: TensorBase, **_: Any) -> Any:
+    return k.where(k.less_than(x, 0), k.divide(out, x), 1.0)
 
 
 @builds("prelu")

@@ -1,4 +1,4 @@
-"""Making tensors: constants, ranges and random numbers."""
+"""Making tensors: constants and ranges."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from paddleshim._ops.schema import Attribute as A
 from paddleshim._unsupported import require
 
 _FLOAT32, _INT64 = dtype_of(torch.float32), dtype_of(torch.int64)
-_SHAPE = operand([], type="longs", tensor="ShapeTensor", tensors="ShapeTensorList")
+SHAPE = operand([], type="longs", tensor="ShapeTensor", tensors="ShapeTensorList")
 _FILLING = {"str_value": legacy_only(""), "place": PLACE}
 _MADE = {"dtype": _FLOAT32, "place": PLACE}
 _INDICES = {"offset": 0, "dtype": _INT64, "place": PLACE}
@@ -28,13 +28,13 @@ define(
     "full:fill_constant",
     "",
     "Out",
-    shape=replace(_SHAPE, operand=False, pir="intarray"),
+    shape=replace(SHAPE, operand=False, pir="intarray"),
     value=A(0.0, tensor="ValueTensor", pir="f64"),
     dtype=_FLOAT32,
     **_FILLING,
 )
 define("full_int_array:", "", value=longs([]), **_MADE)
-define("full_with_tensor:=full", "value", shape=_SHAPE, dtype=_FLOAT32)
+define("full_with_tensor:=full", "value", shape=SHAPE, dtype=_FLOAT32)
 define("full_like:fill_any_like", "x", value=operand(0.0), dtype=dtype_of(None), place=PLACE)
 define("fill:fill_any=full_like", "x", value=operand(0.0))
 define(
@@ -52,8 +52,18 @@ define("assign_value", "", "Out", shape=[], dtype=_FLOAT32, values=_VALUES, plac
 _TARGET = "output -> out@output"
 define("full_:", _TARGET, shape=[], value=A(0.0, pir="f64"), **_MADE)
 define("assign_value_:", _TARGET, shape=[], dtype=_FLOAT32, values=_VALUES, place=PLACE)
-define("empty", "", shape=_SHAPE, **_MADE)
-define("empty_like: legacy_zeros_like:fill_zeros_like", "x", dtype=dtype_of(None), place=PLACE)
+define("assign_out_:", f"x {_TARGET}")
+define(
+    "legacy_fill:fill", "", value=A([], type="floats", parameter="values"), shape=[], dtype=_FLOAT32
+)
+define("empty ones: zeros:", "", shape=SHAPE, **_MADE)
+define(
+    "empty_like: ones_like: zeros_like: legacy_zeros_like:fill_zeros_like "
+    "legacy_zeros_like2:fill_zeros_like2",
+    "x",
+    dtype=dtype_of(None),
+    place=PLACE,
+)
 _SIDE = operand(-1, type="long")
 define("eye", "", num_rows=replace(_SIDE, default=0), num_columns=_SIDE, **_MADE)
 define("tril_indices", "-> out:out", rows=0, cols=0, **_INDICES)
@@ -67,13 +77,18 @@ def _full(shape: Any, value: Any, dtype: torch.dtype, str_value: str) -> Any:
     return k.full(shape, value, dtype)
 
 
+def shape_for_batch(like: TensorBase, shape: list[Any], source: int, target: int) -> list[Any]:
+    """`shape`, with the size of the axis `source` of `like` at `target`."""
+    sizes = list(shape)
+    sizes[target] = size_of(like, source)
+    return sizes
+
+
 @builds("full_batch_size_like")
 def _full_batch_size_like(
     input: TensorBase, shape: list[Any], input_dim_idx: int, output_dim_idx: int, **filling: Any
 ) -> Any:
-    sizes = list(shape)
-    sizes[output_dim_idx] = size_of(input, input_dim_idx)
-    return _full(sizes, **filling)
+    return _full(shape_for_batch(input, shape, input_dim_idx, output_dim_idx), **filling)
 
 
 @builds("full_int_array")
@@ -90,9 +105,15 @@ builds("full_")(lambda output, **filling: k.full(**filling))
 builds("assign_value_")(lambda output, **given: _assign_value(**given))
 
 
-@builds("empty_like legacy_zeros_like")
-def _zeros_like(_: str, x: TensorBase, dtype: Any) -> Any:
-    return k.full_like(x, 0, dtype)
+builds("legacy_fill")(_assign_value)
+builds("assign_out_")(lambda x, output: k.assign(x))
+builds("ones zeros")(lambda name, shape, dtype: k.full(shape, int(name == "ones"), dtype))
+
+
+@builds("empty_like ones_like zeros_like legacy_zeros_like legacy_zeros_like2")
+def _filled_like(name: str, x: TensorBase, dtype: Any) -> Any:
+    """`fill_zeros_like2` has a dtype only to choose its kernel."""
+    return k.full_like(x, int(name == "ones_like"), None if name.endswith("2") else dtype)
 
 
 @builds("eye")
@@ -139,7 +160,12 @@ def _ones(like: TensorBase, size: int) -> Any:
 
 # Ranges
 
-define("arange:range range_v2:", "start end step", dtype=pir_only(None, type="dtype"), place=PLACE)
+define(
+    "arange:range range_v2:",
+    "start:Start end:End step:Step -> out:Out",
+    dtype=pir_only(None, type="dtype"),
+    place=PLACE,
+)
 define("linspace", "start stop number:Num=num", **_MADE)
 define("logspace", "start stop num base", **_MADE)
 
@@ -160,37 +186,3 @@ def _write_arange(to: Lowering, dtype: torch.dtype, **bounds: Any) -> Any:
 def _write_spaced(to: Lowering, num: Any, dtype: torch.dtype, **bounds: Any) -> Any:
     tensors = {name: to.tensor(bound, torch.float64, (1,)) for name, bound in bounds.items()}
     return to.same(num=to.tensor(num, torch.int32, (1,)), dtype=dtype, **tensors)
-
-
-# Random numbers
-
-_NORMAL = {"mean": 0.0, "std": 1.0, "seed": 0}
-define(
-    "uniform:uniform_random",
-    "",
-    shape=_SHAPE,
-    dtype=_FLOAT32,
-    min=operand(-1.0),
-    max=operand(1.0),
-    seed=0,
-    place=PLACE,
-)
-define("gaussian:gaussian_random", "", shape=_SHAPE, **_NORMAL, **_MADE)
-define("truncated_gaussian_random", "", shape=[], **_NORMAL, a=-2.0, b=2.0, **_MADE)
-define("randint", "", low=0, high=0, shape=_SHAPE, dtype=_INT64, place=PLACE)
-define("randperm", "", n=0, dtype=_INT64, place=PLACE)
-define("bernoulli poisson standard_gamma:", "x")
-define("binomial:", "count prob")
-define("dirichlet", "alpha")
-define("multinomial", "x", num_samples=operand(1), replacement=False)
-define("gaussian_inplace:", "x", **_NORMAL)
-define(
-    "uniform_inplace:uniform_random_inplace",
-    "x",
-    min=-1.0,
-    max=1.0,
-    seed=0,
-    diag_num=0,
-    diag_step=0,
-    diag_val=1.0,
-)

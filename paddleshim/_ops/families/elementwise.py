@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import Any
 
@@ -13,8 +14,8 @@ from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.node import Value
 from paddleshim._ops.builders import as_dtype, builds, few, k, run
 from paddleshim._ops.lowering import Lowering, decomposes, lowers
+from paddleshim._ops.schema import PLACE, define, dtype_of, hint, legacy_only, operand, pir_only
 from paddleshim._ops.schema import Attribute as A
-from paddleshim._ops.schema import define, dtype_of, hint, legacy_only, operand, pir_only
 from paddleshim._unsupported import require
 
 # One operand
@@ -31,7 +32,7 @@ define("round", "x", decimals=pir_only(0))
 define("logit", "x", eps=A(1e-6, pir="f64"))
 define("increment", "x", value=A(1.0, "step"))
 define(
-    "cast",
+    "cast legacy_transfer_dtype:transfer_dtype=cast",
     "x",
     dtype=dtype_of(None, "out_dtype"),
     in_dtype=legacy_only(None, type="dtype", hint=True),
@@ -41,6 +42,11 @@ define("pow", "x", y=A(1.0, "factor", tensor="FactorTensor"))
 define("clip", "x", min=operand(0.0, tensor="Min"), max=operand(0.0, tensor="Max"))
 define("memcpy=assign memcpy_d2h=assign memcpy_h2d=assign", "x", dst_place_type=hint(0))
 define("share_data", "x")
+define("depend", "x dep*")
+define("legacy_nop:nop", "x* -> out*")
+define("nop:", "x")
+define("copy_to:=to_current_device", "x", place=PLACE, blocking=hint(True))
+define("div_scale:", "x", scale=1.0)
 define(
     "print=assign",
     "x:In",
@@ -51,6 +57,11 @@ define(
 
 
 builds("scale")(lambda x, **terms: as_dtype(k.scale(x, **terms), x._spec.dtype))
+
+
+builds("legacy_nop")(lambda x: list(map(k.share_data, x)))
+builds("depend nop")(lambda _, x, **__: x)
+builds("div_scale")(lambda x, scale: as_dtype(k.divide(x, scale), x._spec.dtype))
 
 
 @builds("clip")
@@ -180,7 +191,8 @@ _TOLERANCES = {
 }
 
 define("legacy_divide:elementwise_div", "x y", axis=legacy_only(-1))
-define(_ARITHMETIC, "x y", axis=legacy_only(-1))
+define(f"{_ARITHMETIC} grad_add=add", "x y", axis=legacy_only(-1))
+define("legacy_minus:minus=subtract", "x y")
 define(f"{_LOGIC} equal_all trunc_divide: copysign: gammaincc:", "x y")
 define("bitwise_left_shift: bitwise_right_shift:", "x y", is_arithmetic=True)
 define("nextafter", "x:x y:y -> out:out")
@@ -204,6 +216,9 @@ def _binary(name: str, x: TensorBase, y: TensorBase, axis: int) -> Any:
     elif axis != -1 and y.ndim > x.ndim:
         x = _aligned(x, y.ndim, axis)
     return run(name, x, y)
+
+
+builds("grad_add")(functools.partial(_binary, "add"))
 
 
 @builds("legacy_divide")

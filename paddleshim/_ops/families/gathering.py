@@ -12,7 +12,7 @@ from paddleshim._ir.node import Value
 from paddleshim._ops.builders import as_dtype, builds, k, run, size_of
 from paddleshim._ops.lowering import Lowering, decomposes, lowers
 from paddleshim._ops.schema import Attribute as A
-from paddleshim._ops.schema import define, legacy_only, operand
+from paddleshim._ops.schema import define, hint, legacy_only, operand
 
 define("gather", "x index", axis=operand(0, tensor="Axis"), overwrite=legacy_only(False, hint=True))
 define("gather_nd index_sample", "x index")
@@ -20,6 +20,7 @@ define("index_select", "x index", axis=A(0, "dim"))
 define("take_along_axis", "arr:Input indices:Index -> out:Result", axis=A(0, "Axis"))
 define("masked_select", "x mask -> out:Y")
 define("nonzero:where_index", "condition=x")
+define("restrict_nonzero:=nonzero", "condition=x", total_true_num=hint(0, type="long"))
 define("multiplex", "inputs:X* index:Ids")
 define("shard_index", "input:X", index_num=0, nshards=1, shard_id=0, ignore_value=-1)
 define("scatter", "x index:Ids updates", overwrite=True)

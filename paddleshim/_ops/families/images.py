@@ -13,8 +13,8 @@ from paddleshim._ir.node import Value
 from paddleshim._ops.builders import builds, k, layout, run, size_of
 from paddleshim._ops.call import holds_values
 from paddleshim._ops.lowering import Lowering, lowers
+from paddleshim._ops.schema import PLACE, define, hint, legacy_only, operand, pir_only
 from paddleshim._ops.schema import Attribute as A
-from paddleshim._ops.schema import define, hint, legacy_only, operand, pir_only
 from paddleshim._unsupported import require
 
 # Convolution
@@ -31,17 +31,24 @@ def _groups(count: int, data_format: str) -> dict[str, Any]:
 
 _CONV, _TRANSPOSED = "input filter -> out:Output", "x:Input filter -> out:Output"
 _EARLY = {"padding_algorithm": "EXPLICIT", "dilations": [1, 1]}
+_BIASED = "input filter bias? -> out"
 define("conv2d", _CONV, **_window(2), **_EARLY, groups=1, data_format="NCHW")
-define("depthwise_conv2d=conv2d", _CONV, **_window(2), **_groups(2, "NCHW"))
-define("conv3d", _CONV, **_window(3), **_groups(3, "NCDHW"))
 define(
-    "conv2d_transpose depthwise_conv2d_transpose=conv2d_transpose",
-    _TRANSPOSED,
+    "depthwise_conv2d=conv2d",
+    _CONV,
     **_window(2),
-    output_padding=[],
-    output_size=operand([]),
     **_groups(2, "NCHW"),
+    fuse_relu_before_depthwise_conv=legacy_only(False, parameter="rectified"),
 )
+define("depthwise_conv2d_bias:=conv2d", _BIASED, **_window(2), **_groups(2, "NCHW"))
+define("depthwise_conv3d_bias:=conv3d", _BIASED, **_window(3), **_groups(3, "NCDHW"))
+define("conv3d", _CONV, **_window(3), **_groups(3, "NCDHW"))
+for _names, _slots in (
+    ("conv2d_transpose depthwise_conv2d_transpose=conv2d_transpose", _TRANSPOSED),
+    ("conv2d_transpose_bias=conv2d_transpose", "x:Input filter bias -> out:Output"),
+):
+    _sizes = {"output_padding": [], "output_size": operand([])}
+    define(_names, _slots, **_window(2), **_sizes, **_groups(2, "NCHW"))
 _OUTPUT: dict[str, Any] = {"output_padding": [], "output_size": []}
 define("conv3d_transpose", _TRANSPOSED, **_window(3), **_OUTPUT, **_groups(3, "NCHW"))
 
@@ -53,11 +60,15 @@ def _layout(data_format: str, ndim: int) -> str:
 
 
 @builds(
-    "conv2d depthwise_conv2d conv3d conv2d_transpose depthwise_conv2d_transpose conv3d_transpose"
+    "conv2d depthwise_conv2d conv3d conv2d_transpose depthwise_conv2d_transpose conv3d_transpose "
+    "depthwise_conv2d_bias depthwise_conv3d_bias conv2d_transpose_bias"
 )
-def _convolution(name: str, data_format: str, **arguments: Any) -> Any:
+def _convolution(name: str, data_format: str, rectified: bool = False, **arguments: Any) -> Any:
+    if rectified:
+        arguments["input"] = k.relu(arguments["input"])
     order = _layout(data_format, arguments["filter"].ndim)
-    return run(name.removeprefix("depthwise_"), bias=None, data_format=order, **arguments)
+    kernel = name.removeprefix("depthwise_").removesuffix("_bias")
+    return run(kernel, data_format=order, **{"bias": None} | arguments)
 
 
 @lowers("conv2d", "conv3d", "conv2d_transpose", "conv3d_transpose")
@@ -86,7 +97,8 @@ _POOL = {
     "padding_algorithm": "EXPLICIT",
 }
 define("pool2d", "x", kernel_size=operand([], "ksize"), **_POOL)
-define("pool3d", "x", kernel_size=A([], "ksize", pir="i64"), **_POOL)
+_VOLUME = {name: A(sizes, pir="i64") for name, sizes in _window(3).items()}
+define("pool3d", "x", kernel_size=A([], "ksize", pir="i64"), **_POOL | _VOLUME)
 _LP = {**_POOL, "pooling_type": A("lp", pir_default=""), "norm_type": A(2.0, pir_default=0.0)}
 define("lp_pool2d:", "x", kernel_size=A([], pir="intarray"), **_LP)
 for _count in (2, 3):
@@ -112,8 +124,8 @@ define(
     "unpool",
     "x indices",
     **_UNPOOL,
-    strides=[],
-    padding=A([], "paddings", parameter="paddings"),
+    strides=[1, 1],
+    padding=A([0, 0], "paddings", parameter="paddings"),
     output_size=operand([]),
     data_format="NCHW",
 )
@@ -138,6 +150,17 @@ def _write_pool(to: Lowering, x: Value, kernel_size: Any, **options: Any) -> Any
         window = {name: options[name] for name in ("strides", "paddings", "adaptive")}
         return to.emit(f"max_{to.name}_with_index", x=x, kernel_size=kernel_size, **window)[0]
     return to.same(x=x, kernel_size=kernel_size, **options)
+
+
+@builds("unpool unpool3d")
+def _read_unpool(name: str, output_size: Any, data_format: str, **arguments: Any) -> Any:
+    """Zeros as the output's size leave it open."""
+    require(data_format[1] == "C", "unpooling with the channels last")
+    require(arguments.pop("unpooling_type") == "max", "unpooling of another kind than max")
+    is_open = isinstance(output_size, list) and all(
+        isinstance(n, int) and not n for n in output_size
+    )
+    return run(name, output_size=None if is_open else output_size, **arguments)
 
 
 @lowers("unpool", "unpool3d")
@@ -167,14 +190,20 @@ define(
     data_format="NCDHW",
 )
 define(
-    "legacy_pad2d:pad2d=pad3d", "x", paddings=[], mode="constant", pad_value=0.0, data_format="NCHW"
+    "legacy_pad2d:pad2d=pad3d",
+    "x",
+    paddings=A([], tensor="Paddings"),
+    mode="constant",
+    pad_value=0.0,
+    data_format="NCHW",
 )
 
 builds("shuffle_channel")(lambda x, group: k.channel_shuffle(x, group, "NCHW"))
 
 
 @builds("legacy_pad2d")
-def _pad2d(x: TensorBase, paddings: list[int], mode: str, **options: Any) -> Any:
+def _pad2d(x: TensorBase, paddings: Any, mode: str, **options: Any) -> Any:
+    paddings = k.unstack(paddings, 0, 4) if isinstance(paddings, TensorBase) else paddings
     return k.pad3d(
         x, paddings[2:] + paddings[:2], "replicate" if mode == "edge" else mode, **options
     )
@@ -199,6 +228,11 @@ def _pad3d(to: Lowering, x: Value, paddings: Any, data_format: str, **options: A
     return to.emit("squeeze", x=x, axis=axes) if axes else x
 
 
+# Image files
+
+define("read_file", "", filename="", dtype=pir_only(torch.uint8, type="dtype"), place=PLACE)
+define("decode_jpeg", "x", mode="unchanged", place=PLACE)
+
 # Resizing
 
 _METHODS = ("nearest", "linear", "bilinear", "bicubic", "trilinear")
@@ -214,7 +248,11 @@ for _names, _scale in (
         " ".join(map(_names.format, _METHODS)), _RESIZE_SLOTS, **_TARGET, scale=_scale, **_METHOD
     )
 define(
-    "interp_antialias:", _RESIZE_SLOTS, **_TARGET, scale=A([], type="floats", pir="f64"), **_METHOD
+    "interp_antialias:",
+    "x out_size? size_tensor*? scale_tensor? -> output",
+    **_TARGET,
+    scale=A([], type="floats", pir="f64"),
+    **_METHOD,
 )
 define(
     "grid_sample:grid_sampler",

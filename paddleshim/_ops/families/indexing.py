@@ -11,7 +11,7 @@ import torch
 
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.node import Value
-from paddleshim._ops.builders import as_dtype, as_scalar, builds, k, size_of
+from paddleshim._ops.builders import as_dtype, as_scalar, builds, k, size_of, sizes_of
 from paddleshim._ops.call import holds_values
 from paddleshim._ops.lowering import Lowering, decomposes, lowers
 from paddleshim._ops.schema import Attribute as A
@@ -72,6 +72,7 @@ define(
     shape=operand([], tensor="Shape", tensors="ShapeTensor"),
     offsets=operand([], tensor="Offsets", tensors="OffsetsTensor"),
 )
+define("legacy_crop:crop", "x y?", shape=[], offsets=A([], tensor="Offsets"))
 
 
 def _each(bounds: Any, count: int) -> list[Any]:
@@ -135,6 +136,11 @@ def _set_value(name: str, x: TensorBase, tensor: Any = None, **given: Any) -> An
 @builds("crop")
 def _crop(x: TensorBase, shape: Any, offsets: Any) -> Any:
     return k.crop(x, shape, offsets if isinstance(offsets, TensorBase) or offsets else [0] * x.ndim)
+
+
+@builds("legacy_crop")
+def _crop_like(x: TensorBase, y: TensorBase | None, shape: list[int], offsets: Any) -> Any:
+    return _crop(x, shape if y is None else sizes_of(y), offsets)
 
 
 def _write_ranges(to: Lowering, operator: str, axes: Any, **arguments: Any) -> Any:

@@ -8,8 +8,9 @@ from typing import Any
 import torch
 
 from paddleshim._core.tensor import TensorBase
+from paddleshim._core.versions import release
 from paddleshim._ir.node import Value
-from paddleshim._ops.builders import along, as_dtype, builds, k, layout, run
+from paddleshim._ops.builders import along, also_gives, as_dtype, as_scalar, builds, k, layout, run
 from paddleshim._ops.lowering import Lowering, decomposes, lowers
 from paddleshim._ops.schema import (
     Attribute,
@@ -30,6 +31,7 @@ _LOOKUP = {"padding_idx": long(-1), "sparse": Attribute(False, "is_sparse")}
 _DEPTH = {
     "num_classes": operand(-1, "depth", tensor="depth_tensor"),
     "dtype": legacy_only(torch.float32, type="dtype"),
+    "allow_out_of_range": legacy_only(False),
 }
 define("embedding:lookup_table_v2", "x:Ids weight:W", **_LOOKUP)
 define("legacy_lookup_table:lookup_table=embedding", "x:Ids weight:W", "W Ids", **_LOOKUP)
@@ -44,8 +46,16 @@ define(
 )
 
 builds("legacy_lookup_table")(lambda x, **others: k.embedding(k.squeeze(x, -1), **others))
-builds("legacy_one_hot")(lambda x, **others: k.one_hot(k.squeeze(x, -1), **others))
 builds("embedding_with_scaled_gradient")(functools.partial(k.embedding, scale_grad_by_freq=True))
+
+
+@builds("one_hot legacy_one_hot")
+def _read_one_hot(name: str, x: TensorBase, allow_out_of_range: bool, **others: Any) -> Any:
+    x = k.squeeze(x, -1) if name == "legacy_one_hot" else x
+    if not allow_out_of_range:
+        return k.one_hot(x, **others)
+    classes = k.arange(0, as_scalar(others["num_classes"]), 1, x._spec.dtype)
+    return k.cast(k.equal(k.unsqueeze(x, -1), classes), others["dtype"])
 
 
 @lowers("embedding")
@@ -88,7 +98,8 @@ define(
 )
 define("instance_norm", "x scale? bias? -> y saved_mean~ saved_variance~", epsilon=1e-5)
 define("rms_norm:", "x scale? -> y invvar", normalized_shape=longs([]), epsilon=1e-5)
-define("fused_rms_norm_ext:=rms_norm", "x scale? -> y invvar", epsilon=1e-5)
+define("fused_rms_norm_ext:=rms_norm fast_rms_norm:=rms_norm", "x scale? -> y invvar", epsilon=1e-5)
+define("fast_ln:", "x scale bias -> y mean invvar", epsilon=1e-5)
 define("norm", "x -> out norm?", axis=1, epsilon=1e-10, is_test=hint(False))
 define(
     "lrn",
@@ -108,7 +119,54 @@ def _with_layout(name: str, data_format: str, **arguments: Any) -> Any:
     return run(name.removeprefix("sync_"), data_format=layout(data_format), **arguments)
 
 
-@builds("rms_norm fused_rms_norm_ext")
+def _moments(x: TensorBase, axes: list[int]) -> tuple[Any, Any]:
+    """The mean and the variance, in float32 at least. As in Paddle, they have no gradient."""
+    x = k.cast(x, torch.promote_types(x._spec.dtype, torch.float32))
+    x.stop_gradient = True
+    return k.mean(x, axes), k.var(x, axes, correction=0)
+
+
+@also_gives("batch_norm sync_batch_norm", "saved_mean saved_variance")
+def _batch_statistics(_: Any, x: TensorBase, epsilon: float, **given: Any) -> Any:
+    """What Paddle saves as the variance is the inverse of the deviation."""
+    if given["use_global_stats"] or (given["is_test"] and not given["trainable_statistics"]):
+        mean, variance = k.assign(given["mean"]), given["variance"]
+    else:
+        channel = 1 if layout(given["data_format"])[1] == "C" else x.ndim - 1
+        mean, variance = _moments(x, [axis for axis in range(x.ndim) if axis != channel])
+    return mean, k.rsqrt(k.add(variance, epsilon))
+
+
+@also_gives("layer_norm", "mean variance")
+def _layer_statistics(_: Any, x: TensorBase, begin_norm_axis: int, **__: Any) -> Any:
+    moments = _moments(x, list(range(begin_norm_axis % x.ndim, x.ndim)))
+    return moments if release.pir else tuple(map(k.flatten, moments))
+
+
+@also_gives("group_norm", "mean variance")
+def _group_statistics(_: Any, x: TensorBase, groups: int, data_format: str, **__: Any) -> Any:
+    if layout(data_format)[1] != "C":
+        x = k.transpose(x, [0, x.ndim - 1, *range(1, x.ndim - 1)])
+    return _moments(k.reshape(x, [0, groups, -1]), [2])
+
+
+@also_gives("instance_norm", "saved_mean saved_variance")
+def _instance_statistics(_: Any, x: TensorBase, epsilon: float, **__: Any) -> Any:
+    mean, variance = map(k.flatten, _moments(k.reshape(x, [0, 0, -1]), [2]))
+    return mean, k.rsqrt(k.add(variance, epsilon))
+
+
+@builds("fast_ln")
+def _fast_ln(x: TensorBase, scale: TensorBase, bias: TensorBase, epsilon: float) -> Any:
+    mean, variance = _moments(x, [x.ndim - 1])
+    return (
+        k.layer_norm(x, scale, bias, epsilon, x.ndim - 1),
+        mean,
+        k.rsqrt(k.add(variance, epsilon)),
+    )
+
+
+@builds("rms_norm fast_rms_norm fused_rms_norm_ext")
 def _rms_norm(_: str, x: TensorBase, scale: Any, epsilon: float, normalized_shape: Any = ()) -> Any:
     return tuple(k.rms_norm(x, scale, x.ndim - (len(normalized_shape) or 1), epsilon))
 
@@ -121,8 +179,27 @@ def _norm(x: TensorBase, axis: int, epsilon: float) -> Any:
 
 @builds("lrn")
 def _lrn(x: TensorBase, n: int, offset: float, alpha: float, beta: float, data_format: str) -> Any:
-    require(n % 2, "lrn with a window of even size")
-    return k.local_response_norm(x, n, alpha * n, beta, offset, layout(data_format))
+    if n % 2:
+        return k.local_response_norm(x, n, alpha * n, beta, offset, layout(data_format))
+    return k.divide(x, k.pow(_lrn_base(None, x, n, offset, alpha, data_format), beta))
+
+
+@also_gives("lrn", "mid_out")
+def _lrn_base(
+    _: Any, x: TensorBase, n: int, offset: float, alpha: float, data_format: str, **__: Any
+) -> Any:
+    """A window of even size reaches further ahead than back."""
+    return k.scale(_nearby_squares(x, (n - 1) // 2, n // 2, layout(data_format)), alpha, offset)
+
+
+def _nearby_squares(x: TensorBase, before: int, after: int, data_format: str) -> Any:
+    """The sum of the squares of the channels around each."""
+    axis, paddings = 1 if data_format[1] == "C" else x.ndim - 1, [0, 0] * x.ndim
+    paddings[2 * axis : 2 * axis + 2] = before, after
+    squares, spare = k.pad(k.square(x), paddings, 0.0), before + after
+    return k.add_n(
+        [k.slice(squares, [axis], [at], [at - spare or 2**31 - 1]) for at in range(spare + 1)]
+    )
 
 
 @builds("affine_channel")
@@ -175,11 +252,8 @@ def _write_rms_norm(x: TensorBase, scale: Any, begin_norm_axis: int, epsilon: fl
 
 @decomposes("local_response_norm")
 def _local_response_norm(x: TensorBase, size: int, alpha: float, beta: float, **given: Any) -> Any:
-    axis, paddings = 1 if given["data_format"][1] == "C" else x.ndim - 1, [0, 0] * x.ndim
-    paddings[2 * axis : 2 * axis + 2] = size // 2, (size - 1) // 2
-    squares = k.pad(k.square(x), paddings, 0.0)
-    shifted = [k.slice(squares, [axis], [at], [at + 1 - size or 2**31 - 1]) for at in range(size)]
-    return k.divide(x, k.pow(k.scale(k.add_n(shifted), alpha / size, given["k"]), beta))
+    total = _nearby_squares(x, size // 2, (size - 1) // 2, given["data_format"])
+    return k.divide(x, k.pow(k.scale(total, alpha / size, given["k"]), beta))
 
 
 @decomposes("normalize")
@@ -214,21 +288,40 @@ def _pairwise_distance(
 
 # Dropout
 
-define(
-    "dropout",
-    "x seed_tensor:Seed? -> out mask~",
-    p=operand(0.5, "dropout_prob"),
-    is_test=False,
-    mode=A("downgrade_in_infer", "dropout_implementation"),
-    seed=0,
-    fix_seed=False,
-)
+_DROPOUT = {
+    "p": operand(0.5, "dropout_prob"),
+    "is_test": False,
+    "mode": A("downgrade_in_infer", "dropout_implementation"),
+    "seed": 0,
+    "fix_seed": False,
+}
+define("dropout", "x seed_tensor:Seed? -> out mask~", **_DROPOUT)
+define("legacy_dropout_nd:dropout_nd", "x seed_tensor:Seed? -> out mask~", **_DROPOUT, axis=[])
 
 
-@builds("dropout")
-def _dropout(x: TensorBase, seed_tensor: Any, seed: int, fix_seed: bool, **options: Any) -> Any:
-    require(seed_tensor is None or options["is_test"], "dropout with a tensor as its seed")
-    return k.dropout(x, seed=seed if fix_seed else 0, **options)
+def _dropout(
+    x: TensorBase, seed_tensor: Any, seed: int, fix_seed: bool, axis: Any = None, **options: Any
+) -> Any:
+    seed = seed_tensor if seed_tensor is not None else seed if fix_seed else 0
+    axes = [at % x.ndim for at in axis] if axis else None
+    return k.dropout(x, seed=seed, axes=axes, **options)
+
+
+builds("dropout")(_dropout)
+builds("legacy_dropout_nd")(_dropout)
+
+
+@also_gives("dropout legacy_dropout_nd", "mask")
+def _mask(out: TensorBase, x: TensorBase, axis: Any = None, **options: Any) -> Any:
+    """The result shows what was kept. Where `x` is zero it cannot, and any draw fits."""
+    if options["is_test"]:
+        return k.full_like(x, 1, torch.uint8)
+    over = [at for at in range(x.ndim) if axis and at not in axis and at - x.ndim not in axis]
+    seen, kept, drawn = (
+        k.any(k.not_equal(t, 0), over, True) if over else k.not_equal(t, 0)
+        for t in (x, out, _dropout(k.full_like(x, 1), axis=axis, **options))
+    )
+    return k.cast(k.where(seen, kept, drawn), torch.uint8)
 
 
 @lowers("dropout")

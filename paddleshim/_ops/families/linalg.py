@@ -7,7 +7,7 @@ from typing import Any
 
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.node import Value
-from paddleshim._ops.builders import builds, k, size_of
+from paddleshim._ops.builders import also_gives, builds, k, size_of
 from paddleshim._ops.families.shapes import as_matrix
 from paddleshim._ops.lowering import Lowering, decomposes, lowers, unwritten
 from paddleshim._ops.schema import Attribute as A
@@ -20,10 +20,15 @@ define("matmul:matmul_v2", "x y", transpose_x=A(False, "trans_x"), transpose_y=A
 define("bmm dot kron", "x y")
 define("mv", "x vec")
 define("multi_dot", "x*")
-define("addmm baddbmm:", "input x y", beta=A(1.0, "Beta"), alpha=A(1.0, "Alpha"))
+define(
+    "addmm baddbmm:", "input:Input x:X y:Y -> out:Out", beta=A(1.0, "Beta"), alpha=A(1.0, "Alpha")
+)
 define("cross", "x y", axis=A(9, "dim"))
 define("einsum", "x:Operands* -> out inner_cache*? x_shape:XShape*?", equation="")
 define("bilinear:bilinear_tensor_product", "x=x1 y=x2 weight bias?")
+define(
+    "batched_gemm:", "lhs rhs -> output", batch_sizes=longs([]), trans_lhs=False, trans_rhs=False
+)
 define("linear_v2:", "input weight bias", transpose_weight=False)
 define(
     "fused_gemm_epilogue",
@@ -78,10 +83,30 @@ def _mul(x: TensorBase, y: TensorBase, x_num_col_dims: int, y_num_col_dims: int)
     )
 
 
+def _by_heads(heads: int, x: Any, y: Any, transpose_x: bool, transpose_y: bool) -> Any:
+    """Each head multiplies its columns of `x` by its rows of `y`, or its columns if they fit."""
+    inner_x, inner_y = -1 - transpose_x, transpose_y - 2
+    is_by_rows = x._spec.shape[inner_x] == y._spec.shape[inner_y]
+    parts = k.split(x, heads, inner_x), k.split(y, heads, inner_y if is_by_rows else -3 - inner_y)
+    return k.concat(
+        [k.matmul(*pair, transpose_x, transpose_y) for pair in zip(*parts, strict=True)], -1
+    )
+
+
+@builds("batched_gemm")
+def _grouped_products(
+    lhs: Any, rhs: Any, batch_sizes: list[int], trans_lhs: bool, trans_rhs: bool
+) -> Any:
+    """Each group of rows meets its own matrix or, if transposed, the same rows of `rhs`."""
+    groups = k.split(lhs, batch_sizes)
+    others = k.split(rhs, batch_sizes) if trans_lhs else k.unbind(rhs)
+    products = [k.matmul(*pair, trans_lhs, trans_rhs) for pair in zip(groups, others, strict=True)]
+    return k.stack(products) if trans_lhs else k.concat(products)
+
+
 @builds("legacy_matmul")
 def _matmul(alpha: float, head_number: int, **operands: Any) -> Any:
-    require(head_number == 1, "matmul with several heads")
-    product = k.matmul(**operands)
+    product = k.matmul(**operands) if head_number == 1 else _by_heads(head_number, **operands)
     return product if alpha == 1 else k.scale(product, alpha)
 
 
@@ -153,7 +178,10 @@ def _cdist(x: TensorBase, y: TensorBase, p: float, compute_mode: str) -> Any:
 
 # Diagonals
 
-define("trace diagonal", "x:Input", offset=0, axis1=0, axis2=1)
+define(
+    "trace diagonal", "x:Input", offset=0, axis1=A(0, formerly="dim1"), axis2=A(1, formerly="dim2")
+)
+define("legacy_diag:diag=diag", "diagonal=x")
 define("diag:diag_v2", "x", offset=0, padding_value=0.0)
 define("diag_embed", "input", offset=0, dim1=-2, dim2=-1)
 define("fill_diagonal", "x", value=0.0, offset=0, wrap=False)
@@ -191,7 +219,8 @@ define("solve", "x y")
 define("triangular_solve", "x y", upper=True, transpose=False, unitriangular=False)
 define("qr", "x -> q r", mode="reduced")
 define("svd", "x -> u s vh:VH", full_matrices=False)
-define("svdvals: eigvals", "x")
+define("svdvals:", "x -> s")
+define("eigvals", "x")
 define("eig", _EIGEN)
 define("eigh", _EIGEN, UPLO="L")
 define(
@@ -210,6 +239,7 @@ define("matrix_rank", "x", tol=A(0.0, tensor="TolTensor"), use_default_tol=True,
 define("matrix_rank_tol:", "x atol_tensor=tol", use_default_tol=True, hermitian=False)
 define("matrix_rank_atol_rtol:=matrix_rank", "x atol rtol?", hermitian=False)
 
+also_gives("eigvalsh", "eigenvectors")(lambda _, x, UPLO: k.eigh(x, UPLO)[1])
 builds("lu")(lambda x, pivot: tuple(k.lu(x, pivot, True)))
 
 

@@ -5,12 +5,16 @@ from __future__ import annotations
 import functools
 from typing import Any
 
+import torch
+
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.node import Value
-from paddleshim._ops.builders import builds, k, run
+from paddleshim._ops.builders import also_gives, builds, k, run, size_of
 from paddleshim._ops.lowering import Lowering, decomposes, lowers
 from paddleshim._ops.schema import define, hint, long, pir_only
 from paddleshim._unsupported import require
+
+_ONE_RANK = {"ring_id": hint(0), "rank": hint(0), "nranks": 1}
 
 define(
     "cross_entropy_with_softmax:softmax_with_cross_entropy",
@@ -64,8 +68,25 @@ define(
 )
 define("identity_loss", "x", reduction=1)
 define(
-    "accuracy", "x:Out indices label -> accuracy correct total", "Out Indices Label Correct Total"
+    "margin_cross_entropy",
+    "logits label -> softmax loss",
+    return_softmax=hint(False),
+    **_ONE_RANK,
+    margin1=1.0,
+    margin2=0.5,
+    margin3=0.0,
+    scale=64.0,
 )
+define(
+    "class_center_sample",
+    "label -> remapped_label sampled_local_class_center",
+    num_classes=0,
+    num_samples=0,
+    **_ONE_RANK,
+    fix_seed=False,
+    seed=0,
+)
+define("cross_entropy_with_softmax_bwd_w_downcast:", "label softmax loss_grad -> input_grad")
 
 builds("bce_loss")(functools.partial(k.binary_cross_entropy, reduction="none"))
 builds("identity_loss")(lambda x, reduction: _reduced(x, ("sum", "mean", "none")[reduction]))
@@ -82,6 +103,42 @@ def _with_logits(x: Any, label: Any, pos_weight: Any, normalize: bool, ignore_in
     losses = k.masked_fill(losses, ignored, 0)
     counted = k.sum(k.cast(k.logical_not(ignored), x._spec.dtype))
     return k.divide(losses, k.clip(counted, 1e-5)) if normalize else losses
+
+
+also_gives("huber_loss", "residual")(lambda _, input, label, delta: k.subtract(label, input))
+
+
+@also_gives("nll_loss", "total_weight")
+def _total_weight(_: Any, input: Any, label: Any, weight: Any, **how: Any) -> Any:
+    """The divisor of the mean. Paddle leaves it at zero if there is no reduction."""
+    if how["reduction"] == "none":
+        return k.full([], 0, input._spec.dtype)
+    return k.nll_loss(k.full_like(input, -1), label, weight, how["ignore_index"], "sum")
+
+
+@builds("margin_cross_entropy")
+def _with_margins(logits: Any, label: Any, nranks: int, scale: float, **margins: float) -> Any:
+    require(nranks == 1, "margin_cross_entropy with classes on several processes")
+    ordered = tuple(margins[f"margin{n}"] for n in (1, 2, 3))
+    return k.margin_cross_entropy(logits, label, ordered, scale, "none")[::-1]
+
+
+@builds("class_center_sample")
+def _sampled_centres(nranks: int, fix_seed: bool, seed: int, **arguments: Any) -> Any:
+    require(nranks == 1, "class_center_sample with classes on several processes")
+    return k.class_center_sample(**arguments, seed=seed if fix_seed else None)
+
+
+@builds("cross_entropy_with_softmax_bwd_w_downcast")
+def _logits_gradient(label: TensorBase, softmax: TensorBase, loss_grad: TensorBase) -> Any:
+    chosen = k.equal(label, k.arange(0, size_of(softmax, -1), 1, label._spec.dtype))
+    errors = k.subtract(softmax, k.cast(chosen, softmax._spec.dtype))
+    return k.cast(k.multiply(errors, loss_grad), torch.bfloat16)
+
+
+@also_gives("hsigmoid_loss", "pre_out w_out")
+def _along_paths(_: TensorBase, **arguments: Any) -> Any:
+    return k.hsigmoid_activations(**arguments), k.share_data(arguments["weight"])
 
 
 @builds("warpctc")

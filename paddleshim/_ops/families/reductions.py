@@ -59,9 +59,10 @@ define("p_norm", "x", porder=2.0, axis=-1, epsilon=hint(1e-12), keepdim=False, a
 define("mean_all:mean=mean squared_l2_norm l1_norm", "x")
 define("reduce_as:", "x target")
 define("nansum:", "x", axis=longs([]), dtype=dtype_of(None), keepdim=False)
-define(
-    "var:", "x", axis=longs([]), keepdim=False, unbiased=hint(True), correction=A(1.0, pir="f64")
-)
+_SPREAD = {"axis": longs([]), "keepdim": False}
+define("var: std:", "x", **_SPREAD, unbiased=hint(True), correction=A(1.0, pir="f64"))
+define("variance:", "x", **_SPREAD)
+define("legacy_isfinite:isfinite legacy_isinf:isinf legacy_isnan:isnan", "x")
 define("dist", "x y", p=2.0)
 define("renorm", "x", p=2.0, axis=0, max_norm=1.0)
 
@@ -83,6 +84,14 @@ def _p_norm(axis: int, asvector: bool, **arguments: Any) -> Any:
 
 builds("squared_l2_norm")(lambda x: k.reshape(k.sum(k.square(x)), [1]))
 builds("l1_norm")(lambda x: k.sum(k.abs(x)))
+builds("std")(lambda **arguments: k.sqrt(k.var(**arguments)))
+builds("variance")(lambda **arguments: k.var(**arguments, correction=0))
+
+
+@builds("legacy_isfinite legacy_isinf legacy_isnan")
+def _of_all_elements(name: str, x: TensorBase) -> Any:
+    found = run(name.removeprefix("legacy_"), x)
+    return k.reshape(k.all(found) if name == "legacy_isfinite" else k.any(found), [1])
 
 
 @lowers("mean", "max", "min", "sum", "prod", "all", "any", "amax", "amin", "logsumexp")
@@ -155,8 +164,12 @@ def _cumsum(x: TensorBase, axis: Any, flatten: bool, **options: Any) -> Any:
 
 @builds("logcumsumexp")
 def _logcumsumexp(x: TensorBase, axis: int, flatten: bool, exclusive: bool, reverse: bool) -> Any:
-    require(not (exclusive or reverse), "logcumsumexp with exclusive or reverse")
-    return k.logcumsumexp(x, None if flatten else axis)
+    x, axis = (k.flatten(x), 0) if flatten else (x, axis)
+    totals = k.logcumsumexp(k.flip(x, [axis]) if reverse else x, axis)
+    if exclusive:  # Paddle's logarithm of the empty sum is the lowest finite number
+        first = (*[slice(None)] * (axis % x.ndim), 0)
+        totals = k.setitem(k.roll(totals, 1, axis), first, torch.finfo(x._spec.dtype).min)
+    return k.flip(totals, [axis]) if reverse else totals
 
 
 @lowers("cumsum", "logcumsumexp")
@@ -205,13 +218,9 @@ define(
     keepdim=False,
     flatten=False,
 )
-define(
-    "median: nanmedian=median",
-    "x -> out medians:MedianIndex",
-    axis=A([], pir="i64"),
-    keepdim=True,
-    mode=pir_only("avg"),
-)
+_MEDIAN = {"axis": A([], pir="i64"), "keepdim": True, "mode": pir_only("avg")}
+define("median:", "x -> out medians", **_MEDIAN)
+define("nanmedian=median", "x -> out medians:MedianIndex", **_MEDIAN)
 define("searchsorted", "sorted_sequence values", out_int32=False, right=False)
 
 
@@ -263,6 +272,10 @@ define(
     is_sorted=A(False, pir_default=True),
 )
 define("unique_consecutive", "x -> out index? counts?", **_COUNTS)
+define(
+    "legacy_unique_with_counts:unique_with_counts", "x -> out index count", dtype=_COUNTS["dtype"]
+)
+define("int_bincount:", "x", low=long(0), high=long(0), dtype=_COUNTS["dtype"])
 define("bincount", "x weights?", minlength=operand(0))
 define(
     "histogram",
@@ -274,11 +287,28 @@ define(
 )
 
 
+@builds("legacy_unique_with_counts")
+def _as_they_appear(x: TensorBase, dtype: torch.dtype) -> Any:
+    """The distinct elements in the order of first appearance, each one's number, and counts."""
+    values, firsts, inverse, counts = k.unique(x, True, True, True, None, torch.int64)
+    order = k.argsort(firsts)[1]
+    inverse, counts = k.gather(k.argsort(order)[1], inverse), k.gather(counts, order)
+    return k.gather(values, order), as_dtype(inverse, dtype), as_dtype(counts, dtype)
+
+
+@builds("int_bincount")
+def _count_range(x: TensorBase, low: int, high: int, dtype: Any) -> Any:
+    inside = k.masked_select(x, k.logical_and(k.greater_equal(x, low), k.less_than(x, high)))
+    return as_dtype(k.bincount(k.subtract(inside, low), None, high - low), dtype)
+
+
 @builds("unique unique_consecutive")
 def _unique(
     name: str, x: TensorBase, axis: list[int], dtype: Any, is_sorted: bool = True, **wanted: bool
 ) -> Any:
-    require(is_sorted, "unique in the order of first appearance")
+    if not is_sorted:
+        values, inverse, _ = _as_they_appear(x, dtype)
+        return values, None, inverse
     values, *extras = run(name, x, axis=axis[0] if axis else None, dtype=dtype, **wanted)
     order = ("return_index", "return_inverse", "return_counts")
     return values, *(extras.pop(0) if wanted[flag] else None for flag in order if flag in wanted)

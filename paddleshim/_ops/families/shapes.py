@@ -8,11 +8,11 @@ import torch
 
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.node import Value
-from paddleshim._ops.builders import as_dtype, builds, few, k, run, size_of
+from paddleshim._ops.builders import also_gives, as_dtype, builds, few, k, run, size_of, sizes_of
 from paddleshim._ops.call import holds_values
-from paddleshim._ops.lowering import Lowering, decomposes, lowers, unwritten
+from paddleshim._ops.lowering import Lowering, decomposes, lowers
 from paddleshim._ops.schema import Attribute as A
-from paddleshim._ops.schema import define, dtype_of, legacy_only, long, longs, operand, pir_only
+from paddleshim._ops.schema import define, legacy_only, longs, operand, pir_only
 from paddleshim._unsupported import require
 
 _WITH_XSHAPE = "x -> out xshape:XShape~"
@@ -43,19 +43,18 @@ define("transpose:transpose2", _WITH_XSHAPE, perm=A([], "axis"))
 define("flatten:flatten_contiguous_range", _WITH_XSHAPE, start_axis=1, stop_axis=1)
 define("squeeze:squeeze2", _WITH_XSHAPE, axis=operand([], "axes"))
 define("unsqueeze:unsqueeze2", _WITH_XSHAPE, axis=_AXES)
-define("view_shape:", "input=x", dims=longs([]))
-define("view_dtype:", "input=x", dtype=dtype_of(None))
-define(
-    "as_strided:", "input=x", dims=longs([], parameter="shape"), stride=longs([]), offset=long(0)
-)
 define("as_complex as_real", "x")
+define("transfer_layout", "x", src_layout=-1, dst_layout=-1)
 define("legacy_reshape:reshape=reshape", "x", shape=_NEW_SHAPE)
 define("legacy_transpose:transpose=transpose", "x", perm=A([], "axis"))
 define("legacy_squeeze:squeeze=squeeze legacy_unsqueeze:unsqueeze=unsqueeze", "x", axis=_AXES)
 define("legacy_flatten:flatten2 legacy_flatten_v1:flatten=flatten", _WITH_XSHAPE, axis=1)
 
 
-unwritten("view_dtype", "as_strided", because="Paddle runs it in eager mode only")
+@also_gives("reshape transpose flatten squeeze unsqueeze legacy_flatten", "xshape")
+def x_shape(_: TensorBase, x: TensorBase, **__: Any) -> Any:
+    """An empty tensor whose other sizes are those of `x`."""
+    return k.full([0, *sizes_of(x)], 0, x._spec.dtype)
 
 
 def as_matrix(x: TensorBase, axis: int) -> Any:
@@ -68,7 +67,14 @@ def as_matrix(x: TensorBase, axis: int) -> Any:
 
 builds("legacy_flatten")(as_matrix)
 builds("legacy_flatten_v1")(as_matrix)
-decomposes("view_shape")(lambda x, dims: k.reshape(x, dims))
+
+
+@builds("transfer_layout")
+def _transfer_layout(x: TensorBase, src_layout: int, dst_layout: int) -> Any:
+    """Layout 1 has the channels last, and layout 2 has them first."""
+    require({src_layout, dst_layout} <= {1, 2}, f"the layouts {src_layout} and {dst_layout}")
+    order = [0, 2, 3, 1] if dst_layout == 1 else [0, 3, 1, 2]
+    return k.assign(x if src_layout == dst_layout else k.transpose(x, order))
 
 
 @decomposes("unflatten")
@@ -85,8 +91,14 @@ _TIMES = operand([], tensor="RepeatTimes", tensors="repeat_times_tensor")
 define("expand:expand_v2", "x", shape=operand([], tensor="Shape", tensors="expand_shapes_tensor"))
 define("expand_as:expand_as_v2", "x y?", target_shape=A([], pir="i64"))
 define("tile", "x", repeat_times=_TIMES)
-define("flip reverse=flip", "x", axis=[])
-define("roll", "x", shifts=operand([], type="longs", tensor="ShiftsTensor"), axis=longs([]))
+define("flip reverse=flip", "x", axis=A([], formerly="dims"))
+define("legacy_expand_as:expand_as", "x target_tensor:target_tensor")
+define(
+    "roll",
+    "x",
+    shifts=operand([], type="longs", tensor="ShiftsTensor"),
+    axis=longs([], formerly="dims"),
+)
 define("tril:tril_triu", "x", diagonal=0, lower=legacy_only(True))
 define("triu:tril_triu", "x", diagonal=0, lower=legacy_only(False))
 _REPEATS = {"axis": A(0, "dim"), "output_size": pir_only(-1, type="long", hint=True)}
@@ -102,6 +114,13 @@ define(
 @builds("expand_as")
 def _expand_as(x: TensorBase, y: TensorBase | None, target_shape: list[int]) -> Any:
     return k.expand(x, target_shape) if y is None else k.expand_as(x, y)
+
+
+@builds("legacy_expand_as")
+def _tile_as(x: TensorBase, target_tensor: TensorBase) -> Any:
+    """It repeats each axis a whole number of times."""
+    pairs = zip(sizes_of(target_tensor), sizes_of(x), strict=True)
+    return k.tile(x, [wanted // own for wanted, own in pairs])
 
 
 @builds("roll")
