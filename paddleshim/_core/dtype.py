@@ -67,6 +67,7 @@ class VarType(_Enumeration):
     FEED_MINIBATCH = 9
     FETCH_LIST = 10
     STEP_SCOPES = 11
+    LOD_RANK_TABLE = 12
     DENSE_TENSOR_ARRAY = LOD_TENSOR_ARRAY = 13
     READER = 15
     RAW = 17

@@ -20,6 +20,7 @@ import torch
 from paddleshim._core import arguments, errors, integer_gradients, promotion, reversed_views
 from paddleshim._core.arguments import DType, Kind, Tree
 from paddleshim._core.dtype import as_torch
+from paddleshim._core.lod import grouped_like
 from paddleshim._core.mode import in_torch_autocast, mode, outside_torch_autocast
 from paddleshim._core.place import GPU
 from paddleshim._core.tensor import Tensor, TensorBase, describe, wrap
@@ -94,6 +95,10 @@ class Kernel:
     #: The rule in `distributed/auto_parallel` by which it runs on shards. Without one, an
     #: elementwise kernel runs on any shards and another on whole operands.
     shards: str = ""
+    #: How LoD passes. With "rows", each result that has as many rows as the first operand takes
+    #: that one's; a function of the arguments may name another. Otherwise results have "none", or
+    #: the kernel sets it "itself", or it even "makes" sequences where the operands have none.
+    lod: Literal["rows", "none", "itself", "makes"] | Function = "rows"
     #: Its name among Paddle's primitive operators, if it is one.
     primitive: str = ""
     #: The operators that Paddle runs in its place, by their PIR names, where no record says so.
@@ -334,7 +339,7 @@ def assign(x: torch.Tensor) -> torch.Tensor:
     return x.clone(memory_format=torch.contiguous_format)
 
 
-@kernel(infer=lambda x: x, linear=True, amp_casts=0, shards="elementwise")
+@kernel(infer=lambda x: x, linear=True, amp_casts=0, shards="elementwise", lod="itself")
 def share_data(x: Tree) -> Any:
     """A second name for the memory of a tensor, or of each tensor in an array."""
-    return arguments.map_tree(lambda tensor: tensor.view_as(tensor), x, torch.Tensor)
+    return arguments.map_tree(lambda item: grouped_like(item.view_as(item), item), x, torch.Tensor)

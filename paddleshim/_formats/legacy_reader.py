@@ -80,11 +80,12 @@ class _Reader:
 
     def declare(self, name: str) -> Variable:
         declared, is_state = self.declared[name], name in self.state
-        if declared.spec is None or declared.spec.array or declared.lod_level:
-            raise NotImplementedError(f"{name} is not a dense tensor without LoD")
+        if declared.spec is None or declared.spec.array:
+            raise NotImplementedError(f"{name} is fed or stored, but is not a tensor")
         top = self.program.global_block()
         variable = top.add_input(name, declared.spec, is_state, is_state and declared.parameter)
         variable.stop_gradient, variable.is_data = declared.stop_gradient, not is_state
+        variable.lod_level = declared.lod_level
         return variable
 
     def read(self, name: str) -> Variable:
@@ -113,6 +114,7 @@ class _Reader:
             self.current[name]._overwrite(result)
             return
         keep_stopped(result, declared.stop_gradient)
+        result.lod_level = declared.lod_level
         if result.block is top and not (name in top.vars and top.vars[name].is_data):
             result.name = name
         self.current[name] = result

@@ -48,6 +48,9 @@ class _Writer:
                 name = name if variable.is_data and value.node is None else self.unused(name)
             flags = {"persistable": variable.is_state, "parameter": is_parameter(variable)}
             declared = VarDesc(name, value.spec, stop_gradient=value.stopped, **flags)
+            declared.lod_level = variable._lod_level or 0
+            if value.node is not None and value.node.kernel.name == "lod_rank_table":
+                declared.kind = int(VarType.LOD_RANK_TABLE)
             self.names[value] = self.declare(declared)
         return self.names[value]
 

@@ -102,10 +102,10 @@ def _decode_op(message: Any) -> OpDesc:
 
 def _encode_var(var: VarDesc) -> dict[str, Any]:
     kind: dict[str, Any] = {"kind": var.kind}
-    if var.spec is not None and var.spec.array:
-        kind = {"kind": int(VarType.DENSE_TENSOR_ARRAY), "array": {"tensor": encode_spec(var.spec)}}
-    elif var.spec is not None:
-        kind["dense"] = {"tensor": encode_spec(var.spec)}
+    if var.spec is not None and var.kind != int(VarType.LOD_RANK_TABLE):
+        dense = {"tensor": encode_spec(var.spec), "lod_level": var.lod_level}
+        array = {"kind": int(VarType.DENSE_TENSOR_ARRAY), "array": dense}
+        kind = array if var.spec.array else kind | {"dense": dense}
     flags = {name: getattr(var, name) for name in ("persistable", "parameter", "stop_gradient")}
     return {"name": var.name, "type": kind, **flags}
 
@@ -117,7 +117,7 @@ def _decode_var(message: Any) -> VarDesc:
     elif kind.kind == int(VarType.DENSE_TENSOR_ARRAY):
         spec = replace(decode_spec(kind.array.tensor), array=True)
     flags = message.persistable, message.parameter, message.stop_gradient
-    return VarDesc(message.name, spec, kind.kind, *flags, kind.dense.lod_level)
+    return VarDesc(message.name, spec, kind.kind, *flags, max(kind.dense.lod_level, 0))
 
 
 def encode(blocks: list[BlockDesc]) -> bytes:

@@ -164,10 +164,8 @@ class Block(Region):
         need_check_feed: bool = False,
     ) -> Variable:
         """Declare a variable to feed, or for an operator to write. A name that exists is reused."""
-        if lod_level or type not in (VarType.DENSE_TENSOR, VarType.DENSE_TENSOR_ARRAY):
-            raise NotImplementedError(
-                "variables hold dense tensors, or arrays of them, with no LoD"
-            )
+        if type not in (VarType.DENSE_TENSOR, VarType.DENSE_TENSOR_ARRAY, VarType.LOD_RANK_TABLE):
+            raise NotImplementedError("variables hold tensors, arrays of them, or rank tables")
         name = name or unique_name.generate("_generated_var")
         if name in self.vars:
             return _redeclared(self.vars[name], shape, dtype)
@@ -175,6 +173,8 @@ class Block(Region):
         spec = replace(spec.with_shape(shape or ()), array=type is VarType.DENSE_TENSOR_ARRAY)
         variable = self.add_input(name, spec, bool(persistable))
         variable.stop_gradient, variable.is_data = stop_gradient, is_data
+        if lod_level:
+            variable.lod_level = lod_level
         if shape is None:
             self.shapeless.add(variable)
         return variable
@@ -189,8 +189,6 @@ class Block(Region):
         **options: Any,
     ) -> Parameter:
         """Declare a parameter, and record its initializer here unless it has one already."""
-        if lod_level:
-            raise NotImplementedError("a parameter has no LoD")
         name = name or unique_name.generate("_generated_var")
         if any(size is None or size < 0 for size in shape):
             raise ValueError(f"every size of {name} must be known, but its shape is {list(shape)}")
@@ -200,6 +198,7 @@ class Block(Region):
         parameter = _redeclared(top.vars[name], shape, dtype)
         if not isinstance(parameter, Parameter):
             raise ValueError(f"{name} exists, and is not a parameter")
+        parameter.lod_level = lod_level
         set_options(parameter, options)
         if initializer is not None and parameter.value.node is None:
             initializer(parameter, self)

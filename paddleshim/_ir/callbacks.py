@@ -22,7 +22,7 @@ def _call(
     function: Callable[..., Any], tensors: Sequence[torch.Tensor], specs: Sequence[Spec]
 ) -> list[Any]:
     """Call a function of arrays, and check what it returns."""
-    results = function(*(DenseTensor(tensor.detach().clone()) for tensor in tensors))
+    results = function(*map(DenseTensor.copy_of, tensors))
     if not specs:
         return []
     results = list(results) if isinstance(results, (list, tuple)) else [results]
@@ -36,7 +36,10 @@ def _call(
     for output, spec in zip(outputs, specs, strict=True):
         if output is not None and not (spec.admits(output.shape) and output.dtype is spec.dtype):
             raise ValueError(f"py_func: {name} returned {describe(output)} for {describe(spec)}")
-    return outputs
+    return [
+        result.grouping(output, f"a result of {name}") if type(result) is DenseTensor else output
+        for result, output in zip(results, outputs, strict=True)
+    ]
 
 
 class _PyFunc(torch.autograd.Function):
@@ -59,6 +62,7 @@ class _PyFunc(torch.autograd.Function):
     effect=True,
     infer=lambda x, func, backward_func, specs, skipped: list(specs),
     amp_casts=0,
+    lod="itself",
 )
 def py_func(x: Tensors, func: Any, backward_func: Any, specs: Any, skipped: Any) -> list[Any]:
     if backward_func is None:

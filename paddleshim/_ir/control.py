@@ -122,7 +122,7 @@ def _transformed(transform: Any, body: Any, inputs: Tree, captured: Tree) -> lis
 
 @functools.cache
 def _transform_kernel(name: str) -> Kernel:
-    return Kernel(name, _transformed, inspect.signature(_transformed), shards="itself")
+    return Kernel(name, _transformed, inspect.signature(_transformed), shards="itself", lod="none")
 
 
 def record_transform(

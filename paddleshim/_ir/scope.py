@@ -12,6 +12,16 @@ import torch
 
 from paddleshim._core import convert, printing
 from paddleshim._core.dtype import VarType, as_torch, as_var_type
+from paddleshim._core.lod import (
+    Level,
+    Lod,
+    checked,
+    grouped_like,
+    lod_of,
+    misfit,
+    offsets_of,
+    with_lod,
+)
 from paddleshim._core.place import Place, as_device, as_place
 from paddleshim._core.settings import Override, Settings
 from paddleshim._core.tensor import Tensor
@@ -19,12 +29,28 @@ from paddleshim._kernels.indexing import read
 
 
 class DenseTensor:
-    """A tensor in a scope, or one fetched with `return_numpy=False`."""
+    """A tensor in a scope, one to feed, or one fetched with `return_numpy=False`.
+
+    It is Paddle's `LoDTensor`: offsets beside it may group its rows into sequences.
+    """
 
     _dims: Sequence[int] = ()
 
-    def __init__(self, tensor: torch.Tensor | None = None) -> None:
-        self._held = tensor
+    def __init__(self, tensor: torch.Tensor | Sequence[Sequence[int]] | None = None) -> None:
+        """Hold a tensor with its LoD, or else start empty with these lengths of sequences."""
+        self._held = tensor if isinstance(tensor, torch.Tensor) else None
+        self._lod: Lod = () if self._held is None else lod_of(self._held)
+        if isinstance(tensor, Sequence):
+            self.set_recursive_sequence_lengths(tensor)
+
+    @classmethod
+    def copy_of(cls, tensor: torch.Tensor) -> DenseTensor:
+        """A tensor of a run for users to keep."""
+        return cls(grouped_like(tensor.detach().clone(), tensor))
+
+    def grouping(self, rows: torch.Tensor, name: str) -> torch.Tensor:
+        """These rows with this LoD, for a run. An error calls them `name`."""
+        return with_lod(rows.detach(), checked(self._lod, rows, name)) if self._lod else rows
 
     @property
     def _t(self) -> torch.Tensor:
@@ -48,10 +74,35 @@ class DenseTensor:
     _get_dims = shape
 
     def lod(self) -> list[list[int]]:
-        """No levels: the rows are not grouped into sequences."""
-        return []
+        """For each level, the offset at which each sequence starts, and last the end."""
+        return offsets_of(self._lod)
 
-    recursive_sequence_lengths = lod
+    def recursive_sequence_lengths(self) -> list[list[int]]:
+        """For each level, the length of each sequence."""
+        return [level.lengths.tolist() for level in self._lod]
+
+    def set_lod(self, lod: Sequence[Sequence[int]]) -> None:
+        """Group the rows by the offsets of each level."""
+        self._group(tuple(map(Level, lod)))
+
+    def set_recursive_sequence_lengths(
+        self, recursive_sequence_lengths: Sequence[Sequence[int]]
+    ) -> None:
+        """Group the rows by the lengths of each level."""
+        self._group(tuple(map(Level.of_lengths, recursive_sequence_lengths)))
+
+    def _group(self, lod: Lod) -> None:
+        if problem := misfit(lod, self._rows()):
+            raise ValueError(f"(InvalidArgument) the LoD does not fit the tensor: {problem}")
+        self._lod = lod
+
+    def _rows(self) -> int | None:
+        """None while there are none, so that the LoD may be set first."""
+        return None if self._held is None or not self._held.ndim else len(self._held) or None
+
+    def has_valid_recursive_sequence_lengths(self) -> bool:
+        """Whether the LoD still fits, now that the elements may have been set anew."""
+        return misfit(self._lod, self._rows()) is None
 
     def _dtype(self) -> VarType:
         return as_var_type(self._t.dtype)

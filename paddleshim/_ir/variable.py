@@ -60,7 +60,8 @@ class Variable(TensorBase):
     is_data = False
     #: Whether a feed must have the declared shape.
     need_check_feed = True
-    lod_level = 0
+    #: The number of LoD levels, where it was declared or does not follow from the operands.
+    _lod_level: int | None = None
     #: It is on no device until its program runs.
     place = device = None
     # `_ops.methods` attaches `op` and the other methods that speak of Paddle's operators.
@@ -92,6 +93,29 @@ class Variable(TensorBase):
     @property
     def type(self) -> VarType:
         return VarType.DENSE_TENSOR_ARRAY if self._spec.array else VarType.DENSE_TENSOR
+
+    @property
+    def lod_level(self) -> int:
+        """How many levels of LoD it is expected to have. A run passes on whatever it is fed."""
+        value = self.value
+        while (level := value.variable._lod_level) is None:
+            node = value.node
+            if node is None or node.blocks or node.kernel.lod in ("none", "makes"):
+                return int(node is not None and node.kernel.lod == "makes")
+            x = node["x"] if "x" in node.kernel.signature.parameters else None
+            source = x if isinstance(x, Value) else next(iter(node.operands), None)
+            if source is None or node.kernel.measures:
+                return 0
+            if node.kernel.lod != "itself" and source.spec.shape[:1] != value.spec.shape[:1]:
+                return 0
+            value = source
+        return level
+
+    @lod_level.setter
+    def lod_level(self, level: int) -> None:
+        if not isinstance(level, (int, np.integer)) or level < 0:
+            raise ValueError(f"lod_level must be an int of at least 0, but received {level!r}")
+        self._lod_level = int(level)
 
     @property
     def name(self) -> str:

@@ -6,6 +6,7 @@ import torch
 
 from paddleshim._core.arguments import DType, Int, Tree
 from paddleshim._core.kernel import kernel
+from paddleshim._core.lod import grouped_like
 from paddleshim._core.place import current_device
 from paddleshim._core.spec import UNKNOWN, Spec, common_shape
 from paddleshim._core.tensor import describe
@@ -24,20 +25,20 @@ def _write_spec(array: Spec, x: Spec, i: int | None) -> Spec:
     return Spec(shape, x.dtype, array=True)
 
 
-@kernel(infer=_write_spec, amp_casts=0)
+@kernel(infer=_write_spec, amp_casts=0, lod="itself")
 def array_write(array: Tree, x: torch.Tensor, i: Int) -> list[torch.Tensor]:
     """The array with `x` at position `i`, which may be one past the end."""
     if not 0 <= i <= len(array):
         raise IndexError(f"cannot write at {i} in an array of length {len(array)}")
-    return [*array[:i], x.clone(), *array[i + 1 :]]
+    return [*array[:i], grouped_like(x.clone(), x), *array[i + 1 :]]
 
 
-@kernel(infer=lambda array, i: Spec(array.shape, array.dtype))
+@kernel(infer=lambda array, i: Spec(array.shape, array.dtype), lod="itself")
 def array_read(array: Tree, i: Int) -> torch.Tensor:
     """The tensor at position `i`."""
     if not -len(array) <= i < len(array):
         raise IndexError(f"cannot read at {i} in an array of length {len(array)}")
-    return array[i].clone()
+    return grouped_like(array[i].clone(), array[i])
 
 
 @kernel(infer=lambda array: Spec((), torch.int64))
@@ -55,7 +56,7 @@ def _joined_spec(array: Spec, axis: int, use_stack: bool) -> tuple[Spec, Spec]:
     return array.with_shape(shape), Spec((UNKNOWN,), torch.int32)
 
 
-@kernel(infer=_joined_spec)
+@kernel(infer=_joined_spec, lod="none")
 def array_to_tensor(array: Tree, axis: int, use_stack: bool) -> tuple[torch.Tensor, torch.Tensor]:
     """The tensors stacked or concatenated, and how much of `axis` each takes."""
     joined = torch.stack(array, axis) if use_stack else torch.cat(array, axis)
@@ -63,7 +64,7 @@ def array_to_tensor(array: Tree, axis: int, use_stack: bool) -> tuple[torch.Tens
     return joined, torch.tensor(sizes, dtype=torch.int32, device=joined.device)
 
 
-@kernel(infer=lambda array, i: array)
+@kernel(infer=lambda array, i: array, lod="itself")
 def array_without(array: Tree, i: Int) -> list[torch.Tensor]:
     """The array without the tensor at position `i`."""
     return [x for at, x in enumerate(array) if at not in (i, i + len(array))]

@@ -10,6 +10,7 @@ import torch
 from paddleshim._core.arguments import Int, Ints, Tensors
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.kernel import kernel
+from paddleshim._core.lod import Lod, joined, lod_of
 from paddleshim._core.spec import UNKNOWN, Spec, broadcast
 from paddleshim._kernels.axes import positive_axis, unknown, viewable
 
@@ -60,7 +61,11 @@ def _concat_spec(x: list[Spec], axis: int | None) -> Spec:
     return x[0].with_shape(_agreed(x, positive_axis(axis, x[0].ndim)))
 
 
-@kernel(infer=_concat_spec, moves=True, shards="concat", primitive="concat_p")
+def _concat_lod(x: list[torch.Tensor], axis: int) -> Lod:
+    return joined([lod_of(item) for item in x]) if axis in (0, -x[0].ndim) else lod_of(x[0])
+
+
+@kernel(infer=_concat_spec, moves=True, shards="concat", primitive="concat_p", lod=_concat_lod)
 def concat(x: Tensors, axis: Int = 0) -> torch.Tensor:
     """Join tensors along an existing axis."""
     check_one_dtype(x)

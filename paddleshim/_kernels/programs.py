@@ -12,17 +12,18 @@ import torch
 
 from paddleshim._core.arguments import Int, Tensors, Tree
 from paddleshim._core.kernel import KERNELS, kernel
+from paddleshim._core.lod import lod_of, with_lod
 
 # A block may yield what it was given, and a kernel may not.
 as_views = KERNELS["share_data"].function
 
 
-@kernel(name="switch", shards="itself")
+@kernel(name="switch", shards="itself", lod="itself")
 def _switch(index: Int, branches: list[Any], captured: Tree) -> list[Any]:
     return as_views(branches[index](*captured))
 
 
-@kernel(name="while_loop", shards="itself")
+@kernel(name="while_loop", shards="itself", lod="itself")
 def _while_loop(body: Any, carried: Tree, captured: Tree) -> list[Any]:
     """The first carried value is the condition."""
     while carried[0]:
@@ -30,7 +31,7 @@ def _while_loop(body: Any, carried: Tree, captured: Tree) -> list[Any]:
     return as_views(carried)
 
 
-@kernel(name="grad", shards="itself")
+@kernel(name="grad", shards="itself", lod="itself")
 def _grad(
     outputs: Tensors,
     inputs: Tree,
@@ -59,7 +60,9 @@ def _total(versions: Sequence[Any], gradients: Iterator[torch.Tensor | None]) ->
         return [_total([item], gradients) for item in versions[0]]
     terms = [term for _ in versions if (term := next(gradients)) is not None]
     terms = terms if isinstance(versions, tuple) else [term.to_dense() for term in terms]
-    return sum(terms[1:], terms[0]) if terms else torch.zeros_like(versions[0])
+    total = sum(terms[1:], terms[0]) if terms else torch.zeros_like(versions[0])
+    lod = lod_of(versions[0])
+    return with_lod(total.view_as(total), lod) if lod else total  # two inputs may share a gradient
 
 
 SWITCH, WHILE_LOOP, GRAD = KERNELS["switch"], KERNELS["while_loop"], KERNELS["grad"]

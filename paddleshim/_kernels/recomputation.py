@@ -77,7 +77,7 @@ def replayed(run: Callable[[], Any], same_random: bool = True) -> Any:
         return run()
 
 
-@kernel(shards="itself")
+@kernel(shards="itself", lod="itself")
 def recompute(segment: Any, operands: Tree) -> list[Any]:
     device = mode.device
 

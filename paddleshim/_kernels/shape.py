@@ -154,7 +154,14 @@ def _transpose_spec(x: Spec, perm: Any) -> Spec:
     return x.with_shape([x.shape[axis] for axis in axes])
 
 
-@kernel(infer=_transpose_spec, moves=True, view=True, shards="transpose", primitive="transpose_p")
+@kernel(
+    infer=_transpose_spec,
+    moves=True,
+    view=True,
+    shards="transpose",
+    primitive="transpose_p",
+    lod="none",
+)
 def transpose(x: torch.Tensor, perm: Ints) -> torch.Tensor:
     """A view with the axes in the order `perm`."""
     return viewable(x).permute(perm)

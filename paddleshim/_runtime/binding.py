@@ -13,6 +13,7 @@ import torch
 from paddleshim._core import convert, errors
 from paddleshim._core.arguments import leaves
 from paddleshim._core.dtype import dtype_name
+from paddleshim._core.lod import lod_of
 from paddleshim._core.tensor import Tensor, describe
 from paddleshim._ir.liveness import LivePart
 from paddleshim._ir.node import Node, Value
@@ -165,6 +166,8 @@ class Binding:
         for index, variable in enumerate(self.feeds):
             if variable.is_state:  # it may be overwritten in place
                 inputs[index] = inputs[index].clone()
+            if type(data := feed[variable.name]) is DenseTensor:
+                inputs[index] = data.grouping(inputs[index], f"the feed {variable.name!r}")
         if self._layouts:
             self._layouts.shard(self.state, scope, device)
         checked = self._checked[device]
@@ -173,6 +176,8 @@ class Binding:
             if tensor is None or slot is None or slot._tensor._held is not tensor:
                 tensor = loaded(self.state[at], scope, self._homes[at] or device)
                 checked[at] = weakref.ref(tensor)
+            if slot is not None and slot._tensor._lod:
+                tensor = slot._tensor.grouping(tensor, self._names[at])
             inputs.append(tensor)
         return inputs
 
@@ -188,8 +193,10 @@ def _store(value: Value, tensor: torch.Tensor, scope: Scope) -> None:
     if variable.captured is not None:
         variable.captured._t.data.copy_(tensor.detach())
         return
+    stored = (scope.find_var(variable.name) or scope.var(variable.name))._tensor
+    stored._lod = lod_of(tensor)
     if tensor.requires_grad:
         tensor = tensor.detach()
     if value.node is None or not value.node.written:
         tensor = tensor.clone()  # it may share memory with a feed, or with other state
-    (scope.find_var(variable.name) or scope.var(variable.name))._tensor._held = tensor
+    stored._held = tensor

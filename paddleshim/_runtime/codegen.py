@@ -11,6 +11,7 @@ import torch
 
 from paddleshim._core import errors
 from paddleshim._core.arguments import READERS, leaves, map_tree
+from paddleshim._core.lod import grouped_like
 from paddleshim._core.mode import mode
 from paddleshim._core.place import current_device
 from paddleshim._core.tensor import describe
@@ -21,12 +22,12 @@ from paddleshim._runtime.plan import Plan
 
 
 def _each(function: Callable[..., torch.Tensor]) -> Callable[..., Any]:
-    """Extend a function of a tensor to tensor arrays."""
+    """Extend a function of a tensor to tensor arrays, and have it keep their LoD."""
 
     def apply(value: Any, *args: Any) -> Any:
         if isinstance(value, list):
-            return [function(item, *args) for item in value]
-        return function(value, *args)
+            return [apply(item, *args) for item in value]
+        return grouped_like(function(value, *args), value)
 
     return apply
 

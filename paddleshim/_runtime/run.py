@@ -1,8 +1,8 @@
 """One way of running a program, put together from its parts.
 
-A `Binding` says what goes in and comes out, and gives the plan. Recomputation, sharding and the
-NaN checker each change that plan. A *schedule* then runs it whole, once for each replica, or as a
-pipeline. A *tier* turns what the schedule runs into a function: compiled, tiled or plain.
+A `Binding` says what goes in and comes out, and gives the plan. Recomputation, sharding, LoD and
+the NaN checker each change that plan. A *schedule* then runs it whole, once for each replica, or as
+a pipeline. A *tier* turns what the schedule runs into a function: compiled, tiled or plain.
 """
 
 from __future__ import annotations
@@ -23,6 +23,7 @@ from paddleshim._kernels.numerics import watcher
 from paddleshim._runtime.binding import Binding, Feed
 from paddleshim._runtime.codegen import Code
 from paddleshim._runtime.compiled import compiled_tier
+from paddleshim._runtime.grouped import feeds_sequences, handles_sequences, passing_lod
 from paddleshim._runtime.pipelined import Pipelined
 from paddleshim._runtime.plan import Plan, Tier
 from paddleshim._runtime.recomputed import recomputed
@@ -71,18 +72,20 @@ class Run:
             program, own = section.program, section.program.global_block().vars
             fetches = [own[variable.name] for variable in fetches if variable.name in own]
         self._bind = functools.partial(Binding, program, feeds, fetches, keep)
-        #: By whether operators are being checked or counted.
-        self._schedules = {watcher.is_on: self._schedule()}
+        #: By whether operators are being checked or counted, and whether sequences are fed.
+        self._schedules = {(watcher.is_on, False): self._schedule(False)}
 
-    def _schedule(self) -> _Schedule:
+    def _schedule(self, fed_sequences: bool) -> _Schedule:
         binding, layouts = self._bind(), self._strategy.layouts
         plan = recomputed(binding.plan, self._strategy.checkpoints)
         tier: Tier = Code
         if layouts:
             plan = _wrapping(plan, layouts.on_shards)
+        if grouped := fed_sequences or handles_sequences(plan):
+            plan = _wrapping(plan, passing_lod)
         if watcher.is_on:
             plan = _wrapping(plan, watcher.watching)
-        elif not layouts:
+        elif not (layouts or grouped):
             tier = functools.partial(tiled_tier, inner=tier)
             tier = functools.partial(compiled_tier, inner=tier) if self._compiled else tier
         if self._section:
@@ -93,7 +96,8 @@ class Run:
 
     def __call__(self, feeds: Sequence[Feed], scope: Scope, device: torch.device) -> list[Any]:
         """Store the new state in `scope`, and return the fetches."""
-        if watcher.is_on not in self._schedules:
-            self._schedules[watcher.is_on] = self._schedule()
+        key = watcher.is_on, feeds_sequences(feeds)
+        if key not in self._schedules:
+            self._schedules[key] = self._schedule(key[1])
         with mode.using(device=device, recorder=None, autocast=None), outside_torch_autocast():
-            return self._schedules[watcher.is_on](feeds, scope, device)
+            return self._schedules[key](feeds, scope, device)

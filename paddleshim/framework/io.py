@@ -73,7 +73,10 @@ def save(obj: Any, path: Any, protocol: int = 4, **configs: Any) -> None:
         if binary:
             if not isinstance(obj, (Tensor, DenseTensor)):
                 raise NotImplementedError("use_binary_format=True saves one tensor only")
-            write_records([obj._t], file)
+            write_records(
+                [obj.grouping(obj._t, "the tensor") if isinstance(obj, DenseTensor) else obj._t],
+                file,
+            )
         elif isinstance(obj, Program):
             file.write(_model_files().encode_whole(obj))
         elif configs.get("safetensors"):

@@ -14,6 +14,7 @@ from paddleshim import version
 from paddleshim._core import convert, unique_name
 from paddleshim._core import tensor as eager
 from paddleshim._core.dtype import as_torch, dtype_name
+from paddleshim._core.lod import Level, Lod, lod_of, offsets_of
 from paddleshim._core.mode import outside_torch_autocast
 from paddleshim._core.namespace import export
 from paddleshim._core.spec import UNKNOWN, Spec
@@ -45,6 +46,7 @@ class Tensor:
     def __init__(self, name: str, spec: Spec) -> None:
         self._name, self._spec = name, spec
         self._held: torch.Tensor | None = None
+        self._lod: Lod = ()
 
     def _tensor(self) -> torch.Tensor:
         if self._held is None:
@@ -72,6 +74,8 @@ class Tensor:
         if not isinstance(data, (eager.Tensor, DenseTensor)):
             raise TypeError(f"share_external_data takes a Tensor, not {type(data).__name__}")
         self._hold(data._t.detach())
+        if isinstance(data, DenseTensor) and data._lod:
+            self._lod = data._lod
 
     def copy_to_cpu(self) -> np.ndarray:
         """A copy of the elements."""
@@ -86,8 +90,17 @@ class Tensor:
         return DataType[dtype_name(self._spec.dtype).upper()]
 
     def lod(self) -> list[list[int]]:
-        """Empty: no tensor has levels of detail."""
-        return []
+        """For each level, the offset at which each sequence starts, and last the end."""
+        return offsets_of(self._lod)
+
+    def set_lod(self, x: Sequence[Sequence[int]]) -> None:
+        """Group the rows of an input by these offsets, until others are set."""
+        self._lod = tuple(map(Level, x))
+
+    def _feed(self) -> DenseTensor:
+        feed = DenseTensor(self._tensor())
+        feed._lod = self._lod
+        return feed
 
 
 def _handle(handles: dict[str, Tensor], name: str) -> Tensor:
@@ -145,10 +158,11 @@ class Predictor:
                 raise ValueError(f"the model takes the inputs {names}, but received {len(inputs)}")
             for handle, tensor in zip(self._inputs.values(), inputs, strict=True):
                 handle.share_external_data(tensor)
-        feed = {name: DenseTensor(handle._tensor()) for name, handle in self._inputs.items()}
+        feed = {name: handle._feed() for name, handle in self._inputs.items()}
         results = self._run([feed], self._scope, self._device)
         for name, result in zip(self._output_names, results, strict=True):
             self._outputs[name]._hold(result)
+            self._outputs[name]._lod = lod_of(result)
         if inputs is None:
             return None
         return [eager.wrap(item.clone(memory_format=torch.contiguous_format)) for item in results]

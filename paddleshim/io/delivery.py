@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from paddleshim._core.lod import grouped_like
 from paddleshim._core.mode import mode
 from paddleshim._core.place import as_device
 from paddleshim._core.tensor import wrap
@@ -37,8 +38,10 @@ def use_pinned_memory(*args: bool) -> bool | None:
 def _sent(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
     """A copy to a GPU from page-locked memory does not make the step wait."""
     if device.type == "cuda" and tensor.is_cpu and _pinned:
-        return tensor.contiguous().pin_memory().to(device, non_blocking=True)
-    return tensor.to(device)
+        sent = tensor.contiguous().pin_memory().to(device, non_blocking=True)
+    else:
+        sent = tensor.to(device)
+    return grouped_like(sent, tensor)
 
 
 def _held(batch: Any, holder: Callable[[torch.Tensor], Any], device: torch.device) -> Any:

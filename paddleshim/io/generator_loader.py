@@ -10,9 +10,11 @@ import torch
 
 from paddleshim._core import convert
 from paddleshim._core.errors import EOFException
+from paddleshim._core.lod import Level, checked, with_lod
 from paddleshim._core.spec import UNKNOWN
 from paddleshim._ir.program import default_main_program
 from paddleshim._ir.recorder import in_dynamic_mode
+from paddleshim._ir.scope import DenseTensor
 from paddleshim.io import delivery
 from paddleshim.reader import Reader, batch
 
@@ -20,13 +22,37 @@ _CPU = torch.device("cpu")
 
 
 def _tensor(data: Any, dtype: torch.dtype | None = None) -> torch.Tensor:
-    return convert.from_data(np.asarray(data), dtype, _CPU)
+    tensor = convert.from_data(np.asarray(data), dtype, _CPU)
+    return data.grouping(tensor, "a batch") if isinstance(data, DenseTensor) else tensor
+
+
+def _rows(sequences: Sequence[Any], dtype: torch.dtype) -> torch.Tensor:
+    """The rows of these sequences, end to end."""
+    filled = [np.asarray(sequence) for sequence in sequences if len(sequence)]
+    return _tensor(np.concatenate(filled) if filled else [], dtype)
 
 
 def _fit(column: Sequence[Any], variable: Any) -> torch.Tensor:
-    """One field of every sample, in the dtype and rank of its variable."""
+    """One field of every sample, in the dtype, the rank and the LoD levels of its variable."""
+    dtype = variable._spec.dtype
+    if not variable.lod_level:
+        return _ranked(_tensor([np.asarray(field) for field in column], dtype), variable)
+    try:
+        lod = [Level.of_lengths(list(map(len, column)))]
+        while len(lod) < variable.lod_level:
+            column = [inner for outer in column for inner in outer]
+            lod.append(Level.of_lengths(list(map(len, column))))
+    except TypeError:
+        raise TypeError(
+            f"{variable.name} has lod_level={variable.lod_level}, "
+            "so each sample must give it sequences that are nested as deeply"
+        ) from None
+    rows = _ranked(_rows(column, dtype), variable)
+    return with_lod(rows, checked(tuple(lod), rows, variable.name))
+
+
+def _ranked(tensor: torch.Tensor, variable: Any) -> torch.Tensor:
     spec = variable._spec
-    tensor = _tensor([np.asarray(field) for field in column], spec.dtype)
     if tensor.ndim == spec.ndim or not spec.ndim:
         return tensor
     try:

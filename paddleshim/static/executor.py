@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import torch
 
-from paddleshim._core import convert
+from paddleshim._core import convert, lod
 from paddleshim._core.aliases import PlaceLike
 from paddleshim._core.arguments import map_tree
 from paddleshim._core.namespace import export
@@ -58,6 +58,16 @@ def _sort_fetches(program: Program, item: Any, fetches: list[Variable], nodes: l
         raise TypeError(f"fetch_list holds variables and operators, not {type(item).__name__}")
 
 
+def _shares(name: str, data: DenseTensor, count: int) -> list[DenseTensor]:
+    """Whole sequences for each place."""
+    whole, total = data.grouping(data._t, f"the feed {name!r}"), len(data._lod[0])
+    size = -(-total // count)
+    if size * (count - 1) >= total:
+        raise ValueError(f"the feed {name!r} has {total} sequences, too few for {count} places")
+    chosen = np.split(np.arange(total), range(size, total, size))
+    return [DenseTensor(lod.sequences_at(whole, share)) for share in chosen]
+
+
 def _parts(feed: _Feed | Sequence[_Feed], count: int) -> list[_Feed]:
     """The feed of each place: as given, or split along the first axis."""
     if isinstance(feed, (list, tuple)) and all(isinstance(part, Mapping) for part in feed):
@@ -70,6 +80,10 @@ def _parts(feed: _Feed | Sequence[_Feed], count: int) -> list[_Feed]:
         return [feed]
     parts: list[Any] = [{} for _ in range(count)]
     for name, data in feed.items():
+        if isinstance(data, DenseTensor) and data._lod:
+            for part, piece in zip(parts, _shares(name, data, count), strict=True):
+                part[name] = piece
+            continue
         array = np.asarray(data)
         size = -(-len(array) // count) if array.ndim else 0
         if array.size != 1 and size * (count - 1) >= len(array):
@@ -77,10 +91,6 @@ def _parts(feed: _Feed | Sequence[_Feed], count: int) -> list[_Feed]:
         for at, part in enumerate(parts):
             part[name] = array if array.size == 1 else array[at * size : (at + 1) * size]
     return parts
-
-
-def _dense(tensor: torch.Tensor) -> DenseTensor:
-    return DenseTensor(tensor.detach().clone())
 
 
 class Executor:
@@ -151,8 +161,10 @@ class Executor:
             program.compiled[key] = run
         results = run(feeds, scope or global_scope(), self._device)
         if replicas and return_merged:
-            results = [torch.cat(torch.atleast_1d(parts)) for parts in results]
-        return map_tree(convert.to_numpy if return_numpy else _dense, results, torch.Tensor)
+            results = [lod.concatenated(torch.atleast_1d(parts)) for parts in results]
+        return map_tree(
+            convert.to_numpy if return_numpy else DenseTensor.copy_of, results, torch.Tensor
+        )
 
 
 export(globals())

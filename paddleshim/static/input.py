@@ -31,17 +31,15 @@ def data(name: str, shape: Sequence[int | None], dtype: Any = None, lod_level: i
         raise AssertionError("static.data() is for static mode; call paddle.enable_static() first")
     if not isinstance(name, str):
         raise TypeError(f"name must be a string, but received {type(name).__name__}")
-    if lod_level:
-        raise NotImplementedError(
-            "LoD tensors (lod_level > 0) are not supported; pad the sequences"
-        )
     spec = Spec(_sizes(shape), default_dtype() if dtype is None else as_torch(dtype))
     block = default_main_program().global_block()
     existing = block.vars.get(name)
     if existing is not None and existing.is_data and existing.versions[0].spec == spec:
-        return existing
-    variable = block.add_input(name, spec)
-    variable.is_data = variable.stop_gradient = True
+        variable = existing
+    else:
+        variable = block.add_input(name, spec)
+        variable.is_data = variable.stop_gradient = True
+    variable.lod_level = lod_level or 0
     return variable
 
 

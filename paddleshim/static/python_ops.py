@@ -11,6 +11,7 @@ import torch
 from paddleshim._core import nest
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.errors import check_choice
+from paddleshim._core.lod import lod_of, offsets_of
 from paddleshim._core.namespace import export
 from paddleshim._core.place import as_place
 from paddleshim._core.tensor import TensorBase
@@ -68,10 +69,11 @@ def Print(
                 return
             elements = tensor.detach().flatten()[: None if summarize < 0 else summarize].tolist()
             data = " ".join(f"{e:g}" if isinstance(e, float) else str(e) for e in elements)
+            levels = "".join(f"{{{str(level)[1:-1]}}}" for level in offsets_of(lod_of(tensor)))
             lines = [
                 (print_tensor_name, f"Variable: {name}"),
                 (message, f"  - message: {message}"),
-                (print_tensor_lod, "  - lod: {}"),
+                (print_tensor_lod, f"  - lod: {{{levels}}}"),
                 (True, f"  - place: {as_place(tensor.device)}"),
                 (print_tensor_shape, f"  - shape: {list(tensor.shape)}"),
                 (print_tensor_layout, "  - layout: NCHW"),

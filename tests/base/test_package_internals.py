@@ -64,7 +64,7 @@ def test_sequences_keep_their_lengths_and_can_be_fed(static):
     ]
     drawn = base.create_random_int_lodtensor([[2], [1, 2]], [4], base.CPUPlace(), 7, 7)
     assert np.array(drawn).tolist() == [[7] * 4] * 3
-    with pytest.raises(AssertionError, match="do not add up to 3 rows"):
+    with pytest.raises(ValueError, match="must end at 3"):
         base.create_lod_tensor(np.ones(3), [[2, 2]], base.CPUPlace())
 
 

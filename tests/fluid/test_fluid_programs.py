@@ -217,8 +217,6 @@ def test_plain_tensors_and_parameters_have_no_sequence_levels(static):
     assert block.create_parameter([2], "float32", "w", lod_level=0).shape == (2,)
     feeder = fluid.DataFeeder([fluid.layers.data("x", [1])], fluid.CPUPlace())
     assert feeder.feed([([1],)])["x"].recursive_sequence_lengths() == []
-    with pytest.raises(NotImplementedError, match="LoD"):
-        block.create_parameter([2], "float32", "v", lod_level=1)
 
 
 def test_batch_norm_takes_its_momentum_from_a_variable(static):
