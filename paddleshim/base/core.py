@@ -21,6 +21,7 @@ from paddleshim._formats.properties import Property
 from paddleshim._ir.node import Role
 from paddleshim._ir.scope import DenseTensor, Scope
 from paddleshim._kernels.generators import get_random_seed_generator, set_random_seed_generator
+from paddleshim._lazy import defer as _defer
 from paddleshim._unsupported import Unsupported
 from paddleshim.base.buckets import eager_assign_group_by_size
 from paddleshim.base.nvtx import *  # noqa: F403
@@ -137,4 +138,7 @@ def default_cuda_generator(device_id: int) -> Generator:
 
 
 reexport(globals())
+_defer(
+    globals(), dict.fromkeys(("AnalysisConfig", "create_paddle_predictor"), "inference.analysis")
+)
 globals = _Flags  # Paddle's name for it, so it comes after the last use of the builtin

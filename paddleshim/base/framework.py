@@ -16,7 +16,7 @@ from paddleshim._core.dtype import DataType, VarType, as_paddle, as_torch, as_va
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import reexport
 from paddleshim._core.parameter import EagerParamBase, ParameterBase
-from paddleshim._core.place import Place, as_device, as_place, current_device
+from paddleshim._core.place import Place, as_device, as_place, current_device, set_current_device
 from paddleshim._core.versions import release
 from paddleshim._ir.block import Block
 from paddleshim._ir.program import (
@@ -141,6 +141,10 @@ def _dygraph_place_guard(place: Any) -> Iterator[None]:
 
 def _current_expected_place() -> Place:
     return as_place(current_device())
+
+
+def _set_expected_place(place: Any) -> None:
+    set_current_device(as_device(place))
 
 
 _current_expected_place_ = _current_expected_place

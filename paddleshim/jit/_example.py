@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import inspect
-import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from paddleshim._core.nest import tensors_in
+from paddleshim._core.dtype import as_torch
 from paddleshim._core.spec import Spec
 from paddleshim._core.tensor import Tensor
 from paddleshim._ir.variable import Variable
@@ -17,6 +16,9 @@ from paddleshim.static.input import InputSpec, data
 
 #: The attribute in which `jit.marker.dynamic_dims` leaves its axes.
 DYNAMIC_AXES = "_dynamic_axes"
+#: NumPy's codes of the dtypes that a tensor can have.
+_ARRAY_CODES = "?bBhHilqefdFD"
+_PLAIN = (Spec, InputSpec, int, float, str, type(None))
 
 
 def _map(function: Callable[[Any, str], Any], tree: Any, name: str) -> Any:
@@ -30,6 +32,8 @@ def _map(function: Callable[[Any, str], Any], tree: Any, name: str) -> Any:
 
 
 def _without_elements(item: Any, _: str) -> Any:
+    if isinstance(item, np.ndarray) and item.dtype.char in _ARRAY_CODES:
+        return Spec(item.shape, as_torch(item.dtype))
     if not isinstance(item, Tensor):
         return item
     varying = getattr(item, DYNAMIC_AXES, ())
@@ -43,22 +47,40 @@ def _input_spec(item: Any) -> InputSpec | None:
     return item if isinstance(item, InputSpec) else None
 
 
+def _bind(call: Example, function: Callable[..., Any]) -> inspect.BoundArguments:
+    try:
+        return inspect.signature(function).bind(*call.args, **call.kwargs)
+    except TypeError as error:
+        raise ValueError(f"input_spec does not fit the function's arguments: {error}") from None
+
+
 class Example(NamedTuple):
     """A call. Tensors, arrays and specs in it are inputs, and everything else is a constant."""
 
     args: Sequence[Any]
     kwargs: dict[str, Any]
-    #: The tensors that it returned, for as long as the caller holds them.
-    outputs: Sequence[weakref.ref[Any]] = ()
 
     @classmethod
-    def of(cls, args: Sequence[Any], kwargs: dict[str, Any], outputs: Any) -> Example:
-        """A call that was made. It keeps no tensor alive."""
-        args, kwargs = _map(_without_elements, (args, kwargs), "")
-        try:
-            return cls(args, kwargs, list(map(weakref.ref, tensors_in(outputs))))
-        except TypeError:  # a dict whose keys have no order
-            return cls(args, kwargs)
+    def of(cls, args: Sequence[Any], kwargs: dict[str, Any]) -> Example:
+        """A call that was made. It keeps no tensor or array alive."""
+        return cls(*_map(_without_elements, (args, kwargs), ""))
+
+    def completed(self, function: Callable[..., Any]) -> Example:
+        """The same call with its defaults, and with every argument by position that can be."""
+        bound = _bind(self, function)
+        bound.apply_defaults()
+        return Example(bound.args, bound.kwargs)
+
+    def key(self) -> tuple[tuple[str, type, Hashable], ...]:
+        """What tells it from calls that record another program. Objects go by their identity."""
+        parts: list[tuple[str, type, Hashable]] = []
+
+        def note(item: Any, name: str) -> None:
+            is_plain = isinstance(item, _PLAIN)
+            parts.append((name, type(item) if is_plain else object, item if is_plain else id(item)))
+
+        _map(note, (self.args, self.kwargs), "")
+        return tuple(parts)
 
     def declare(
         self, function: Callable[..., Any]
@@ -77,9 +99,6 @@ class Example(NamedTuple):
             variable.stop_gradient = spec.stop_gradient or not spec._spec.dtype.is_floating_point
             return variable
 
-        try:
-            bound = inspect.signature(function).bind(*self.args, **self.kwargs)
-        except TypeError as error:
-            raise ValueError(f"input_spec does not fit the function's arguments: {error}") from None
+        bound = _bind(self, function)
         bound.arguments = _map(feed, dict(bound.arguments), "")
         return bound, list(feeds.values())

@@ -7,10 +7,13 @@ from types import ModuleType
 from typing import Any
 
 from paddleshim._core.namespace import export
-from paddleshim._core.tensor import describe
-from paddleshim._ir.variable import Variable
 from paddleshim.jit.dy2static import _source
-from paddleshim.jit.dy2static.program_translator import ProgramTranslator, StaticFunction
+from paddleshim.jit.dy2static.program_translator import (
+    ProgramTranslator,
+    StaticFunction,
+    convert_to_static,
+)
+from paddleshim.jit.dy2static.utils import set_dynamic_shape as set_dynamic_shape
 from paddleshim.jit.marker import not_to_static as not_to_static
 from paddleshim.jit.saving import _clear_save_pre_hooks as _clear_save_pre_hooks
 from paddleshim.jit.saving import _register_save_pre_hook as _register_save_pre_hook
@@ -23,6 +26,9 @@ from paddleshim.nn.layer.layers import Layer
 
 #: Paddle's default, as an object of its own: a caller who writes "CINN" is asking to compile.
 _UNASKED = "cinn".upper()
+
+
+dygraph_to_static_func = convert_to_static
 
 
 def _plain(function: Any) -> Any:
@@ -72,15 +78,6 @@ def ignore_module(modules: Sequence[ModuleType]) -> None:
     if not all(isinstance(module, ModuleType) for module in modules):
         raise TypeError("ignore_module takes a list of modules")
     _source.libraries.update(module.__name__ for module in modules)
-
-
-def set_dynamic_shape(variable: Any, shape_list: Sequence[int | None]) -> None:
-    """Declare a recorded variable's shape, with -1 for each size that a loop will change."""
-    if isinstance(variable, Variable):
-        spec = variable._spec.with_shape(shape_list)
-        if not variable._spec.admits(spec.shape):
-            raise ValueError(f"{describe(variable)} cannot have the shape {list(shape_list)}")
-        variable.value.spec = spec
 
 
 export(globals())

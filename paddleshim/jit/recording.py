@@ -89,6 +89,11 @@ def _own_example(function: Any, layer: Layer | None) -> Example | None:
     return Example(layer._input_spec(), {}) if isinstance(layer, TranslatedLayer) else None
 
 
+def _is_forward(function: Callable[..., Any], layer: Layer) -> bool:
+    plain, forward = (getattr(f, "dygraph_function", f) for f in (function, layer.forward))
+    return plain == forward
+
+
 def _fits(signature: inspect.Signature, args: Sequence[Any]) -> bool:
     try:
         signature.bind(*args)
@@ -97,20 +102,25 @@ def _fits(signature: inspect.Signature, args: Sequence[Any]) -> bool:
     return True
 
 
-def _chosen_outputs(results: list[Any], own: Example | None, output_spec: Any) -> list[Any]:
+def _chosen_outputs(results: list[Any], function: Any, output_spec: Any) -> list[Any]:
     if output_spec is None:
         return results
-    returned = [id(reference()) for reference in own.outputs] if own else []
-    if len(returned) != len(results) or not all(id(item) in returned for item in output_spec):
-        raise ValueError("output_spec must list tensors that the function's last call returned")
-    return [results[returned.index(id(item))] for item in output_spec]
+    returned = function._history().returned if hasattr(function, "_history") else {}
+    places = {id(item): at for (_, at, count), item in returned.items() if count == len(results)}
+    if not all(id(item) in places for item in output_spec):
+        raise ValueError("output_spec must list tensors that a call of the function returned")
+    return [results[places[id(item)]] for item in output_spec]
 
 
 def record(
-    function: Callable[..., Any], layer: Layer | None, input_spec: Any, options: Mapping[str, Any]
+    function: Callable[..., Any],
+    layer: Layer | None,
+    input_spec: Any,
+    options: Mapping[str, Any],
+    call: Example | None = None,
 ) -> Program:
     """The inference program of a function, which may be a method of `layer`."""
-    own = _own_example(function, layer)
+    own = call or _own_example(function, layer)
     # Fewer specs than arguments name the inputs that are left once `output_spec` has pruned.
     whole = input_spec is not None and (not own or _fits(inspect.signature(function), input_spec))
     example = Example(input_spec, {}) if whole else own
@@ -131,10 +141,10 @@ def record(
         torch.enable_grad(),
     ):
         bound, feeds = example.declare(function)
-        hooked = layer is not None and options.get("with_hook") and function == layer.forward
-        call: Any = layer if hooked else function
-        results = tensors_in(run_converted(call, *bound.args, **bound.kwargs))
-        results = _chosen_outputs(results, own, options.get("output_spec"))
+        hooked = layer is not None and options.get("with_hook") and _is_forward(function, layer)
+        callee: Any = layer if hooked else function
+        results = tensors_in(run_converted(callee, *bound.args, **bound.kwargs))
+        results = _chosen_outputs(results, function, options.get("output_spec"))
         fetches = [value_of(result).variable for result in results]
         after = _buffers(layer)
     replaced = [old for name, old in buffers.items() if after.get(name) is not old]

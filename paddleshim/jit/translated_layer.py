@@ -36,6 +36,10 @@ from paddleshim.static import io
 from paddleshim.static.input import InputSpec
 from paddleshim.tensor.conversion import to_tensor
 
+INFER_MODEL_SUFFIX, PIR_INFER_MODEL_SUFFIX = ".pdmodel", ".json"
+INFER_PARAMS_SUFFIX, INFER_PARAMS_INFO_SUFFIX = ".pdiparams", ".pdiparams.info"
+INFER_PROPERTY_SUFFIX = ".meta"
+
 
 class _Method(Interpreter):
     """A program, replayed kernel by kernel so that it works in every mode as a layer does."""

@@ -7,16 +7,17 @@ variables keep the dtypes that they were recorded with. Branches and loop bodies
 from __future__ import annotations
 
 import inspect
+import sys
 from collections.abc import Collection
 from contextlib import AbstractContextManager
 from typing import Any
 
 import torch
 
-from paddleshim._core.aliases import TensorLike
+from paddleshim._core.aliases import DTypeLike, TensorLike
 from paddleshim._core.autocast import Policy, half_dtype
-from paddleshim._core.dtype import dtype_name
-from paddleshim._core.namespace import export
+from paddleshim._core.dtype import as_torch, dtype_name
+from paddleshim._core.namespace import alias_module, export
 from paddleshim._core.versions import release
 from paddleshim._ir.node import Node
 from paddleshim._ir.program import Program
@@ -244,5 +245,23 @@ def decorate(*args: Any, **kwargs: Any) -> OptimizerWithMixedPrecision:
         older = fits[0] and (not fits[1] or release.has_fluid)
     return (_decorate_by_flags if older else _decorate_by_level)(*args, **kwargs)
 
+
+def cast_model_to_fp16(
+    program: Program,
+    amp_lists: AutoMixedPrecisionLists | None = None,
+    use_fp16_guard: bool = True,
+    dest_type: DTypeLike = "float16",
+    level: str = "O2",
+    use_promote: bool = False,
+) -> set[str]:
+    """Insert the casts of mixed precision. Returns the parameters to convert: there are none."""
+    dtype = dtype_name(as_torch(dest_type))
+    options = {"level": level, "dtype": dtype, "use_promote": use_promote}
+    _decorate_by_level(None, amp_lists, use_amp_guard=use_fp16_guard, **options)._rewrite(program)
+    return set()
+
+
+__path__: list[str] = []
+alias_module(f"{__name__}.fp16_utils", sys.modules[__name__])
 
 export(globals())

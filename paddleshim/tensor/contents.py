@@ -195,6 +195,12 @@ def _share_underline_tensor_to(x: Tensor, other: Tensor) -> None:
 
 
 @_method
+def _inplace_assign(x: Tensor, other: Tensor) -> None:
+    """Become `other`, in the graph too."""
+    x._rebind(other._t.view_as(other._t))
+
+
+@_method
 def _is_shared_buffer_with(x: Tensor, other: Tensor) -> bool:
     first, second = (tensor._t.untyped_storage().data_ptr() for tensor in (x, other))
     return first == second != 0

@@ -4,28 +4,29 @@ from __future__ import annotations
 
 import functools
 import inspect
-import textwrap
 import weakref
-from collections.abc import Callable
-from contextlib import nullcontext
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Hashable
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field
+from typing import Any
 
 import torch
 
-from paddleshim._core import unique_name
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
+from paddleshim._core.nest import tensors_in
 from paddleshim._runtime import compiling
 from paddleshim.jit._compiler import Compiler
 from paddleshim.jit._example import Example
 from paddleshim.jit.dy2static._values import recording
 from paddleshim.jit.dy2static.convert_call_func import run_converted
-from paddleshim.jit.recording import owner_of, record
+from paddleshim.jit.dy2static.function_spec import FunctionSpec
+from paddleshim.jit.dy2static.program_cache import ConcreteProgram as ConcreteProgram
+from paddleshim.jit.dy2static.program_cache import Entry, ProgramCache
+from paddleshim.jit.dy2static.utils import func_to_source_code
 from paddleshim.nn.layer.layers import Layer
 
-if TYPE_CHECKING:
-    from paddleshim._ir.program import Program
+_MOST_CALLS = 64
 
 
 @dataclass
@@ -34,6 +35,30 @@ class _History:
 
     compiler: Compiler
     last_call: Example | None = None
+    #: The latest kinds of call, by their keys, the most recent last.
+    calls: dict[Hashable, Example] = field(default_factory=dict)
+    #: The results that callers still hold, by identity, position and the number of results.
+    returned: weakref.WeakValueDictionary[tuple[int, int, int], Any] = field(
+        default_factory=weakref.WeakValueDictionary
+    )
+    #: The programs that were asked for, each with the call that it was recorded from.
+    recorded: dict[Hashable, tuple[Example, Entry]] = field(default_factory=dict)
+
+    def note(self, call: Example) -> None:
+        """Remember a kind of call, unless that would keep the caller's objects alive."""
+        key = call.key()
+        self.calls.pop(key, None)
+        if all(kind is not object for _, kind, _ in key):
+            self.calls[key] = call
+        if len(self.calls) > _MOST_CALLS:
+            del self.calls[next(iter(self.calls))]
+
+    def note_results(self, results: Any) -> None:
+        """Remember where each tensor came among the results, for `output_spec`."""
+        with suppress(TypeError):  # a dict whose keys have no order
+            tensors = tensors_in(results)
+            for at, tensor in enumerate(tensors):
+                self.returned[id(tensor), at, len(tensors)] = tensor
 
 
 #: By layer or plain function, and then by name. A method is bound anew whenever it is looked up.
@@ -54,16 +79,6 @@ class ProgramTranslator:
         if not isinstance(enable_to_static, bool):
             raise TypeError(f"enable_to_static takes a bool, not {enable_to_static!r}")
         ProgramTranslator.enable_to_static = enable_to_static
-
-
-class ConcreteProgram(NamedTuple):
-    """A function as it is recorded for some inputs, in evaluation mode."""
-
-    main_program: Program
-    inputs: list[Any]
-    outputs: list[Any]
-    parameters: list[Any]
-    function: Callable[..., Any]
 
 
 class StaticFunction:
@@ -97,7 +112,9 @@ class StaticFunction:
                 outputs = history.compiler(self.dygraph_function, args, kwargs)
             else:
                 outputs = self.dygraph_function(*args, **kwargs)
-        history.last_call = Example.of(args, kwargs, outputs)
+        history.last_call = Example.of(args, kwargs)
+        history.note(history.last_call)
+        history.note_results(outputs)
         return outputs
 
     @property
@@ -110,10 +127,6 @@ class StaticFunction:
         if self._name not in histories:
             histories[self._name] = _History(Compiler(self._name or "the function"))
         return histories[self._name]
-
-    @property
-    def _last_call(self) -> Example | None:
-        return self._history().last_call
 
     def __get__(self, instance: Any, owner: type | None = None) -> StaticFunction:
         if instance is None or not inspect.isfunction(self.dygraph_function):
@@ -132,31 +145,59 @@ class StaticFunction:
     @property
     def code(self) -> str:
         """The source of the function that runs. `set_code_level` shows it as it is recorded."""
-        return textwrap.dedent(inspect.getsource(self.dygraph_function))
+        return func_to_source_code(self.dygraph_function)
 
     def _example(self) -> Example | None:
         """The inputs to record it with: its `input_spec`, or else those of its last call."""
         if self._input_spec is None:
-            return self._last_call
-        return Example(self._input_spec, {}, self._last_call.outputs if self._last_call else ())
+            return self._history().last_call
+        return Example(self._input_spec, {})
+
+    @property
+    def function_spec(self) -> FunctionSpec:
+        """The function with its `input_spec`."""
+        return FunctionSpec(self.dygraph_function, self._input_spec)
+
+    def _cache(self, *latest: Example) -> ProgramCache:
+        if self.is_property:
+            raise RuntimeError(f"{self._name} has no program, as it is marked with property=True")
+        return ProgramCache(self.dygraph_function, latest, self._history().recorded)
+
+    def _declared(self, call: Example) -> Example:
+        """A call, with the specs of `input_spec` in place of the arguments that it describes."""
+        args, kwargs = call.completed(self.dygraph_function)
+        declared = self._input_spec or ()
+        return Example([*declared, *args[len(declared) :]], kwargs)
+
+    @property
+    def program_cache(self) -> ProgramCache:
+        """A program for each of the latest kinds of call, and for each that was asked for."""
+        history, declared = self._history(), list(self._input_spec or ())
+        calls = [*history.calls.values(), *filter(None, [history.last_call])]
+        asked = [call for call, _ in history.recorded.values()]
+        start = Example(declared, {}).key()
+        current = [call for call in asked if Example(call.args[: len(declared)], {}).key() == start]
+        return self._cache(*current, *map(self._declared, calls))
+
+    def get_traced_count(self) -> int:
+        """The length of `program_cache`."""
+        return len(self.program_cache)
+
+    def get_concrete_program(self, *args: Any, **kwargs: Any) -> Entry:
+        """The program for these tensors, specs and constants, and what calls it."""
+        with_hook = kwargs.pop("with_hook", False)
+        return self._cache(self._declared(Example.of(args, kwargs))).last(with_hook)[1]
 
     def concrete_program_specify_input_spec(
         self, input_spec: Any = None, with_hook: bool = False
     ) -> ConcreteProgram:
-        """Record the function for these inputs, or else for those that `jit.save` would take."""
-        if self.is_property:
-            raise RuntimeError(f"{self._name} has no program, as it is marked with property=True")
-        with unique_name.private():  # so that `outputs` name the variables of `main_program`
-            program = record(self, owner_of(self), input_spec, {"with_hook": with_hook})
-        named = program.global_block().vars
-        inputs, outputs = (
-            [named[n] for n in ns] for ns in (program.feed_names, program.fetch_names)
-        )
-        state = [variable.captured for variable in named.values() if variable.captured is not None]
-        return ConcreteProgram(program, inputs, outputs, state, self.dygraph_function)
+        """The program for these inputs, or else for those that `jit.save` would take."""
+        example = self._example() if input_spec is None else Example.of(input_spec, {})
+        return self._cache(example or Example((), {})).last(with_hook)[1][0]
 
     concrete_program = property(concrete_program_specify_input_spec)
     main_program = property(lambda self: self.concrete_program.main_program)
+    parameters = property(lambda self: self.concrete_program.parameters)
     inputs = property(lambda self: self.concrete_program.inputs)
     outputs = property(lambda self: self.concrete_program.outputs)
 
