@@ -9,7 +9,7 @@ them into formulas of symbolic sizes.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from typing import Any
 
 import torch
@@ -34,14 +34,21 @@ def is_size(spec: Spec) -> bool:
     return is_small(spec) and spec.dtype in (torch.int32, torch.int64)
 
 
-def derivations(nodes: Iterable[Node], fixed: Set[Value] = frozenset()) -> Iterator[Node]:
-    """The nodes that compute such tensors. Those that give a `fixed` value are left out."""
+def derivations(
+    nodes: Iterable[Node],
+    fixed: Set[Value] = frozenset(),
+    constants: Callable[[Spec], bool] = is_size,
+) -> Iterator[Node]:
+    """The nodes that compute such tensors, from shapes and from the `constants` that qualify.
+
+    Those that give a `fixed` value are left out.
+    """
     derived: set[Value] = set()
     for node in nodes:
         kernel, results = node.kernel, node.results
         exact = kernel.moves or kernel.elementwise or kernel.name == "share_data"
         if kernel.name in ("full", "assign_value"):
-            exact = is_size(results[0].spec)
+            exact = constants(results[0].spec)
         follows = kernel.measures or (exact and derived.issuperset(node.operands))
         if follows and all(is_small(x.spec) for x in results) and fixed.isdisjoint(results):
             derived.update(results)
@@ -99,7 +106,7 @@ def on_host(nodes: Sequence[Node], tracked: Set[Value] = frozenset()) -> set[Val
 
     One that a gradient is taken with respect to must stay where its readers are.
     """
-    possible = {value for node in derivations(nodes, tracked) for value in node.results}
+    possible = {value for node in derivations(nodes, tracked, is_small) for value in node.results}
     wanted = {value for node in nodes if node.kernel.measures for value in node.results}
     for node in reversed(nodes if possible else ()):
         wanted.update(possible.intersection(read_as_numbers(node)))
