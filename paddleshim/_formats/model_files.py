@@ -19,6 +19,7 @@ from paddleshim._formats import (
     pir_json,
     pir_writer,
 )
+from paddleshim._formats.archives import leads_outside
 from paddleshim._formats.atomic import Content, set_aside, write_together
 from paddleshim._formats.damage import MissingFileError, Source, reading, require_file
 from paddleshim._formats.survey import Survey
@@ -120,7 +121,7 @@ def read_program(file: Any) -> Program:
 
 def own_file(folder: str, name: str) -> str:
     """The file of one variable. Its name may come from a model, and must not lead elsewhere."""
-    if os.path.isabs(name) or os.pardir in name.replace(os.sep, "/").split("/"):
+    if leads_outside(name):
         raise ValueError(f"the variable {name!r} would have its file outside {folder}")
     return os.path.join(folder, name)
 

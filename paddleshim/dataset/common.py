@@ -10,11 +10,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from paddleshim._core.namespace import export
+from paddleshim._formats.archives import check_inside
 from paddleshim._formats.atomic import replacing
 from paddleshim._formats.datasets import Reader, unpickle
 from paddleshim.utils import download as _downloads
 
-DATA_HOME = os.path.expanduser("~/.cache/paddle/dataset")
+DATA_HOME = _downloads._cache("dataset")
 
 
 def md5file(fname: str) -> str:
@@ -25,7 +26,7 @@ def md5file(fname: str) -> str:
 def download(url: str, module_name: str, md5sum: str | None, save_name: str | None = None) -> str:
     """The path of the URL's file in `DATA_HOME/module_name`, fetched unless it is there intact."""
     relative = os.path.join(module_name, save_name or url.rpartition("/")[2])
-    _downloads._check_inside([relative], "DATA_HOME")
+    check_inside([relative], "DATA_HOME")
     return _downloads._cached(url, os.path.join(DATA_HOME, relative), md5sum)
 
 

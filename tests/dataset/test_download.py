@@ -1,8 +1,10 @@
 """`paddle.utils.download` and `paddle.hub`."""
 
 import hashlib
+import runpy
 import sys
 import tarfile
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -58,6 +60,55 @@ def test_a_failure_says_where_to_put_the_file(site, tmp_path, faults, tries):
     assert len(site.asked) == tries and not list(tmp_path.glob("cache/*"))
 
 
+@pytest.mark.parametrize("name", ["\u6a21\u578b.pdparams", "my model.pdparams"])
+@pytest.mark.parametrize("detour", [None, "gzip", 302, 308])
+def test_names_encodings_and_redirects(site, name, detour):
+    site.faults.append(detour)
+    path = Path(download.get_weights_path_from_url(serve(site, name, b"good"), GOOD))
+    assert (path.name, path.read_bytes()) == (name, b"good")
+
+
+@pytest.mark.parametrize("status", [202, 204, 206])
+def test_only_a_whole_file_is_kept(site, tmp_path, status):
+    site.faults += [status] * 3
+    with pytest.raises(RuntimeError, match=f"answered {status}"):
+        download.get_weights_path_from_url(serve(site, "weights", b"good"))
+    assert not list(tmp_path.glob("cache/*"))
+
+
+@pytest.mark.parametrize("variable", ["ALL_PROXY", "http_proxy"])
+def test_a_proxy_applies(site, monkeypatch, variable):
+    """The server is its own proxy: a request that came that way has the whole address."""
+    monkeypatch.setenv(variable, site.url)
+    url = serve(site, "weights", b"good")
+    download.get_weights_path_from_url(url, GOOD)
+    assert site.paths == [url]
+
+
+def test_the_cache_goes_elsewhere_if_home_cannot_be_written(tmp_path, monkeypatch):
+    """`docker run --user` gives such a home."""
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path / "nobody"))
+    elsewhere = Path(tempfile.gettempdir(), ".cache/paddle/dataset")
+    assert Path(runpy.run_path(common.__file__)["DATA_HOME"]) == elsewhere
+    (tmp_path / "nobody").mkdir()
+    assert Path(download._cache("set")) == tmp_path / "nobody/.cache/paddle/set"
+
+
+def test_a_tar_file_needs_no_extraction_filter(tmp_path, monkeypatch):
+    """Filters came in Python 3.10.12 and 3.11.4, and Debian 12 has 3.11.2."""
+    with tarfile.open(tmp_path / "model.tar", "w") as archive:
+        for name, mode in {"model/weights": 0o000, "model/run": 0o4777}.items():
+            member = tarfile.TarInfo(name)
+            member.mode = mode
+            archive.addfile(member)
+    monkeypatch.delattr(tarfile.TarFile, "extractall")
+    monkeypatch.delattr(tarfile, "data_filter", raising=False)
+    folder = Path(download._decompress(str(tmp_path / "model.tar")))
+    modes = {file.name: file.stat().st_mode & 0o7700 for file in folder.iterdir()}
+    assert modes == {"weights": 0o600, "run": 0o700}
+
+
 @pytest.mark.parametrize("pack", [tar, zipped])
 def test_an_archive_gives_its_folder(site, tmp_path, pack):
     url = serve(site, "one.x", pack({"model/file": b"inside"}))
@@ -71,7 +122,7 @@ def test_an_archive_gives_its_folder(site, tmp_path, pack):
 
 @pytest.mark.parametrize("pack", [tar, zipped])
 def test_an_archive_stays_in_its_folder(site, tmp_path, pack):
-    for stray in ("../stray", str(tmp_path / "stray")):
+    for stray in ("../stray", "..\\stray", "C:stray", str(tmp_path / "stray")):
         url = serve(site, "archive", pack({"fine": b"", stray: b""}))
         with pytest.raises(ValueError, match="outside"):
             download.get_path_from_url(url, tmp_path / "cache", check_exist=False)
