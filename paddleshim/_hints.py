@@ -44,7 +44,7 @@ CONFIG_METHODS = _names("""
     exp_disable_mixed_precision_ops set_mkldnn_cache_capacity set_onednn_cache_capacity
     set_mkldnn_op set_onednn_op set_optim_cache_dir set_optimization_level
     set_tensorrt_optimization_level set_trt_dynamic_shape_info switch_ir_debug
-    switch_specify_input_names switch_use_feed_fetch_ops
+    switch_use_feed_fetch_ops
 """)
 
 #: Of `distributed.passes`. They leave a program as it is.

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import itertools
+import multiprocessing
+import pickle
+import queue
 import random
+import traceback
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent import futures
 from typing import Any
 
@@ -118,6 +122,49 @@ def xmap_readers(
 ) -> Reader:
     """Apply `mapper` in `process_num` threads. The order is kept, whether or not `order` asks."""
     return lambda: _in_threads(mapper, reader(), process_num, max(buffer_size, process_num))
+
+
+def _send_samples(reader: Reader, samples: Any) -> None:
+    """Put `(sample,)` for each sample, and at the end None or the text of an error."""
+    try:
+        for sample in reader():
+            samples.put(pickle.dumps((sample,)))
+        samples.put(pickle.dumps(None))
+    except Exception:
+        samples.put(pickle.dumps(traceback.format_exc()))
+
+
+def multiprocess_reader(
+    readers: Sequence[Reader], use_pipe: bool = True, queue_size: int = 1000
+) -> Reader:
+    """The samples of all the readers as they come, each read in a forked process.
+
+    `use_pipe` is a hint.
+    """
+
+    def read() -> Iterator[Any]:
+        context = multiprocessing.get_context("fork")
+        samples, running = context.Queue(queue_size), len(readers)
+        workers = [context.Process(target=_send_samples, args=(r, samples)) for r in readers]
+        for worker in workers:
+            worker.daemon = True
+            worker.start()
+        try:
+            while running:
+                try:
+                    item = pickle.loads(samples.get(timeout=1))
+                except queue.Empty:
+                    item = "its process died" if any(w.exitcode for w in workers) else ()
+                if isinstance(item, str):
+                    raise ValueError(f"one of the readers failed: {item}")
+                running -= item is None
+                yield from item or ()
+        finally:
+            for worker in workers:
+                worker.terminate()
+                worker.join()
+
+    return read
 
 
 export(globals())

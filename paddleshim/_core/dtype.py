@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from paddleshim._core.versions import release
+
 
 class _Enumeration(enum.Enum):
     """Members keep their own numbers, but those that mean one dtype compare and hash equal."""
@@ -25,7 +27,10 @@ class _Enumeration(enum.Enum):
         return int(self.value)
 
     def __str__(self) -> str:
-        return f"paddle.{self._meaning}" if self._meaning in _BY_NAME else super().__str__()
+        if self._meaning not in _BY_NAME:
+            return super().__str__()
+        older = None if release.names_dtypes else _VAR_TYPES.get(_BY_NAME[self._meaning])
+        return f"paddle.{self._meaning}" if older is None else f"VarType.{older.name}"
 
 
 class DataType(_Enumeration):

@@ -49,6 +49,10 @@ class Place:
 
     _equals = __eq__
 
+    def _type(self) -> int:
+        """The kind of place, as Paddle numbers them."""
+        return 3 if self.is_cuda_pinned_place() else 1 if self.is_cpu_place() else 2
+
     def __hash__(self) -> int:
         return hash(repr(self))
 

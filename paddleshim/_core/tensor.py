@@ -329,6 +329,10 @@ class Tensor(AttachedMethods):
                 implied = grad_tensor is None and root.numel() == 1 and not root.is_complex()
                 torch.autograd.backward(root, None if implied else seed, retain_graph)
 
+    def to_string(self, throw_on_error: bool = False, with_details: bool = False) -> str:
+        """`repr`. The arguments are hints."""
+        return repr(self)
+
     def gradient(self) -> np.ndarray | None:
         """The gradient as an array."""
         grad = self.grad

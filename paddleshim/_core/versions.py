@@ -88,6 +88,10 @@ class Release:
     #: `fluid.layers.gather` adds up the gradients of a repeated row. Otherwise the last one wins,
     #: unless `overwrite` is off.
     gather_adds: bool = True
+    #: `to_variable` copies an array. Otherwise it shares the array's memory.
+    copies_arrays: bool = True
+    #: A dtype prints as `paddle.float32`. Otherwise as `VarType.FP32`.
+    names_dtypes: bool = True
 
 
 _3_3 = Release("3.3.1")
@@ -136,6 +140,8 @@ _1_8 = replace(
     clips_windows=False,
     rises_at_zero=False,
     gather_adds=False,
+    copies_arrays=False,
+    names_dtypes=False,
 )
 RELEASES = {"1.8": _1_8, "2.4": _2_4, "2.6": _2_6, "3.3": _3_3}
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable
 from typing import Any
 
@@ -104,9 +105,14 @@ def append_backward(
         raise TypeError(f"loss must be a static variable, but received {type(loss).__name__}")
     if callbacks is not None and not isinstance(callbacks, (list, tuple)):
         raise TypeError(f"callbacks must be a list, but received {type(callbacks).__name__}")
-    if callbacks or distop_context is not None:
-        raise NotImplementedError("append_backward takes no callbacks and no distop_context")
+    others = [c for c in callbacks or () if getattr(c, "__name__", "") != "error_clip_callback"]
+    if others or distop_context is not None:
+        raise NotImplementedError(
+            "append_backward takes no callbacks but error_clip_callback, and no distop_context"
+        )
     program = loss.block.program
+    for callback, block in itertools.product(callbacks or (), program.blocks):
+        callback(block, None)
     chosen = _named("parameter_list", program, parameter_list)
     variables = program.global_block().vars.values()
     sources = [v for v in variables if v.is_state or v.is_data or v.persistable]

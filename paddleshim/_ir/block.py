@@ -173,6 +173,7 @@ class Block(Region):
         spec = replace(spec.with_shape(shape or ()), array=type is VarType.DENSE_TENSOR_ARRAY)
         variable = self.add_input(name, spec, bool(persistable))
         variable.stop_gradient, variable.is_data = stop_gradient, is_data
+        variable.need_check_feed = need_check_feed
         if lod_level:
             variable.lod_level = lod_level
         if shape is None:

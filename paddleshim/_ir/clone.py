@@ -14,6 +14,7 @@ from paddleshim._ir.editor import Editor, editing
 from paddleshim._ir.node import Node, Role, Value
 from paddleshim._ir.program import Program
 from paddleshim._ir.variable import Variable
+from paddleshim._kernels.programs import GRAD
 
 #: The kernel attributes that tell training from evaluation, with their values for evaluation.
 EVALUATION = {"is_test": True, "training": False}
@@ -106,9 +107,11 @@ def clone(program: Program, for_test: bool = False) -> Program:
         copier.block(program.global_block())
         for variable in copier.variables():
             copier.variable(variable)
-        if for_test:
+        # Before PIR, only a program that has a backward pass loses its schedules and updates.
+        if for_test and (not twin.legacy or any(n.kernel is GRAD for n in edit.block.walk())):
             # A gradient that a forward node needs, as in a PDE's residual, is part of the model.
             edit.eliminate_dead_code([], _forward_nodes(edit.block).__contains__, narrow=False)
+        if for_test:
             set_is_test_attr(twin)
     return twin
 
@@ -125,15 +128,34 @@ def _forward_nodes(block: Block) -> set[Node]:
 @method_of(Program, "_prune")
 def prune(program: Program, targets: Any) -> Program:
     """A copy with only what these variables, or names, need. They may be those of a clone."""
+    return prune_with_input(program, [], targets)
+
+
+@method_of(Program, "_prune_with_input")
+def prune_with_input(program: Program, feeded_var_names: Any, targets: Any) -> Program:
+    """As `_prune`, but these variables are to be fed, so what computes them is left out too."""
     names = [target if isinstance(target, str) else target.name for target in listed(targets)]
     pruned = clone(program)
     with editing(pruned.global_block()) as edit:
+        for name in listed(feeded_var_names):
+            edit.make_input(edit.block.var(name))
         wanted = [edit.block.var(name) for name in names]
         edit.eliminate_dead_code([variable.value for variable in wanted], lambda _: False)
         edit.forget_unused_inputs(but=set(wanted))
     pruned.feed_names = [name for name in pruned.feed_names if pruned.find(name) is not None]
     pruned.fetch_names = names if program.fetch_names else []
     return pruned
+
+
+@method_of(Block, "_clone_variable")
+def clone_variable(block: Block, var: Variable, force_persistable: bool = True) -> Variable:
+    """Declare here a variable of another program. If it is persistable, they share their value."""
+    twin = block.vars.get(var.name)
+    if twin is None:
+        twin = block.add_input(var.name, var._spec.bare(), force_persistable or var.persistable)
+        twin.stop_gradient, twin.is_data = var.stop_gradient, var.is_data
+        twin.lod_level = var.lod_level
+    return twin
 
 
 class IrMapping:

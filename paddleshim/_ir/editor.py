@@ -18,7 +18,7 @@ from paddleshim._core.mode import mode
 from paddleshim._core.spec import Spec
 from paddleshim._ir.block import Block
 from paddleshim._ir.liveness import Keep, LivePart
-from paddleshim._ir.node import Node, Value
+from paddleshim._ir.node import Node, Role, Value
 from paddleshim._ir.recorder import recording
 from paddleshim._ir.variable import Variable, handle
 from paddleshim._ir.verifier import verify
@@ -94,6 +94,18 @@ class Editor:
             node.origin, node.role = anchor.origin, anchor.role
             node.name_scope, node.device = anchor.name_scope, anchor.device
 
+    @contextmanager
+    def inserting_after(self, anchor: Node | None) -> Iterator[None]:
+        """Within it, kernel calls are recorded after `anchor`, or for None at the very start."""
+        block = self.block
+        outer, block.cursor = block.cursor, next(block.nodes_after(anchor), None)
+        role = Role.FORWARD if anchor is None else anchor.role
+        try:
+            with recording(block), self.program.in_role(role), mode.using(autocast=None):
+                yield
+        finally:
+            block.cursor = outer
+
     def between(self, start: Node | None, end: Node) -> list[Node]:
         """The nodes after `start`, or from the beginning, and before `end`."""
         return list(iter(self.block.nodes_after(start).__next__, end))
@@ -118,13 +130,16 @@ class Editor:
         kernel: Kernel = function.kernel  # type: ignore[attr-defined]
         self.update(node, kernel=kernel, arguments=list(arguments), written=[])
 
-    def replace_uses(self, old: Value, new: Value) -> None:
-        """Have every node that reads `old`, in this block and those within it, read `new`."""
+    def replace_uses(self, old: Value, new: Value, but: Node | None = None) -> None:
+        """Have every node that reads `old`, in this block and those within it, read `new`.
+
+        `but` goes on reading `old`, as it must if it computes `new` from that.
+        """
 
         def swapped(tree: Any) -> Any:
             return map_tree(lambda value: new if value is old else value, tree, Value)
 
-        for user in [user for user in old.users if user in self.block]:
+        for user in [user for user in old.users if user in self.block and user is not but]:
             for edit in self.inner(user):
                 edit.replace_uses(old, new)
                 inner = edit.block

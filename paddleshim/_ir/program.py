@@ -28,6 +28,8 @@ class Strategy(NamedTuple):
     layouts: Any = None
     #: The `Section` of a program that is cut into the stages of a pipeline.
     pipeline: Any = None
+    #: Whether a transpiler has made it exchange gradients or parameters with other processes.
+    is_replica: bool = False
 
 
 class Program:

@@ -62,6 +62,8 @@ class Variable(TensorBase):
     need_check_feed = True
     #: The number of LoD levels, where it was declared or does not follow from the operands.
     _lod_level: int | None = None
+    #: What limits the gradient that flows back through it. `nn.clip` applies it.
+    error_clip: Any = None
     #: It is on no device until its program runs.
     place = device = None
     # `_ops.methods` attaches `op` and the other methods that speak of Paddle's operators.
@@ -251,7 +253,11 @@ class Variable(TensorBase):
         )
 
     def __bool__(self) -> bool:
-        self._no_value("bool()")
+        """Before PIR, `if mask:` asked whether there is one. In `to_static` it cannot mean that."""
+        program = self.block.program
+        if not program.legacy or program.shape_reader is not None:
+            self._no_value("bool()")
+        return True
 
     def __int__(self) -> int:
         self._no_value("int()")
@@ -280,6 +286,10 @@ class Variable(TensorBase):
     def numpy(self) -> NoReturn:
         """Refused: fetch the variable instead."""
         self._no_value("numpy()")
+
+    def backward(self, *args: object, **kwargs: object) -> NoReturn:
+        """Refused: use an optimiser's `minimize`, or `append_backward`."""
+        raise AssertionError("backward() is for eager mode; a static program uses minimize()")
 
     def __iter__(self) -> Iterator[Variable]:
         if self.ndim == 0 or self._spec.shape[0] == UNKNOWN or self._spec.array:

@@ -17,6 +17,7 @@ import torch
 from paddleshim._core.arguments import DType, Scalar, Tensors, Tree
 from paddleshim._core.kernel import Function, define, kernel
 from paddleshim._core.spec import Spec
+from paddleshim._core.versions import release
 from paddleshim._kernels import torch_private as ops
 
 _SKIP = inspect.Parameter(
@@ -199,7 +200,7 @@ def adam_(
             beta1=beta1,
             beta2=beta2,
             weight_decay=_single(decay) / gain,
-            eps=epsilon * root,
+            eps=epsilon * root if release.corrects_bias else epsilon,
             amsgrad=bool(moments2_max),
             maximize=False,
         )
@@ -245,6 +246,16 @@ def rmsprop_(
     ops.foreach_add_(params, velocities, alpha=-1)
 
 
+def _adadelta_updates(
+    grads: Tensors, squared_grads: Tensors, squared_updates: Tensors, epsilon: float
+) -> Tensors:
+    updates = ops.foreach_add(squared_updates, epsilon)
+    ops.foreach_div_(updates, ops.foreach_add(squared_grads, epsilon))
+    ops.foreach_sqrt_(updates)
+    ops.foreach_mul_(updates, grads)
+    return updates
+
+
 @_step("squared_grads", "squared_updates", shards="items")
 def adadelta_(
     params: Tensors,
@@ -258,11 +269,10 @@ def adadelta_(
     """Scales the gradient by the ratio of the root mean squares of updates and gradients."""
     rho = _single(rho)
     _average_squares_(squared_grads, grads, rho)
-    updates = ops.foreach_add(squared_updates, epsilon)
-    ops.foreach_div_(updates, ops.foreach_add(squared_grads, epsilon))
-    ops.foreach_sqrt_(updates)
-    ops.foreach_mul_(updates, grads)
+    updates = _adadelta_updates(grads, squared_grads, squared_updates, epsilon)
     _average_squares_(squared_updates, updates, rho)
+    if not release.steps_first:
+        updates = _adadelta_updates(grads, squared_grads, squared_updates, epsilon)
     ops.foreach_add_(params, updates, alpha=-learning_rate)
 
 
@@ -287,6 +297,12 @@ def adamax_(
     ops.foreach_addcdiv_(params, moments, inf_norms, rates)
 
 
+def _lamb_corrections(powers: Tensors, rate: float) -> list[float]:
+    if not release.corrects_bias:
+        return [1.0] * len(powers)
+    return [1 / (1 - power) for power in _read_and_advance(powers, rate)]
+
+
 @_step("moments1", "moments2", counters=("beta1_pows", "beta2_pows"))
 def lamb_(
     params: Tensors,
@@ -306,13 +322,12 @@ def lamb_(
     beta1, beta2 = _single(beta1), _single(beta2)
     ops.foreach_lerp_(moments1, grads, 1 - beta1)
     _average_squares_(moments2, grads, beta2)
-    roots = ops.foreach_mul(moments2, [1 / (1 - p) for p in _read_and_advance(beta2_pows, beta2)])
+    roots = ops.foreach_mul(moments2, _lamb_corrections(beta2_pows, beta2))
     ops.foreach_sqrt_(roots)
     ops.foreach_add_(roots, epsilon)
     updates = ops.foreach_mul(params, decay)
-    gains = [1 / (1 - power) for power in _read_and_advance(beta1_pows, beta1)]
-    ops.foreach_addcdiv_(updates, moments1, roots, gains)
-    if decay > 0 or always_adapt:
+    ops.foreach_addcdiv_(updates, moments1, roots, _lamb_corrections(beta1_pows, beta1))
+    if decay > 0 or always_adapt or not release.corrects_bias:
         sizes, lengths = (torch.stack(ops.foreach_norm(x)) for x in (params, updates))
         trust = torch.where((sizes > 0) & (lengths > 0), sizes / lengths, 1.0)
         ops.foreach_mul_(updates, trust.unbind())

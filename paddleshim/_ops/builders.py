@@ -133,6 +133,13 @@ def build(schema: Schema, arguments: Mapping[str, Any], overwritten: Container[s
     return results
 
 
+def apply(operator: str, /, **arguments: Any) -> Any:
+    """`build` an operator by its legacy name. What is not given has its default."""
+    schema = legacy_schema(operator)
+    absent = dict.fromkeys(slot.name for slot in schema.inputs)
+    return build(schema, absent | schema.defaults() | arguments)
+
+
 def build_outputs(
     schema: Schema,
     arguments: Mapping[str, Any],

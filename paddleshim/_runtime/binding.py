@@ -56,12 +56,26 @@ def _fed(variable: Variable, data: Any, device: torch.device) -> torch.Tensor:
             f"The data type of fed Variable {variable.name!r} must be {dtype_name(spec.dtype)!r}, "
             f"but received {dtype_name(tensor.dtype)!r}"
         )
-    if variable.need_check_feed and not spec.admits(tensor.shape):
-        raise ValueError(
-            f"The fed Variable {variable.name!r} should have dimensions = {spec.ndim}, "
-            f"shape = {list(spec.shape)}, but received fed shape {list(tensor.shape)}"
-        )
+    if not spec.admits(tensor.shape) and (variable.need_check_feed or variable.is_state):
+        _check_shape(variable, tensor.shape)
     return tensor.to(device)
+
+
+def _check_shape(variable: Variable, shape: Sequence[int]) -> None:
+    """Paddle lets a feed lack the last axes, and from release 3 on lets it have any shape.
+
+    The program then runs on the feed as it is.
+    """
+    spec = variable.versions[0].spec
+    if not variable.is_state and shape and spec.with_shape(spec.shape[: len(shape)]).admits(shape):
+        return
+    message = (
+        f"The fed Variable {variable.name!r} should have dimensions = {spec.ndim}, "
+        f"shape = {list(spec.shape)}, but received fed shape {list(shape)}"
+    )
+    if variable.block.program.legacy or variable.is_state:
+        raise ValueError(message)
+    errors.warn(message)
 
 
 def loaded(variable: Variable, scope: Scope, device: torch.device) -> torch.Tensor:

@@ -8,6 +8,7 @@ import numpy as np
 
 from paddleshim._core.dtype import dtype_name
 from paddleshim._ir.scope import DenseTensor, Scope, global_scope, scope_guard
+from paddleshim.static.dataset_runs import FetchHandler  # noqa: F401
 from paddleshim.static.executor import Executor
 
 __all__ = ["Executor", "global_scope", "scope_guard"]
@@ -19,6 +20,11 @@ def _fetch_var(name: str, scope: Scope | None = None, return_numpy: bool = True)
     if variable is None:
         raise AssertionError(f"the scope has no {name!r}; only persistable variables are kept")
     return np.array(variable.get_tensor()) if return_numpy else variable.get_tensor()
+
+
+def as_numpy(tensor: Any) -> Any:
+    """A fetched tensor as an array, or a list of them as a list of arrays."""
+    return list(map(as_numpy, tensor)) if isinstance(tensor, list) else np.array(tensor)
 
 
 def _as_lodtensor(data: Any, place: Any, dtype: Any = None) -> DenseTensor:

@@ -18,7 +18,7 @@ if typing.TYPE_CHECKING:
     from paddleshim.distributed.parallel import DataParallel
 
 for _names, _advice in {
-    "InMemoryDataset QueueDataset CountFilterEntry ProbabilityEntry ShowClickEntry": _NO_SERVER,
+    "CountFilterEntry ProbabilityEntry ShowClickEntry": _NO_SERVER,
     "ContextParallel PrepareContextParallel": "use SequenceParallelBegin",
     "shutdown_process_group restart_process_group": "use destroy_process_group, init_parallel_env",
     "ConvParallel": "shard the batch instead",
@@ -32,6 +32,7 @@ reexport(globals())
 #: By module, the names that are imported when first used: most need layers, and loaders need us.
 _LATER = {
     "parallel": "DataParallel",
+    "fleet.dataset": "InMemoryDataset QueueDataset",
     "fleet.base.topology": "ParallelMode",
     "auto_parallel.process_mesh": "ProcessMesh get_mesh set_mesh",
     "auto_parallel.placement_type": "Placement Shard Replicate Partial ReduceType",

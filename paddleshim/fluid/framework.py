@@ -35,6 +35,15 @@ def program_guard(main_program: Program, startup_program: Program | None = None)
         yield
 
 
+def cuda_pinned_places(device_count: int | None = None) -> list[core.CUDAPinnedPlace]:
+    """So many places of page-locked memory, by default as many as `cpu_places` gives."""
+    return [core.CUDAPinnedPlace() for _ in cpu_places(device_count)]  # noqa: F405
+
+
+def _var_base_to_np(var_base: core.VarBase) -> Any:
+    return var_base.numpy()
+
+
 @contextmanager
 def _test_eager_guard(place: Any = None) -> Iterator[None]:
     """Paddle 2.3 and 2.4 had two eager engines, and this chose the newer. There is only that."""

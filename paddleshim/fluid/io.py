@@ -18,7 +18,9 @@ from paddleshim._ir.state import read_state
 from paddleshim._unsupported import NO_SERVER, refuse
 from paddleshim.base.reader import DataLoader, PyReader
 from paddleshim.io import BatchSampler, Dataset, IterableDataset
+from paddleshim.io.collate import default_collate_fn
 from paddleshim.reader import (
+    ComposeNotAligned,
     batch,
     buffered,
     cache,
@@ -26,6 +28,7 @@ from paddleshim.reader import (
     compose,
     firstn,
     map_readers,
+    multiprocess_reader,
     shuffle,
     xmap_readers,
 )

@@ -11,7 +11,8 @@ from paddleshim._core.namespace import export
 from paddleshim._core.versions import release
 from paddleshim._ir.program import Program
 from paddleshim._ir.recorder import in_dynamic_mode
-from paddleshim._kernels import legacy_update
+from paddleshim._kernels import gradient_lists, legacy_update, random, update
+from paddleshim._unsupported import mark_unsupported
 from paddleshim.fluid._mode import assume_static
 from paddleshim.fluid.schedules import LearningRateDecay
 from paddleshim.incubate.optimizer import averaging
@@ -337,6 +338,29 @@ class LarsMomentumOptimizer(_Legacy):
         legacy_update.lars_momentum_(*batch[:3], *state, *options, batch.skip)
 
 
+class DpsgdOptimizer(_Legacy):
+    """Descent along gradients clipped to the norm `clip`, plus noise of `sigma / batch_size`."""
+
+    type = "dpsgd"
+
+    def __init__(
+        self,
+        learning_rate: Any = 0.001,
+        clip: float = 0.9,
+        batch_size: float = 0.999,
+        sigma: float = 1e-08,
+        parameter_list: Any = None,
+    ) -> None:
+        super().__init__(**self._adapt(learning_rate, parameter_list, None, None, None))
+        self._set_options(clip=clip, batch_size=batch_size, sigma=sigma)
+
+    def _update_batch(self, batch: _Batch) -> None:
+        spread = self._sigma / self._batch_size
+        clipped = gradient_lists.clip_each_by_norm(batch.grads, self._clip)
+        noisy = [grad + random.gaussian([], 0.0, spread, 0, grad.dtype) for grad in clipped]
+        update.sgd_(batch.params, noisy, batch.learning_rate, batch.skip)
+
+
 class ModelAverage(averaging.ModelAverage):
     """`paddle.incubate.ModelAverage`, over the main program. `regularization` has no effect."""
 
@@ -369,6 +393,7 @@ class RecomputeOptimizer:
 
 
 DecayedAdagrad = DecayedAdagradOptimizer
+Dpsgd = DpsgdOptimizer
 Ftrl = FtrlOptimizer
 LarsMomentum = LarsMomentumOptimizer
 SGD = SGDOptimizer
@@ -381,3 +406,5 @@ RMSProp = RMSPropOptimizer
 Lamb = LambOptimizer
 
 export(globals())
+mark_unsupported(globals(), "DGCMomentumOptimizer", "use Momentum, which sends whole gradients")
+mark_unsupported(globals(), "PipelineOptimizer", "use the pipeline of paddle.distributed.fleet")

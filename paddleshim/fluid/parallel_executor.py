@@ -27,8 +27,8 @@ class ParallelExecutor:
         trainer_id: int = 0,
         scope: Any = None,
     ) -> None:
-        if num_trainers != 1 or trainer_id:
-            raise NotImplementedError("for several trainers, use paddle.DataParallel")
+        build_strategy = build_strategy or BuildStrategy()
+        build_strategy.num_trainers, build_strategy.trainer_id = num_trainers, trainer_id
         places = cuda_places() if use_cuda else cpu_places()
         self.device_count, self._executor = len(places), Executor(places[0])
         self._scope: Any = scope if share_vars_from is None else share_vars_from._scope

@@ -67,7 +67,7 @@ class Config:
     Precision = PrecisionType
     Float32, Int8, Half, Bfloat16 = PrecisionType
 
-    _compiles = False
+    _compiles = _by_name = False
 
     def __init__(self, *model: Any) -> None:
         self._folder = self._program = self._parameters = ""
@@ -142,6 +142,14 @@ class Config:
         else:
             raise ValueError("(InvalidArgument) the Config names no model")
         return program
+
+    def switch_specify_input_names(self, x: bool = True) -> None:
+        """Whether the `PaddleTensor`s of Paddle 1's `run` go by their names, or by their order."""
+        self._by_name = bool(x)
+
+    def specify_input_name(self) -> bool:
+        """What was asked for."""
+        return self._by_name
 
     # The device
 

@@ -17,6 +17,7 @@ from paddleshim.io.delivery import use_pinned_memory  # noqa: F401 (Paddle has i
 from paddleshim.io.generator_loader import GeneratorLoader
 from paddleshim.io.sampler import BatchSampler
 from paddleshim.io.workers import Source, Workers
+from paddleshim.reader import batch
 
 
 class _Epoch(Iterator[Any]):
@@ -171,6 +172,23 @@ class DataLoader:
         `capacity`, `use_double_buffer` and `use_multiprocess` are hints.
         """
         return GeneratorLoader(feed_list, iterable, return_list, drop_last)
+
+    @staticmethod
+    def from_dataset(dataset: Any, places: Any, drop_last: bool = True) -> DatasetLoader:
+        """A loader of the batches of a `QueueDataset` or an `InMemoryDataset`."""
+        return DatasetLoader(dataset, len(delivery.as_devices(places)), drop_last)
+
+
+class DatasetLoader:
+    """Gives a list with a feed for each place, for as long as there is a batch for each."""
+
+    def __init__(self, dataset: Any, count: int, drop_last: bool) -> None:
+        self._turns = batch(lambda: dataset._feeds(drop_last), count, drop_last=True)
+
+    def __iter__(self) -> Iterator[list[dict[str, Any]]]:
+        return iter(self._turns())
+
+    __call__ = __iter__
 
 
 export(globals())

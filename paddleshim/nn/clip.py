@@ -9,9 +9,13 @@ from typing import Any
 import torch
 
 from paddleshim._core.mode import mode
+from paddleshim._core.public import method_of
 from paddleshim._core.tensor import TensorBase
+from paddleshim._ir.block import Block
+from paddleshim._ir.editor import editing
 from paddleshim._ir.program import Program, default_main_program
-from paddleshim._kernels import gradient_lists
+from paddleshim._ir.variable import Variable
+from paddleshim._kernels import backward_only, gradient_lists
 
 __all__ = ["ClipGradByGlobalNorm", "ClipGradByNorm", "ClipGradByValue"]
 
@@ -34,9 +38,12 @@ class ClipGradBase:
     def _clip(self, grads: list[TensorBase]) -> Sequence[TensorBase]:
         raise NotImplementedError(f"{type(self).__name__} does not say how to clip in this mode")
 
+    def _needs_clip(self, param: TensorBase) -> bool:
+        return getattr(param, "need_clip", True)
+
     def _dygraph_clip(self, params_grads: Iterable[tuple[Any, Any]]) -> _Pairs:
         pairs = [(param, grad) for param, grad in params_grads if grad is not None]
-        chosen = [at for at, (param, _) in enumerate(pairs) if getattr(param, "need_clip", True)]
+        chosen = [at for at, (param, _) in enumerate(pairs) if self._needs_clip(param)]
         if chosen:
             for at, grad in zip(chosen, self._clip([pairs[at][1] for at in chosen]), strict=True):
                 pairs[at] = pairs[at][0], grad
@@ -135,3 +142,34 @@ def append_gradient_clip_ops(param_grads: _Pairs) -> _Pairs:
         for at, pair in zip(chosen, clips[key]([pairs[at] for at in chosen]), strict=True):
             pairs[at] = pair
     return pairs
+
+
+class ErrorClipByValue:
+    """As a variable's `error_clip`, it limits the gradient that flows back through the variable."""
+
+    def __init__(self, max: float, min: float | None = None) -> None:
+        self.max, self.min = float(max), float(-max if min is None else min)
+
+    def __str__(self) -> str:
+        return f"ByValue, min={self.min:f}, max={self.max:f}"
+
+
+@method_of(Variable)
+def _set_error_clip(self: Variable, error_clip: ErrorClipByValue | None) -> None:
+    self.error_clip = error_clip
+
+
+def error_clip_callback(block: Block, context: object = None) -> None:
+    """Make the `error_clip` of each variable of a block act on the gradients recorded from now on.
+
+    An optimiser does this by itself.
+    """
+    for variable in [v for v in block.vars.values() if v.error_clip is not None]:
+        clip, old = variable.error_clip, variable.value
+        if not isinstance(clip, ErrorClipByValue):
+            raise TypeError(f"the error_clip of {variable.name} is not an ErrorClipByValue")
+        if all(user.kernel.name != "clip_gradient" for user in old.users):
+            with editing(block) as edit:
+                with edit.inserting_after(old.node):
+                    new = backward_only.clip_gradient(variable, clip.min, clip.max).value
+                edit.replace_uses(old, new, but=new.node)

@@ -24,7 +24,7 @@ from paddleshim._ir.variable import Variable
 from paddleshim._kernels.gradient_lists import copy_each_
 from paddleshim._kernels.row_update import join_rows, split_rows
 from paddleshim._ops.views import updates_after
-from paddleshim.nn.clip import ClipGradBase, append_gradient_clip_ops
+from paddleshim.nn.clip import ClipGradBase, append_gradient_clip_ops, error_clip_callback
 from paddleshim.optimizer._settings import OptimizerSettings
 from paddleshim.optimizer._state import HALVES
 from paddleshim.optimizer.lr import LambdaDecay, LRScheduler
@@ -194,6 +194,8 @@ class Optimizer(OptimizerSettings):
                 f"the loss must have one element, but its shape is {list(loss.shape)}; "
                 "reduce it first, as with paddle.mean"
             )
+        for block in loss.block.program.blocks:
+            error_clip_callback(block)
         with mode.using(autocast=None):
             pairs = append_backward(loss, list(parameters) or None, no_grad_set, callbacks)
         return [pair for pair in pairs if parameters or isinstance(pair[0], ParameterBase)]

@@ -8,6 +8,7 @@ from typing import Any
 from paddleshim._core.namespace import export
 from paddleshim._core.place import GPU, current_device
 from paddleshim._ir.program import Program
+from paddleshim._unsupported import require
 from paddleshim.static.places import cpu_places, cuda_places
 
 
@@ -18,6 +19,12 @@ class BuildStrategy:
     GradientScaleStrategy = enum.IntEnum(
         "GradientScaleStrategy", ["CoeffNumDevice", "One", "Customized"], start=0
     )
+
+    # What scripts read before they set it.
+    fuse_all_reduce_ops = fuse_all_optimizer_ops = fuse_broadcast_ops = None
+    fuse_elewise_add_act_ops = fuse_bn_act_ops = fuse_relu_depthwise_conv = False
+    enable_auto_fusion = enable_sequential_execution = use_hierarchical_allreduce = False
+    remove_unnecessary_lock, nccl_comm_num, debug_graphviz_path = True, 1, ""
 
     def __init__(self) -> None:
         self.reduce_strategy = self.ReduceStrategy.AllReduce
@@ -33,7 +40,8 @@ class ExecutionStrategy:
     """Hints for Paddle's thread pool. They change no number."""
 
     def __init__(self) -> None:
-        self.num_threads = 0
+        self.num_threads, self.num_iteration_per_run = 0, 1
+        self.use_cuda, self.allow_op_delay, self.use_experimental_executor = True, False, True
         self.num_iteration_per_drop_scope = 100
 
 
@@ -71,8 +79,11 @@ class CompiledProgram:
         self._places = list(places) if isinstance(places, (list, tuple)) else [places]
         if strategy.gradient_scale_strategy == strategy.GradientScaleStrategy.Customized:
             raise NotImplementedError("GradientScaleStrategy.Customized is not supported")
-        if strategy.num_trainers > 1 or (strategy.sync_batch_norm and len(self._places) > 1):
-            raise NotImplementedError("num_trainers and sync_batch_norm are not supported")
+        replicas = strategy.num_trainers * len(self._places)
+        require(replicas == 1 or not strategy.sync_batch_norm, "sync_batch_norm in a program")
+        is_ready = self._program.strategy.is_replica or loss_name is None
+        advice = "transpile it, or use fleet, with one place in each process"
+        require(strategy.num_trainers == 1 or is_ready, "num_trainers for this program", advice)
         return self
 
     @property

@@ -23,6 +23,7 @@ from paddleshim._ops.views import Operation
 from paddleshim._runtime import compiling
 from paddleshim._runtime.run import Run
 from paddleshim.static.compiled import CompiledProgram
+from paddleshim.static.dataset_runs import DatasetRuns
 
 _Feed = Mapping[str, Any]
 
@@ -93,7 +94,7 @@ def _parts(feed: _Feed | Sequence[_Feed], count: int) -> list[_Feed]:
     return parts
 
 
-class Executor:
+class Executor(DatasetRuns):
     """Runs programs on one place, by default the current device."""
 
     def __init__(self, place: PlaceLike = None) -> None:
@@ -163,7 +164,7 @@ class Executor:
         if replicas and return_merged:
             results = [lod.concatenated(torch.atleast_1d(parts)) for parts in results]
         return map_tree(
-            convert.to_numpy if return_numpy else DenseTensor.copy_of, results, torch.Tensor
+            convert.to_result if return_numpy else DenseTensor.copy_of, results, torch.Tensor
         )
 
 

@@ -45,11 +45,9 @@ class Variable(metaclass=_AnyTensor):
         belong_to_optimizer: bool = False,
         **kwargs: Any,
     ) -> Any:
-        if error_clip is not None:
-            raise NotImplementedError("a variable takes no error_clip; use the optimiser's clip")
         flags = persistable, stop_gradient, is_data, need_check_feed
         variable = block.create_var(name, shape, dtype, type, lod_level, *flags, **kwargs)
-        variable.belong_to_optimizer = belong_to_optimizer
+        variable.belong_to_optimizer, variable.error_clip = belong_to_optimizer, error_clip
         return variable
 
 

@@ -35,7 +35,8 @@ def test_unknown_sizes_vary_between_runs(static):
         ({"x": "text"}, TypeError, "'x' must be an array of float32"),
     ],
 )
-def test_a_bad_feed_is_named(static, feed, error, message):
+def test_a_bad_feed_is_named(paddle_version, static, feed, error, message):
+    paddle_version("2.6")
     with pytest.raises(error, match=message):
         static(data("x", [None, 3]) + 1, **feed)
 

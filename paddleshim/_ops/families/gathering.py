@@ -164,3 +164,7 @@ def _receive(to: Lowering, messages: Value, nodes: Value, out_size: Any, **given
 
     edges, size = to.inline(edges_and_size, messages=messages, nodes=nodes, size=out_size)
     return to.emit("send_u_recv", x=messages, src_index=edges, out_size=size, **given)
+
+
+decomposes("last_gradient_wins")(lambda rows, index: k.assign(rows))
+decomposes("clip_gradient")(lambda x, low, high: k.assign(x))

@@ -13,10 +13,12 @@ from paddleshim._core.aliases import DTypeLike, PlaceLike
 from paddleshim._core.mode import mode
 from paddleshim._core.place import as_device
 from paddleshim._core.tensor import Tensor
+from paddleshim._core.versions import release
 from paddleshim._ir.program import Program, program_guard
 from paddleshim._ir.recorder import disable_static as enable_dygraph
 from paddleshim._ir.recorder import enable_static as disable_dygraph
 from paddleshim._ir.recorder import in_dynamic_mode as enabled
+from paddleshim._ir.scope import DenseTensor
 from paddleshim._ir.variable import Variable
 from paddleshim.autograd import grad, no_grad
 from paddleshim.base.framework import _dygraph_guard, in_declarative_mode, in_to_static_mode
@@ -56,14 +58,22 @@ def switch_to_static_graph(func: Callable[..., Any]) -> Callable[..., Any]:
 def to_variable(
     value: Any, name: str | None = None, zero_copy: bool | None = None, dtype: DTypeLike = None
 ) -> Any:
-    """A tensor with a copy of an array or a list. A tensor is returned as it is."""
+    """A tensor with a copy of an array or a list. A tensor is returned as it is.
+
+    As Paddle 1.8, it shares an array's memory on the CPU, unless `zero_copy` is False.
+    """
     if isinstance(value, (Tensor, Variable)):
         return value
     if not enabled():
         raise AssertionError("to_variable() is for eager mode; use it within dygraph.guard()")
-    if zero_copy:
-        errors.warn("to_variable() always copies, so zero_copy=True has no effect")
-    tensor = to_tensor(np.array(value), dtype)
+    if not isinstance(value, (np.ndarray, np.generic, list, tuple, int, float, DenseTensor)):
+        raise TypeError(f"to_variable() takes an array or a list, not {type(value).__name__}")
+    if not release.copies_arrays and zero_copy is not False and dtype is None:
+        tensor = Tensor(value=np.require(value, requirements="CE"), zero_copy=True)
+    else:
+        if zero_copy:
+            errors.warn("to_variable() always copies, so zero_copy=True has no effect")
+        tensor = to_tensor(np.array(value), dtype)
     if name is not None:
         tensor.name = name
     return tensor

@@ -1,15 +1,20 @@
 """`paddle.fluid.dygraph`: eager mode, as it first was."""
 
+# mypy: disable-error-code="assignment"
+
 import sys
 
 from paddleshim._core.namespace import alias_module as _alias_module
 from paddleshim._core.namespace import reexport
 from paddleshim._lazy import defer as _defer
 from paddleshim.amp import AmpScaler, amp_decorate, amp_guard
+from paddleshim.base import disable_imperative, enable_imperative
 from paddleshim.base.dygraph.base import *
 from paddleshim.fluid import schedules as _schedules
 from paddleshim.fluid._mode import guard
+from paddleshim.fluid.dygraph.backward_strategy import *
 from paddleshim.fluid.dygraph.checkpoint import *
+from paddleshim.fluid.dygraph.losses import *
 from paddleshim.fluid.dygraph.nn import *
 from paddleshim.fluid.dygraph.traced_layer import *
 from paddleshim.fluid.schedules import *
@@ -36,6 +41,8 @@ from paddleshim.nn import (
 )
 from paddleshim.nn.layer import container as _container
 from paddleshim.nn.layer import layers as _layers
+
+dygraph_to_static_func = declarative
 
 _alias_module(f"{__name__}.container", _container)
 _alias_module(f"{__name__}.dygraph_to_static", _dy2static)

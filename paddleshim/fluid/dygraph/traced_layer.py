@@ -10,9 +10,10 @@ from typing import Any
 import torch
 
 from paddleshim._core import nest
+from paddleshim._core.arguments import leaves
 from paddleshim._core.namespace import export
 from paddleshim._core.nest import tensors_in
-from paddleshim._core.tensor import Tensor
+from paddleshim._core.tensor import Tensor, TensorBase
 from paddleshim._ir.program import Program
 from paddleshim.fluid.io import save_inference_model
 from paddleshim.jit.recording import record
@@ -26,6 +27,11 @@ def _chosen(what: str, names: Sequence[str], positions: Sequence[int] | None) ->
     if not isinstance(positions, list) or not all(isinstance(at, int) for at in positions):
         raise TypeError(f"{what} must be a list of positions, but received {positions!r}")
     return [names[at] for at in positions]
+
+
+def extract_vars(inputs: Any) -> list[TensorBase]:
+    """The tensors in nested lists and tuples."""
+    return list(leaves(inputs, TensorBase))
 
 
 class TracedLayer:

@@ -9,6 +9,7 @@ from paddleshim._core.namespace import reexport
 from paddleshim._lazy import defer as _defer
 from paddleshim._unsupported import NO_LOD as _NO_LOD
 from paddleshim._unsupported import mark_unsupported as _mark
+from paddleshim.fluid import core
 from paddleshim.fluid._counter import autoincreased_step_counter
 from paddleshim.fluid.layers.activation import *
 from paddleshim.fluid.layers.arithmetic import *
@@ -22,6 +23,8 @@ from paddleshim.fluid.layers.image import *
 from paddleshim.fluid.layers.learning_rate_scheduler import *
 from paddleshim.fluid.layers.learnt import *
 from paddleshim.fluid.layers.losses import *
+from paddleshim.fluid.layers.previews import *
+from paddleshim.fluid.layers.ranking import *
 from paddleshim.fluid.layers.recurrent import *
 from paddleshim.fluid.layers.sequences import *
 from paddleshim.fluid.layers.shaping import *
@@ -77,17 +80,20 @@ from paddleshim.tensor import (
     asinh,
     atan,
     atanh,
+    bmm,
     cast,
     ceil,
     clip,
     cos,
     cosh,
     create_array,
+    diag_embed,
     erf,
     exp,
     expm1,
     floor,
-    gather_nd,
+    index_sample,
+    index_select,
     lgamma,
     linspace,
     log,
@@ -96,6 +102,7 @@ from paddleshim.tensor import (
     logical_or,
     logical_xor,
     multiplex,
+    nonzero,
     reciprocal,
     reverse,
     rsqrt,
@@ -110,9 +117,11 @@ from paddleshim.tensor import (
     square,
     stack,
     stanh,
+    t,
     tan,
     tanh,
     transpose,
+    tril,
     triu,
     unbind,
     unstack,

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import operator
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -58,6 +60,22 @@ class Switch:
                     pass
             control.record_switch(first_true(self._conditions), self._bodies)
         self._open = False
+
+
+class ConditionalBlock:
+    """Runs its `block()` if a condition holds, or else if none of the inputs is empty."""
+
+    def __init__(
+        self, inputs: list[TensorLike], is_scalar_condition: bool = False, name: str | None = None
+    ) -> None:
+        tests = inputs if is_scalar_condition else [x.numel() > 0 for x in inputs]
+        self._condition = functools.reduce(operator.and_, tests)
+
+    @contextmanager
+    def block(self) -> Iterator[None]:
+        """Record what runs."""
+        with Switch() as switch, switch.case(self._condition):
+            yield
 
 
 class StaticRNN:

@@ -5,16 +5,19 @@ from __future__ import annotations
 import math
 from typing import Any
 
+import numpy as np
+
 from paddleshim import distribution as current
 from paddleshim._core.aliases import TensorLike
-from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase
-from paddleshim.distribution import Normal, Uniform  # noqa: F401
+from paddleshim.distribution import Normal, Uniform
 from paddleshim.fluid.layers.arithmetic import reduce_sum
 from paddleshim.tensor import assign, cast, diagonal, log, unsqueeze
 
 
 def _tensor(data: Any) -> Any:
+    if not isinstance(data, (TensorBase, np.ndarray, list)):
+        raise TypeError(f"expected a tensor, an array or a list, not {type(data).__name__}")
     return data if isinstance(data, TensorBase) else cast(assign(data), "float32")
 
 
@@ -45,4 +48,4 @@ class MultivariateNormalDiag:
         return reduce_sum(ratio - log(ratio) - 1 + gap * gap / other._variances) / 2
 
 
-export(globals())
+__all__ = ["Categorical", "MultivariateNormalDiag", "Normal", "Uniform"]

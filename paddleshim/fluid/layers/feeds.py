@@ -56,6 +56,11 @@ def py_reader(
     return create_py_reader_by_data(capacity, variables)
 
 
+def double_buffer(reader: PyReader, place: object = None, name: str | None = None) -> PyReader:
+    """A hint, so it returns the reader as it is."""
+    return reader
+
+
 def read_file(reader: PyReader) -> Any:
     """The variables that a reader feeds."""
     variables = reader._feed_list

@@ -123,6 +123,9 @@ def image_resize(
     return resampling.INTERPOLATE[method](input, *target, *options)
 
 
+interpolate = image_resize
+
+
 def _resizer(method: str, layout: str) -> Any:
     def function(
         input: Any,

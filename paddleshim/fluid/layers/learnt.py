@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from paddleshim._core.aliases import DTypeLike, TensorLike, TensorOrList
+from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._ir.program import default_main_program
 from paddleshim._kernels import crf, shape
 from paddleshim.fluid import input as whole_ids
 from paddleshim.fluid.layers.sequences import _require
 from paddleshim.framework.param_attr import ParamAttr, ParamAttrLike
-from paddleshim.nn.functional import hsigmoid_loss
+from paddleshim.nn.functional import elu, hsigmoid_loss, leaky_relu
 from paddleshim.static import nn as current
 from paddleshim.static.nn.building import Owner
 
@@ -68,6 +69,33 @@ def instance_norm(
     """Normalise each channel of each sample, with a scale and a bias unless either is False."""
     scale, bias = [ParamAttr._to_attr(attr) for attr in (param_attr, bias_attr)]
     return current.instance_norm(input, epsilon, scale, bias, name=name)
+
+
+def inplace_abn(
+    input: TensorLike,
+    act: str | None = None,
+    is_test: bool = False,
+    momentum: Any = 0.9,
+    epsilon: float = 1e-05,
+    param_attr: ParamAttrLike = None,
+    bias_attr: ParamAttrLike = None,
+    data_layout: str = "NCHW",
+    name: str | None = None,
+    moving_mean_name: str | None = None,
+    moving_variance_name: str | None = None,
+    do_model_average_for_mean_and_var: bool = True,
+    use_global_stats: bool = False,
+    act_alpha: float = 1.0,
+) -> TensorLike:
+    """`batch_norm`, then "leaky_relu" or "elu" with `act_alpha`. The result replaces `input`."""
+    activations = {"leaky_relu": leaky_relu, "elu": elu}
+    check_choice("act", act, (None, "identity", *activations))
+    first = is_test, momentum, epsilon, param_attr, bias_attr, data_layout, False
+    kept = moving_mean_name, moving_variance_name, do_model_average_for_mean_and_var
+    owner = Owner("inplace_abn", name, input).name
+    y = current.batch_norm(input, None, *first, owner, *kept, use_global_stats)
+    input._receive(activations[act](y, act_alpha) if act in activations else y)
+    return input
 
 
 def hsigmoid(

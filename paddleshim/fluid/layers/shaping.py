@@ -11,7 +11,8 @@ from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public, without_zero_dim
 from paddleshim._core.tensor import TensorBase
-from paddleshim._kernels import pixels
+from paddleshim._core.versions import release
+from paddleshim._kernels import backward_only, pixels
 from paddleshim._kernels import shape as shapes
 from paddleshim.static.nn.building import activate
 from paddleshim.tensor import array as arrays
@@ -150,8 +151,20 @@ def crop(x: TensorLike, shape: Any = None, offsets: Any = None, name: str | None
 
 
 def gather(input: TensorLike, index: TensorLike, overwrite: bool = True) -> Any:
-    """The rows at `index`. The gradients of a repeated row add up, whatever `overwrite` is."""
-    return gathering.gather(input, index)
+    """The rows at `index`.
+
+    The gradients of a repeated row add up. As Paddle 1.8, with `overwrite` only the last counts.
+    """
+    rows = gathering.gather(input, index)
+    if release.gather_adds or not overwrite or rows.stop_gradient:
+        return rows
+    return backward_only.last_gradient_wins(rows, index)
+
+
+@public
+def gather_nd(input: TensorLike, index: TensorLike, name: str | None = None) -> TensorLike:
+    """What lies at each of the coordinates in the last axis of `index`."""
+    return gathering.gather_nd(input, index)
 
 
 @public

@@ -30,6 +30,7 @@ _ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
     "leaky_relu": functools.partial(functional.leaky_relu, negative_slope=0.02),
     "log_softmax": functional.log_softmax,
     "logsigmoid": functional.log_sigmoid,
+    "soft_relu": lambda x: math.log1p(math.exp(x.clip(-40.0, 40.0))),
     "swish": functional.swish,
     "tanh": math.tanh,
     "tanh_shrink": functional.tanhshrink,

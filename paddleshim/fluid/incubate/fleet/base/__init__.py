@@ -1,0 +1,5 @@
+"""`paddle.fluid.incubate.fleet.base`."""
+
+from paddleshim._core.namespace import reexport
+
+reexport(globals())
