@@ -6,6 +6,7 @@ nav:
   - index.md
   - running.md
   - migrating.md
+  - testing.md
   - static.md
   - derivatives.md
   - models.md

@@ -11,6 +11,8 @@ from importlib import import_module
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import CodeType, ModuleType
 
+from paddleshim._dropin.suite_support import SupportFinder
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -29,8 +31,8 @@ def activate() -> None:
             "paddleshim.install() before the first `import paddle` (in a notebook, restart the "
             "kernel first), or start the program with `paddleshim run`."
         )
-    others = [finder for finder in sys.meta_path if not isinstance(finder, Finder)]
-    sys.meta_path[:] = [Finder(), *others]
+    others = [finder for finder in sys.meta_path if not isinstance(finder, (Finder, SupportFinder))]
+    sys.meta_path[:] = [Finder(), SupportFinder(), *others]
 
 
 class Finder:

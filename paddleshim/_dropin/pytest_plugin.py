@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from pathlib import Path
 
 import pytest
 
@@ -34,6 +35,15 @@ def pytest_load_initial_conftests(
         install(options.paddle_version)
     except (ValueError, RuntimeError) as error:
         raise pytest.UsageError(str(error)) from None
+
+
+def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool | None:
+    """Paddle's `op_test.py` has the name of a test file, and ours stands for it."""
+    if not (config.getoption("paddleshim") and collection_path.is_file()):
+        return None
+    from paddleshim._dropin.suite_support import is_paddles_own
+
+    return is_paddles_own(collection_path.stem, str(collection_path)) or None
 
 
 def pytest_report_header(config: pytest.Config) -> list[str]:

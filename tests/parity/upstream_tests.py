@@ -8,6 +8,9 @@ those are run; one that is skipped, or never reached, has not passed. Upstream
 tests leak global state into each other, so an id may be followed by a tab and
 the state it starts in ("static", a default dtype), which is set before it runs.
 
+On paddleshim, `OpTest` and `Dy2StTestBase` are those of `paddleshim.testing`.
+On Paddle they are the tree's own.
+
 The implementation is imported once and each test file runs in a fork of it,
 seeded, on one CPU thread, in a scratch folder, with no network. Linux only.
 """
@@ -35,10 +38,10 @@ import time
 import types
 import unittest
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import pytest
 
@@ -123,66 +126,9 @@ def names_used(item: pytest.Function, tree: Path) -> set[str]:
     return names
 
 
-class OpTest(unittest.TestCase):
-    """Upstream's harness for C++ kernels. Its subclasses are never run."""
-
-
-def install_stand_ins(paddle: Any) -> None:
-    """Replace the upstream support modules that are built on C++ internals."""
-    import numpy as np
-
-    def out_of_scope(*_args: Any, **_kwargs: Any) -> NoReturn:
-        raise unittest.SkipTest("needs the kernel harness")
-
-    def no_op_decorator(reason: str | None = None) -> Callable[[Any], Any]:
-        return lambda target: target
-
-    def to_bfloat16_bits(values: Any, data_format: str = "NCHW") -> Any:
-        return (np.asarray(values, np.float32).view(np.uint32) >> 16).astype(np.uint16)
-
-    def from_bfloat16_bits(bits: Any) -> Any:
-        return np.asarray(np.asarray(bits).astype(np.uint32) << 16).view(np.float32)
-
-    def probabilities(rows: int, columns: int, dtype: str = "float32") -> Any:
-        weights = np.random.uniform(0.1, 1.0, (rows, columns)).astype(dtype)
-        return weights / weights.sum(axis=1, keepdims=True)
-
-    @contextlib.contextmanager
-    def static_guard() -> Iterator[None]:
-        paddle.enable_static()
-        try:
-            yield
-        finally:
-            paddle.disable_static()
-
-    kernel_names = ["create_op", "set_input", "append_input_output", "append_loss_ops"]
-    modules: dict[str, dict[str, Any]] = {
-        "op": {"Operator": out_of_scope},
-        "testsuite": dict.fromkeys(kernel_names, out_of_scope),
-        "op_test": {
-            "OpTest": OpTest,
-            "OpTestTool": types.SimpleNamespace(
-                skip_if=unittest.skipIf,
-                skip_if_not_cpu=no_op_decorator,
-                skip_if_not_cpu_bf16=lambda: unittest.skip("vendor kernel"),
-            ),
-            "convert_float_to_uint16": to_bfloat16_bits,
-            "copy_bits_from_float_to_uint16": lambda x: int(to_bfloat16_bits(x)),
-            "convert_uint16_to_float": from_bfloat16_bits,
-            "randomize_probability": probabilities,
-            "paddle_static_guard": static_guard,
-            "get_places": lambda: [paddle.CPUPlace()],
-            "skip_check_grad_ci": no_op_decorator,
-            "skip_check_inplace_ci": no_op_decorator,
-            "_set_use_system_allocator": lambda value=None: False,
-            "check_out_dtype": out_of_scope,
-            "get_numeric_gradient": out_of_scope,
-        },
-    }
-    for name, members in modules.items():
-        module = sys.modules[name] = types.ModuleType(name)
-        sys.modules[f"legacy_test.{name}"] = module
-        vars(module).update(members)
+def name_of(item: pytest.Item) -> str:
+    """A test's name in its file, without the engine that Paddle's `Dy2StTestBase` appends."""
+    return re.sub(r"__(ast|sot)_\w+$", "", item.nodeid.partition("::")[2])
 
 
 def refuse_network(event: str, args: tuple[Any, ...]) -> None:
@@ -306,6 +252,8 @@ class FileRun:
         self.main_block = source.partition("\nif __name__ ==")[2]
         self.paddle: Any = sys.modules["paddle"]
         self.seed()
+        if options.start_static:
+            self.paddle.enable_static()
         pytest.main(
             [str(path), f"--rootdir={path.parent}", "-c", os.devnull, "--noconftest"]
             + ["-qs", "--assert=plain", "--tb=native", "--import-mode=append"]
@@ -334,14 +282,18 @@ class FileRun:
         return f"{mode} {self.paddle.get_default_dtype()}".replace("float32", "").strip()
 
     def counts(self, item: Any) -> bool:
-        name = item.nodeid.partition("::")[2]
+        name = name_of(item)
         if name in self.outcomes:
             return False
         if self.wanted is not None:
             return name in self.wanted
         cls = item.cls or object
         home = cls.__module__.rpartition(".")[2]
-        if issubclass(cls, OpTest) or (home.startswith("test_") and home != item.path.stem):
+        if home.startswith("test_") and home != item.path.stem:
+            return False
+        if any(base.__name__ == "OpTest" for base in cls.__mro__):
+            return self.options.kinds != "api"
+        if self.options.kinds == "operators":
             return False
         return INTERNAL_NAMES.isdisjoint(names_used(item, self.options.tree))
 
@@ -358,7 +310,7 @@ class FileRun:
                 )
                 for i, case in enumerate(obj(unittest.TestLoader(), [], None))
             ]
-        built_by_hand = inspect.isclass(obj) and obj.__init__ is not OpTest.__init__
+        built_by_hand = inspect.isclass(obj) and obj.__init__ is not unittest.TestCase.__init__
         return [] if built_by_hand and hasattr(collector.obj, "load_tests") else None
 
     def pytest_exception_interact(self, call: pytest.CallInfo[Any]) -> None:
@@ -372,7 +324,7 @@ class FileRun:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, Any]:
-        name = item.nodeid.partition("::")[2]
+        name = name_of(item)
         self.emit(running=name)
         self.outcome, self.state = PASSED, (self.wanted or {}).get(name, "")
         if self.wanted is not None:
@@ -437,8 +389,10 @@ def plan(options: argparse.Namespace) -> list[FileRun]:
     """The files to run, in hash order, so that any prefix is a fair sample."""
     runs, tree, only = [], options.tree, options.only
     if options.record:
-        for path in tree.glob("*/test_*.py"):
+        for path in [*tree.glob("test_*.py"), *tree.glob("*/test_*.py")]:
             file = path.relative_to(tree).as_posix()
+            if options.kinds == "operators" and "OpTest" not in path.read_text(encoding="utf-8"):
+                continue
             if only.search(file) and in_scope(path):
                 runs.append(FileRun(options, file, None))
     else:
@@ -480,6 +434,8 @@ def parse_options() -> argparse.Namespace:
     add("--log", type=Path, help="write every outcome here, a JSON line for each file")
     add("--verbose", action="store_true", help="show test output and tracebacks")
     add("--record", action="store_true", help="write the tests that pass as a new baseline")
+    add("--kinds", choices=("api", "operators", "all"), default="all", help="what to record")
+    add("--start-static", action="store_true", help="enable static mode before each file")
     options = parser.parse_args()
     options.tree = options.tree.resolve()
     options.timeout = options.timeout or (20 if options.record else 120)
@@ -501,7 +457,8 @@ def score(options: argparse.Namespace) -> int:
     sys.addaudithook(refuse_network)
     if options.impl == "shim":
         importlib.import_module("paddleshim").install()
-    install_stand_ins(importlib.import_module("paddle"))
+        importlib.import_module("paddleshim.testing")
+    importlib.import_module("paddle")
     for name in ("numpy.random", "numpy.testing", "scipy.stats", "scipy.signal", "pdb"):
         with contextlib.suppress(ImportError):
             importlib.import_module(name)  # once, rather than in every fork
