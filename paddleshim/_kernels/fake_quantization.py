@@ -49,21 +49,68 @@ def moving_abs_max_(
     scale.data.copy_(accum / state)
 
 
+@kernel
+def moving_scale(
+    x: torch.Tensor,
+    scale: torch.Tensor,
+    accum: torch.Tensor,
+    state: torch.Tensor,
+    rate: float,
+    is_test: bool,
+) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+    """What `moving_abs_max_` would leave in `scale`, `state` and `accum`."""
+    scale, accum, state = (tensor.detach().clone() for tensor in (scale, accum, state))
+    if not is_test:
+        moving_abs_max_.kernel.function(scale, accum, state, x, rate)
+    return scale, state, accum
+
+
+@kernel(infer=lambda x, scale, window, *_: (scale.bare(), window.bare()))
+def window_scale(
+    x: torch.Tensor, scale: torch.Tensor, window: torch.Tensor, step: torch.Tensor, is_test: bool
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """The next scale, and the ring `window` of recent largest magnitudes with that of `x` in it.
+
+    The scale falls only when the magnitude that set it leaves the window.
+    """
+    scale, window, step = scale.detach(), window.detach(), step.reshape(1).long()
+    if is_test:
+        return scale.clone(), window.clone()
+    current, place = x.detach().abs().max().reshape(1), step % len(window)
+    expired = (window[place] - scale).abs() < 1e-6
+    window = window.index_copy(0, place, current)
+    filled = torch.arange(len(window), device=x.device) < step.clamp(min=1)
+    kept = torch.where(expired, (window.abs() * filled).max(), scale)
+    return torch.where(scale < current, current, kept), window
+
+
+def _levels(x: torch.Tensor, scale: torch.Tensor, bound: int, away: bool) -> torch.Tensor:
+    """Halves go `away` from zero within a symmetric range, or else to even."""
+    if away:
+        return round_half_away(bound * _inverse(scale) * _wide(x).clamp(-scale, scale))
+    levels = bound * _inverse(scale) * _wide(x)
+    if bound in FLOAT8:
+        return levels.clamp(-bound, bound).to(FLOAT8[bound]).to(levels.dtype)
+    return levels.round().clamp(-bound - 1, bound)
+
+
 @kernel(infer=like_first)
-def fake_quantize(x: torch.Tensor, scale: torch.Tensor, bits: int, axis: int = -1) -> torch.Tensor:
+def fake_quantize(
+    x: torch.Tensor, scale: torch.Tensor, bits: int, axis: int = -1, away: bool = True
+) -> torch.Tensor:
     """`x` clipped to the scale and rounded. The gradient passes straight through."""
     bound, scale = 2 ** (bits - 1) - 1, _spread(_wide(scale), x, axis)
-    levels = round_half_away(bound * _inverse(scale) * _wide(x).clamp(-scale, scale))
-    return (levels * scale / bound).to(x.dtype) + (x - x.detach()).nan_to_num()
+    return (_levels(x, scale, bound, away) * scale / bound).to(x.dtype) + (
+        x - x.detach()
+    ).nan_to_num()
 
 
 @kernel(infer=like_first)
-def quantize_linear(x: torch.Tensor, scale: torch.Tensor, axis: int, bound: int) -> torch.Tensor:
+def quantize_linear(
+    x: torch.Tensor, scale: torch.Tensor, axis: int, bound: int, away: bool = False
+) -> torch.Tensor:
     """The levels, up to `bound`, in the dtype of `x`."""
-    levels = bound * _inverse(_spread(scale.detach(), x, axis)) * _wide(x)
-    if bound in FLOAT8:
-        return levels.clamp(-bound, bound).to(FLOAT8[bound]).to(x.dtype)
-    return levels.round().clamp(-bound - 1, bound).to(x.dtype)
+    return _levels(x, _spread(scale.detach(), x, axis), bound, away).to(x.dtype)
 
 
 @kernel
