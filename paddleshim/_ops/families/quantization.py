@@ -138,7 +138,9 @@ def _by_window(
 
 
 @builds("moving_average_abs_max_scale")
-def _observed(x: TensorBase, in_accum: Any, in_state: Any, moving_rate: float, is_test: bool) -> Any:
+def _observed(
+    x: TensorBase, in_accum: Any, in_state: Any, moving_rate: float, is_test: bool
+) -> Any:
     if is_test or in_accum is None or in_state is None:
         return k.assign(x)
     return k.assign(x), *_moving(x, k.divide(in_accum, in_state), in_accum, in_state, moving_rate)

@@ -4,13 +4,13 @@
 # mypy: disable-error-code="no-redef"
 
 from paddleshim._core.namespace import reexport
-from paddleshim.incubate.nn.functional.dense import *
-from paddleshim.incubate.nn.functional.experts import *
-from paddleshim.incubate.nn.functional.fp8 import *
-from paddleshim.incubate.nn.functional.fused_transformer import *
-from paddleshim.incubate.nn.functional.norm import *
-from paddleshim.incubate.nn.functional.rotary import *
-from paddleshim.incubate.nn.functional.serving import *
+from paddleshim._ops.fused.dense import *
+from paddleshim._ops.fused.experts import *
+from paddleshim._ops.fused.fp8 import *
+from paddleshim._ops.fused.norm import *
+from paddleshim._ops.fused.rotary import *
+from paddleshim._ops.fused.serving import *
+from paddleshim._ops.fused.transformer import *
 from paddleshim.nn.functional import swiglu
 
 reexport(globals())

@@ -6,8 +6,8 @@ from typing import Any
 
 from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
+from paddleshim._ops.fused.dense import fused_dropout_add, fused_linear
 from paddleshim.framework.param_attr import ParamAttrLike
-from paddleshim.incubate.nn.functional.dense import fused_dropout_add, fused_linear
 from paddleshim.nn.layer.common import Dropout
 from paddleshim.nn.layer.function_layer import FunctionLayer
 from paddleshim.nn.layer.layers import Layer

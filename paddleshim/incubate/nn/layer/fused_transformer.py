@@ -8,9 +8,9 @@ from typing import Any
 from paddleshim._core.aliases import TensorLike
 from paddleshim._core.dtype import get_default_dtype
 from paddleshim._core.namespace import export
+from paddleshim._ops.fused.steps import in_one_process
 from paddleshim.framework.param_attr import ParamAttrLike
 from paddleshim.incubate.nn import functional as fused
-from paddleshim.incubate.nn.functional._steps import in_one_process
 from paddleshim.nn.initializer import Constant
 from paddleshim.nn.layer.attention import _check_positive
 from paddleshim.nn.layer.layers import Layer

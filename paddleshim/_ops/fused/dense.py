@@ -9,9 +9,11 @@ from paddleshim._core.aliases import TensorLike
 from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
-from paddleshim.incubate.nn.functional._steps import Quantizer, activate, dequantized, like, plus
-from paddleshim.nn import functional as F
-from paddleshim.tensor import concat, index_add, matmul, split, stack
+from paddleshim._kernels.dense import one_hot
+from paddleshim._kernels.joining import concat, split, stack
+from paddleshim._kernels.products import matmul
+from paddleshim._kernels.scatter import index_add
+from paddleshim._ops.fused.steps import Quantizer, activate, dequantized, drop, like, plus
 
 
 def fused_matmul_bias(
@@ -75,7 +77,7 @@ def fused_dropout_add(
     name: str | None = None,
 ) -> TensorLike:
     """`dropout(x) + y`."""
-    return F.dropout(x, p, training=training, mode=mode) + y
+    return drop(x, p, training, mode) + y
 
 
 def batched_gemm(
@@ -93,7 +95,7 @@ def cross_entropy_with_softmax_bwd_w_downcast(
 ) -> TensorLike:
     """The gradient of cross entropy's logits, in bfloat16. Negative labels are ignored."""
     label = label.reshape([*softmax.shape[:-1], 1])
-    hits = like(F.one_hot(label.clip(min=0).squeeze(-1), softmax.shape[-1]), softmax)
+    hits = one_hot(label.clip(min=0).squeeze(-1), softmax.shape[-1], softmax.dtype)
     weights = loss_grad.reshape(label.shape) * like(label >= 0, loss_grad)
     return cast((softmax - hits) * weights, "bfloat16")
 
@@ -113,7 +115,7 @@ def fused_swiglu_weighted_bwd(
     """For `swiglu(o1) * probs`: the gradients of `o1` and of the probabilities, and the product."""
     gate, value = cast(o1, "float32").chunk(2, -1)
     seed, probs = cast(do2_s, "float32"), unzipped_probs.reshape([*o1.shape[:-1], 1])
-    sigmoid = F.sigmoid(gate)
+    sigmoid = gate.sigmoid()
     silu = gate * sigmoid
     slopes = value * (sigmoid + silu * (1 - sigmoid)), silu
     gradient = concat([seed * probs * slope for slope in slopes], -1)

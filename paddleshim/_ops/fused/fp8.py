@@ -9,10 +9,11 @@ from paddleshim._core.aliases import TensorLike
 from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
+from paddleshim._kernels.activation import swiglu
 from paddleshim._kernels.float8 import BLOCK, fp8_dequantize, fp8_quantize, pack_exponents
-from paddleshim.incubate.nn.functional.dense import fused_swiglu_weighted_bwd  # noqa: F401
-from paddleshim.nn.functional import swiglu
-from paddleshim.tensor import concat, matmul
+from paddleshim._kernels.joining import concat
+from paddleshim._kernels.products import matmul
+from paddleshim._ops.fused.dense import fused_swiglu_weighted_bwd  # noqa: F401
 
 _ROWS = {"1x128": 1, "128x128": BLOCK}
 

@@ -7,9 +7,9 @@ from typing import Any
 from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._kernels import decoding
+from paddleshim._kernels.joining import stack
+from paddleshim._ops.fused.steps import Quantizer, dequantized, plus
 from paddleshim._unsupported import refuse_given
-from paddleshim.incubate.nn.functional._steps import Quantizer, dequantized, plus
-from paddleshim.tensor import stack
 
 
 def _unpacked(qkv: Any, bias: Any, shared: int, size: int) -> list[Any]:

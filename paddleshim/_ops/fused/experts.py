@@ -8,8 +8,8 @@ from typing import Any
 from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._kernels import experts, float8
-from paddleshim.incubate.nn.functional._steps import like
-from paddleshim.tensor import arange
+from paddleshim._kernels.creation import arange
+from paddleshim._ops.fused.steps import like
 
 
 def moe_gate_dispatch(
@@ -109,7 +109,7 @@ def expand_modality_expert_id(
 ) -> TensorLike:
     """One modality's experts, numbered among those of two. Grouped, column `j` is of group `j`."""
     if is_group_expert:
-        expert_id = expert_id + arange(expert_id.shape[-1], dtype=expert_id.dtype) * group_size
+        expert_id = expert_id + arange(0, expert_id.shape[-1], 1, expert_id.dtype) * group_size
     rank = expert_id // num_expert_per_modality
     return expert_id + (rank + modality_offset) * num_expert_per_modality
 
@@ -121,7 +121,7 @@ def build_src_rank_and_local_expert_id(
     name: str | None = None,
 ) -> tuple[Any, Any]:
     """For tokens sorted by expert, with these counts: each one's rank, and its expert there."""
-    ids = arange(len(expert_num_global), dtype="int32")
+    ids = arange(0, len(expert_num_global), 1, "int32")
     ids = ids.repeat_interleave(expert_num_global_tensor.flatten())
     return ids // num_local_experts, ids % num_local_experts
 

@@ -8,8 +8,7 @@ from paddleshim._core.aliases import TensorLike
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._kernels import norm
-from paddleshim.incubate.nn.functional._steps import Quantizer, plus
-from paddleshim.nn import functional as F
+from paddleshim._ops.fused.steps import Quantizer, drop, plus
 
 
 def _first_axis(x: Any, axis: int) -> int:
@@ -75,7 +74,7 @@ def fused_layer_norm(
     residual = residual if residual is None or residual_alpha == 1 else residual * residual_alpha
     y = total = _total(x, residual, bias, axis := _first_axis(x, begin_norm_axis))
     if norm_weight is not None or norm_bias is not None:
-        y = F.layer_norm(total, total.shape[axis:], norm_weight, norm_bias, epsilon)
+        y = norm.layer_norm(total, norm_weight, norm_bias, epsilon, axis)
     quantize = Quantizer(quant_scale, quant_round_type, quant_max_bound, quant_min_bound)
     mean, variance = _statistics(total, axis)
     return quantize(y), None if residual is None else total, mean.flatten(), variance.flatten()
@@ -94,14 +93,15 @@ def fused_bias_dropout_residual_layer_norm(
     name: str | None = None,
 ) -> TensorLike:
     """`layer_norm(residual + dropout(x + bias))`."""
-    total = residual + F.dropout(plus(x, bias), dropout_rate, training=training, mode=mode)
-    return F.layer_norm(total, total.shape[-1:], ln_scale, ln_bias, ln_epsilon)
+    total = residual + drop(plus(x, bias), dropout_rate, training, mode)
+    return norm.layer_norm(total, ln_scale, ln_bias, ln_epsilon, total.ndim - 1)
 
 
 def fast_ln(x: TensorLike, scale: Any, bias: Any, epsilon: float = 1e-05) -> tuple[Any, Any, Any]:
     """The layer norm of the last axis, with each row's mean and inverse standard deviation."""
     mean, variance = _statistics(x, -1)
-    return F.layer_norm(x, x.shape[-1:], scale, bias, epsilon), mean, (variance + epsilon).rsqrt()
+    y = norm.layer_norm(x, scale, bias, epsilon, x.ndim - 1)
+    return y, mean, (variance + epsilon).rsqrt()
 
 
 def fast_rms_norm(x: TensorLike, scale: TensorLike, epsilon: float = 1e-05) -> tuple[Any, Any]:

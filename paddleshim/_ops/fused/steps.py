@@ -7,24 +7,26 @@ from typing import Any, NamedTuple
 
 from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import cast
+from paddleshim._core.tensor import TensorBase
+from paddleshim._ir.program import defaults
+from paddleshim._kernels import activation, attention, dropout
 from paddleshim._kernels.fake_quantization import saturate_to_int8
-from paddleshim.nn import functional as F
 
 _COMPUTE_DTYPES = {"fp16": "float16", "bf16": "bfloat16", "fp32": "float32"}
 
 
 def _geglu(x: Any) -> Any:
     gate, value = x.chunk(2, -1)
-    return F.gelu(gate) * value
+    return activation.gelu(gate) * value
 
 
 _ACTIVATIONS: dict[str, Any] = {
     "none": lambda x: x,
-    "relu": F.relu,
-    "gelu": F.gelu,
-    "gelu_tanh": functools.partial(F.gelu, approximate=True),
+    "relu": activation.relu,
+    "gelu": activation.gelu,
+    "gelu_tanh": functools.partial(activation.gelu, approximate=True),
     "geglu": _geglu,
-    "swiglu": F.swiglu,
+    "swiglu": activation.swiglu,
 }
 
 
@@ -32,6 +34,31 @@ def activate(x: Any, name: str) -> Any:
     """Apply an activation. The gated ones halve the last axis."""
     check_choice("the activation", name, _ACTIVATIONS)
     return _ACTIVATIONS[name](x)
+
+
+def drop(x: Any, p: Any, training: bool, mode: str, seed: int = 0) -> Any:
+    """Dropout. `mode` has the spelling of the public functions, or that of operators."""
+    if not isinstance(p, TensorBase):
+        if not 0 <= p <= 1:
+            raise ValueError(f"p must be between 0 and 1, but it is {p}")
+        if p == 0:
+            return x
+    mode = dropout_mode(mode)
+    return dropout.dropout(x, p, not training, mode, seed or defaults.main.random_seed)
+
+
+def dropout_mode(mode: str) -> str:
+    """The kernel's name for a way to scale what dropout keeps."""
+    mode = "downscale_in_infer" if mode == "downgrade_in_infer" else mode
+    check_choice("mode", mode, ("upscale_in_train", "downscale_in_infer"))
+    return mode
+
+
+def as_bias(mask: Any, scores_like: Any) -> Any:
+    """A mask that can be added to attention's scores, if there is one."""
+    if mask is None or mask.dtype == scores_like.dtype:
+        return mask
+    return attention.attention_bias(mask, scores_like.dtype)
 
 
 def like(x: Any, other: Any) -> Any:
