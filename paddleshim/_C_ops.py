@@ -1,7 +1,15 @@
 """`paddle._C_ops`: every operator that has a record, with its arguments in Paddle's order."""
 
+from typing import Any as _Any
+
+from paddleshim import _sparse_operators
 from paddleshim._ops import by_name as _by_name
 from paddleshim._ops import schema as _schema
 
-__getattr__ = _by_name.operator
-__dir__ = _schema.SCHEMAS.keys
+
+def __getattr__(name: str) -> _Any:
+    return _sparse_operators.OPERATORS.get(name) or _by_name.operator(name)
+
+
+def __dir__() -> list[str]:
+    return [*_schema.SCHEMAS, *_sparse_operators.OPERATORS]

@@ -14,6 +14,7 @@ import torch
 
 from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import kernel
+from paddleshim._core.lod import Level, lod_of, with_lod
 from paddleshim._core.spec import UNKNOWN, Spec
 
 
@@ -41,10 +42,25 @@ def boxes_per_image(counts: torch.Tensor, boxes: int, images: int | None = None)
     return numbers
 
 
+def boxes_in_each_image(boxes: torch.Tensor, counts: torch.Tensor | None) -> list[int]:
+    """What `counts` says, or else the LoD of the boxes. With neither, there is one image."""
+    if counts is not None:
+        return boxes_per_image(counts, len(boxes))
+    return lod_of(boxes)[-1].lengths.tolist() if lod_of(boxes) else [len(boxes)]
+
+
+def by_image(rows: torch.Tensor, counts: Sequence[int] | torch.Tensor) -> torch.Tensor:
+    """New rows, with the LoD which says that each image has so many of them."""
+    lengths = counts.tolist() if isinstance(counts, torch.Tensor) else counts
+    return with_lod(rows, [Level.of_lengths(lengths)])
+
+
 def image_of_each_box(
     boxes: torch.Tensor, counts: torch.Tensor | None, images: int | None = None
 ) -> torch.Tensor:
-    """The index of each box's image. Without `counts` there must be one image."""
+    """The index of each box's image. Without `counts` or a LoD there must be one image."""
+    if counts is None and lod_of(boxes):
+        counts = boxes.new_tensor(boxes_in_each_image(boxes, None), dtype=torch.int64)
     if counts is None:
         if images not in (None, 1):
             raise ValueError(f"(InvalidArgument) boxes_num is needed for a batch of {images}")
@@ -72,6 +88,51 @@ def overlaps(a: torch.Tensor, b: torch.Tensor, offset: int = 0) -> torch.Tensor:
     return shared.div_(union).masked_fill_(apart, 0)
 
 
+def polygon_overlaps(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
+    """Intersection over union, `[M, N]`, for polygons `[x1, y1, x2, y2, ...]`, convex or not.
+
+    A polygon is the signed sum of the regions under its edges. So the area that two share is half
+    the signed sum, over all pairs of their edges, of the area between the two edges.
+    """
+
+    def edges(polygons: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        x, y = polygons.double().unflatten(1, (-1, 2)).unbind(-1)
+        run, rise = x.roll(-1, 1) - x, y.roll(-1, 1) - y
+        size = (run * (2 * y + rise)).sum(1).abs() / 2
+        slope = torch.where(run == 0, 0, rise / run)
+        return size, x.minimum(x + run), x.maximum(x + run), run.sign(), slope, x, y
+
+    (size_a, *of_a), (size_b, *of_b) = edges(a), edges(b)
+    pairs = ((p[:, None, :, None], q[None, :, None, :]) for p, q in zip(of_a, of_b, strict=True))
+    starts, ends, signs, slopes, xs, ys = pairs
+    low, high = torch.maximum(*starts), torch.minimum(*ends)
+    first, last = (
+        ys[0] + slopes[0] * (at - xs[0]) - ys[1] - slopes[1] * (at - xs[1]) for at in (low, high)
+    )
+    crossing = (first**2 + last**2) / (first - last).abs()
+    gaps = torch.where(first * last < 0, crossing, (first + last).abs()) * (high - low).clamp(min=0)
+    shared = (gaps * signs[0] * signs[1]).sum((2, 3)).abs() / 4
+    return (shared / (size_a[:, None] + size_b - shared)).nan_to_num(0, 0, 0).to(a.dtype)
+
+
+def pixel_overlaps(a: torch.Tensor, b: torch.Tensor, offset: int = 1) -> torch.Tensor:
+    """As `overlaps`, except that boxes less than `offset` apart overlap too."""
+    rows = a.unsqueeze(1)
+    low, high = torch.maximum(rows[..., :2], b[:, :2]), torch.minimum(rows[..., 2:], b[:, 2:])
+    shared = (high - low + offset).clamp(min=0).prod(-1)
+    return shared / (area(rows, offset) + area(b, offset) - shared + 1e-10)
+
+
+def clipped(boxes: torch.Tensor, extent: torch.Tensor, offset: int = 1) -> torch.Tensor:
+    """The boxes, moved into images whose last axis holds a width and a height."""
+    return boxes.minimum(torch.cat([extent, extent], -1) - offset).clamp(min=0)
+
+
+def original_extent(im_info: torch.Tensor) -> torch.Tensor:
+    """The width and height before resizing, from rows of a height, a width and the scale."""
+    return (im_info[..., :2].flip(-1) / im_info[..., 2:3] + 0.5).floor()
+
+
 def corners(centres: torch.Tensor, sizes: torch.Tensor, offset: int = 0) -> torch.Tensor:
     """The boxes that have these `[..., 2]` centres and sizes."""
     return torch.cat([centres - sizes / 2, centres + sizes / 2 - offset], -1)
@@ -89,6 +150,12 @@ def decode(
     centres, sizes = _centres_and_sizes(anchors, offset)
     growth = deltas[..., 2:].clamp(max=most_growth).exp()
     return corners(deltas[..., :2] * sizes + centres, growth * sizes, offset)
+
+
+def encode(anchors: torch.Tensor, boxes: torch.Tensor) -> torch.Tensor:
+    """The deltas with which `decode` turns each anchor, in pixels, into its box."""
+    (centres, sizes), (targets, extents) = (_centres_and_sizes(x, 1) for x in (anchors, boxes))
+    return torch.cat([(targets - centres) / sizes, (extents / sizes).log()], -1)
 
 
 def _box_coder_spec(
@@ -202,33 +269,3 @@ def prior_box(
     boxes = corners(centres[:, :, None], like.new_tensor(sizes))
     boxes = boxes / like.new_tensor([width, height] * 2)
     return boxes.clamp(0, 1) if clip else boxes, like.new_tensor(variances).expand_as(boxes).clone()
-
-
-def _distribute_spec(rois: Spec, counts: Spec | None, low: int, high: int, *_: Any) -> Any:
-    check_shape("fpn_rois", rois, None, 4)
-    per_image = Spec(counts.shape if counts else (1,), torch.int32)
-    levels = high - low + 1
-    restore = Spec((rois.shape[0], 1), torch.int32)
-    return [rois.with_shape([None, 4])] * levels, [per_image] * levels, restore
-
-
-@kernel(infer=_distribute_spec)
-def distribute_fpn_proposals(
-    fpn_rois: torch.Tensor,
-    rois_num: torch.Tensor | None,
-    min_level: int,
-    max_level: int,
-    refer_level: int,
-    refer_scale: int,
-    pixel_offset: bool,
-) -> tuple[list[torch.Tensor], list[torch.Tensor], torch.Tensor]:
-    """The boxes of each pyramid level, how many are from each image, and where each box went."""
-    check_shape("fpn_rois", fpn_rois, None, 4)
-    rois, images = fpn_rois.detach(), 1 if rois_num is None else len(rois_num)
-    octaves = (area(rois, int(pixel_offset)).sqrt() / refer_scale + 1e-6).log2()
-    level = (octaves + refer_level).floor().long().clamp(min_level, max_level) - min_level
-    slots, levels = level * images + image_of_each_box(rois, rois_num), max_level - min_level + 1
-    counts = slots.bincount(minlength=levels * images).view(levels, images).int()
-    order = level.argsort(stable=True)
-    by_level = rois[order].split(counts.sum(1).tolist())
-    return list(by_level), list(counts), order.argsort().int()[:, None]

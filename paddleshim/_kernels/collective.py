@@ -14,7 +14,7 @@ from paddleshim._core.place import current_device
 from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._job.group import Group, ReduceOp, get_rank
 from paddleshim._job.transfers import Transfer
-from paddleshim._kernels.model_parallel import copy
+from paddleshim._kernels.model_parallel import copy, exchange
 
 _TORCH_OPS = ("SUM", "MAX", "MIN", "PRODUCT", "SUM")
 
@@ -144,3 +144,36 @@ def recv(peer: int, spec: Spec, group: Group) -> torch.Tensor:
 
     shape = receive([spec.ndim], torch.int64).tolist() if UNKNOWN in spec.shape else spec.shape
     return receive(shape, spec.dtype)
+
+
+def _expert_order(counts: torch.Tensor) -> torch.Tensor:
+    """From rows grouped by process and then by expert, to rows grouped by expert first."""
+    experts = torch.arange(counts.shape[1], device=counts.device).repeat(len(counts))
+    return experts.repeat_interleave(counts.flatten()).argsort(stable=True)
+
+
+@kernel(infer=lambda x, *_: x.with_shape((None, *x.shape[1:])), effect=True)
+def exchange_with_experts(
+    x: torch.Tensor, local: torch.Tensor, remote: torch.Tensor, returning: bool, group: Group
+) -> torch.Tensor:
+    """Send tokens to their experts' processes, or bring them back. The gradient goes the other way.
+
+    `local` counts this process's tokens for each expert of each process, and `remote` counts each
+    process's tokens for each expert of this one.
+    """
+    own, others = (counts.reshape(group.nranks, -1).to(x.device) for counts in (local, remote))
+    order, sent, taken = _expert_order(others), own.sum(1).tolist(), others.sum(1).tolist()
+    if len(x) != sum(taken if returning else sent):
+        raise ValueError(f"(InvalidArgument) the counts do not add up to the {len(x)} tokens")
+
+    def moved(rows: torch.Tensor, coming: list[int], going: list[int]) -> torch.Tensor:
+        like = rows.new_empty(sum(coming), *rows.shape[1:])
+        return all_to_all.kernel.function(like, rows, coming, going, group)
+
+    def out(rows: torch.Tensor, *_: Any) -> torch.Tensor:
+        return moved(rows, taken, sent)[order]
+
+    def back(rows: torch.Tensor, *_: Any) -> torch.Tensor:
+        return moved(rows[order.argsort()], sent, taken)
+
+    return exchange.kernel.function(x, *((back, out) if returning else (out, back)), 0, group)

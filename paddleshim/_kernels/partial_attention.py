@@ -12,6 +12,9 @@ import torch
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import Spec
 
+#: Queries whose scores are held at once, where only sums of them are wanted.
+_BLOCK = 256
+
 
 def attend(
     query: torch.Tensor,
@@ -137,3 +140,47 @@ def sparse_attention(
     if attn_mask is not None:
         seen = seen & (attn_mask != 0)
     return attend(query, key, value, size**-0.5, seen)[0].to(query.dtype)
+
+
+def _score_blocks(
+    query: torch.Tensor, key: torch.Tensor, scale: float | None
+) -> Iterator[tuple[slice, torch.Tensor]]:
+    """The float32 scores of `[batch, heads, length, size]`, a few hundred queries at a time."""
+    keys = key.detach().float().repeat_interleave(query.shape[1] // max(key.shape[1], 1), 1).mT
+    for start in range(0, max(query.shape[2], 1), _BLOCK):
+        rows = slice(start, start + _BLOCK)
+        yield rows, query.detach()[:, :, rows].float() @ keys * (scale or query.shape[3] ** -0.5)
+
+
+@kernel
+def attention_log_sum_exp(
+    query: torch.Tensor,
+    key: torch.Tensor,
+    mask: torch.Tensor | None,
+    causal: bool,
+    scale: float | None,
+    multiple: int,
+) -> torch.Tensor:
+    """The log-sum-exp of each query's scores, padded to a `multiple` of queries with infinity.
+
+    As in FlashAttention, a query that sees no key has infinity too. It has no gradient.
+    """
+    length, keys, sums = query.shape[2], torch.arange(key.shape[2], device=key.device), []
+    last_seen = torch.arange(length, device=key.device).unsqueeze(1) + len(keys) - length
+    for rows, scores in _score_blocks(query, key, scale):
+        if mask is not None:
+            part = mask.detach().expand(*mask.shape[:-2], length, -1)[..., rows, :]
+            scores = scores + (part.float().log() if part.dtype is torch.bool else part)
+        if causal:
+            scores = scores.masked_fill(keys > last_seen[rows], -math.inf)
+        sums.append(scores.logsumexp(-1).float())
+    found = torch.cat(sums, -1).nan_to_num(math.nan, math.inf, math.inf)
+    return torch.nn.functional.pad(found, (0, -length % multiple), value=math.inf)
+
+
+@kernel
+def attention_received(query: torch.Tensor, key: torch.Tensor, sums: torch.Tensor) -> torch.Tensor:
+    """The total weight of each key, given the log-sum-exp of each query's scores."""
+    sums, blocks = sums.detach()[..., : query.shape[2], None], _score_blocks(query, key, None)
+    parts = [(scores - sums[:, :, rows]).exp().sum(2, keepdim=True) for rows, scores in blocks]
+    return torch.stack(parts).sum(0)

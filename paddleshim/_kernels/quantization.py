@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import torch
 
+from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import kernel
 from paddleshim._kernels.fake_quantization import round_half_away
 
@@ -12,6 +13,23 @@ _TILE = 64
 #: From the axes of `_factors` to the order in memory. Neighbouring columns alternate tile by tile,
 #: and the rows of a tile are shuffled to suit a tensor core's registers.
 _STORED_ORDER = (5, 0, 6, 1, 3, 4, 2)
+
+
+_BITS = {"weight_only_int8": 8, "weight_only_int4": 4}
+
+#: The GPU generations for which Paddle orders the bytes alike.
+_ARCHS = (None, 75, 80, 86, 89, 90, 100)
+
+
+def bits_of(algo: str, group_size: int, arch: int | None = None) -> int:
+    """The width of the integers of a way to pack weights, which must be one that is known."""
+    if algo in ("w4a8", "w4afp8") or arch == 70:
+        raise NotImplementedError(f"paddleshim implements only {' and '.join(_BITS)}, from SM75 on")
+    check_choice("algo", algo, _BITS)
+    check_choice("arch", arch, _ARCHS)
+    if group_size not in (-1, 64, 128):
+        raise AssertionError(f"group_size must be -1, 64 or 128, but received {group_size}")
+    return _BITS[algo]
 
 
 def _factors(rows: int, columns: int, bits: int) -> tuple[int, ...]:
@@ -94,3 +112,12 @@ def llm_int8_linear(
     levels, step = _to_int8(rows.masked_fill(outliers, 0), 1)
     y = torch.where(outliers, rows, levels * step) @ weight.T.float() * scale
     return y.reshape(*x.shape[:-1], -1).to(x.dtype)
+
+
+@kernel
+def dequantize_rows(rows: torch.Tensor) -> torch.Tensor:
+    """Rows of float32 that each hold a least value, a greatest, and then bytes between the two."""
+    if rows.dtype is not torch.float32 or rows.shape[-1] < 3:
+        raise ValueError("(InvalidArgument) the rows must be of 3 or more float32")
+    low, high, packed = rows.detach().split([1, 1, rows.shape[-1] - 2], -1)
+    return (high - low) / 256 * packed.contiguous().view(torch.uint8) + low

@@ -14,17 +14,27 @@ import torch
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._kernels.axes import unknown
-from paddleshim._kernels.boxes import boxes_per_image, check_shape, decode, overlaps, product
+from paddleshim._kernels.boxes import (
+    boxes_in_each_image,
+    check_shape,
+    clipped,
+    decode,
+    overlaps,
+    polygon_overlaps,
+    product,
+)
 
 Triple = tuple[torch.Tensor, torch.Tensor, torch.Tensor]
 
 #: Boxes whose overlaps are computed at once.
 _BLOCK = 256
+#: How many numbers a polygon may have. A box has 4.
+_POLYGONS = (8, 16, 24, 32)
 #: A proposal grows to at most 1000/16 times its anchor, as in Detectron.
 _MOST_GROWTH = math.log(1000 / 16)
 
 
-def _survivors(
+def survivors(
     boxes: torch.Tensor,
     threshold: float,
     overlap: Callable[[torch.Tensor, torch.Tensor], torch.Tensor],
@@ -63,15 +73,16 @@ def _survivors(
                 if eta < 1 and thresholds[label] > 0.5:
                     thresholds[label] *= np.float32(eta)
         kept = torch.cat([kept, block[chosen]])
-    return _first(kept, limit)
+    return first(kept, limit)
 
 
-def _first(x: torch.Tensor, count: int) -> torch.Tensor:
-    """A negative `count` keeps all."""
+def first(x: torch.Tensor, count: int) -> torch.Tensor:
+    """The first `count` rows, or all if that is negative."""
     return x if count < 0 else x[:count]
 
 
-def _best_first(scores: torch.Tensor) -> torch.Tensor:
+def best_first(scores: torch.Tensor) -> torch.Tensor:
+    """The order of falling scores, in which equals keep their places."""
     return scores.argsort(descending=True, stable=True)
 
 
@@ -88,17 +99,17 @@ def _plain_overlaps(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
 def nms(x: torch.Tensor, threshold: float = 1.0) -> torch.Tensor:
     """The indices of the boxes that no earlier kept box overlaps by more than `threshold`."""
     _nms_spec(x)
-    return _survivors(x.detach(), threshold, _plain_overlaps)
+    return survivors(x.detach(), threshold, _plain_overlaps)
 
 
-def _candidates(scores: torch.Tensor, threshold: float, top_k: int, background: int) -> Triple:
+def candidates(scores: torch.Tensor, threshold: float, top_k: int, background: int) -> Triple:
     """The class, box and score of the best of each class in `[classes, boxes]`, best first."""
     passed = scores > threshold
     if 0 <= background < len(scores):
         passed[background] = False
     labels, rows = passed.nonzero().unbind(1)
     values = scores[labels, rows]
-    order = _best_first(values)
+    order = best_first(values)
     if 0 <= top_k < len(order):
         # `labels` is sorted, so it also describes the candidates once they are grouped by class.
         grouped = labels[order].argsort(stable=True)
@@ -108,16 +119,23 @@ def _candidates(scores: torch.Tensor, threshold: float, top_k: int, background: 
     return labels[order], rows[order], values[order]
 
 
-def _detections_spec(bboxes: Any, scores: Any, images: int) -> tuple[Spec, Spec, Spec]:
-    if bboxes.ndim == 3 and bboxes.shape[2] in (8, 16, 24, 32):
-        raise NotImplementedError("suppression takes boxes of 4 numbers, and no polygons")
+def overlap_of(boxes: torch.Tensor, normalized: bool) -> Callable[..., torch.Tensor]:
+    """The function that compares boxes such as these, which may be polygons."""
+    if boxes.shape[-1] in _POLYGONS:
+        return polygon_overlaps
+    return functools.partial(overlaps, offset=int(not normalized))
+
+
+def detections_spec(bboxes: Any, scores: Any, images: int) -> tuple[Spec, Spec, Spec]:
+    """The shapes of the rows that suppression keeps, of their indices and of their counts."""
+    size = bboxes.shape[2] if bboxes.ndim == 3 and bboxes.shape[2] in _POLYGONS else 4
     if scores.ndim == 2:
-        check_shape("bboxes", bboxes, *scores.shape, 4)
+        check_shape("bboxes", bboxes, *scores.shape, size)
     else:
         check_shape("scores", scores, None, None, None)
-        check_shape("bboxes", bboxes, scores.shape[0], scores.shape[2], 4)
+        check_shape("bboxes", bboxes, scores.shape[0], scores.shape[2], size)
     indices, counts = Spec((UNKNOWN, 1), torch.int32), Spec((images,), torch.int32)
-    return Spec((UNKNOWN, 6), scores.dtype), indices, counts
+    return Spec((UNKNOWN, 2 + size), scores.dtype), indices, counts
 
 
 def _detections(bboxes: torch.Tensor, found: list[Triple]) -> Triple:
@@ -131,11 +149,11 @@ def _detections(bboxes: torch.Tensor, found: list[Triple]) -> Triple:
 
 
 def _multiclass_spec(bboxes: Any, scores: Any, rois_num: Any, *_: Any) -> tuple[Spec, Spec, Spec]:
-    images = 1 if rois_num is None else rois_num.shape[0]
-    return _detections_spec(bboxes, scores, images if scores.ndim == 2 else bboxes.shape[0])
+    images = UNKNOWN if rois_num is None else rois_num.shape[0]
+    return detections_spec(bboxes, scores, images if scores.ndim == 2 else bboxes.shape[0])
 
 
-@kernel(infer=_multiclass_spec)
+@kernel(infer=_multiclass_spec, lod="none")
 def multiclass_nms3(
     bboxes: torch.Tensor,
     scores: torch.Tensor,
@@ -154,18 +172,19 @@ def multiclass_nms3(
     class, `[M, classes, 4]` and `[M, classes]`, which `rois_num` divides among the images.
     """
     _multiclass_spec(bboxes, scores, rois_num)
-    bboxes, scores, shared = bboxes.detach(), scores.detach(), scores.ndim == 3
+    scores, shared = scores.detach(), scores.ndim == 3
     if shared:
         images = list(scores)
     else:
-        counts = [len(scores)] if rois_num is None else boxes_per_image(rois_num, len(scores))
+        counts = boxes_in_each_image(bboxes, rois_num)
         images = [part.T for part in scores.split(counts)]
+    bboxes = bboxes.detach()
     flat, found, start = bboxes.flatten(0, 1), [], 0
-    overlap = functools.partial(overlaps, offset=int(not normalized))
+    overlap = overlap_of(bboxes, normalized)
     for image in images:
-        labels, rows, values = _candidates(image, score_threshold, nms_top_k, background_label)
+        labels, rows, values = candidates(image, score_threshold, nms_top_k, background_label)
         indices = start + rows if shared else (start + rows) * len(image) + labels
-        kept = _survivors(flat[indices], nms_threshold, overlap, labels, nms_eta, keep_top_k)
+        kept = survivors(flat[indices], nms_threshold, overlap, labels, nms_eta, keep_top_k)
         kept = kept if shared else kept[rows[kept].argsort()]
         kept = kept[labels[kept].argsort(stable=True)]
         found.append((labels[kept], indices[kept], values[kept]))
@@ -183,7 +202,8 @@ def _decay(boxes: torch.Tensor, offset: int, sigma: float | None) -> torch.Tenso
 
 def _matrix_nms_spec(bboxes: Any, scores: Any, *_: Any) -> tuple[Spec, Spec, Spec]:
     check_shape("scores", scores, None, None, None)
-    return _detections_spec(bboxes, scores, scores.shape[0])
+    check_shape("bboxes", bboxes, None, None, 4)
+    return detections_spec(bboxes, scores, scores.shape[0])
 
 
 @kernel(infer=_matrix_nms_spec)
@@ -204,12 +224,12 @@ def matrix_nms(
     bboxes, found = bboxes.detach(), []
     sigma = gaussian_sigma if use_gaussian else None
     for number, image in enumerate(scores.detach()):
-        labels, rows, values = _candidates(image, score_threshold, nms_top_k, background_label)
+        labels, rows, values = candidates(image, score_threshold, nms_top_k, background_label)
         sizes = [size for size in labels.bincount().tolist() if size]
         for members in labels.argsort(stable=True).split(sizes):
             values[members] *= _decay(bboxes[number, rows[members]], int(not normalized), sigma)
-        order = _best_first(values)
-        kept = _first(order[values[order] > post_threshold], keep_top_k)
+        order = best_first(values)
+        kept = first(order[values[order] > post_threshold], keep_top_k)
         found.append((labels[kept], number * image.shape[1] + rows[kept], values[kept]))
     return _detections(bboxes, found)
 
@@ -236,10 +256,12 @@ def generate_proposals(
     min_size: float,
     eta: float,
     pixel_offset: bool = True,
+    rescaled: bool = False,
 ) -> Triple:
     """Faster R-CNN's proposals, their scores, and how many are from each image.
 
-    An image that has none gets one box of zeros.
+    An image that has none gets one box of zeros. If `rescaled`, the third column of `im_shape` is
+    the factor by which the image was resized, and `min_size` is a size in the original.
     """
     _proposals_spec(scores, bbox_deltas, im_shape)
     offset, overlap = int(pixel_offset), functools.partial(overlaps, offset=int(pixel_offset))
@@ -247,17 +269,19 @@ def generate_proposals(
     all_scores, all_deltas = (x.detach().permute(0, 2, 3, 1) for x in (scores, bbox_deltas))
     extents = im_shape.detach()[:, :2].flip(1).to(scores)
     rois, probabilities = [scores.new_empty(0, 4)], [scores.new_empty(0)]
-    for values, deltas, extent in zip(all_scores.flatten(1), all_deltas, extents, strict=True):
-        best = _first(_best_first(values), pre_nms_top_n or -1)
+    scales = im_shape.detach()[:, 2].tolist() if rescaled else [1] * len(extents)
+    images = zip(all_scores.flatten(1), all_deltas, extents, scales, strict=True)
+    for values, deltas, extent, scale in images:
+        best = first(best_first(values), pre_nms_top_n or -1)
         deltas = variances[best] * deltas.reshape(-1, 4)[best]
         boxes = decode(anchors[best], deltas, offset, _MOST_GROWTH)
-        boxes = boxes.clamp(max=extent.repeat(2) - offset).clamp(min=0)
-        large = (boxes[:, 2:] - boxes[:, :2] + offset >= max(min_size, 1)).all(1)
+        boxes = clipped(boxes, extent, offset)
+        large = ((boxes[:, 2:] - boxes[:, :2]) / scale + offset >= max(min_size, 1)).all(1)
         boxes, values = boxes[large], values[best[large]]
         if not len(boxes):
             boxes, values = boxes.new_zeros(1, 4), values.new_zeros(1)
         elif nms_thresh > 0:
-            kept = _survivors(boxes, nms_thresh, overlap, None, eta, post_nms_top_n or -1)
+            kept = survivors(boxes, nms_thresh, overlap, None, eta, post_nms_top_n or -1)
             boxes, values = boxes[kept], values[kept]
         rois.append(boxes)
         probabilities.append(values)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -57,6 +58,7 @@ pir_only = partial(Attribute, only="pir")
 hint = partial(Attribute, hint=True)
 long = partial(Attribute, type="long")
 longs = partial(Attribute, type="longs")
+floats = partial(Attribute, type="floats")
 dtype_of = partial(Attribute, type="dtype")
 #: The last attribute of an operator that makes a tensor from nothing.
 PLACE = pir_only(None, type="place", hint=True)
@@ -131,6 +133,11 @@ class Schema:
 def camel_case(name: str) -> str:
     """The usual legacy name of a slot: `LearningRate` for `learning_rate`."""
     return name.title().replace("_", "")
+
+
+def verbatim(slots: str) -> str:
+    """Slots for `define` whose legacy names are their own, as in the last operators of Paddle 2."""
+    return re.sub(r"(?<![\w:=@])\w+(?![\w:])", r"\g<0>:\g<0>", slots)
 
 
 def _slot(word: str, spell: Callable[[str], str] = camel_case) -> Slot:

@@ -9,20 +9,7 @@ from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._core.tensor import TensorBase
-from paddleshim._kernels import graph, shape
-from paddleshim._kernels.gather import gather
-
-
-def _sample(
-    row: Any, colptr: Any, nodes: Any, weights: Any, size: int, eids: Any, return_eids: bool
-) -> tuple[Any, ...]:
-    if return_eids and eids is None:
-        raise ValueError("return_eids=True needs eids")
-    edges, count = graph.sample_edges(colptr, nodes, weights, size)
-    neighbours = gather(shape.flatten(row), edges)
-    if return_eids:
-        return neighbours, count, gather(shape.flatten(eids), edges)
-    return neighbours, count
+from paddleshim._ops.families import graphs
 
 
 @public
@@ -37,7 +24,7 @@ def sample_neighbors(
     name: str | None = None,
 ) -> Any:
     """Up to `sample_size` neighbours of each node, how many each has, and perhaps their `eids`."""
-    return _sample(row, colptr, input_nodes, None, sample_size, eids, return_eids)
+    return graphs.sample_neighbors(row, colptr, input_nodes, eids, sample_size, return_eids)
 
 
 @public
@@ -52,7 +39,8 @@ def weighted_sample_neighbors(
     name: str | None = None,
 ) -> Sequence[TensorLike]:
     """`sample_neighbors`, with chances in proportion to `edge_weight`."""
-    return _sample(row, colptr, input_nodes, edge_weight, sample_size, eids, return_eids)
+    options = eids, sample_size, return_eids, edge_weight
+    return graphs.sample_neighbors(row, colptr, input_nodes, *options)
 
 
 export(globals())

@@ -10,15 +10,11 @@ from paddleshim import geometric
 from paddleshim._core.aliases import IntLike, TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
+from paddleshim._ops.families.graphs import sample_hops
 from paddleshim.nn.functional import softmax
 from paddleshim.tensor import (
-    concat,
     full_like,
-    isin,
-    masked_select,
     triu,
-    unique,
-    unique_consecutive,
 )
 
 
@@ -97,19 +93,8 @@ def graph_khop_sampler(
     Gives the edges' two ends as columns of new numbers, the node that each number stands for, the
     numbers of `input_nodes`, and perhaps the edges' ids.
     """
-    starts = input_nodes.flatten()
-    frontiers: list[Any] = [unique_consecutive(starts)]
-    hops: list[Any] = []
-    for size in sample_sizes:
-        if hops:
-            reached = unique(hops[-1][0])
-            frontiers.append(masked_select(reached, ~isin(reached, concat(frontiers))))
-        options = size, sorted_eids, return_eids
-        hops.append(geometric.sample_neighbors(row, colptr, frontiers[-1], *options))
-    neighbours, counts, *eids = (concat(parts) for parts in zip(*hops, strict=True))
-    sources, targets, nodes = geometric.reindex_graph(concat(frontiers), neighbours, counts)
-    _, numbers = unique_consecutive(starts, return_inverse=True, dtype=starts.dtype)
-    return sources.unsqueeze(1), targets.unsqueeze(1), nodes, numbers, *eids
+    results = sample_hops(row, colptr, input_nodes, sorted_eids, sample_sizes, return_eids)
+    return results if return_eids else results[:-1]
 
 
 export(globals())

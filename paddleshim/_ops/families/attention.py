@@ -1,4 +1,4 @@
-"""Attention."""
+"""Masked softmax, and how the kernels of attention are written as simpler operators."""
 
 from __future__ import annotations
 
@@ -10,19 +10,9 @@ from paddleshim._core.spec import UNKNOWN
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ops.builders import as_dtype, builds, k, size_of
 from paddleshim._ops.lowering import decomposes
-from paddleshim._ops.schema import define, hint
+from paddleshim._ops.schema import define
 from paddleshim._unsupported import require
 
-define(
-    "flash_attn",
-    "q:q=query k:k=key v:v=value fixed_seed_offset:fixed_seed_offset? attn_mask:attn_mask? "
-    "-> out:out softmax:softmax? softmax_lse:softmax_lse? seed_offset:seed_offset?",
-    dropout=0.0,
-    causal=False,
-    return_softmax=hint(False),
-    is_test=False,
-    rng_name=hint(""),
-)
 define("fused_softmax_mask", "x mask")
 define("fused_softmax_mask_upper_triangle", "x")
 
@@ -36,14 +26,6 @@ def _without_future(scores: TensorBase, from_end: bool = False) -> Any:
     queries = k.add(queries, k.subtract(columns, rows)) if from_end else queries
     seen = k.less_equal(keys, k.unsqueeze(queries, -1))
     return k.add(scores, k.log(k.cast(seen, scores._spec.dtype)))  # the logarithm of 0 hides
-
-
-@builds("flash_attn")
-def _flash(query: Any, key: Any, value: Any, attn_mask: Any, causal: bool, **how: Any) -> Any:
-    require(how.pop("fixed_seed_offset") is None or how["is_test"], "attention with a fixed seed")
-    heads = [k.transpose(x, [0, 2, 1, 3]) for x in (query, key, value)]
-    y = k.scaled_dot_product_attention(*heads, attn_mask, causal="end" if causal else None, **how)
-    return k.transpose(y, [0, 2, 1, 3])
 
 
 @decomposes("attention_bias")

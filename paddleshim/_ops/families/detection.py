@@ -7,24 +7,39 @@ from typing import Any
 from paddleshim._ops.builders import builds, few, k
 from paddleshim._ops.lowering import Lowering, lowers
 from paddleshim._ops.schema import Attribute as A
-from paddleshim._ops.schema import define
-
-
-def _floats(*default: float) -> A:
-    return A(list(default), type="floats")
-
+from paddleshim._ops.schema import define, floats
 
 # Suppression
 
 _LIMITS = {"score_threshold": 0.0, "nms_top_k": -1, "keep_top_k": -1}
 _NMS = {**_LIMITS, "nms_threshold": 0.3, "normalized": True, "nms_eta": 1.0, "background_label": 0}
+_PROPOSING = {
+    "pre_nms_top_n": A(6000, "pre_nms_topN"),
+    "post_nms_top_n": A(1000, "post_nms_topN"),
+    "nms_thresh": 0.5,
+    "min_size": 0.1,
+    "eta": 1.0,
+}
 define("nms", "x:Boxes -> out:KeepBoxesIdxs", threshold=A(1.0, "iou_threshold"))
 define(
-    "multiclass_nms3 legacy_multiclass_nms2:multiclass_nms2=multiclass_nms3",
+    "multiclass_nms3",
     "bboxes:BBoxes scores rois_num? -> out index? nms_rois_num?",
     **_NMS,
 )
-define("legacy_multiclass_nms:multiclass_nms=multiclass_nms3", "bboxes:BBoxes scores", **_NMS)
+define("legacy_multiclass_nms2:multiclass_nms2", "bboxes:BBoxes scores -> out index~", **_NMS)
+define("legacy_multiclass_nms:multiclass_nms", "bboxes:BBoxes scores", **_NMS)
+define(
+    "legacy_locality_aware_nms:locality_aware_nms",
+    "bboxes:BBoxes scores",
+    **_NMS | {"background_label": -1},
+)
+define(
+    "legacy_retinanet_detection_output:retinanet_detection_output",
+    "bboxes:BBoxes* scores* anchors* im_info",
+    **_LIMITS,
+    nms_threshold=0.3,
+    nms_eta=1.0,
+)
 define(
     "matrix_nms",
     "bboxes:BBoxes scores -> out index? roisnum:RoisNum?",
@@ -38,12 +53,15 @@ define(
 define(
     "generate_proposals:generate_proposals_v2",
     "scores bbox_deltas im_shape anchors variances -> rpn_rois rpn_roi_probs rpn_rois_num?",
-    pre_nms_top_n=A(6000, "pre_nms_topN"),
-    post_nms_top_n=A(1000, "post_nms_topN"),
-    nms_thresh=0.5,
-    min_size=0.1,
-    eta=1.0,
+    **_PROPOSING,
     pixel_offset=True,
+)
+define(
+    "legacy_generate_proposals:generate_proposals",
+    "scores bbox_deltas im_info anchors variances "
+    "-> rpn_rois rpn_roi_probs rpn_rois_num? rpn_rois_lod?",
+    "-> RpnRois RpnRoiProbs RpnRoisNum",
+    **_PROPOSING,
 )
 
 # Boxes
@@ -51,7 +69,7 @@ define(
 define(
     "prior_box",
     "input image -> out:Boxes var:Variances",
-    **dict.fromkeys(["min_sizes", "max_sizes", "aspect_ratios", "variances"], _floats()),
+    **dict.fromkeys(["min_sizes", "max_sizes", "aspect_ratios", "variances"], floats([])),
     flip=True,
     clip=True,
     step_w=0.0,
@@ -65,7 +83,7 @@ define(
     code_type="encode_center_size",
     box_normalized=True,
     axis=0,
-    variance=_floats(),
+    variance=floats([]),
 )
 define(
     "distribute_fpn_proposals",
@@ -74,6 +92,43 @@ define(
     **dict.fromkeys(["min_level", "max_level", "refer_level", "refer_scale"], 0),
     pixel_offset=True,
 )
+define(
+    "collect_fpn_proposals",
+    "multi_level_rois* multi_level_scores* multi_level_rois_num:MultiLevelRoIsNum*? "
+    "-> fpn_rois rois_num?",
+    post_nms_topn=A(0, "post_nms_topN"),
+)
+define(
+    "anchor_generator",
+    "input=x -> anchors variances_out:Variances",
+    anchor_sizes=floats([], parameter="sizes"),
+    aspect_ratios=floats([], parameter="ratios"),
+    variances=floats([], parameter="variance"),
+    stride=floats([16.0, 16.0]),
+    offset=0.5,
+)
+define(
+    "legacy_density_prior_box:density_prior_box=density_prior_box",
+    "input image -> boxes variances_out:Variances",
+    **dict.fromkeys(["variances", "fixed_sizes", "fixed_ratios"], floats([])),
+    densities=[],
+    clip=True,
+    flatten_to_2d=False,
+    step_w=0.0,
+    step_h=0.0,
+    offset=0.5,
+)
+define("box_clip", "input im_info -> output")
+define("legacy_iou_similarity:iou_similarity=iou_similarity", "x y", box_normalized=True)
+define(
+    "legacy_polygon_box_transform:polygon_box_transform=polygon_box_transform", "input -> output"
+)
+define(
+    "legacy_box_decoder_and_assign:box_decoder_and_assign=box_decoder_and_assign",
+    "prior_box prior_box_var target_box box_score -> decode_box output_assign_box",
+    box_clip=4.135,
+)
+define("yolo_box_head", "x", anchors=[], class_num=1)
 define(
     "yolo_box",
     "x img_size -> boxes scores",
@@ -106,6 +161,83 @@ def _distribute(**arguments: Any) -> Any:
     return tuple(k.distribute_fpn_proposals(**arguments))
 
 
+@builds("yolo_box_head")
+def _yolo_head(x: Any, anchors: list[int], class_num: int) -> Any:
+    """Each anchor's sizes are exponentials, and its other numbers sigmoids."""
+    by_anchor = k.unflatten(x, 1, [len(anchors) // 2, 5 + class_num])
+    centres, sizes, scores = k.split(by_anchor, [2, 2, -1], 2)
+    return k.flatten(k.concat([k.sigmoid(centres), k.exp(sizes), k.sigmoid(scores)], 2), 1, 2)
+
+
+# Targets for training, and the measure of a detector
+
+_TRUTH = "is_crowd im_info"
+_TARGETS = (
+    "location_index score_index target_bbox:TargetBBox target_label "
+    "bbox_inside_weight:BBoxInsideWeight"
+)
+define(
+    "bipartite_match",
+    "dist_mat -> col_to_row_match_indices col_to_row_match_dist",
+    match_type="bipartite",
+    dist_threshold=0.5,
+)
+define(
+    "legacy_target_assign:target_assign",
+    "x match_indices neg_indices? -> out out_weight",
+    mismatch_value=0,
+)
+define(
+    "legacy_mine_hard_examples:mine_hard_examples",
+    "cls_loss loc_loss? match_indices match_dist -> neg_indices updated_match_indices",
+    "ClsLoss MatchIndices MatchDist",
+    neg_pos_ratio=1.0,
+    neg_dist_threshold=0.5,
+    sample_size=0,
+    mining_type="max_negative",
+)
+define(
+    "legacy_rpn_target_assign:rpn_target_assign",
+    f"anchor gt_boxes {_TRUTH} -> {_TARGETS}",
+    rpn_batch_size_per_im=256,
+    rpn_straddle_thresh=0.0,
+    rpn_positive_overlap=0.7,
+    rpn_negative_overlap=0.3,
+    rpn_fg_fraction=0.25,
+    use_random=True,
+)
+define(
+    "legacy_retinanet_target_assign:retinanet_target_assign",
+    f"anchor gt_boxes gt_labels {_TRUTH} -> {_TARGETS} foreground_number",
+    positive_overlap=0.5,
+    negative_overlap=0.4,
+)
+define(
+    "legacy_generate_proposal_labels:generate_proposal_labels",
+    "rpn_rois gt_classes is_crowd gt_boxes im_info max_overlap? -> rois labels_int32 bbox_targets "
+    "bbox_inside_weights bbox_outside_weights max_overlap_with_gt:MaxOverlapWithGT?",
+    batch_size_per_im=256,
+    fg_fraction=0.25,
+    fg_thresh=0.25,
+    bg_thresh_hi=0.5,
+    bg_thresh_lo=0.0,
+    bbox_reg_weights=floats([0.1, 0.1, 0.2, 0.2]),
+    class_nums=0,
+    use_random=True,
+    is_cascade_rcnn=False,
+    is_cls_agnostic=False,
+)
+define(
+    "legacy_detection_map:detection_map",
+    "detect_res label has_state? pos_count? true_pos? false_pos? "
+    "-> accum_pos_count accum_true_pos accum_false_pos m_ap:MAP",
+    class_num=0,
+    background_label=0,
+    overlap_threshold=0.5,
+    evaluate_difficult=True,
+    ap_type="integral",
+)
+
 # Regions
 
 _REGIONS = "x boxes:ROIs boxes_num:RoisNum?"
@@ -121,6 +253,24 @@ _DEFORMED = {
 define("roi_align", _REGIONS, **_BINS, spatial_scale=1.0, sampling_ratio=-1, aligned=False)
 define("roi_pool", f"{_REGIONS} -> out arg_max:Argmax~", **_BINS, spatial_scale=1.0)
 define("psroi_pool", _REGIONS, **_BINS, output_channels=1, spatial_scale=1.0)
+define(
+    "legacy_prroi_pool:prroi_pool",
+    "x boxes:ROIs boxes_num:BatchRoINums?",
+    **_BINS,
+    spatial_scale=1.0,
+)
+define(
+    "legacy_deformable_psroi_pooling:deformable_psroi_pooling",
+    "input boxes:ROIs trans -> top_count output",
+    no_trans=False,
+    spatial_scale=1.0,
+    output_dim=1,
+    group_size=[1, 1],
+    **_BINS,
+    part_size=[1, 1],
+    sample_per_part=1,
+    trans_std=0.1,
+)
 define(
     "deformable_conv legacy_deformable_conv:deformable_conv_v1=deformable_conv",
     "x:Input offset filter mask? -> out:Output",

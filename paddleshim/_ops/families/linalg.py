@@ -8,6 +8,7 @@ from typing import Any
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.node import Value
 from paddleshim._ops.builders import also_gives, builds, k, size_of
+from paddleshim._ops.families.fusions import activated
 from paddleshim._ops.families.shapes import as_matrix
 from paddleshim._ops.lowering import Lowering, decomposes, lowers, unwritten
 from paddleshim._ops.schema import Attribute as A
@@ -26,9 +27,6 @@ define(
 define("cross", "x y", axis=A(9, "dim"))
 define("einsum", "x:Operands* -> out inner_cache*? x_shape:XShape*?", equation="")
 define("bilinear:bilinear_tensor_product", "x=x1 y=x2 weight bias?")
-define(
-    "batched_gemm:", "lhs rhs -> output", batch_sizes=longs([]), trans_lhs=False, trans_rhs=False
-)
 define("linear_v2:", "input weight bias", transpose_weight=False)
 define(
     "fused_gemm_epilogue",
@@ -50,13 +48,6 @@ define(
 )
 
 
-def _activated(x: TensorBase, activation: str) -> Any:
-    require(activation in ("", "none", "relu", "gelu"), f"the fused activation {activation!r}")
-    return (
-        x if activation in ("", "none") else k.relu(x) if activation == "relu" else k.gelu(x, True)
-    )
-
-
 @builds("linear_v2")
 def _linear_v2(input: TensorBase, weight: TensorBase, bias: Any, transpose_weight: bool) -> Any:
     return k.linear(input, k.transpose(weight, [1, 0]) if transpose_weight else weight, bias)
@@ -64,14 +55,15 @@ def _linear_v2(input: TensorBase, weight: TensorBase, bias: Any, transpose_weigh
 
 @builds("fused_gemm_epilogue")
 def _gemm(x: Any, y: Any, bias: Any, trans_x: bool, trans_y: bool, activation: str) -> Any:
-    return _activated(k.add(k.matmul(x, y, trans_x, trans_y), bias), activation)
+    return activated(k.add(k.matmul(x, y, trans_x, trans_y), bias), activation)
 
 
 @builds("fc")
 def _fc(input: Any, w: Any, bias: Any, in_num_col_dims: int, **fused: Any) -> Any:
-    require(not fused["padding_weights"], "fc with padded weights")
+    if fused["padding_weights"]:  # four rows and columns were added, to suit the cache
+        w = k.getitem(w, (slice(None, -4), slice(None, -4)))
     y = _mul(input, w, in_num_col_dims, 1)
-    return _activated(y if bias is None else k.add(y, k.flatten(bias)), fused["activation_type"])
+    return activated(y if bias is None else k.add(y, k.flatten(bias)), fused["activation_type"])
 
 
 @builds("matmul_with_flatten")
@@ -91,17 +83,6 @@ def _by_heads(heads: int, x: Any, y: Any, transpose_x: bool, transpose_y: bool) 
     return k.concat(
         [k.matmul(*pair, transpose_x, transpose_y) for pair in zip(*parts, strict=True)], -1
     )
-
-
-@builds("batched_gemm")
-def _grouped_products(
-    lhs: Any, rhs: Any, batch_sizes: list[int], trans_lhs: bool, trans_rhs: bool
-) -> Any:
-    """Each group of rows meets its own matrix or, if transposed, the same rows of `rhs`."""
-    groups = k.split(lhs, batch_sizes)
-    others = k.split(rhs, batch_sizes) if trans_lhs else k.unbind(rhs)
-    products = [k.matmul(*pair, trans_lhs, trans_rhs) for pair in zip(groups, others, strict=True)]
-    return k.stack(products) if trans_lhs else k.concat(products)
 
 
 @builds("legacy_matmul")

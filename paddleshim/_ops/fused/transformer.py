@@ -46,7 +46,7 @@ def _project(x: Any, weight: Any, bias: Any, inputs_last: bool, size: int, share
 def _attend(q: Any, k: Any, v: Any, mask: Any, p: float, training: bool, mode: str) -> Any:
     mask = steps.as_bias(mask, q)
     y = attention.scaled_dot_product_attention(q, k, v, mask, p, not training)
-    return y * (1 - p) if mode == "downscale_in_infer" else y
+    return y * (1 - p) if steps.dropout_mode(mode) == "downscale_in_infer" else y
 
 
 def _merged(heads: Any) -> Any:

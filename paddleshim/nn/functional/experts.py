@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from paddleshim._core.aliases import TensorLike
-from paddleshim._core.dtype import dtype_name
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._kernels import experts
+from paddleshim._ops.by_name import operator
 
 
 @public
@@ -31,13 +31,9 @@ def moe_permute(
     Also gives each token's row for each expert (or -1), and each row's probability and scale.
     With `override_buffer_size` there are that many rows, and the tokens are counted here.
     """
-    counts = list(tokens_per_expert) if override_buffer_size < 0 else None
-    if counts is not None and len(counts) != num_experts:
-        raise ValueError(f"tokens_per_expert has {len(counts)} counts for {num_experts} experts")
-    if using_ue8m0_scale and (scale is None or dtype_name(scale._spec.dtype) != "int32"):
-        raise ValueError("using_ue8m0_scale needs a scale of int32")
-    routing = expert_routemap_topk, expert_prob_topk, num_experts, counts, padding_alignment
-    results = experts.moe_permute(hidden_states, scale, *routing, do_gather, override_buffer_size)
+    routing = expert_routemap_topk, expert_prob_topk, num_experts, tokens_per_expert
+    options = do_gather, using_ue8m0_scale, return_expert_indices, override_buffer_size
+    results = operator("moe_permute")(hidden_states, scale, *routing, padding_alignment, *options)
     return results if return_expert_indices else results[:-1]
 
 

@@ -15,21 +15,6 @@ from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels import quantization as kernels
 from paddleshim.nn.functional import linear as _linear
 
-_BITS = {"weight_only_int8": 8, "weight_only_int4": 4}
-
-#: The GPU generations for which Paddle orders the bytes alike.
-_ARCHS = (None, 75, 80, 86, 89, 90, 100)
-
-
-def _bits(algo: str, group_size: int, arch: int | None = None) -> int:
-    if algo in ("w4a8", "w4afp8") or arch == 70:
-        raise NotImplementedError(f"paddleshim implements only {' and '.join(_BITS)}, from SM75 on")
-    errors.check_choice("algo", algo, _BITS)
-    errors.check_choice("arch", arch, _ARCHS)
-    if group_size not in (-1, 64, 128):
-        raise AssertionError(f"group_size must be -1, 64 or 128, but received {group_size}")
-    return _BITS[algo]
-
 
 @public
 def weight_quantize(
@@ -38,7 +23,7 @@ def weight_quantize(
     """An `[in, out]` weight as packed integers, and a scale for each column or group of rows."""
     if algo == "llm.int8" and group_size == -1:
         return kernels.llm_int8_quantize(x)
-    return kernels.weight_quantize(x, _bits(algo, group_size, arch), group_size)
+    return kernels.weight_quantize(x, kernels.bits_of(algo, group_size, arch), group_size)
 
 
 @public
@@ -55,7 +40,7 @@ def weight_dequantize(
     """
     if as_torch(out_dtype) not in (as_torch("float16"), scale._spec.dtype):
         errors.warn(f"weight_dequantize returns the dtype of scale, and not {out_dtype}")
-    return kernels.weight_dequantize(x, scale, _bits(algo, group_size), group_size)
+    return kernels.weight_dequantize(x, scale, kernels.bits_of(algo, group_size), group_size)
 
 
 @public
@@ -72,7 +57,7 @@ def weight_only_linear(
     errors.check_choice("weight_dtype", weight_dtype, ("int8", "int4"))
     if weight_scale is None:
         raise ValueError("weight_only_linear needs weight_scale")
-    bits = _bits(f"weight_only_{weight_dtype}", group_size, arch)
+    bits = kernels.bits_of(f"weight_only_{weight_dtype}", group_size, arch)
     scale = cast(weight_scale, x.dtype)
     return _linear(x, kernels.weight_dequantize(weight, scale, bits, group_size), bias)
 
