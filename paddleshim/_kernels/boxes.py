@@ -116,11 +116,12 @@ def polygon_overlaps(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
 
 
 def pixel_overlaps(a: torch.Tensor, b: torch.Tensor, offset: int = 1) -> torch.Tensor:
-    """As `overlaps`, except that boxes less than `offset` apart overlap too."""
+    """As `overlaps`, but boxes less than `offset` apart overlap, and areas have signs."""
     rows = a.unsqueeze(1)
     low, high = torch.maximum(rows[..., :2], b[:, :2]), torch.minimum(rows[..., 2:], b[:, 2:])
     shared = (high - low + offset).clamp(min=0).prod(-1)
-    return shared / (area(rows, offset) + area(b, offset) - shared + 1e-10)
+    own, other = ((x[..., 2:] - x[..., :2] + offset).prod(-1) for x in (rows, b))
+    return shared / (own + other - shared + 1e-10)
 
 
 def clipped(boxes: torch.Tensor, extent: torch.Tensor, offset: int = 1) -> torch.Tensor:

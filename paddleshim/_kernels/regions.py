@@ -166,6 +166,24 @@ def _windows(
     return corner[owner] + down * shape[1] + across, sides.prod(0)
 
 
+def _pixels_in_bins(
+    x: torch.Tensor,
+    boxes: torch.Tensor,
+    boxes_num: torch.Tensor | None,
+    bins: tuple[int, int],
+    spatial_scale: float,
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """The `_windows` of `roi_pool`."""
+    image = image_of_each_box(boxes, boxes_num, len(x))
+    boxes = _rounded(_scaled(boxes, spatial_scale)).float()
+    steps = (boxes[:, 2:] - boxes[:, :2] + 1).clamp(min=1) / boxes.new_tensor(bins[::-1])
+    corner, steps = _per_bin(boxes[:, :2], bins), _per_bin(steps, bins)
+    position = _bin_positions(boxes, bins)
+    starts, ends = (position * steps).floor() + corner, ((position + 1) * steps).ceil() + corner
+    image = image.repeat_interleave(bins[0] * bins[1])
+    return _windows(image, starts, ends, x.shape[2:])
+
+
 @kernel(infer=_pooled_spec)
 def roi_pool(
     x: torch.Tensor,
@@ -178,15 +196,32 @@ def roi_pool(
     """The largest pixel in each bin of each box, whose corners are rounded to pixels."""
     bins = pooled_height, pooled_width
     shape = _pooled_spec(x, boxes, boxes_num, *bins).shape
-    image = image_of_each_box(boxes, boxes_num, len(x))
-    boxes = _rounded(_scaled(boxes, spatial_scale)).float()
-    steps = (boxes[:, 2:] - boxes[:, :2] + 1).clamp(min=1) / boxes.new_tensor(bins[::-1])
-    corner, steps = _per_bin(boxes[:, :2], bins), _per_bin(steps, bins)
-    position = _bin_positions(boxes, bins)
-    starts, ends = (position * steps).floor() + corner, ((position + 1) * steps).ceil() + corner
-    image = image.repeat_interleave(pooled_height * pooled_width)
-    rows, sizes = _windows(image, starts, ends, x.shape[2:])
+    rows, sizes = _pixels_in_bins(x, boxes, boxes_num, bins, spatial_scale)
     return _as_images(_reduce_bags(_pixel_table(x), rows, sizes), shape)
+
+
+@kernel(infer=lambda *arguments: Spec(_pooled_spec(*arguments).shape, torch.int64))
+def roi_argmax(
+    x: torch.Tensor,
+    boxes: torch.Tensor,
+    boxes_num: torch.Tensor | None,
+    pooled_height: int,
+    pooled_width: int,
+    spatial_scale: float,
+) -> torch.Tensor:
+    """Where in its plane each result of `roi_pool` first occurs, or -1 for an empty bin."""
+    bins, table, plane = (
+        (pooled_height, pooled_width),
+        _pixel_table(x.detach()),
+        x.shape[2:].numel(),
+    )
+    rows, sizes = _pixels_in_bins(x, boxes, boxes_num, bins, spatial_scale)
+    owners, largest = torch.repeat_interleave(sizes), _reduce_bags(table, rows, sizes)
+    places = torch.where(table[rows] == largest[owners], (rows % plane)[:, None], plane)
+    found = places.new_full(largest.shape, -1).scatter_reduce(
+        0, owners[:, None].expand_as(places), places, "amin", include_self=False
+    )
+    return _as_images(found, _pooled_spec(x, boxes, boxes_num, *bins).shape)
 
 
 def _psroi_spec(

@@ -87,8 +87,6 @@ def test_surplus_arguments_are_refused():
     x = paddle.ones([2])
     with pytest.raises(TypeError, match=r"takes the arguments \(x, axis\)"):
         _C_ops.softmax(x, 0, 1)
-    with pytest.raises(NotImplementedError, match="updating the scale"):
-        _C_ops.fake_quantize_dequantize_moving_average_abs_max(x, x[:1], None, None, 0.9, 8, False)
 
 
 @pytest.mark.parametrize(

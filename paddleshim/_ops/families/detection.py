@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from paddleshim._ops.builders import builds, few, k
+from paddleshim._ops.builders import also_gives, builds, few, k
 from paddleshim._ops.lowering import Lowering, lowers
 from paddleshim._ops.schema import Attribute as A
 from paddleshim._ops.schema import define, floats
@@ -276,6 +276,9 @@ define(
     "x:Input offset filter mask? -> out:Output",
     **_DEFORMED,
 )
+
+
+also_gives("roi_pool", "arg_max")(lambda _, **arguments: k.roi_argmax(**arguments))
 
 
 @lowers("deformable_conv")

@@ -40,7 +40,7 @@ _ARITHMETIC = {"add": "add", "sub": "subtract", "mul": "multiply", "div": "divid
 define(
     "fused_elemwise_activation fused_elemwise_add_activation",
     "x y -> out intermediate_out~",
-    functor_list=A([], type="strings"),
+    functor_list=A([], type="strs"),
     axis=-1,
     scale=0.0,
     save_intermediate_out=hint(False),
