@@ -15,7 +15,7 @@ from paddleshim._core.public import public
 from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels import boxes as _boxes
 from paddleshim._kernels import image_files as _files
-from paddleshim._kernels import regions, suppression, yolo
+from paddleshim._kernels import pyramids, regions, suppression, yolo
 from paddleshim._kernels.axes import AssertedError
 from paddleshim._kernels.gather import gather
 from paddleshim._kernels.search import argsort, nonzero
@@ -193,7 +193,7 @@ def distribute_fpn_proposals(
     """The boxes of each pyramid level, where each box went, and each level's `rois_num`."""
     if not 0 < min_level < max_level < min_level + 99:
         raise AssertedError(f"there must be 2 to 99 positive levels, not {min_level}..{max_level}")
-    levels, counts, restore = _boxes.distribute_fpn_proposals(
+    levels, counts, restore = pyramids.distribute_fpn_proposals(
         fpn_rois, rois_num, min_level, max_level, refer_level, refer_scale, pixel_offset
     )
     return levels, restore, None if rois_num is None else counts
