@@ -7,7 +7,7 @@ an `UnsupportedError`. The refusal comes on use, and never on import.
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Union
 
 NO_LOD = "there are no LoD tensors; pad the sequences, and pass their lengths"
 NO_SERVER = "the parameter server is out of scope; train with collective communication"
@@ -47,15 +47,41 @@ def hint(*args: Any, **kwargs: Any) -> None:
 
 
 class Unsupported:
-    """Lets an import succeed. Calling it or a member, or deriving a class from it, is refused."""
+    """Stands for a name so that the code around it can be imported, and refuses to be used.
+
+    It can be a base class, an annotation or the second argument of `isinstance`. Calling it, a
+    member or a class derived from it is refused.
+    """
 
     def __init__(self, name: str, advice: str) -> None:
         self._name, self._advice = name, advice
 
-    def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
+    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
         refuse(self._name, self._advice)
 
-    __mro_entries__ = __call__
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        self._refuse()
+
+    def __iter__(self) -> NoReturn:
+        self._refuse()
+
+    def __mro_entries__(self, bases: tuple[object, ...]) -> tuple[type]:
+        members = {"__new__": self._refuse, "__init_subclass__": hint, "_stands_for": self._name}
+        return (type(self._name.rpartition(".")[2], (), members),)
+
+    def __instancecheck__(self, instance: object) -> bool:
+        return False  # none can be made
+
+    def __subclasscheck__(self, kind: type) -> bool:
+        return any(vars(base).get("_stands_for") == self._name for base in kind.__mro__)
+
+    def __or__(self, other: object) -> Any:
+        return Union[self, other]  # noqa: UP007
+
+    __ror__ = __or__
+
+    def __getitem__(self, parameters: object) -> Unsupported:
+        return self
 
     def __getattr__(self, name: str) -> Unsupported:
         if name.startswith("_"):

@@ -152,13 +152,19 @@ is_selected = False
 _followers: list[Callable[[], None]] = []
 
 
-def select(version: str) -> None:
-    """Behave as this release ("2.6" or "2.6.2") from now on, in the whole process."""
-    chosen = RELEASES.get(".".join(str(version).split(".")[:2]))
-    if chosen is None:
+def shorten(version: object) -> str:
+    """The key in `RELEASES` of a version such as "2.6" or "2.6.2"."""
+    short = ".".join(str(version).split(".")[:2])
+    if short not in RELEASES:
         raise ValueError(
             f"the Paddle version must be one of {', '.join(RELEASES)}, not {version!r}"
         )
+    return short
+
+
+def select(version: str) -> None:
+    """Behave as this release ("2.6" or "2.6.2") from now on, in the whole process."""
+    chosen = RELEASES[shorten(version)]
     global is_selected
     is_selected = True
     vars(release).update(vars(chosen))

@@ -36,7 +36,8 @@ commands:
 
 options of run:
   --paddle-version X.Y  behave as Paddle 1.8, 2.4, 2.6 or 3.3
-                        (default: $PADDLESHIM_PADDLE_VERSION, or else 3.3)
+                        (default: $PADDLESHIM_PADDLE_VERSION, else paddle-version under
+                        [tool.paddleshim] in pyproject.toml, else 3.3)
   --device cpu          run on the CPU, even if the program asks for a GPU
                         (default: $PADDLESHIM_DEVICE)
   -V, --version         show paddleshim's own version
@@ -92,7 +93,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             return runner.run_stdin(words)
         elif word == "--" or not word.startswith("-"):
             path = _value(word, words) if word == "--" else word
-            _install(settings)
+            _install(settings, path)
             return runner.run_path(path, words)
         else:
             _fail(f"unknown option {word}; if it is Python's, use: python {word} -m paddleshim ...")
@@ -110,10 +111,13 @@ def _switch(command: str, *rest: str) -> None:
         sys.exit(f"paddleshim: cannot {command}: {error}. `paddleshim run` needs no write access.")
 
 
-def _install(settings: dict[str, str]) -> None:
-    try:
-        from paddleshim._dropin.redirect import install  # reads the environment's version
+def _install(settings: dict[str, str], script: str = "") -> None:
+    try:  # these read the environment's version
+        from paddleshim._dropin.project import select_stated_release
+        from paddleshim._dropin.redirect import install
 
+        if "paddle_version" not in settings:
+            select_stated_release(script, "")
         install(**settings)
     except (ValueError, RuntimeError) as error:
         _fail(str(error))

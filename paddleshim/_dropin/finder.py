@@ -42,16 +42,12 @@ class Finder:
         if name.partition(".")[0] != PADDLE:
             return None
         ours = _our_name(name)
-        original = _find(ours)
+        original = _find(ours) if ours.startswith(SHIM) else None
         if original is None:
             # An import gets an explanation; a probe with `importlib.util.find_spec` expects None.
             if sys._getframe(2).f_code.co_name != "_find_and_load_unlocked":
                 return None
-            raise ModuleNotFoundError(
-                f"No module named {name!r}: if Paddle has this module, "
-                "paddleshim does not implement it",
-                name=name,
-            )
+            return _placeholder_spec(name)
         spec = ModuleSpec(name, _Loader(ours, original), origin=original.origin)  # type: ignore[arg-type]
         spec.submodule_search_locations = original.submodule_search_locations
         spec.has_location = original.has_location
@@ -79,7 +75,35 @@ def _find(name: str) -> ModuleSpec | None:
 
     if name in sys.modules:  # perhaps made by hand, without a spec
         return getattr(sys.modules[name], "__spec__", None) or ModuleSpec(name, None)
-    return find_spec(name)
+    parent = sys.modules.get(name.rpartition(".")[0])
+    return find_spec(name) if parent is None or "__path__" in vars(parent) else None
+
+
+def _placeholder_spec(name: str) -> ModuleSpec:
+    """For a module that we lack, unless the release lacks it too or the importer has a fallback."""
+    from paddleshim._dropin.names import catalogue, intent
+
+    if not catalogue.is_module(name):
+        message = f"No module named {name!r} in Paddle {catalogue.selected()} or in paddleshim"
+    elif intent.of_import(name) is not intent.Intent.NEED:
+        message = f"No module named {name!r}: paddleshim does not implement it"
+    else:
+        return ModuleSpec(name, _PlaceholderLoader(), is_package=True)  # type: ignore[arg-type]
+    raise ModuleNotFoundError(message, name=name)
+
+
+class _PlaceholderLoader:
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        from paddleshim._dropin.names.placeholders import PlaceholderModule
+
+        return PlaceholderModule(spec.name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        from paddleshim._dropin.names.namespaces import adopt
+
+        adopt(module, module.__name__)
+        parent, _, child = module.__name__.rpartition(".")
+        _skip_next_binding(sys.modules[parent], child)  # so that `hasattr` still says no
 
 
 class _Loader:
@@ -93,15 +117,20 @@ class _Loader:
         return None
 
     def exec_module(self, blank: ModuleType) -> None:
+        from paddleshim._dropin.names.namespaces import adopt, mirror
+
         name = blank.__name__
         parent, _, child = name.rpartition(".")
         siblings = vars(sys.modules[parent]) if parent in sys.modules else {}
         namesake = siblings.get(child)
         module = import_module(self.ours)
         if name == PADDLE:
+            import_module(f"{SHIM}._dropin.project").select_stated_release(*sys.argv[:1], "")
+            import_module(f"{SHIM}._dropin.advice").install()
             module._load()
             import_module(f"{SHIM}._dropin.heap").keep_freed_memory()
-        _mirror()
+        mirror()
+        adopt(module, name)
         sys.modules[name] = module
         if namesake is not None and not isinstance(namesake, ModuleType):
             siblings[child] = namesake
@@ -115,22 +144,15 @@ class _Loader:
         return loader.get_code(self.original.name)
 
 
-def _mirror() -> None:
-    """Give what is loaded its second name: Python asks no finder about a plain module's aliases."""
-    for name, module in sys.modules.copy().items():
-        if name.startswith(f"{SHIM}.") and not name.startswith(f"{SHIM}._"):
-            sys.modules.setdefault(PADDLE + name.removeprefix(SHIM), module)
-
-
 def _skip_next_binding(package: ModuleType, child: str) -> None:
-    """Stop the import under way from replacing the function `package.child` with the module.
+    """Stop the import under way from setting `package.child`, which may be a function.
 
     Python binds a submodule to its package after the loader returns. The guard removes itself,
     because attributes of a subclass of module are slower to read.
     """
     plain = type(package)
 
-    class Guarded(ModuleType):
+    class Guarded(plain):  # type: ignore[misc, valid-type]
         def __setattr__(self, name: str, value: object) -> None:
             if name == child:
                 name, value = "__class__", plain

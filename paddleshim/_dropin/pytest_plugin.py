@@ -29,9 +29,12 @@ def pytest_load_initial_conftests(
     )
     options = parser.parse_known_args(args, namespace=copy.copy(early_config.option))
     early_config.known_args_namespace = options
-    try:
-        from paddleshim._dropin.redirect import install  # reads the environment's version
+    try:  # these read the environment's version
+        from paddleshim._dropin.project import select_stated_release
+        from paddleshim._dropin.redirect import install
 
+        if options.paddle_version is None:
+            select_stated_release(early_config.rootpath)
         install(options.paddle_version)
     except (ValueError, RuntimeError) as error:
         raise pytest.UsageError(str(error)) from None

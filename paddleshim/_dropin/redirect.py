@@ -27,6 +27,10 @@ def install(paddle_version: str | None = None, device: str | None = None) -> Non
     if paddle_version is not None:
         versions.select(paddle_version)
     finder.activate()
+    if finder.PADDLE in sys.modules:  # imported under another release
+        from paddleshim._dropin.names.namespaces import mirror
+
+        mirror()
 
     if device is not None:
         os.environ[_DEVICE_VARIABLE] = device

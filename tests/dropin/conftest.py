@@ -56,6 +56,7 @@ def redirect(monkeypatch):
     """Gives `paddleshim.install`, for this process and this test only."""
     monkeypatch.setattr(os, "environ", dict(os.environ))
     monkeypatch.setattr(sys, "meta_path", [f for f in sys.meta_path if not isinstance(f, Finder)])
+    monkeypatch.setattr(sys, "excepthook", sys.excepthook)
     before = set(sys.modules)
     yield paddleshim.install
     for name in set(sys.modules) - before:

@@ -84,7 +84,7 @@ def test_a_failed_import_fails_again_with_its_own_error(package):
 
 def test_what_is_not_implemented(redirect):
     redirect()
-    with pytest.raises(ModuleNotFoundError, match=r"'paddle\.nn\.absent'.*not implement") as caught:
+    with pytest.raises(ModuleNotFoundError, match=r"'paddle\.nn\.absent' in Paddle 3") as caught:
         import paddle.nn.absent.deeper  # noqa: F401
     assert caught.value.name == "paddle.nn.absent"
     with pytest.raises(ImportError, match="absent"):

@@ -243,6 +243,8 @@ def gap(row: Row) -> str:
         return "missing"
     except Exception as error:
         return f"missing ({error!r})"
+    if type(value).__module__.endswith(".placeholders"):  # it can only be imported
+        return "missing"
     kind = kind_of(row.namespace, value)
     if kind != row.kind and row.kind != "constant" and (row.kind, kind) != ("function", "class"):
         return f"is a {kind}, not a {row.kind}"
