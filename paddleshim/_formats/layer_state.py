@@ -73,17 +73,3 @@ def move(tensor: Any, device: torch.device | None, dtype: torch.dtype | None) ->
             leaf.grad = None if grad is None else grad.to(device, dtype)
         else:
             tensor._rebind(old.to(device, dtype))
-
-
-def gathered(shard: Any) -> Tensor:
-    """The whole tensor of which each process holds a `ShardedWeight`."""
-    if tuple(shard.local_shape) == tuple(shard.global_shape):
-        return shard.local_tensor
-    local = shard.local_tensor._t.detach()
-    pieces: list[Any] = [None] * torch.distributed.get_world_size()
-    torch.distributed.all_gather_object(pieces, (shard.global_offset, local.cpu()))
-    whole = local.new_empty(tuple(shard.global_shape))
-    for offsets, piece in pieces:
-        spans = [slice(at, at + size) for at, size in zip(offsets, piece.shape, strict=True)]
-        whole[tuple(spans)] = piece
-    return wrap(whole)

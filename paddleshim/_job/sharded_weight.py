@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from paddleshim._core.namespace import export
@@ -31,6 +31,15 @@ def make_replicated_sharded_weight(key: str, tensor: Any) -> ShardedWeight:
     """A block that is the whole tensor."""
     shape = tuple(tensor.shape)
     return ShardedWeight(key, tensor, shape, shape, (0,) * len(shape))
+
+
+def create_sharded_weight_with_new_local(
+    new_key: str, new_local_tensor: Any, reference_tensor: ShardedWeight
+) -> ShardedWeight:
+    """A block in the same place as another, such as a weight's moment."""
+    if tuple(new_local_tensor.shape) != (shape := tuple(reference_tensor.local_shape)):
+        raise ValueError(f"{new_key} must be {list(shape)}, not {list(new_local_tensor.shape)}")
+    return replace(reference_tensor, key=new_key, local_tensor=new_local_tensor)
 
 
 def shard_weight(key: str, weight: Any, axis: int, group: Group) -> ShardedWeight:

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
+import re
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
 from paddleshim._core.aliases import ScalarLike
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase
+from paddleshim._job.sharded_weight import (
+    ShardedWeight,
+    create_sharded_weight_with_new_local,
+    make_replicated_sharded_weight,
+)
 from paddleshim._kernels import update
 from paddleshim._kernels.row_update import sparse_adam_
 from paddleshim.nn.clip import ClipGradBase
@@ -138,6 +144,29 @@ class AdamW(_Adam):
         self._lr_ratio, self._apply_decay_param_fun = lr_ratio, apply_decay_param_fun
         self._use_lowprecision_moment = use_lowprecision_moment
         self._multi_precision, self._amsgrad = multi_precision, amsgrad
+
+    def sharded_state_dict(
+        self, model_sharded_state_dict: Mapping[str, ShardedWeight]
+    ) -> dict[str, ShardedWeight]:
+        """The state as blocks named after the model's: `PATH.moment1_0`, or `PATH.w_0` for a
+        master weight. A weight that has several paths goes by the first in sorted order."""
+        blocks = sorted(model_sharded_state_dict.items(), reverse=True)
+        paths = {block.local_tensor.name: path for path, block in blocks}
+        state = self._saved()
+        entries = [
+            (name, "w_0", tensor) for name, tensor in state.pop("master_weights", {}).items()
+        ]
+        for key, tensor in state.items():
+            name, kind = re.split(r"_(?:fp32_master_\d+_)?(?=(?:moment|beta)[12]_\w+$)", key)
+            entries.append((name, re.sub(r"\d+$", "0", kind), tensor))
+        found = {}
+        for name, kind, tensor in entries:
+            key, weight = f"{paths[name]}.{kind}", model_sharded_state_dict[paths[name]]
+            if kind.startswith("beta"):
+                found[key] = make_replicated_sharded_weight(key, tensor)
+            else:
+                found[key] = create_sharded_weight_with_new_local(key, tensor, weight)
+        return found
 
     def _assign_group_decay(self, group: dict[str, Any]) -> None:
         group.setdefault("weight_decay", self._weight_decay)

@@ -2,76 +2,66 @@
 
 from __future__ import annotations
 
-import functools
-import math
-from collections.abc import Callable, Mapping
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import torch
-
-from paddleshim._core import convert, errors
-from paddleshim._core.dtype import as_torch
+from paddleshim._core import errors
 from paddleshim._core.namespace import export
 from paddleshim._core.place import current_device
 from paddleshim._core.tensor import wrap
-from paddleshim._job.group import Group
+from paddleshim._formats.aoa import Conversion, split_key
+from paddleshim._formats.whole_state import layouts
+from paddleshim._job.group import Group, _or_world
 from paddleshim._job.sharded_weight import ShardedWeight
-from paddleshim._unsupported import Unsupported, refuse_given
-from paddleshim.distributed.checkpoint import metadata
-from paddleshim.distributed.checkpoint.metadata import LocalTensorMetadata
-from paddleshim.distributed.checkpoint.utils import _block, _latest, flatten_state_dict
-from paddleshim.framework.io import load
-
-_load_state_dict = get_rank_to_read_files = Unsupported("Paddle's loader", "use load_state_dict")
+from paddleshim.distributed.checkpoint._reader import Checkpoint
+from paddleshim.distributed.checkpoint.utils import _block, flatten_state_dict
 
 
-def _open(path: str, unique_id: int | None) -> tuple[metadata.Metadata, Callable[..., Any]]:
-    """A checkpoint's metadata, and a function that reads a block."""
-    file = Path(path, f"{_latest(Path(path)) if unique_id is None else unique_id}.metadata")
-    if not file.exists():
-        raise AssertionError(f"{path} holds no complete checkpoint, or not that version")
-    plan = metadata.read(file)
-    if any(index.is_flattened for index in plan.storage_metadata):
-        raise NotImplementedError(f"{path} has flattened blocks, which paddleshim does not handle")
-    files = {(i.tensor_key, tuple(i.global_offset)): f for i, f in plan.storage_metadata.items()}
-
-    @functools.cache
-    def arrays(name: str) -> Any:
-        return load(str(Path(path, Path(name).name)), return_numpy=True)
-
-    return plan, lambda key, offset: convert.view_numpy(arrays(files[key, offset])[key])
-
-
-def _whole_shape(blocks: list[LocalTensorMetadata]) -> tuple[int, ...]:
-    ends = (map(sum, zip(b.global_offset, b.local_shape, strict=True)) for b in blocks)
-    return tuple(blocks[0].global_shape or map(max, zip(*ends, strict=True)))
-
-
-def _overlaps(
-    key: str, target: ShardedWeight, blocks: list[LocalTensorMetadata], read: Callable[..., Any]
-) -> list[tuple[torch.Tensor, torch.Tensor]]:
-    """Pairs of a part of the target and the elements that belong there."""
-    if (shape := _whole_shape(blocks)) != tuple(target.global_shape):
+def _check_shape(key: str, target: ShardedWeight, stored: Sequence[int]) -> None:
+    if tuple(stored) != tuple(target.global_shape):
         raise ValueError(
-            f"{key} is {list(target.global_shape)}, but {list(shape)} in the checkpoint"
+            f"{key} is {list(target.global_shape)}, but {list(stored)} in the checkpoint"
         )
-    pairs = []
-    for offset, sizes in {tuple(b.global_offset): b.local_shape for b in blocks}.items():
-        here, there = [], []
-        axes = zip(target.global_offset, target.local_shape, offset, sizes, strict=True)
-        for own_start, own_size, start, size in axes:
-            low = max(own_start, start)
-            high = max(low, min(own_start + own_size, start + size))
-            here.append(slice(low - own_start, high - own_start))
-            there.append(slice(low - start, high - start))
-        if (part := target.local_tensor._t.data[tuple(here)]).numel():
-            if (stored := read(key, offset)).shape != tuple(sizes):
-                raise ValueError(f"a block of {key} does not have the shape in the metadata")
-            pairs.append((part, stored[tuple(there)]))
-    if sum(part.numel() for part, _ in pairs) != math.prod(target.local_shape):
-        raise ValueError(f"the checkpoint's blocks do not make up {key}")
-    return pairs
+
+
+def _load_as_stored(targets: Mapping[str, ShardedWeight], checkpoint: Checkpoint) -> None:
+    copies = []
+    for key, target in targets.items():
+        if key not in checkpoint.blocks:
+            errors.warn(f"the checkpoint has no {key}, which keeps its values")
+            continue
+        _check_shape(key, target, checkpoint.shape(key))
+        pieces = checkpoint.pieces(key, target.global_offset, target.local_shape)
+        copies += [(target.local_tensor._t.data[span], piece) for span, piece in pieces]
+    for part, piece in copies:
+        part.copy_(piece)
+
+
+def _conversion(
+    checkpoint: Checkpoint, config: Mapping[str, Any], targets: Mapping[str, int] | None = None
+) -> Conversion:
+    sources = {key: (checkpoint.shape(key), len(b)) for key, b in checkpoint.blocks.items()}
+    return Conversion(config, sources, checkpoint.whole, targets)
+
+
+def _load_converted(
+    targets: Mapping[str, ShardedWeight],
+    checkpoint: Checkpoint,
+    config: Mapping[str, Any],
+    group: Group,
+) -> None:
+    blocks = {key: len(layout.blocks) for key, layout in layouts(targets, group).items()}
+    conversion, copies = _conversion(checkpoint, config, blocks), []
+    for key, target in targets.items():
+        if found := conversion.find(key):
+            _check_shape(key, target, found[0])
+            stem, suffix = split_key(key)
+            if (stored := conversion.recipes[stem].origin + suffix) not in checkpoint.blocks:
+                raise KeyError(f"the checkpoint has no {stored}")
+            copies.append((target, found[1]))
+    for target, compute in copies:
+        box = zip(target.global_offset, target.local_shape, strict=True)
+        target.local_tensor._t.data.copy_(compute()[tuple(slice(at, at + n) for at, n in box)])
 
 
 def load_state_dict(
@@ -82,24 +72,23 @@ def load_state_dict(
     unique_id: int | None = None,
     offload: bool = False,
     mw_name_compatibility: bool = True,
-    aoa_config: Any = None,
+    aoa_config: Mapping[str, Any] | None = None,
     safetensors: bool = False,
     worker_groups: Any = None,
     comm_method: str = "broadcast",
 ) -> None:
     """Overwrite the state's tensors, in whatever layout they have, or else none of them.
 
-    Each process reads what it needs for itself, so the options about who reads are hints.
+    With `safetensors`, the folder may be a Hugging Face checkpoint. `aoa_config` says how the
+    state's tensors are made from the stored ones; every process must then make this call. Each
+    process reads what it needs for itself, so the options about who reads are hints.
     """
-    refuse_given(aoa_config=aoa_config or None, safetensors=safetensors)
-    (plan, read), pairs = _open(path, unique_id), []
-    for key, item in flatten_state_dict(state_dict)[0].items():
-        if key in plan.state_dict_metadata:
-            pairs += _overlaps(key, _block(key, item), plan.state_dict_metadata[key], read)
-        else:
-            errors.warn(f"the checkpoint has no {key}, which keeps its values")
-    for part, elements in pairs:
-        part.copy_(elements)
+    checkpoint = Checkpoint(path, unique_id, safetensors)
+    targets = {key: _block(key, item) for key, item in flatten_state_dict(state_dict)[0].items()}
+    if aoa_config:
+        _load_converted(targets, checkpoint, aoa_config, _or_world(process_group))
+    else:
+        _load_as_stored(targets, checkpoint)
 
 
 def load_merged_state_dict(
@@ -107,19 +96,19 @@ def load_merged_state_dict(
     prefix: str | None = None,
     unique_id: int | None = None,
     offload: bool = False,
-    aoa_config: Any = None,
+    aoa_config: Mapping[str, Any] | None = None,
     safetensors: bool = False,
 ) -> dict[str, Any]:
     """The whole tensors under `prefix`, by the rest of their keys. `offload` means the CPU."""
-    device, state = "cpu" if offload else current_device(), {}
-    for key, blocks in _open(path, unique_id)[0].state_dict_metadata.items():
+    checkpoint, state = Checkpoint(path, unique_id, safetensors), {}
+    conversion = _conversion(checkpoint, aoa_config) if aoa_config else None
+    for key in checkpoint.blocks:
         if key.startswith(prefix or ""):
-            dtype = as_torch(blocks[0].dtype)
-            state[key] = wrap(torch.empty(_whole_shape(blocks), dtype=dtype, device=device))
-    load_state_dict(
-        state, path, None, 0, unique_id, aoa_config=aoa_config or None, safetensors=safetensors
-    )
-    return {key[len(prefix) + 1 :] if prefix else key: item for key, item in state.items()}
+            found = conversion and conversion.find(key)
+            whole = found[1]() if found else checkpoint.whole(key)
+            copy = whole.to("cpu" if offload else current_device(), copy=True).contiguous()
+            state[key[len(prefix) + 1 :] if prefix else key] = wrap(copy)
+    return state
 
 
 export(globals())

@@ -1,12 +1,14 @@
 """Saving a state in blocks.
 
-A folder has `RANK_N.distcp`, the blocks that a process wrote, and `N.metadata`, which is written
-last. `N` numbers the versions.
+A folder has `RANK_N.distcp` or `RANK_N.safetensors`, the blocks that a process wrote, and
+`N.metadata`, which is written last. `N` numbers the versions.
 """
 
 from __future__ import annotations
 
 import math
+import os
+import re
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,6 +17,7 @@ from typing import Any
 from paddleshim._core import convert, errors
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.namespace import export
+from paddleshim._core.tensor import wrap
 from paddleshim._job.group import Group, _or_world, get_rank
 from paddleshim._unsupported import refuse_given
 from paddleshim.distributed.checkpoint import metadata
@@ -24,7 +27,7 @@ from paddleshim.distributed.objects import all_gather_object
 from paddleshim.framework.io import save
 
 
-def _plan(held: list[Any], ranks: list[int], version: int) -> metadata.Metadata:
+def _plan(held: list[Any], ranks: list[int], ending: str) -> metadata.Metadata:
     """Each block is written by the first process that has it."""
     plan, sums = metadata.Metadata({}, {}, {}), dict[LocalTensorIndex, int]()
     for rank, blocks in zip(ranks, held, strict=True):
@@ -33,7 +36,7 @@ def _plan(held: list[Any], ranks: list[int], version: int) -> metadata.Metadata:
             index = LocalTensorIndex(key, block.global_offset, local_shape=block.local_shape)
             if index not in sums:
                 plan.state_dict_metadata.setdefault(key, []).append(block)
-                plan.storage_metadata[index] = f"{rank}_{version}.distcp"
+                plan.storage_metadata[index] = f"{rank}_{ending}"
                 plan.flat_mapping[key] = path
             if sums.setdefault(index, checksum) != checksum:
                 errors.warn(f"the processes hold different values of {key}; the first's is saved")
@@ -55,7 +58,7 @@ def save_state_dict(
     With no `unique_id`, the folder's latest version is replaced once the new one is complete. The
     files are written before this returns, so `async_save` is a hint.
     """
-    refuse_given(safetensors=safetensors, save_replicas=save_replicas)
+    refuse_given(save_replicas=save_replicas)
     group, folder, arrays, own = _or_world(process_group), Path(path), {}, []
     if coordinator_rank not in group.ranks:
         raise ValueError(f"coordinator_rank must be among {group.ranks}, not {coordinator_rank}")
@@ -73,15 +76,18 @@ def save_state_dict(
     latest = _latest(folder)
     version = latest + 1 if unique_id is None else unique_id
     all_gather_object(held := list[Any](), own, group)
-    plan, name = _plan(held, group.ranks, version), f"{get_rank()}_{version}.distcp"
+    ending = f"{version}.{'safetensors' if safetensors else 'distcp'}"
+    plan, name = _plan(held, group.ranks, ending), f"{get_rank()}_{ending}"
     keys = (index.tensor_key for index, file in plan.storage_metadata.items() if file == name)
-    save({key: arrays[key] for key in keys}, str(folder / name))
+    blocks = {k: wrap(convert.view_numpy(arrays[k])) if safetensors else arrays[k] for k in keys}
+    save(blocks, str(folder / name), safetensors=safetensors)
     all_gather_object([], None, group)  # every block is written
     if get_rank() == coordinator_rank:
         metadata.write(plan, folder / f"{version}.metadata")
         if unique_id is None and latest >= 0:
-            for file in (folder / f"{latest}.metadata", *folder.glob(f"*_{latest}.distcp")):
-                file.unlink()
+            outdated = re.compile(rf"\d+_{latest}\.(distcp|safetensors)")
+            for file in (f"{latest}.metadata", *filter(outdated.fullmatch, os.listdir(folder))):
+                (folder / file).unlink()
     all_gather_object([], None, group)
 
 

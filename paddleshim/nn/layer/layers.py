@@ -300,11 +300,13 @@ class Layer(LayerTree):
         return state
 
     def full(self, aoa_config: Any = None, **kwargs: Any) -> Iterator[tuple[str, Any]]:
-        """Each tensor of the state dict by sorted path, made whole if processes share it."""
-        if aoa_config or any(option is not None for option in kwargs.values()):
-            raise NotImplementedError("full() gathers from every process, and takes no options")
-        shards = self.sharded_state_dict()
-        return ((name, _state.gathered(shards[name])) for name in sorted(shards))
+        """Each tensor of the state dict by sorted path, made whole if processes share it.
+
+        `aoa_config` renames and rearranges them, as for a Hugging Face checkpoint.
+        """
+        from paddleshim._formats.whole_state import full_param  # few need it
+
+        return full_param(self.sharded_state_dict(), aoa_config, **kwargs)
 
     def get_extra_state(self) -> Any:
         """For a subclass to define. As in Paddle, `state_dict` does not call it."""
