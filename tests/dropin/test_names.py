@@ -55,7 +55,7 @@ def test_a_package_can_be_defined_on_placeholders(run):
         "answers = isinstance(1, (Table, Runtime)), issubclass(Mine, Runtime)\n"
     )
     assert found["answers"] == (False, True)
-    uses = dict(Mine="TheOnePSRuntime", decorated="get_dist_env", original="_init_worker")
+    uses = {"Mine": "TheOnePSRuntime", "decorated": "get_dist_env", "original": "_init_worker"}
     for name, refused in {**uses, "again": f"{LACKING_MODULE}.Table"}.items():
         with pytest.raises(NotImplementedError, match=f"{refused} is not supported"):
             found[name]()

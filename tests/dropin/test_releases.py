@@ -10,12 +10,12 @@ from paddleshim._dropin.project import stated_release
 SHOW = "from importlib.metadata import version; print(version('paddlepaddle'))"
 
 
-def test_a_project_states_its_release(python, write):
+def test_a_project_states_its_release(python, write, package_root):
     write("old/pyproject.toml", '[tool.paddleshim]\npaddle-version = "2.4"\n')
     write("old/tools/pyproject.toml", "[project")
     script = write("old/tools/show.py", SHOW)
     run = ["-m", "paddleshim"]
-    root = dict(PYTHONPATH=paddleshim.__path__[0] + "/..")
+    root = {"PYTHONPATH": str(package_root)}
     assert python(*run, script, **root).stdout == "2.4.2\n"
     assert python(*run, "--paddle-version", "2.6", script, **root).stdout == "2.6.2\n"
     assert python(*run, script, PADDLESHIM_PADDLE_VERSION="3.3", **root).stdout == "3.3.1\n"

@@ -67,10 +67,8 @@ class _LookUp:
                 except LookupError:
                     continue
             raise
-        if isinstance(found, ModuleType) and not isinstance(
-            vars(found).get("__getattr__"), _LookUp
-        ):
-            mirror()
+        if isinstance(found, ModuleType) and type(vars(found).get("__getattr__")) is not _LookUp:
+            mirror()  # it has just been imported, under its own name
         return found
 
     def _own(self, name: str) -> Any:
