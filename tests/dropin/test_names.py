@@ -2,7 +2,6 @@
 
 import importlib
 import importlib.util
-import keyword
 import runpy
 import sys
 
@@ -35,8 +34,8 @@ def test_every_module_of_a_release_can_be_imported(redirect, release):
 
 def test_every_name_of_a_module_can_be_imported(run):
     run("import paddle")
-    for module in ("paddle", "paddle.distributed.fleet", "paddle.base.framework", LACKING_MODULE):
-        names = [name for name in catalogue.exports(module) if not keyword.iskeyword(name)]
+    for module in ("paddle", "paddle.distributed.fleet", "paddle.framework", LACKING_MODULE):
+        names = catalogue.exports(module) or ["IrGraph", "core", "LayerHelper"]
         assert set(names) <= set(run(f"from {module} import {', '.join(names)}"))
 
 

@@ -80,10 +80,12 @@ def test_dlpack_shares_memory_unless_told_to_copy():
 def test_import_only_names_refuse_use():
     with pytest.raises(NotImplementedError, match=r"paddleshim\.custom_op"):
         utils.cpp_extension.load("op", ["op.cc"])
-    with pytest.raises(NotImplementedError, match="cuda_profiler"):
 
-        class Mine(utils.profiler.cuda_profiler):
-            pass
+    class Mine(utils.profiler.cuda_profiler):
+        pass
+
+    with pytest.raises(NotImplementedError, match="cuda_profiler"):
+        Mine()
 
 
 def test_run_check(capsys):
