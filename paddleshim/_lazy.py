@@ -23,3 +23,8 @@ def defer(scope: dict[str, Any], sources: Mapping[str, str]) -> None:
 
     scope["__getattr__"] = look_up
     scope["__dir__"] = lambda: sorted({*scope, *sources})
+
+
+def load(package: str) -> Any:
+    """A higher package, for the few of Paddle's functions in a low one that need it when called."""
+    return importlib.import_module(f"paddleshim.{package}")

@@ -36,6 +36,8 @@ class Place:
     def is_xpu_place(self) -> bool:
         return False  # Paddle's XPU is Kunlun's, which torch does not drive
 
+    is_xpu_pinned_place = is_xpu_place
+
     def is_custom_place(self) -> bool:
         return self._device.type not in ("cpu", GPU)
 

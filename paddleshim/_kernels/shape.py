@@ -163,7 +163,9 @@ def _transpose_spec(x: Spec, perm: Any) -> Spec:
     lod="none",
 )
 def transpose(x: torch.Tensor, perm: Ints) -> torch.Tensor:
-    """A view with the axes in the order `perm`."""
+    """A view with the axes in the order `perm`. In eager mode it may name only the leading ones."""
+    if len(perm) < x.ndim:
+        perm = [*perm, *range(len(perm), x.ndim)]
     return viewable(x).permute(perm)
 
 

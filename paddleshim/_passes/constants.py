@@ -38,9 +38,9 @@ def constant(value: object) -> torch.Tensor | None:
     return node.compute(known.__getitem__).cpu()
 
 
-def new_state(edit: Editor, tensor: torch.Tensor) -> Value:
+def new_state(edit: Editor, tensor: torch.Tensor, stem: str = "folded") -> Value:
     """A new piece of state that holds this tensor."""
-    name = edit.program.fresh_name("folded")
+    name = edit.program.fresh_name(stem)
     global_scope().var(name).get_tensor()._held = tensor
     return edit.block.add_input(name, Spec(tuple(tensor.shape), tensor.dtype), True).value
 

@@ -11,12 +11,13 @@ from typing import Any
 import torch
 
 from paddleshim import pir
-from paddleshim._core.aliases import PlaceLike
-from paddleshim._core.dtype import DataType, VarType
+from paddleshim._core.aliases import DTypeLike, PlaceLike
+from paddleshim._core.dtype import DataType, VarType, as_torch
 from paddleshim._core.errors import EOFException, check_choice
 from paddleshim._core.namespace import reexport
 from paddleshim._core.place import CPUPlace, CUDAPinnedPlace, CUDAPlace, Place, XPUPlace, as_device
 from paddleshim._core.tensor import Tensor as _Tensor
+from paddleshim._core.tensor import wrap
 from paddleshim._formats.properties import Property
 from paddleshim._ir.node import Role
 from paddleshim._ir.scope import DenseTensor, Scope
@@ -78,6 +79,17 @@ is_compiled_with_npu = is_compiled_with_mlu = is_compiled_with_xpu
 def grad_var_suffix() -> str:
     """What follows a variable's name in that of its gradient."""
     return "@GRAD"
+
+
+def frombuffer(buffer: Any, dtype: DTypeLike, count: int = -1, offset: int = 0) -> _Tensor:
+    """A vector on the CPU that shares a buffer's memory, unless the buffer is read-only."""
+    view = memoryview(buffer)
+    writable = bytearray(view) if view.readonly else view
+    return wrap(torch.frombuffer(writable, dtype=as_torch(dtype), count=count, offset=offset))
+
+
+def _has_grad() -> bool:
+    return torch.is_grad_enabled()
 
 
 def get_cuda_device_count() -> int:

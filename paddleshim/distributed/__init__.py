@@ -36,7 +36,8 @@ _LATER = {
     "fleet.base.topology": "ParallelMode",
     "auto_parallel.process_mesh": "ProcessMesh get_mesh set_mesh",
     "auto_parallel.placement_type": "Placement Shard Replicate Partial ReduceType",
-    "auto_parallel.api": "DistAttr shard_tensor reshard dtensor_from_fn unshard_dtensor",
+    "auto_parallel.api": """DistAttr shard_tensor reshard dtensor_from_fn unshard_dtensor
+        in_auto_parallel_align_mode""",
     "auto_parallel.training": """shard_layer shard_optimizer shard_scaler shard_dataloader
         ShardingStage1 ShardingStage2 ShardingStage3""",
     "auto_parallel.local_layer": "LocalLayer local_map",

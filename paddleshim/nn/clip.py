@@ -112,6 +112,11 @@ GradientClipByNorm = ClipGradByNorm
 GradientClipByGlobalNorm = ClipGradByGlobalNorm
 
 
+def _squared_l2_norm(x: TensorBase) -> TensorBase:
+    """The sum of the squares, with the shape [1]."""
+    return x.square().sum().reshape([1])
+
+
 def set_gradient_clip(
     clip: ClipGradBase, param_list: Sequence[Any] | None = None, program: Program | None = None
 ) -> None:

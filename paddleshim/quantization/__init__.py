@@ -5,6 +5,13 @@ from paddleshim._core.namespace import reexport
 from paddleshim.quantization import factory, quantize
 from paddleshim.quantization.config import QuantConfig
 from paddleshim.quantization.factory import BaseObserver, BaseQuanter, quanter
+from paddleshim.quantization.imperative.ptq import ImperativePTQ, PTQConfig, default_ptq_config
+from paddleshim.quantization.imperative.ptq_quantizer import *
+from paddleshim.quantization.imperative.ptq_quantizer import (
+    SUPPORT_ACT_QUANTIZERS,
+    SUPPORT_WT_QUANTIZERS,
+)
+from paddleshim.quantization.imperative.qat import ImperativeQuantAware
 from paddleshim.quantization.quantize import PTQ, QAT
 
 for _name in ("base_observer", "base_quanter"):

@@ -9,6 +9,8 @@ from paddleshim._core.unique_name import UniqueNameGenerator, generate, guard
 
 __all__ = ["UniqueNameGenerator", "generate", "guard", "switch"]
 
+generate_with_ignorable_key = generate
+
 
 def switch(
     new_generator: UniqueNameGenerator | None = None, new_para_name_checker: Any = None

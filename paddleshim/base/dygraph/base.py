@@ -50,6 +50,15 @@ def guard(place: PlaceLike = None) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def _to_static_mode_guard_(is_to_static: bool = True) -> Iterator[None]:
+    """Paddle needs this round an eager layer that runs in static mode. Here that always works."""
+    yield
+
+
+to_static_mode_guard = _to_static_mode_guard_
+
+
 def switch_to_static_graph(func: Callable[..., Any]) -> Callable[..., Any]:
     """Make a function run in static mode."""
     return _dygraph_guard(None)(func)

@@ -267,4 +267,9 @@ def unshard_dtensor(dist_tensor: TensorLike) -> TensorLike:
     return assign(_to_local(dist_tensor, mesh, everywhere, everywhere))
 
 
+def in_auto_parallel_align_mode() -> bool:
+    """Whether Paddle's mode for debugging its own sharded kernels is on, which it never is."""
+    return False
+
+
 export(globals())

@@ -1,0 +1,5 @@
+"""`paddle.quantization.imperative`: the older way to quantise a layer."""
+
+from paddleshim._core.namespace import reexport
+
+reexport(globals())
