@@ -10,8 +10,8 @@ from paddleshim._job.group import (Group as Group, ReduceOp as ReduceOp, create_
     is_available, is_initialized as is_initialized, new_group as new_group)
 from paddleshim._job.sharded_weight import (ShardedWeight as ShardedWeight, build_sharded_state_dict as build_sharded_state_dict, shard_weight as shard_weight)
 from paddleshim._unsupported import (Unsupported as _Unsupported)
-from paddleshim.distributed.auto_parallel.api import (DistAttr as DistAttr, dtensor_from_fn as dtensor_from_fn, reshard as reshard, shard_tensor as
-    shard_tensor, unshard_dtensor as unshard_dtensor)
+from paddleshim.distributed.auto_parallel.api import (DistAttr as DistAttr, dtensor_from_fn as dtensor_from_fn, in_auto_parallel_align_mode as
+    in_auto_parallel_align_mode, reshard as reshard, shard_tensor as shard_tensor, unshard_dtensor as unshard_dtensor)
 from paddleshim.distributed.auto_parallel.local_layer import (LocalLayer as LocalLayer, local_map as local_map)
 from paddleshim.distributed.auto_parallel.model import (DistModel as DistModel, Strategy as Strategy, to_static as to_static)
 from paddleshim.distributed.auto_parallel.placement_type import (Partial as Partial, Placement as Placement, ReduceType as ReduceType, Replicate as Replicate,
@@ -27,6 +27,7 @@ from paddleshim.distributed.checkpoint.save_state_dict import (save_state_dict a
 from paddleshim.distributed.collective import (all_gather as all_gather, all_reduce as all_reduce, alltoall as alltoall, alltoall_single as alltoall_single,
     barrier as barrier, broadcast as broadcast, gather as gather, reduce as reduce, reduce_scatter as reduce_scatter, scatter as scatter, wait as wait)
 from paddleshim.distributed.fleet.base.topology import (ParallelMode as ParallelMode)
+from paddleshim.distributed.fleet.dataset import (InMemoryDataset as InMemoryDataset, QueueDataset as QueueDataset)
 from paddleshim.distributed.launch.main import (launch as launch)
 from paddleshim.distributed.objects import (all_gather_object as all_gather_object, broadcast_object_list as broadcast_object_list, recv_object_list as
     recv_object_list, scatter_object_list as scatter_object_list, send_object_list as send_object_list)
@@ -38,10 +39,8 @@ from paddleshim.distributed.processes import (spawn as spawn)
 ContextParallel: _Unsupported
 ConvParallel: _Unsupported
 CountFilterEntry: _Unsupported
-InMemoryDataset: _Unsupported
 PrepareContextParallel: _Unsupported
 ProbabilityEntry: _Unsupported
-QueueDataset: _Unsupported
 ShowClickEntry: _Unsupported
 restart_process_group: _Unsupported
 shutdown_process_group: _Unsupported
