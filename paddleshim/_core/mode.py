@@ -46,6 +46,8 @@ class Mode(Settings):
     training = True
     #: While a layer is traced: the `training` flags that it and its parts were given, by `id`.
     layer_modes: dict[int, bool] | None = None
+    #: Calling a layer compiles it, as `--compile` asks. It is off within such a call.
+    compiles_layers = False
     #: Whether any of `_HOOKS` may be set. It is the one flag that an eager call has to read.
     intercepted = False
 

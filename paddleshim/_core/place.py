@@ -105,6 +105,10 @@ def gpu_count() -> int:
     return 0 if _on_cpu_only else torch.accelerator.device_count()
 
 
+# As `torch.compiler.assume_constant_result`, which would import Dynamo: models ask in `forward`.
+gpu_count._dynamo_marked_constant = True  # type: ignore[attr-defined]
+
+
 def _gpu(index: int) -> torch.device:
     if _on_cpu_only and index >= 0:
         return _CPU

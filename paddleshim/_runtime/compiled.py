@@ -66,7 +66,7 @@ class _Head:
         if compiled := self._ledger.compiled.get(shapes):
             return compiled(inputs)
         if self._ledger.is_due(shapes):
-            with compiling.one_at_a_time:
+            with compiling.one_at_a_time, compiling.progress("the program"):
                 self._try_compiling(shapes, inputs)
         with self._ledger.timing(shapes):
             results = self._plain(inputs)[: len(self._outputs)]

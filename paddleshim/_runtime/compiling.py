@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import threading
 import time
 from collections import defaultdict
@@ -20,6 +21,16 @@ SWITCH = "PADDLESHIM_COMPILE"
 #: Unless the switch is on, compiling waits until plain runs of one shape have taken this long.
 PATIENCE_SECONDS = 5.0
 MOST_SHAPES = 8
+EXPLAIN = "PADDLESHIM_EXPLAIN"
+#: How far a compiled result may be from the plain one, as a share of its largest element.
+_TOLERANCES = {
+    torch.float64: 1e-9,
+    torch.complex128: 1e-9,
+    torch.float32: 1e-3,
+    torch.complex64: 1e-3,
+    torch.float16: 1e-2,
+    torch.bfloat16: 4e-2,
+}
 #: Torch's tracer changes state of the whole process.
 one_at_a_time = threading.RLock()
 
@@ -63,10 +74,18 @@ class Ledger:
 
     def close(self, reason: object) -> None:
         """Compile no more, and say why, once."""
-        if not self.closed:
-            self.closed = True
+        if self.closed:
+            return
+        self.closed = True
+        if os.environ.get(EXPLAIN) == "1":
+            print(f"paddleshim: {self.subject} runs uncompiled: {reason}", file=sys.stderr)
+        elif self.warns():
             first_line = next(iter(str(reason).strip().splitlines()), type(reason).__name__)
-            errors.warn(f"{self.subject} runs uncompiled: {first_line}")
+            errors.warn(f"{self.subject} runs uncompiled: {first_line} ({EXPLAIN}=1 says more)")
+
+    def warns(self) -> bool:
+        """Whether to warn that compiling has failed."""
+        return True
 
 
 def may_replay() -> bool:
@@ -90,14 +109,33 @@ def same_draws() -> AbstractContextManager[None]:
     return torch.random.fork_rng([] if device.type == "cpu" else [device.index])
 
 
+@contextmanager
+def progress(subject: str) -> Iterator[None]:
+    """Around compiling, which can take a minute. If the user asked for it, say that it goes on."""
+    start, shown = time.perf_counter(), switch()
+    if shown:
+        print(f"paddleshim: compiling {subject} ...", end="", file=sys.stderr, flush=True)
+    try:
+        yield
+    finally:
+        if shown:
+            print(f" {time.perf_counter() - start:.0f} s", file=sys.stderr)
+
+
 def check_agreement(got: Any, want: Any) -> None:
     """Raise unless the compiled results differ from the plain ones only as rounding could."""
     if not all(map(_agree, got, want)):
         raise ValueError("the compiled code gave other numbers")
 
 
-def _agree(got: torch.Tensor, want: torch.Tensor) -> bool:
-    if not (want.is_floating_point() or want.is_complex()):
-        return int((got != want).sum()) <= want.numel() // 100  # floats may nearly tie
-    scale = float(want.detach().abs().nan_to_num(0, 0).max()) if want.numel() else 0.0
-    return torch.allclose(got, want, rtol=0, atol=2e-2 * scale + 1e-4, equal_nan=True)
+def _agree(got: object, want: object) -> bool:
+    if not (isinstance(got, torch.Tensor) and isinstance(want, torch.Tensor)):
+        return got == want
+    if (got.shape, got.dtype) != (want.shape, want.dtype):
+        return False
+    if want.dtype not in _TOLERANCES or not want.numel():
+        return torch.equal(got, want)
+    scale = float(want.detach().abs().nan_to_num(0, 0).max())
+    # A result that should be zero, such as the gradient of a bias before a norm, is all rounding.
+    allowed = _TOLERANCES[want.dtype] * (scale + 0.01)
+    return torch.allclose(got, want, rtol=0, atol=allowed, equal_nan=True)

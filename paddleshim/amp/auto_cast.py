@@ -47,6 +47,14 @@ def auto_cast(
     """
     global _arguments
     arguments = dict(locals())
+    if not enable and mode.autocast is None and level in _policy.LEVELS:
+        # Models turn it off around each norm. Dynamo can trace this way through.
+        outer, _arguments = _arguments, arguments
+        try:
+            yield
+        finally:
+            _arguments = outer
+        return
     half = _policy.half_dtype(dtype) if enable else torch.float16
     lists = custom_white_list or (), custom_black_list or ()
     policy = _policy.Policy(half, level.upper(), use_promote, *lists)

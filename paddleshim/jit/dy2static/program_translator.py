@@ -16,7 +16,7 @@ from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.nest import tensors_in
 from paddleshim._runtime import compiling
-from paddleshim.jit._compiler import Compiler
+from paddleshim._runtime.traced import Compiler
 from paddleshim.jit._example import Example
 from paddleshim.jit.dy2static._values import recording
 from paddleshim.jit.dy2static.convert_call_func import run_converted

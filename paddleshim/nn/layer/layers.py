@@ -9,6 +9,8 @@ from collections import OrderedDict, namedtuple
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+import torch
+
 import paddleshim.tensor  # noqa: F401
 from paddleshim._core import errors, unique_name
 from paddleshim._core.aliases import DTypeLike, PlaceLike, TensorLike
@@ -21,6 +23,7 @@ from paddleshim._formats import layer_state as _state
 from paddleshim._ir.program import default_main_program
 from paddleshim._ir.recorder import in_declarative_mode as in_declarative_mode
 from paddleshim._ir.recorder import in_dynamic_mode
+from paddleshim._runtime.traced import call_layer
 from paddleshim.framework.parameter import make_parameter
 from paddleshim.nn.layer._tree import LayerTree
 
@@ -124,6 +127,13 @@ class Layer(LayerTree):
         raise ValueError("a Layer has no backward(); call it on the loss, or write a PyLayer")
 
     def __call__(self, *inputs: Any, **kwargs: Any) -> Any:
+        if mode.compiles_layers and not torch.compiler.is_compiling():
+            return call_layer(self, Layer._call_with_hooks, inputs, kwargs)
+        if self._forward_pre_hooks or self._forward_post_hooks:
+            return self._call_with_hooks(*inputs, **kwargs)
+        return self.forward(*inputs, **kwargs)
+
+    def _call_with_hooks(self, /, *inputs: Any, **kwargs: Any) -> Any:
         if not (self._forward_pre_hooks or self._forward_post_hooks):
             return self.forward(*inputs, **kwargs)
         for key, hook in list(self._forward_pre_hooks.items()):

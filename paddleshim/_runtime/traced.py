@@ -1,19 +1,24 @@
-"""The compiled tier of `to_static`: Dynamo traces the Python, and Inductor compiles the graph.
+"""The compiled tier of eager code: Dynamo traces the Python, and Inductor compiles the graph.
 
 Dynamo watches the Python state that the function reads and repeats its side effects, so it still
 behaves as in eager mode. It must trace the whole function: a failure then comes before any of it
-has run, and the plain function can take over.
+has run, and the plain function can take over. A size that changes between calls is made symbolic,
+so a growing sequence is compiled twice and not once for each length.
 """
 
 from __future__ import annotations
 
 import copy
+import functools
+import itertools
 from collections.abc import Callable, Hashable, Sequence
 from types import FunctionType
 from typing import Any
 
 import torch
+from torch.utils.weak import WeakIdKeyDictionary
 
+from paddleshim._core.arguments import map_tree
 from paddleshim._core.mode import in_torch_autocast, mode
 from paddleshim._core.nest import tensors_in
 from paddleshim._core.tensor import Tensor
@@ -24,15 +29,28 @@ from paddleshim._runtime import compiling
 #: An older Dynamo reads the class of a thread-local, and so would ignore `auto_cast`, unless the
 #: traced code has assigned the thread's own values again.
 _SEES_THREAD_LOCALS = torch.__version__ >= "2.13"
+#: Dynamo remembers by a function's name which of its sizes have changed.
+_traces = itertools.count()
+
+
+def _copy(x: torch.Tensor) -> torch.Tensor:
+    """A copy with the same strides, which compiled code relies on."""
+    if 0 in x.stride():
+        return x
+    return torch.empty_strided(x.shape, x.stride(), dtype=x.dtype, device=x.device).copy_(x)
 
 
 def _trial(graph: Callable[..., Any], inputs: Sequence[Any]) -> list[torch.Tensor]:
     """What a graph does with copies of its inputs: their new values, its results, its gradients."""
-    leaves = [x.detach().requires_grad_(x.requires_grad) for x in inputs]
-    copies = [leaf.clone() for leaf in leaves]
+
+    def leaf(x: torch.Tensor) -> torch.Tensor:
+        return x.detach().requires_grad_(x.requires_grad)
+
+    leaves = map_tree(leaf, inputs, torch.Tensor)  # symbolic sizes are passed as ints
+    copies = map_tree(_copy, leaves, torch.Tensor)
     with compiling.same_draws():
         results = list(graph(*copies))
-        ys, xs = ([t for t in tensors if t.requires_grad] for tensors in (results, leaves))
+        ys, xs = ([t for t in side if getattr(t, "requires_grad", 0)] for side in (results, leaves))
         if ys and xs:
             seeds = [torch.randn(y.shape, dtype=y.dtype, device=y.device) for y in ys]
             # The first backward pass is compiled for all: only so may a later one retain the graph.
@@ -45,19 +63,20 @@ def _trial(graph: Callable[..., Any], inputs: Sequence[Any]) -> list[torch.Tenso
 class _Checked:
     """Dynamo's backend: a compiled graph, compared with the plain one before its first run."""
 
-    def __init__(self, graph: torch.fx.GraphModule, examples: Sequence[Any]) -> None:
+    def __init__(self, subject: str, graph: torch.fx.GraphModule, examples: Sequence[Any]) -> None:
         # A replay overwrites what the last one gave, which gradients might still need.
-        on_gpu = any(x.is_cuda for x in examples)
+        on_gpu = any(getattr(x, "is_cuda", False) for x in examples)
         self._replays = on_gpu and compiling.may_replay() and not torch.is_grad_enabled()
         self._plain: Callable[..., Any] | None = copy.deepcopy(graph)
         options = compiling.inductor_options(cuda_graph=self._replays)
-        self._compiled = torch_private.inductor(graph, examples, options)
+        with compiling.progress(subject):
+            self._compiled = torch_private.inductor(graph, examples, options)
 
     def _run(self, *inputs: Any) -> Any:
         if not self._replays:
             return self._compiled(*inputs)
         torch.compiler.cudagraph_mark_step_begin()
-        return [result.clone() for result in self._compiled(*inputs)]
+        return map_tree(torch.clone, self._compiled(*inputs), torch.Tensor)
 
     def __call__(self, *inputs: Any) -> Any:
         if self._plain is not None:
@@ -80,16 +99,16 @@ def _is_ordinary_call() -> bool:
 class Compiler:
     """Calls one function: as written at first, and compiled once that pays."""
 
-    def __init__(self, name: str) -> None:
-        self._ledger = compiling.Ledger(name)
+    def __init__(self, name: str, ledger: type[compiling.Ledger] = compiling.Ledger) -> None:
+        self.ledger = ledger(name)
         self._traced: dict[Hashable, Callable[..., Any]] = {}
 
     def __call__(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
-        ledger = self._ledger
+        ledger = self.ledger
         if ledger.closed or not _is_ordinary_call():
             return function(*args, **kwargs)
         given = tensors_in([args, list(kwargs.values())])
-        shapes = torch.is_grad_enabled(), *(x._spec for x in given)
+        shapes = torch.is_grad_enabled(), *((x.ndim, x.dtype) for x in given)
         if shapes in ledger.compiled or ledger.is_due(shapes):
             try:
                 outputs = self._compiled(function, args, kwargs)
@@ -112,13 +131,42 @@ class Compiler:
         settings = repr(mode.autocast), mode.device, mode.training, compiling.may_replay()
         if settings not in self._traced:
             # Dynamo keeps, and limits, its graphs for each code object.
-            own = FunctionType(_call.__code__.replace(), globals())
-            self._traced[settings] = torch.compile(
-                own, backend=_Checked, fullgraph=True, dynamic=False
-            )
+            own = FunctionType(_call.__code__.replace(co_name=f"call_{next(_traces)}"), globals())
+            backend = functools.partial(_Checked, self.ledger.subject)
+            self._traced[settings] = torch.compile(own, backend=backend, fullgraph=True)
         overrides = {} if _SEES_THREAD_LOCALS else dict(vars(mode))
         return self._traced[settings](overrides, *call)
 
     def _watch_backward(self, _: Any) -> None:
         if torch.is_grad_enabled():
-            self._ledger.close("compiled code has no second derivative")
+            self.ledger.close("compiled code has no second derivative")
+
+
+class _LayerLedger(compiling.Ledger):
+    """However many layers cannot be compiled, a process warns once."""
+
+    _warnings = itertools.count()
+
+    def warns(self) -> bool:
+        return not next(self._warnings)
+
+
+_compilers: Any = WeakIdKeyDictionary()
+
+
+def call_layer(layer: Any, call: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+    """`call(layer, ...)` under `--compile`, for a layer that no compiled layer has called.
+
+    If it cannot be compiled, the layers that it calls get their turn.
+    """
+    if layer not in _compilers:
+        _compilers[layer] = Compiler(type(layer).__name__, _LayerLedger)
+    compiler = _compilers[layer]
+    is_single_operator = type(layer).__module__.startswith("paddleshim") and not layer._sub_layers
+    if compiler.ledger.closed or is_single_operator or mode.recorder or not compiling.switch():
+        return call(layer, *args, **kwargs)
+    with mode.using(compiles_layers=False):
+        return compiler(call, (layer, *args), kwargs)
+
+
+mode.compiles_layers = bool(compiling.switch())
