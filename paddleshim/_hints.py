@@ -43,7 +43,7 @@ CONFIG_METHODS = _names("""
     delete_pass disable_mkldnn_fc_passes disable_onednn_fc_passes disable_onnxruntime
     enable_new_executor enable_onnxruntime enable_ort_optimization enable_memory_optim
     enable_tensorrt_memory_optim enable_tuned_tensorrt_dynamic_shape exp_disable_tensorrt_ops
-    exp_disable_mixed_precision_ops set_mkldnn_cache_capacity set_onednn_cache_capacity
+    set_mkldnn_cache_capacity set_onednn_cache_capacity
     set_mkldnn_op set_onednn_op set_optim_cache_dir set_optimization_level
     set_tensorrt_optimization_level set_trt_dynamic_shape_info switch_ir_debug
     switch_use_feed_fetch_ops

@@ -10,7 +10,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from paddleshim._dropin import environment, runner
 
@@ -40,6 +40,8 @@ options of run:
                         [tool.paddleshim] in pyproject.toml, else 3.3)
   --device cpu          run on the CPU, even if the program asks for a GPU
                         (default: $PADDLESHIM_DEVICE)
+  --compile             compile the program's layers, which takes a while and then runs faster
+                        (default: $PADDLESHIM_COMPILE=1)
   -V, --version         show paddleshim's own version
   -h, --help            show this help
 
@@ -71,7 +73,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         return
     if words and words[0] in _COMMANDS:
         _command(*words)
-    settings: dict[str, str] = {}
+    settings: dict[str, Any] = {}
     said_run = False
     while words:
         word = words.pop(0)
@@ -82,6 +84,8 @@ def main(argv: Sequence[str] | None = None) -> None:
             _finish(HELP)
         elif word in ("-V", "--version"):
             _finish(own_version())
+        elif word == "--compile":
+            settings["compile"] = True
         elif option in _SETTINGS:
             settings[_SETTINGS[option]] = attached if equals else _value(option, words)
         elif word[:2] in _RUNNERS:
@@ -111,7 +115,7 @@ def _switch(command: str, *rest: str) -> None:
         sys.exit(f"paddleshim: cannot {command}: {error}. `paddleshim run` needs no write access.")
 
 
-def _install(settings: dict[str, str], script: str = "") -> None:
+def _install(settings: dict[str, Any], script: str = "") -> None:
     try:  # these read the environment's version
         from paddleshim._dropin.project import select_stated_release
         from paddleshim._dropin.redirect import install

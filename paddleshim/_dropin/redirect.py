@@ -13,11 +13,14 @@ _STARTUP = os.path.join(os.path.dirname(os.path.abspath(__file__)), "startup")
 _DEVICE_VARIABLE = "PADDLESHIM_DEVICE"
 
 
-def install(paddle_version: str | None = None, device: str | None = None) -> None:
+def install(
+    paddle_version: str | None = None, device: str | None = None, compile: bool = False
+) -> None:
     """Make `import paddle` give paddleshim, here and in child processes of the same Python.
 
     `paddle_version` ("1.8", "2.4", "2.6" or "3.3") selects the release to behave as.
-    `device="cpu"` runs everything on the CPU, even what asks for a GPU. Calling this again is
+    `device="cpu"` runs everything on the CPU, even what asks for a GPU. `compile` gives
+    layers, programs and `to_static` functions the compiled tier. Calling this again is
     harmless; calling it after real Paddle was imported raises `RuntimeError`.
     """
     forced = (os.environ.get(_DEVICE_VARIABLE) or None) if device is None else device
@@ -32,6 +35,10 @@ def install(paddle_version: str | None = None, device: str | None = None) -> Non
 
         mirror()
 
+    if compile:
+        os.environ["PADDLESHIM_COMPILE"] = "1"
+        if traced := sys.modules.get("paddleshim._runtime.traced"):
+            traced.follow_switch()
     if device is not None:
         os.environ[_DEVICE_VARIABLE] = device
         # It reads the variable when it is imported, and importing it now would import torch.

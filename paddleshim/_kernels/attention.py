@@ -118,7 +118,8 @@ def _loses_digits(query: Any, key: Any, value: Any, mask: torch.Tensor | None) -
     if mask is None or mask.dtype is torch.bool or transformed() or not torch.is_grad_enabled():
         return False
     tracked = query.requires_grad or key.requires_grad or value.requires_grad
-    if not (tracked and mask.is_cpu):  # looking at the mask would make a GPU's step wait
+    # Looking at the mask would make a GPU's step wait, and stop a trace.
+    if not (tracked and mask.is_cpu and just_runs(mask)):
         return tracked
     return bool(mask.detach().amax(-1).min() < _LOWEST_FUSED_ROW)
 

@@ -14,7 +14,7 @@ import torch
 from paddleshim._core.arguments import Scalar
 from paddleshim._core.errors import UnsupportedDtypeError
 from paddleshim._core.kernel import kernel
-from paddleshim._kernels import kinks
+from paddleshim._kernels import cpu_batch_norm, kinks
 from paddleshim._kernels.higher_order import any_order, transformed
 from paddleshim._kernels.torch_private import outside_transforms
 from paddleshim._kernels.windows import along, channels_first, in_format, padded
@@ -104,6 +104,10 @@ def batch_norm(
     axes = [0, *range(2, x.ndim)]
 
     def fused(x: torch.Tensor, scale: Any, bias: Any) -> torch.Tensor:
+        if quick := cpu_batch_norm.normalise(x, scale, bias, epsilon):
+            _track(mean, quick[1], momentum)
+            _track(variance, quick[2], momentum)
+            return quick[0]
         unbiased = variance.detach() * (count / (count - 1))  # which is what torch tracks
         y = _fused_batch_norm(
             x, scale, bias, mean.data, unbiased, True, 1 - momentum, epsilon, True

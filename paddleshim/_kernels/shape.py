@@ -209,7 +209,12 @@ def _tile_spec(x: Spec, repeat_times: Any) -> Spec:
 @kernel(infer=_tile_spec, moves=True)
 def tile(x: torch.Tensor, repeat_times: Ints) -> torch.Tensor:
     """Copies of `x` side by side, so many along each of the last axes."""
-    return x.tile(sizes(repeat_times))
+    times = sizes(repeat_times)
+    if len(times) == x.ndim and all(1 in pair for pair in zip(times, x.shape, strict=True)):
+        # Only axes of size 1 repeat, as in grouped attention. Torch's `tile` is slow to start.
+        shape = [count * size for count, size in zip(times, x.shape, strict=True)]
+        return x.expand(shape).clone(memory_format=torch.contiguous_format)
+    return x.tile(times)
 
 
 @kernel(moves=True)

@@ -106,6 +106,11 @@ def wanted_gradients(ctx: Any) -> list[bool]:
 squared_error: Callable[..., torch.Tensor] = torch._C._nn.mse_loss
 
 
+def constant_floats() -> Any:
+    """A context in which Dynamo traces again when a float changes, as it does for a string."""
+    return _torch._dynamo.config.patch(specialize_float=True)
+
+
 def inductor(graph: Any, examples: Any, options: dict[str, Any]) -> Callable[..., Any]:
     """A graph that Dynamo traced, compiled."""
     from torch._inductor.compile_fx import compile_fx
@@ -130,6 +135,11 @@ def inductor_pass(rewrite: Callable[[Any], None], sources: tuple[str, ...]) -> A
 def has_onednn() -> bool:
     """Whether the `onednn` functions below can be used."""
     return torch.backends.mkldnn.is_available() and bool(torch.backends.mkldnn.enabled)
+
+
+def has_onednn_bfloat16() -> bool:
+    """Whether oneDNN can compute in bfloat16 on this processor."""
+    return has_onednn() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
 
 
 def onednn_pack(*arguments: Any) -> torch.Tensor:

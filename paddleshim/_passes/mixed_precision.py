@@ -19,6 +19,7 @@ from paddleshim._ir.editor import Editor, editing
 from paddleshim._ir.infer import infer
 from paddleshim._ir.node import Node, Role, Value
 from paddleshim._ir.program import Program
+from paddleshim._ir.scope import global_scope
 from paddleshim._ir.variable import Parameter
 
 _CAST = KERNELS["cast"]
@@ -104,3 +105,17 @@ def insert_casts(
         rewriter = _Rewriter(edit, policy, [value for x in named for value in x.versions])
         for node, exempt in [(node, in_float32(node)) for node in block.nodes]:
             rewriter.visit(node, exempt)
+
+
+def narrow_model(program: Program, policy: Policy) -> None:
+    """Apply `policy` to a loaded model, whose state is in the default scope.
+
+    State that is only ever cast to half precision is then stored in it.
+    """
+    insert_casts(program, policy, lambda _: False)
+    for variable in program.global_block().vars.values():
+        value, half = variable.versions[0], policy.dtype
+        casts = [node.kernel is _CAST and node["dtype"] is half for node in value.users]
+        if variable.is_state and casts and all(casts) and variable.name not in program.fetch_names:
+            slot = global_scope().var(variable.name).get_tensor()
+            slot._held, value.spec = slot._t.to(half), Spec(value.spec.shape, half)

@@ -135,7 +135,8 @@ class Compiler:
             backend = functools.partial(_Checked, self.ledger.subject)
             self._traced[settings] = torch.compile(own, backend=backend, fullgraph=True)
         overrides = {} if _SEES_THREAD_LOCALS else dict(vars(mode))
-        return self._traced[settings](overrides, *call)
+        with torch_private.constant_floats():
+            return self._traced[settings](overrides, *call)
 
     def _watch_backward(self, _: Any) -> None:
         if torch.is_grad_enabled():
@@ -169,4 +170,9 @@ def call_layer(layer: Any, call: Callable[..., Any], args: Any, kwargs: Any) -> 
         return compiler(call, (layer, *args), kwargs)
 
 
-mode.compiles_layers = bool(compiling.switch())
+def follow_switch() -> None:
+    """Compile layers from now on if the environment says so."""
+    mode.compiles_layers = bool(compiling.switch())
+
+
+follow_switch()

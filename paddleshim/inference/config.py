@@ -4,23 +4,26 @@ from __future__ import annotations
 
 import enum
 import os
+from collections.abc import Iterable
 from typing import Any
 
 import torch
 
 from paddleshim import _hints
 from paddleshim._core import errors
+from paddleshim._core.autocast import Policy
 from paddleshim._core.namespace import export
 from paddleshim._core.place import as_device
 from paddleshim._formats.model_files import read_program
 from paddleshim._ir.program import Program
+from paddleshim._kernels import torch_private
 from paddleshim._unsupported import Unsupported, hint, refuse
 from paddleshim.static import io
 from paddleshim.static.executor import Executor
 
 
 class PrecisionType(enum.IntEnum):
-    """The precisions that a predictor can be asked for. Only `Float32`, the model's own, runs."""
+    """The precisions that a predictor can be asked for. `Int8` is refused."""
 
     Float32 = 0
     Int8 = 1
@@ -40,15 +43,19 @@ class PlaceType(enum.IntEnum):
 
 #: Methods that would change the numbers, or need other hardware, or promise a file.
 _REFUSED = """
-    enable_mkldnn_bfloat16 enable_onednn_bfloat16 enable_mkldnn_int8 enable_onednn_int8
+    enable_mkldnn_int8 enable_onednn_int8
     enable_xpu enable_ipu enable_custom_device collect_shape_range_info
 """
 _AS_SAVED = "a predictor runs the model as it was saved, on the CPU or a GPU"
 
 
-def _check_precision(precision: Any) -> None:
-    if precision != PrecisionType.Float32:
-        refuse(f"the precision {PrecisionType(precision).name}", _AS_SAVED)
+HALVES = {PrecisionType.Half: torch.float16, PrecisionType.Bfloat16: torch.bfloat16}
+
+
+def _half(precision: Any) -> torch.dtype | None:
+    if PrecisionType(precision) is PrecisionType.Int8:
+        refuse("the precision Int8", _AS_SAVED)
+    return HALVES.get(precision)
 
 
 def _or_other_format(path: str) -> str:
@@ -66,6 +73,10 @@ class Config:
 
     Precision = PrecisionType
     Float32, Int8, Half, Bfloat16 = PrecisionType
+    #: The dtype that was asked for on each kind of device, if it is not the model's own.
+    _gpu_half: torch.dtype | None = None
+    _cpu_half: torch.dtype | None = None
+    _kept_in_float32: frozenset[str] = frozenset()
 
     _compiles = _by_name = False
 
@@ -157,11 +168,28 @@ class Config:
         self, memory_pool_init_size_mb: int, device_id: int = 0, precision_mode: Any = Float32
     ) -> None:
         """Run on a GPU. As in Paddle, where there is none it says so and stays on the CPU."""
-        _check_precision(precision_mode)
+        self._gpu_half = _half(precision_mode) or self._gpu_half
         if torch.cuda.is_available():
             self._gpu = device_id
         else:
             errors.warn("there is no GPU, so the predictor runs on the CPU")
+
+    def enable_mkldnn_bfloat16(self) -> None:
+        """Compute in bfloat16 on the CPU. As in Paddle, one without it stays in float32."""
+        if torch_private.has_onednn_bfloat16():
+            self._cpu_half = torch.bfloat16
+        else:
+            errors.warn("this processor has no bfloat16, so the predictor stays in float32")
+
+    enable_onednn_bfloat16 = enable_mkldnn_bfloat16
+
+    def exp_disable_mixed_precision_ops(self, ops: Iterable[str]) -> None:
+        """Keep these operators in float32."""
+        self._kept_in_float32 = frozenset(ops)
+
+    def _policy(self) -> Policy | None:
+        half = self._cpu_half if self._device().type == "cpu" else self._gpu_half
+        return half and Policy(half, "O2", True, (), self._kept_in_float32)
 
     def disable_gpu(self) -> None:
         """Run on the CPU, which is the default."""
@@ -185,8 +213,8 @@ class Config:
         use_calib_mode: bool = True,
         use_cuda_graph: bool = False,
     ) -> None:
-        """Ask for the compiled tier, at the precision `Float32`. The other arguments are hints."""
-        _check_precision(precision_mode)
+        """Ask for the compiled tier, and on a GPU for a precision. The rest are hints."""
+        self._gpu_half = _half(precision_mode) or self._gpu_half
         self._compiles = True
 
     def enable_cinn(self) -> None:

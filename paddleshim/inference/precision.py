@@ -5,29 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Collection
 
-import torch
-
 from paddleshim._core.autocast import Policy
 from paddleshim._core.namespace import export
-from paddleshim._core.spec import Spec
 from paddleshim._formats import model, model_files
 from paddleshim._formats.atomic import write_together
-from paddleshim._ir.program import Program
-from paddleshim._ir.scope import Scope, global_scope, private_scope
-from paddleshim._passes.mixed_precision import insert_casts
-from paddleshim.inference.config import Config, PlaceType, PrecisionType
-
-_HALVES = {PrecisionType.Half: torch.float16, PrecisionType.Bfloat16: torch.bfloat16}
-
-
-def _narrow_parameters(program: Program, half: torch.dtype) -> None:
-    """Store in half precision the state that is only ever cast to it."""
-    for variable in model.stored_variables(program):
-        value = variable.versions[0]
-        casts = [n.kernel.name == "cast" and n["dtype"] is half for n in value.users]
-        if casts and all(casts) and variable.name not in program.fetch_names:
-            slot = global_scope().var(variable.name).get_tensor()
-            slot._held, value.spec = slot._t.to(half), Spec(value.spec.shape, half)
+from paddleshim._ir.scope import Scope, private_scope
+from paddleshim._passes.mixed_precision import narrow_model
+from paddleshim.inference.config import HALVES, Config, PlaceType, PrecisionType
 
 
 def convert_to_mixed_precision(
@@ -49,15 +33,14 @@ def convert_to_mixed_precision(
     white_list = kwargs.pop("white_list", ())
     if kwargs:
         raise TypeError(f"convert_to_mixed_precision() has no option {', '.join(kwargs)}")
-    if mixed_precision not in _HALVES:
+    if mixed_precision not in HALVES:
         raise ValueError(f"mixed_precision must be Half or Bfloat16, not {mixed_precision!r}")
     if backend not in (PlaceType.GPU, PlaceType.CPU) or not keep_io_types:
         raise NotImplementedError("only keep_io_types=True, for a GPU or the CPU, is supported")
-    half = _HALVES[mixed_precision]
+    half = HALVES[mixed_precision]
     with private_scope(Scope()):
         program = Config(model_file, params_file)._load()
-        insert_casts(program, Policy(half, "O2", True, white_list, black_list), lambda _: False)
-        _narrow_parameters(program, half)
+        narrow_model(program, Policy(half, "O2", True, white_list, black_list))
         block = program.global_block()
         feeds = [block.vars[name] for name in program.feed_names]
         fetches = [block.vars[name] for name in program.fetch_names]

@@ -21,6 +21,7 @@ from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._ir.scope import DenseTensor, Scope, private_scope
 from paddleshim._passes.folding import fold
 from paddleshim._passes.fusing import fuse
+from paddleshim._passes.mixed_precision import narrow_model
 from paddleshim._runtime import compiling
 from paddleshim._runtime.run import Run
 from paddleshim.inference.config import Config
@@ -120,8 +121,10 @@ class Predictor:
             program = config._load()
             if config.ir_optim():
                 fold(program)
-                if self._device.type == "cpu":
-                    fuse(program)
+            if policy := config._policy():
+                narrow_model(program, policy)
+            elif config.ir_optim() and self._device.type == "cpu":
+                fuse(program)
         variables = program.global_block().vars
         feeds = [variables[name].versions[0] for name in program.feed_names]
         fetches = [variables[name] for name in program.fetch_names]

@@ -10,6 +10,7 @@ from paddle_files import FOLDERS, PADDLE_3
 
 import paddleshim as paddle
 from paddleshim import inference
+from paddleshim._kernels import torch_private
 
 ARRAYS = np.load(PADDLE_3 / "cnn.npz")
 
@@ -58,12 +59,10 @@ def test_other_sizes_than_were_saved_and_no_parameters(tmp_path):
 
 
 def test_what_would_change_numbers_is_refused():
-    with pytest.raises(NotImplementedError, match="Half"):
-        config().enable_tensorrt_engine(precision_mode=inference.Config.Precision.Half)
-    with pytest.raises(NotImplementedError, match="bfloat16"):
-        config().enable_mkldnn_bfloat16()
+    with pytest.raises(NotImplementedError, match="Int8"):
+        config().enable_tensorrt_engine(precision_mode=inference.Config.Precision.Int8)
     with pytest.raises(RuntimeError, match="Cannot open"):
-        inference.create_predictor(config("missing"))
+        inference.create_predictor(inference.Config("missing.json", "missing.pdiparams"))
 
 
 @pytest.mark.parametrize("folded", [True, False])
@@ -148,3 +147,14 @@ def test_converting_to_half_precision(tmp_path, suffix):
     assert 0 < np.abs(scores.numpy() - ARRAYS["run0_out0"]).max() < 1e-2
     with pytest.raises(NotImplementedError, match="keep_io_types"):
         inference.convert_to_mixed_precision(*source, *target, *choices, keep_io_types=False)
+
+
+@pytest.mark.parametrize("supported", [True, False])
+@pytest.mark.filterwarnings("ignore:this processor has no bfloat16")
+def test_bfloat16_runs_where_the_processor_has_it(monkeypatch, supported):
+    monkeypatch.setattr(torch_private, "has_onednn_bfloat16", lambda: supported)
+    (asked := config()).enable_mkldnn_bfloat16()
+    scores, _ = inference.create_predictor(asked).run([paddle.to_tensor(ARRAYS["run0_in0"])])
+    error = np.abs(scores.numpy() - ARRAYS["run0_out0"]).max()
+    assert scores.dtype == paddle.float32
+    assert 1e-5 < error < 5e-2 if supported else error < 1e-5

@@ -5,7 +5,7 @@ import torch
 
 import paddleshim.nn.functional as F
 from paddleshim._core.tensor import wrap
-from paddleshim._kernels import cpu_images
+from paddleshim._kernels import cpu_batch_norm, cpu_images
 
 CONVOLUTIONS = [
     ("_PRODUCT", (3, 96, 3, 4), (128, 96, 3, 3), {"padding": 1}),
@@ -97,3 +97,21 @@ def test_max_pooling_picks_torchs_element_among_ties(ceil_mode):
         (want, expected, torch.autograd.grad(want, x, seed)),
         equal_nan=True,
     )
+
+
+@pytest.mark.parametrize(
+    ("shape", "shift", "quick"),
+    [((4, 32, 32, 32), 1.0, True), ((1, 8, 130, 130), -2.0, True), ((4, 32, 32, 32), 1e3, False)],
+)
+def test_batch_norm_agrees_with_float64(shape, shift, quick):
+    operands = [torch.randn(shape) + shift, torch.randn(shape[1]), torch.randn(shape[1])]
+    assert (cpu_batch_norm.normalise(*operands, 1e-5) is not None) == quick
+    seed, found = torch.randn(shape), []
+    for dtype in (torch.float32, torch.float64):
+        x, *weights = leaves = [t.to(dtype, copy=True).requires_grad_() for t in operands]
+        state = [torch.ones(shape[1], dtype=dtype) for _ in range(2)]
+        y = F.batch_norm(*map(wrap, (x, *state, *weights)), training=True)._t
+        found.append([y, *state, *torch.autograd.grad(y, leaves, seed.to(dtype))])
+    for got, want in zip(*found, strict=True):
+        tolerance = (1e-5 if quick else 1e-3) * float(want.detach().abs().max())
+        torch.testing.assert_close(got.double(), want, rtol=0, atol=tolerance)

@@ -1,0 +1,82 @@
+"""Under `--compile`, an eager script's outermost layers are compiled, and nothing else changes."""
+
+import itertools
+import warnings
+
+import numpy as np
+import pytest
+import torch
+
+import paddleshim as paddle
+from paddleshim import nn
+from paddleshim._core.mode import mode
+from paddleshim._kernels import torch_private
+from paddleshim._runtime import compiling, traced
+
+
+@pytest.fixture
+def graphs(monkeypatch):
+    """The traced graphs, which run as they are: Inductor takes many seconds for each."""
+    found = []
+    monkeypatch.setattr(torch_private, "inductor", lambda graph, *_: found.append(graph) or graph)
+    monkeypatch.setattr(traced._LayerLedger, "_warnings", itertools.count())
+    monkeypatch.setenv(compiling.SWITCH, "1")
+    with mode.guard(compiles_layers=True):
+        yield found
+
+
+class Block(nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.linear = nn.Linear(4, 4)
+
+    def forward(self, x):
+        with paddle.amp.auto_cast(paddle.is_compiled_with_xpu() and paddle.is_compiled_with_cuda()):
+            return self.linear(x).reshape([x.shape[0], -1]).tanh()
+
+
+class Choosy(nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.block = Block()
+
+    def forward(self, x):
+        return self.block(x if x.sum() > 0 else -x)
+
+
+def test_a_growing_size_is_compiled_twice(graphs, capsys):
+    block = Block()
+    for length in range(2, 14):
+        x = paddle.randn([length, 4])
+        want = np.tanh(x.numpy() @ block.linear.weight.numpy())
+        np.testing.assert_allclose(block(x), want, atol=1e-6)
+    assert len(graphs) == 2
+    assert capsys.readouterr().err.count("compiling Block") == 2
+
+
+def test_the_parts_of_what_cannot_be_compiled_are_with_one_warning(graphs):
+    layers, x = [Choosy(), Choosy()], paddle.ones([2, 4])
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        for layer in layers:
+            results = [layer(x).tolist() for _ in range(4)]
+            assert results == results[:1] * 4
+    assert len(graphs) == 2
+    assert ["Choosy runs uncompiled" in str(w.message) for w in caught].count(True) == 1
+
+
+def test_the_reasons_can_be_seen(graphs, monkeypatch, capsys):
+    monkeypatch.setenv(compiling.EXPLAIN, "1")
+    layer = Choosy()
+    for _ in range(2):
+        layer(paddle.ones([2, 4]))
+    assert "if x.sum() > 0" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("got", "want"),
+    [([1.0, 0.002], [1.0, 0.0]), ([1] + [0] * 999, [0] * 1000), ([float("nan")], [0.0])],
+)
+def test_more_than_rounding_is_a_disagreement(got, want):
+    with pytest.raises(ValueError, match="other numbers"):
+        compiling.check_agreement([torch.tensor(got)], [torch.tensor(want)])
