@@ -30,7 +30,7 @@ def test_unknown_sizes_vary_between_runs(static):
         ({}, KeyError, r"lacks 'x' \(float32\[-1, 3\]\)"),
         ({"X": ONES}, ValueError, r"lacks 'x'.*\['X'\]"),
         ({"x": ONES.T}, ValueError, r"'x'.*\[-1, 3\].*\[3, 2\]"),
-        ({"x": ONES[0]}, ValueError, r"'x'.*dimensions = 2"),
+        ({"x": ONES[None]}, ValueError, r"'x'.*dimensions = 2"),
         ({"x": ONES.astype("float64")}, ValueError, "'x' must be 'float32'.*'float64'"),
         ({"x": "text"}, TypeError, "'x' must be an array of float32"),
     ],
