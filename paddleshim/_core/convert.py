@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from paddleshim._core import old_libraries  # noqa: F401  (it follows the release)
 from paddleshim._core.dtype import default_dtype
-from paddleshim._core.old_libraries import OneNumber
-from paddleshim._core.versions import release
 
 
 def to_numpy(tensor: torch.Tensor) -> np.ndarray:
@@ -21,12 +20,6 @@ def to_numpy(tensor: torch.Tensor) -> np.ndarray:
     elif tensor.dtype in (torch.float8_e4m3fn, torch.float8_e5m2):
         tensor = tensor.detach().view(torch.int8)
     return tensor.numpy(force=True).copy()
-
-
-def to_result(tensor: torch.Tensor) -> np.ndarray:
-    """`to_numpy` for users, whose `fluid` programs take an array of one element for a number."""
-    array = to_numpy(tensor)
-    return array.view(OneNumber) if release.has_fluid and array.ndim and array.size == 1 else array
 
 
 def view_numpy(array: np.ndarray) -> torch.Tensor:

@@ -473,7 +473,7 @@ class Tensor(AttachedMethods):
 
     def numpy(self, force: bool = False, /) -> np.ndarray:
         """A copy as an array, whatever `force` says. bfloat16 gives its bits as uint16."""
-        return convert.to_result(self._t)
+        return convert.to_numpy(self._t)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         if copy is False:

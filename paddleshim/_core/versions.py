@@ -79,15 +79,21 @@ class Release:
     corrects_bias: bool = True
     #: Adadelta steps before it updates its average of squared steps. Otherwise after.
     steps_first: bool = True
-    #: Ftrl's L2 penalty is its argument `l2`. Otherwise `l1` serves for both.
-    reads_l2: bool = True
+    #: Ftrl reads its `l2`, and `swish` its `beta`. Otherwise `l1` serves for both, and beta is 1.
+    reads_arguments: bool = True
     #: Inclusive average pooling counts what lies in the padded input. Otherwise the whole window.
     clips_windows: bool = True
     #: `leaky_relu` has the slope 1 at zero. Otherwise the slope that it has below.
     rises_at_zero: bool = True
-    #: `fluid.layers.gather` adds up the gradients of a repeated row. Otherwise the last one wins,
-    #: unless `overwrite` is off.
-    gather_adds: bool = True
+    #: `fluid.layers.gather` and `scatter` have their true gradients. Otherwise the last of a
+    #: repeated row wins, unless `overwrite` is off, and rows that are overwritten keep theirs.
+    true_row_gradients: bool = True
+    #: `fluid`'s `argmax` and `unstack` of a vector, and `rank`, give `[1]`. Otherwise `[]`.
+    pads_indices: bool = True
+    #: `fc` trusts the declared rank of its input. Otherwise it flattens what it is given.
+    trusts_ranks: bool = True
+    #: `fluid.layers` take the dtypes that their successors take. Otherwise those of a shorter list.
+    takes_more_dtypes: bool = True
     #: `to_variable` copies an array. Otherwise it shares the array's memory.
     copies_arrays: bool = True
     #: A dtype prints as `paddle.float32`. Otherwise as `VarType.FP32`.
@@ -136,10 +142,13 @@ _1_8 = replace(
     adds_gradients=False,
     corrects_bias=False,
     steps_first=False,
-    reads_l2=False,
+    reads_arguments=False,
     clips_windows=False,
     rises_at_zero=False,
-    gather_adds=False,
+    true_row_gradients=False,
+    pads_indices=False,
+    trusts_ranks=False,
+    takes_more_dtypes=False,
     copies_arrays=False,
     names_dtypes=False,
 )

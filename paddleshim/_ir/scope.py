@@ -154,6 +154,13 @@ class DenseTensor:
         return f"DenseTensor({held})"
 
 
+class DenseTensorArray(list[DenseTensor]):
+    """A list of tensors outside any program."""
+
+    def _move_to_list(self) -> list[DenseTensor]:
+        return list(self)
+
+
 class ScopeVariable:
     """A named slot of a scope."""
 
@@ -163,6 +170,10 @@ class ScopeVariable:
     def get_tensor(self) -> DenseTensor:
         """The tensor in the slot. Setting it changes what programs see."""
         return self._tensor
+
+    def get_lod_tensor_array(self) -> DenseTensorArray:
+        """A list that the slot keeps for users. A run makes its own arrays anew."""
+        return vars(self).setdefault("_array", DenseTensorArray())
 
 
 class Scope:

@@ -23,3 +23,9 @@ def last_gradient_wins(rows: torch.Tensor, index: torch.Tensor) -> torch.Tensor:
     is_last = torch.ones_like(ordered, dtype=torch.bool)
     is_last[order[:-1]] = ordered[:-1] != ordered[1:]
     return torch.where(is_last.view(-1, *[1] * (rows.ndim - 1)), rows, rows.detach())
+
+
+@kernel(elementwise=True, amp_casts=0)
+def sharing_gradient(y: torch.Tensor, x: torch.Tensor) -> torch.Tensor:
+    """`y`, whose gradient `x` gets too, as if it had been added."""
+    return y + torch.where(x.isfinite(), x - x.detach(), 0)

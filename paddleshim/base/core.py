@@ -20,7 +20,7 @@ from paddleshim._core.tensor import Tensor as _Tensor
 from paddleshim._core.tensor import wrap
 from paddleshim._formats.properties import Property
 from paddleshim._ir.node import Role
-from paddleshim._ir.scope import DenseTensor, Scope
+from paddleshim._ir.scope import DenseTensor, DenseTensorArray, Scope
 from paddleshim._kernels.generators import get_random_seed_generator, set_random_seed_generator
 from paddleshim._lazy import defer as _defer
 from paddleshim._unsupported import Unsupported
@@ -55,6 +55,7 @@ from paddleshim.framework.flags import Flags as _Flags
 from paddleshim.tensor.generator import Generator
 
 LoDTensor = Tensor = DenseTensor
+LoDTensorArray = DenseTensorArray
 AmpLevel = enum.Enum("AmpLevel", ["O0", "O1", "O2", "O3", "OD"], start=0)
 VarBase = _Tensor
 _Scope = Scope
@@ -150,7 +151,7 @@ def default_cuda_generator(device_id: int) -> Generator:
 
 
 reexport(globals())
-_defer(
-    globals(), dict.fromkeys(("AnalysisConfig", "create_paddle_predictor"), "inference.analysis")
-)
+_PREDICTOR = """AnalysisConfig AnalysisPredictor NativeConfig PaddleBuf PaddleDType PaddlePredictor
+PaddleTensor create_paddle_predictor""".split()  # noqa: SIM905
+_defer(globals(), dict.fromkeys(_PREDICTOR, "inference.analysis"))
 globals = _Flags  # Paddle's name for it, so it comes after the last use of the builtin

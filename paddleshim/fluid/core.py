@@ -5,16 +5,14 @@
 from paddleshim._core.namespace import reexport
 from paddleshim._lazy import defer as _defer
 from paddleshim.base.core import *
-from paddleshim.base.core import _Scope, globals
+from paddleshim.base.core import _PREDICTOR, _Scope, globals
 
 #: What Paddle 1.x raised for every error of its engine. Most have since become this.
 EnforceNotMet = ValueError
 
 reexport(vars())
-_PREDICTOR = """AnalysisConfig NativeConfig PaddleBuf PaddleDType PaddlePredictor
-PaddleTensor create_paddle_predictor"""
 _defer(
     vars(),
-    dict.fromkeys(_PREDICTOR.split(), "inference.older")
+    dict.fromkeys(_PREDICTOR, "inference.analysis")
     | {"BackwardStrategy": "fluid.dygraph.backward_strategy"},
 )

@@ -288,7 +288,7 @@ class FtrlOptimizer(_Legacy):
     ) -> None:
         shared = self._adapt(learning_rate, parameter_list, regularization, grad_clip, name)
         super().__init__(**shared)
-        self._set_options(l1=l1, l2=l2 if release.reads_l2 else l1, lr_power=lr_power)
+        self._set_options(l1=l1, l2=l2 if release.reads_arguments else l1, lr_power=lr_power)
 
     def _declare_state(self, param: Any) -> None:
         self._add_accumulator("squared", param)

@@ -164,7 +164,7 @@ class Executor(DatasetRuns):
         if replicas and return_merged:
             results = [lod.concatenated(torch.atleast_1d(parts)) for parts in results]
         return map_tree(
-            convert.to_result if return_numpy else DenseTensor.copy_of, results, torch.Tensor
+            convert.to_numpy if return_numpy else DenseTensor.copy_of, results, torch.Tensor
         )
 
 

@@ -87,8 +87,10 @@ def truncating_divide(x: Any, y: Any) -> Any:
 
 
 def truncating_remainder(x: Any, y: Any) -> Any:
-    """`x % y`, which for integers has the sign of `x`."""
-    return x - elementwise.trunc_divide(x, y) * y if _is_whole(x) and _is_whole(y) else x % y
+    """`x % y`, which for integers has the sign of `x`. It has no gradient."""
+    if _is_whole(x) and _is_whole(y):
+        return x - elementwise.trunc_divide(x, y) * y
+    return (x % y).detach()
 
 
 def _with_rank(x: TensorBase, rank: int) -> TensorBase:

@@ -168,3 +168,4 @@ def _receive(to: Lowering, messages: Value, nodes: Value, out_size: Any, **given
 
 decomposes("last_gradient_wins")(lambda rows, index: k.assign(rows))
 decomposes("clip_gradient")(lambda x, low, high: k.assign(x))
+decomposes("sharing_gradient")(lambda y, x: k.assign(y))

@@ -18,6 +18,7 @@ from paddleshim.fluid.layers.blocks import While
 from paddleshim.fluid.layers.creation import *
 from paddleshim.fluid.layers.decoding import *
 from paddleshim.fluid.layers.detection import *
+from paddleshim.fluid.layers.dtypes import check_dtypes as _check_dtypes
 from paddleshim.fluid.layers.feeds import *
 from paddleshim.fluid.layers.image import *
 from paddleshim.fluid.layers.learning_rate_scheduler import *
@@ -40,7 +41,6 @@ from paddleshim.nn.functional import (
     relu,
     sequence_mask,
     silu,
-    softmax_with_cross_entropy,
     softplus,
     softsign,
     temporal_shift,
@@ -124,7 +124,6 @@ from paddleshim.tensor import (
     tril,
     triu,
     unbind,
-    unstack,
 )
 from paddleshim.tensor import crop as crop_tensor
 from paddleshim.utils import layers_utils as _layers_utils
@@ -151,6 +150,7 @@ for _name in (
     _alias_module(f"{__name__}.{_name}", sys.modules[__name__])
 _alias_module(f"{__name__}.utils", _layers_utils)
 rnn = _rnn
+_check_dtypes(globals())
 
 reexport(globals())
 _DISTRIBUTIONS = ["Categorical", "MultivariateNormalDiag", "Normal", "Uniform"]

@@ -9,6 +9,7 @@ from paddleshim._core.errors import check_choice
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
+from paddleshim._core.versions import release
 from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim._kernels import dropout as dropouts
 from paddleshim.nn.functional import activation as current
@@ -58,7 +59,8 @@ def selu(
 @public
 def swish(x: TensorLike, beta: float = 1.0, name: str | None = None) -> Any:
     """`x * sigmoid(beta * x)`."""
-    return current.swish(x) if beta == 1 else x * math.sigmoid(x * beta)
+    is_plain = beta == 1 or not release.reads_arguments
+    return current.swish(x) if is_plain else x * math.sigmoid(x * beta)
 
 
 @public

@@ -9,7 +9,7 @@ from paddleshim._core.aliases import DTypeLike, TensorLike
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public, without_zero_dim
-from paddleshim._kernels import legacy, shape
+from paddleshim._kernels import backward_only, legacy, shape
 from paddleshim.fluid.layers.arithmetic import mean, reduce_sum
 from paddleshim.metric import metrics
 from paddleshim.nn import functional as F
@@ -19,11 +19,37 @@ from paddleshim.tensor.gathering import take_along_axis
 from paddleshim.tensor.math import square
 
 
+def _fixed(label: TensorLike) -> TensorLike:
+    return label if getattr(label, "stop_gradient", True) else label.detach()
+
+
 def cross_entropy(
     input: TensorLike, label: TensorLike, soft_label: bool = False, ignore_index: int = -100
 ) -> Any:
-    """The cross entropy of probabilities, not of logits."""
-    return legacy.cross_entropy2(input, label, soft_label, ignore_index)
+    """The cross entropy of probabilities, not of logits. Soft labels get no gradient."""
+    return legacy.cross_entropy2(input, _fixed(label), soft_label, ignore_index)
+
+
+def softmax_with_cross_entropy(
+    logits: TensorLike,
+    label: TensorLike,
+    soft_label: bool = False,
+    ignore_index: int = -100,
+    numeric_stable_mode: bool = True,
+    return_softmax: bool = False,
+    axis: int = -1,
+) -> Any:
+    """Each sample's cross entropy, with a class axis of size 1. It is always computed stably.
+
+    As in Paddle, the gradient is `softmax - label`, even if soft labels do not add up to 1.
+    """
+    label = _fixed(label)
+    options = soft_label, ignore_index, numeric_stable_mode, True, axis
+    losses, softmax = F.softmax_with_cross_entropy(logits, label, *options)
+    if soft_label and not logits.stop_gradient:
+        lacking = 1 - label.sum(axis, keepdim=True)
+        losses = backward_only.sharing_gradient(losses, logits.logsumexp(axis, True) * lacking)
+    return (losses, softmax) if return_softmax else losses
 
 
 @public

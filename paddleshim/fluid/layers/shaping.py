@@ -19,6 +19,13 @@ from paddleshim.tensor import array as arrays
 from paddleshim.tensor import attribute, conversion, gathering, indexing, manipulation, search
 
 
+def _number(result: TensorBase, is_scalar: bool) -> TensorLike:
+    """A result that has lost its only axis, if `is_scalar`, in the shape that the release gives."""
+    if is_scalar and not release.pads_indices:
+        return shapes.reshape(result, [])
+    return without_zero_dim(result)
+
+
 def assign(input: TensorLike, output: Any = None) -> TensorLike:
     """A copy of a tensor or an array, left in `output` if that is given."""
     return conversion.assign(input, output)
@@ -36,7 +43,7 @@ def size(input: TensorLike) -> Any:
 
 def rank(input: TensorLike) -> Any:
     """The number of axes."""
-    return without_zero_dim(attribute.rank(input))
+    return _number(attribute.rank(input), True)
 
 
 def array_length(array: Any) -> Any:
@@ -91,6 +98,11 @@ def concat(input: Any, axis: Any = 0, name: str | None = None) -> Any:
     return manipulation.concat(nest.listed(input), axis)
 
 
+def unstack(x: TensorLike, axis: int = 0, num: int | None = None) -> list[TensorLike]:
+    """The slices along `axis`, without that axis."""
+    return [_number(piece, x.ndim == 1) for piece in manipulation.unstack(x, axis, num)]
+
+
 def tensor_array_to_tensor(
     input: TensorLike, axis: int = 1, name: str | None = None, use_stack: bool = False
 ) -> Any:
@@ -124,7 +136,12 @@ def expand_as(x: TensorLike, target_tensor: Any, name: str | None = None) -> Ten
 
 
 def strided_slice(input: TensorLike, axes: Any, starts: Any, ends: Any, strides: Any) -> TensorLike:
-    """`input[start:end:stride]` along each of `axes`."""
+    """`input[start:end:stride]` along each of `axes`. Backwards, -1 ends after index 0."""
+    if isinstance(ends, (list, tuple)) and isinstance(strides, (list, tuple)):
+        ends = [
+            -(2**31) if type(end) is type(step) is int and end == -1 and step < 0 else end
+            for end, step in zip(ends, strides, strict=True)
+        ]
     return indexing.strided_slice(input, axes, starts, ends, strides)
 
 
@@ -156,7 +173,7 @@ def gather(input: TensorLike, index: TensorLike, overwrite: bool = True) -> Any:
     The gradients of a repeated row add up. As Paddle 1.8, with `overwrite` only the last counts.
     """
     rows = gathering.gather(input, index)
-    if release.gather_adds or not overwrite or rows.stop_gradient:
+    if release.true_row_gradients or not overwrite or rows.stop_gradient:
         return rows
     return backward_only.last_gradient_wins(rows, index)
 
@@ -172,7 +189,10 @@ def scatter(
     input: TensorLike, index: Any, updates: Any, name: str | None = None, overwrite: bool = True
 ) -> Any:
     """`input`, with `updates` in the rows at `index`."""
-    return gathering.scatter(input, index, updates, overwrite)
+    if release.true_row_gradients or input.stop_gradient:
+        return gathering.scatter(input, index, updates, overwrite)
+    written = gathering.scatter(input.detach(), index, updates, overwrite)
+    return backward_only.sharing_gradient(written, input)
 
 
 @public
@@ -203,12 +223,12 @@ def unique(x: TensorLike, dtype: DTypeLike = "int32") -> Any:
 
 def argmax(x: TensorLike, axis: int = 0) -> Any:
     """The position of the largest element along `axis`."""
-    return without_zero_dim(search.argmax(x, axis))
+    return _number(search.argmax(x, axis), x.ndim == 1)
 
 
 def argmin(x: TensorLike, axis: int = 0) -> Any:
     """The position of the smallest element along `axis`."""
-    return without_zero_dim(search.argmin(x, axis))
+    return _number(search.argmin(x, axis), x.ndim == 1)
 
 
 def argsort(input: Any, axis: int = -1, descending: bool = False, name: str | None = None) -> Any:

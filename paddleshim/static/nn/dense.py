@@ -13,6 +13,7 @@ from paddleshim._core.dtype import as_torch
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
+from paddleshim._core.versions import release
 from paddleshim._kernels import dense, elementwise, legacy, shape
 from paddleshim._kernels.spatial import ALL_FORMATS
 from paddleshim.framework.param_attr import ParamAttrLike
@@ -45,7 +46,7 @@ def fc(
             raise ValueError(
                 f"fc() needs known sizes from axis {first} on, but the shape is {list(item.shape)}"
             )
-        rows = item if len(sizes) == 1 else shape.flatten(item, first, -1)
+        rows = item if len(sizes) == 1 and release.trusts_ranks else shape.flatten(item, first, -1)
         pairs.append((rows, owner.weight([math.prod(sizes), size], attr)))
     biases = [owner.bias([size], bias_attr), *[None] * (len(pairs) - 1)]
     terms = [dense.linear(*pair, bias) for pair, bias in zip(pairs, biases, strict=True)]

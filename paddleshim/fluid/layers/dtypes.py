@@ -1,0 +1,75 @@
+"""The dtypes that the layers of Paddle 1.8 take while a program is built."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+from paddleshim._core.versions import release
+from paddleshim._ir.recorder import in_dynamic_mode
+from paddleshim.base.data_feeder import check_dtype, check_variable_and_dtype
+
+_FLOATS, _INTEGERS = "float32 float64", "int32 int64"
+_NUMBERS = f"{_FLOATS} {_INTEGERS}"
+
+#: By the dtypes allowed: `layer` for its first argument, and `layer.argument` for another.
+_TAKEN = {
+    "bool": "reduce_all reduce_any",
+    "float32": """clip_by_norm cos_sim cos_sim.Y crop log_loss log_loss.label lrn margin_rank_loss
+        rank_loss rank_loss.left rank_loss.right""",
+    "int64": "embedding hsigmoid.label nce.label shard_index",
+    _INTEGERS: """auc.label gather_tree gather_tree.parents index_sample.index index_select.index
+        mean_iou mean_iou.label multiplex.index one_hot""",
+    _FLOATS: """add_position_encoding addmm.x addmm.y affine_channel affine_grid auc dist dist.y
+        fsp_matrix fsp_matrix.y grid_sampler grid_sampler.grid group_norm gru_unit gru_unit.hidden
+        hsigmoid huber_loss huber_loss.label inplace_abn instance_norm kldiv_loss kldiv_loss.target
+        l2_normalize label_smooth layer_norm log log1p logsumexp lstm_unit maxout mish mse_loss
+        mse_loss.label nce npair_loss npair_loss.positive pixel_shuffle prelu selu similarity_focus
+        smooth_l1 smooth_l1.y spectral_norm square_error_cost square_error_cost.label
+        teacher_student_sigmoid_loss teacher_student_sigmoid_loss.label temporal_shift unfold
+        uniform_random.dtype uniform_random_batch_size_like.dtype""",
+    f"{_FLOATS} float16": """accuracy batch_norm bpr_loss brelu clip continuous_value_model conv2d
+        cross_entropy dropout elu embedding.dtype hard_shrink hard_sigmoid hard_swish leaky_relu
+        matmul matmul.y mean mul mul.y relu relu6 sigmoid_cross_entropy_with_logits sign soft_relu
+        softmax softshrink stanh swish thresholded_relu""",
+    f"{_FLOATS} int64": "npair_loss.labels",
+    _NUMBERS: """addcmul crop_tensor dot dot.y increment index_sample index_select isfinite
+        pad_constant_like.y pow range.dtype reduce_mean reduce_sum strided_slice unique
+        unique_with_counts""",
+    f"{_NUMBERS} float16": """adaptive_pool2d adaptive_pool3d elementwise_add elementwise_div
+        elementwise_max elementwise_min elementwise_mul elementwise_sub kron pad pad2d
+        pad_constant_like space_to_depth t trace transpose""",
+    f"{_NUMBERS} bool": "Print expand expand_as expand_as.target_tensor ones_like zeros_like",
+    f"{_NUMBERS} bool float16": "fill_constant.dtype ones.dtype zeros.dtype",
+    f"{_NUMBERS} bool float16 uint8": "cast",
+    f"{_NUMBERS} bool float16 int8 uint8": "cast.dtype",
+    f"{_NUMBERS} float16 int8": "squeeze",
+    f"{_NUMBERS} int16 uint8": "argmax argmin argsort",
+}
+
+
+def _checking(name: str, layer: Callable[..., Any], taken: dict[str, list[str]]) -> Any:
+    @functools.wraps(layer)
+    def checked(*args: Any, **kwargs: Any) -> Any:
+        if not (release.takes_more_dtypes or in_dynamic_mode()):
+            parameters = list(inspect.signature(layer).parameters)
+            given = dict(zip(parameters, args, strict=False)) | kwargs
+            for argument, dtypes in taken.items():
+                if (argument := argument or parameters[0]) in given:
+                    check = check_dtype if argument == "dtype" else check_variable_and_dtype
+                    check(given[argument], argument, dtypes, name)
+        return layer(*args, **kwargs)
+
+    return checked
+
+
+def check_dtypes(scope: dict[str, Any]) -> None:
+    """Have the layers of a namespace refuse, as Paddle 1.8, what that release refuses."""
+    layers: dict[str, dict[str, list[str]]] = defaultdict(dict)
+    for dtypes, entries in _TAKEN.items():
+        for name, _, argument in (entry.partition(".") for entry in entries.split()):
+            layers[name][argument] = dtypes.split()
+    scope.update({name: _checking(name, scope[name], taken) for name, taken in layers.items()})

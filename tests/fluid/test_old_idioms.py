@@ -1,0 +1,155 @@
+"""What programs written for `fluid` rely on, under every release that has ProgramDesc."""
+
+import os
+import threading
+
+import numpy as np
+import pytest
+
+import paddleshim as paddle
+from paddleshim import fluid
+from paddleshim.fluid import core, layers
+
+ONES = np.ones((2, 2), "float32")
+
+
+@pytest.fixture(autouse=True)
+def as_2_4(paddle_version):
+    paddle_version("2.4")
+
+
+def parameter_names():
+    return [parameter.name for parameter in fluid.default_main_program().all_parameters()]
+
+
+class Cell(layers.RNNCell):
+    state_shape = (2,)
+    lazy = None
+
+    def call(self, x, h):
+        if self.lazy is None:
+            self.lazy = layers.create_parameter([2], "float32")
+        for _ in range(2):
+            h = layers.fc(layers.concat([x, h], 1), 2, bias_attr=False)
+        h = h + self.lazy + layers.create_parameter([2], "float32")
+        return h, h
+
+
+@pytest.mark.parametrize("steps", [3, None])
+def test_a_cell_makes_its_unnamed_weights_once(static, steps):
+    layers.rnn(Cell(), fluid.data("x", [None, steps, 2]))
+    made = ["create_parameter_0.w_0", "fc_0.w_0", "fc_1.w_0", "create_parameter_1.w_0"]
+    assert parameter_names() == made
+
+
+def test_names_of_stacked_recurrent_layers(static):
+    x = fluid.data("x", [None, None, 2])
+    fluid.contrib.basic_lstm(x, None, None, 2, bidirectional=True, param_attr=fluid.ParamAttr("w"))
+    assert parameter_names() == [
+        "w_fw_w_0",
+        "basic_lstm_layers_0/BasicLSTMUnit_0.b_0",
+        "w_bw_w_0",
+        "basic_lstm_reverse_layers_0/BasicLSTMUnit_0.b_0",
+    ]
+
+
+def test_a_variable_is_true_before_pir(static, paddle_version):
+    assert fluid.data("x", [2]) > 0
+    paddle_version("3.3")
+    with pytest.raises(TypeError, match="no value for bool"):
+        bool(fluid.data("x", [2]))
+
+
+def test_a_test_clone_drops_what_is_guarded_once_there_is_a_backward_pass(static):
+    main, loss = fluid.default_main_program(), layers.mean(layers.fc(fluid.data("x", [2, 2]), 1))
+    with main._lr_schedule_guard():
+        rate = layers.fill_constant([1], "float32", 0.1)
+    assert main.clone(for_test=True).find(rate.name) is not None
+    for pair in fluid.optimizer.SGD(rate).minimize(loss)[1]:
+        with main._optimized_guard(pair):
+            layers.assign(pair[0] * 0.5, pair[0])
+    test, before = main.clone(for_test=True), static(loss, x=ONES)
+    first, second = (fluid.Executor().run(test, {"x": ONES}, [loss]) for _ in range(2))
+    assert first == second != before
+    assert test.find(rate.name) is None
+
+
+def test_a_cloned_variable_shares_its_value(static):
+    weight = layers.create_global_var([1], 3.0, "float32", True)
+    static(weight)
+    with fluid.program_guard(other := fluid.Program()):
+        doubled = other.global_block()._clone_variable(weight) * 2
+    assert fluid.Executor().run(other, fetch_list=[doubled]) == [6]
+
+
+def test_feeds_of_other_shapes(static, paddle_version):
+    y = fluid.data("x", [None, 1]) * 2
+    assert static(y, x=ONES[0]).shape == (2,)
+    with pytest.raises(ValueError, match=r"shape = \[-1, 1\]"):
+        static(y, x=ONES)
+    paddle_version("3.3")
+    with pytest.warns(UserWarning, match=r"shape = \[-1, 1\]"):
+        assert static(y, x=ONES).shape == (2, 2)
+
+
+def test_batches_pushed_to_a_reader(static):
+    reader = layers.py_reader(1, [[-1, 2]], ["float32"])
+    total, queue = layers.reduce_sum(layers.read_file(reader)), reader.queue
+
+    def push():
+        for factor in (1, 2, 3):
+            queue.push([ONES * factor])
+        queue.close()
+
+    (thread := threading.Thread(target=push)).start()
+    assert [fluid.Executor().run(fetch_list=[total])[0][0] for _ in range(3)] == [4, 8, 12]
+    with pytest.raises(core.EOFException):
+        fluid.Executor().run(fetch_list=[total])
+    thread.join()
+
+
+def test_the_first_predictor(static, tmp_path):
+    a, b = fluid.data("a", [None, 2], lod_level=1), fluid.data("b", [2])
+    fluid.io.save_inference_model(tmp_path, ["a", "b"], [a - b], fluid.Executor())
+    config = core.AnalysisConfig(tmp_path)
+    inputs = [core.PaddleTensor(ONES * 3, "a", [[0, 1, 2]]), core.PaddleTensor()]
+    inputs[1].name, inputs[1].shape, inputs[1].data = "b", [2], core.PaddleBuf([1.0, 2.0])
+    (y,) = core.create_paddle_predictor(config).run(inputs)
+    assert (y.shape, y.lod, y.data.float_data()) == ([2, 2], [[0, 1, 2]], [2, 1, 2, 1])
+    config.switch_specify_input_names(True)
+    (named,) = core.create_paddle_predictor(config).run(inputs[::-1])
+    np.testing.assert_array_equal(named.as_ndarray(), y.as_ndarray())
+    inputs[1].shape = [3]
+    with pytest.raises(ValueError, match="'b' has 8 bytes"):
+        core.create_paddle_predictor(config).run(inputs)
+
+
+def test_readers_for_several_processes(monkeypatch):
+    monkeypatch.setenv("PADDLE_TRAINERS_NUM", "2")
+    monkeypatch.setenv("PADDLE_TRAINER_ID", "1")
+    assert list(fluid.contrib.distributed_batch_reader(lambda: range(5))()) == [1, 3]
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="it forks")
+def test_multiprocess_reader():
+    both = paddle.reader.multiprocess_reader([lambda: "ab", lambda: [(), None]])
+    assert sorted(both(), key=str) == [(), None, "a", "b"]
+    with pytest.raises(ValueError, match="ZeroDivisionError"):
+        list(paddle.reader.multiprocess_reader([lambda: [1 / 0]])())
+
+
+def test_sampled_softmax_over_every_class_but_the_label(static):
+    x, label = fluid.data("x", [2, 2]), fluid.data("label", [2, 1], "int64")
+    loss = layers.sampled_softmax_with_cross_entropy(x * 0, label, 2, seed=1)
+    zero, one = static(loss, x=ONES, label=np.array([[0], [1]])).ravel()
+    assert np.exp(-zero) + np.exp(-one) == pytest.approx(1)
+    assert zero > one  # class 0 is drawn more often, which is held against it
+
+
+def test_metrics():
+    chunks, edits = fluid.metrics.ChunkEvaluator(), fluid.metrics.EditDistance("edits")
+    chunks.update(4, 8, 2)
+    edits.update(np.array([[0.0], [3.0]]), 2)
+    assert (chunks.eval(), edits.eval()) == ((0.5, 0.25, pytest.approx(1 / 3)), (1.5, 0.5))
+    edits.reset()
+    assert not any(edits.get_config()["states"].values())

@@ -1,0 +1,101 @@
+"""What differs in Paddle 1.8 beyond single layers. The expected numbers are Paddle 1.8.5's."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from paddleshim import fluid
+from paddleshim.fluid import layers, optimizer
+
+X = np.array([[1.0, -2.0], [0.5, 3.0]], "float32")
+
+
+@pytest.fixture(autouse=True)
+def as_1_8(paddle_version):
+    paddle_version("1.8")
+
+
+def weight_after_steps(static, make, **options):
+    start = fluid.initializer.NumpyArrayInitializer(np.array([[0.5], [-0.25]], "float32"))
+    attr = fluid.ParamAttr("w", start)
+    y = layers.fc(fluid.data("x", [2, 2]), 1, param_attr=attr, bias_attr=False)
+    if "error_clip" in options:
+        y._set_error_clip(options["error_clip"])
+    make().minimize(layers.reduce_sum(layers.square(y)))
+    return [static("w", x=X) for _ in range(3)][-1].ravel()
+
+
+DecayingSGD = fluid.contrib.extend_with_decoupled_weight_decay(optimizer.SGD)
+STEPS = {
+    "adam": (lambda: optimizer.Adam(0.05, epsilon=0.1), [0.442389, -0.140725]),
+    "adadelta": (lambda: optimizer.Adadelta(1.0, 0.01), [-0.114420, 0.209195]),
+    "ftrl": (lambda: optimizer.Ftrl(0.1, 0.01, 0.5), [0.293496, -0.064512]),
+    "lamb": (lambda: optimizer.Lamb(0.05, 0.0), [0.443417, -0.193508]),
+    "dpsgd": (lambda: optimizer.Dpsgd(0.1, 0.5, 16.0, 0.0), [0.462941, -0.104740]),
+    "decay": (lambda: DecayingSGD(0.1, learning_rate=0.02), [0.301527, -0.001976]),
+}
+
+
+@pytest.mark.parametrize("name", STEPS)
+def test_optimisers(static, name):
+    make, want = STEPS[name]
+    np.testing.assert_allclose(weight_after_steps(static, make), want, atol=1e-5)
+
+
+def test_error_clip(static):
+    clip = fluid.clip.ErrorClipByValue(0.1)
+    got = weight_after_steps(static, lambda: optimizer.SGD(0.1), error_clip=clip)
+    np.testing.assert_allclose(got, [0.485, -0.1], atol=1e-6)
+
+
+def test_need_clip_chooses_parameters(static):
+    clip = fluid.clip.GradientClipByNorm(1e-9, need_clip=lambda parameter: parameter.name != "w")
+    assert weight_after_steps(static, lambda: optimizer.SGD(0.02, grad_clip=clip))[0] < 0.45
+
+
+def test_a_second_backward_replaces_only_the_gradients_that_it_reaches():
+    with fluid.dygraph.guard():
+        a, b = (fluid.dygraph.to_variable(X) for _ in range(2))
+        a.stop_gradient = b.stop_gradient = False
+        layers.reduce_sum(a * 2 + b).backward()
+        layers.reduce_sum(a * 3).backward(fluid.dygraph.BackwardStrategy())
+    assert (a.gradient().sum(), b.gradient().sum()) == (12, 4)
+
+
+def test_to_variable_shares_an_array():
+    array = X.copy()
+    with fluid.dygraph.guard():
+        shared, copied = (fluid.dygraph.to_variable(array, zero_copy=z) for z in (None, False))
+    array[0, 0] = 7
+    assert (shared.numpy()[0, 0], copied.numpy()[0, 0]) == (7, 1)
+
+
+def test_fc_flattens_a_feed_of_higher_rank(static):
+    y = layers.fc(layers.data("x", [4]), 2)
+    assert static(y, x=np.ones((3, 1, 4), "float32")).shape == (3, 2)
+
+
+def test_layers_take_fewer_dtypes(static, paddle_version):
+    x = fluid.data("x", [2], "int32")
+    with pytest.raises(TypeError, match="mean: the dtype of x"):
+        layers.mean(x)
+    paddle_version("2.4")
+    assert layers.reduce_max(layers.sign(x)).shape == (1,)
+
+
+def test_a_program_of_that_time_chooses_the_release_and_gets_its_libraries():
+    program = """if True:
+        import collections, numpy as np, paddle, paddle.fluid as fluid
+        assert not hasattr(np, "int") and paddle.__version__ == "3.3.1"
+        x = fluid.data("x", [1], "int64")
+        (half,) = fluid.Executor().run(feed={"x": np.array([7], np.int)}, fetch_list=[x / 2])
+        assert isinstance([], collections.Iterable)
+        print(paddle.__version__, float(half), "%.1f" % np.ones([1, 1]), np.product([2, 3]))
+    """
+    done = subprocess.run(
+        [sys.executable, "-m", "paddleshim", "-c", program], capture_output=True, text=True
+    )
+    assert done.stdout == "1.8.5 3.0 1.0 6\n", done.stderr
+    assert done.stderr.count("runs as Paddle 1.8") == 1
