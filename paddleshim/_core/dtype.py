@@ -56,6 +56,11 @@ class DataType(_Enumeration):
     FLOAT8_E4M3FN = 17
     FLOAT8_E5M2 = 18
 
+    def __int__(self) -> int:
+        """Before Paddle 3, `paddle.float32` and its kin were members of `VarType`."""
+        older = () if release.pir_dtype_numbers else (twin for twin in VarType if twin == self)
+        return int(next(iter(older), self).value)
+
 
 class VarType(_Enumeration):
     """`VarDesc.VarType`: element types and kinds of variable, numbered as in ProgramDesc."""

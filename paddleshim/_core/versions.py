@@ -49,6 +49,13 @@ class Release:
     #: Tied extremes share the gradient, and `clip` passes it at a bound. Otherwise `max` gives each
     #: all of it, `maximum` gives it to `y`, and `clip` stops it.
     shares_ties: bool = True
+    #: Signals and volumes that are resized to one element sample their middle, unless corners are
+    #: aligned. Otherwise they take their first element, as images always do.
+    resizes_to_middle: bool = True
+    #: A layer norm's saved statistics keep the leading axes of its input. Otherwise they are flat.
+    shapes_statistics: bool = True
+    #: `int(paddle.float32)` is 10, as PIR numbers it. Otherwise 5, as ProgramDesc does.
+    pir_dtype_numbers: bool = True
     #: `astype` to a tensor's own dtype gives the tensor. Otherwise a copy.
     astype_shares: bool = True
     #: `full` with True gives bool, and `clip` of integers by floats gives float32. Otherwise they
@@ -113,6 +120,8 @@ _2_6 = replace(
     widens_scans=False,
     matrix_norms=False,
     shares_ties=False,
+    resizes_to_middle=False,
+    pir_dtype_numbers=False,
     astype_shares=False,
     scalars_choose_dtype=False,
     promotes_arrays=False,
@@ -128,6 +137,7 @@ _2_4 = replace(
     _2_6,
     version="2.4.2",
     zero_dim=False,
+    shapes_statistics=False,
     widens_floats=False,
     floors_quotients=False,
     slices_share=False,

@@ -45,14 +45,31 @@ def _relu(x: torch.Tensor) -> torch.Tensor:
     return result
 
 
+def _silu(x: torch.Tensor) -> torch.Tensor:
+    return x * x.sigmoid() if x.is_complex() else F.silu(x)
+
+
+def _logsigmoid(x: torch.Tensor) -> torch.Tensor:
+    if not x.is_complex():
+        return F.logsigmoid(x)
+    shift = torch.where(x.real < 0, -x, 0)
+    return -(shift + ((-shift).exp() + (-x - shift).exp()).log())
+
+
+def _hardswish(x: torch.Tensor) -> torch.Tensor:
+    if not x.is_complex():
+        return F.hardswish(x)
+    return x * torch.where(x.real < 3, torch.where(x.real > -3, (x + 3) / 6, 0), 1)
+
+
 relu = unary("relu", _relu, "`x` where it is positive, and 0 elsewhere.")
 relu6 = unary("relu6", lambda x: F.relu6(floats(x)), "`min(max(x, 0), 6)`.")
-silu = unary("silu", F.silu, "`x * sigmoid(x)`.")
-swish = unary("swish", F.silu, "`x * sigmoid(x)`.")
+silu = unary("silu", _silu, "`x * sigmoid(x)`.")
+swish = unary("swish", _silu, "`x * sigmoid(x)`.")
 softsign = unary("softsign", lambda x: F.softsign(floats(x)), "`x / (1 + |x|)`.")
-logsigmoid = unary("logsigmoid", F.logsigmoid, "`log(sigmoid(x))`.")
+logsigmoid = unary("logsigmoid", _logsigmoid, "`log(sigmoid(x))`.")
 tanh_shrink = unary("tanh_shrink", lambda x: F.tanhshrink(floats(x)), "`x - tanh(x)`.", amp="black")
-hardswish = unary("hardswish", F.hardswish, "`x * relu6(x + 3) / 6`.")
+hardswish = unary("hardswish", _hardswish, "`x * relu6(x + 3) / 6`.")
 
 
 @kernel(elementwise=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from paddleshim._core.arguments import Int, Operand
+from paddleshim._core.arguments import Int, Operand, Tensors
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import kernel
@@ -190,3 +190,30 @@ def shard_index(
         raise IndexError(f"each index must be in [0, {index_num})")
     size = -(-index_num // nshards)
     return (input % size).masked_fill(input // size != shard_id, ignore_value)
+
+
+@kernel(infer=lambda x, index, input_dims, *_: Spec(tuple(input_dims), torch.int64))
+def strided_positions(
+    x: torch.Tensor,
+    index: Tensors,
+    input_dims: list[int],
+    input_strides: list[int],
+    index_dims: list[int],
+    index_strides: list[int],
+    slice_offset: int,
+) -> torch.Tensor:
+    """The flat positions in `x` of a strided view, each moved on by a stride for each index.
+
+    `index_strides` and `slice_offset` are in bytes. Each index runs over one of `index_dims`.
+    """
+    if not x.is_contiguous():
+        raise ValueError("(InvalidArgument) a tensor that is indexed by strides must be contiguous")
+    positions = x.new_full(input_dims, slice_offset // x.itemsize, dtype=torch.int64)
+    for axis, (size, stride) in enumerate(zip(input_dims, input_strides, strict=True)):
+        steps = torch.arange(size, device=x.device) * stride
+        positions += steps.view(-1, *[1] * (len(input_dims) - 1 - axis))
+    for own, size, stride in zip(index, index_dims, index_strides, strict=False):
+        if ((own < -size) | (own >= size)).any():
+            raise IndexError(f"(OutOfRange) an index does not fit an axis of size {size}")
+        positions += own % size * (stride // x.itemsize)
+    return positions

@@ -172,10 +172,21 @@ def _expendable(x: torch.Tensor) -> torch.Tensor:
     return x if x.is_cpu else x.clone()
 
 
+def _without_phases(vectors: torch.Tensor, grad: torch.Tensor | None) -> torch.Tensor | None:
+    """Paddle ignores how a loss depends on each eigenvector's phase. Torch would refuse it."""
+    if grad is None:
+        return None
+    turns = torch.linalg.vecdot(vectors, grad, dim=-2).imag
+    return grad - torch.linalg.solve(vectors.mH, torch.diag_embed(1j * turns))
+
+
 @kernel(amp="float32")
 def eig(x: torch.Tensor) -> Pair:
     """The eigenvalues and eigenvectors, as complex numbers."""
-    return torch.linalg.eig(_expendable(x))
+    values, vectors = torch.linalg.eig(_expendable(x))
+    if vectors.requires_grad:
+        vectors.register_hook(partial(_without_phases, vectors.detach()))
+    return values, vectors
 
 
 @kernel(amp="float32", refuses="integers")

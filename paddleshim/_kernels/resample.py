@@ -13,6 +13,7 @@ import torch.nn.functional as F
 from paddleshim._core.arguments import Ints, Tree, leaves
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import UNKNOWN, Spec
+from paddleshim._core.versions import release
 from paddleshim._kernels.higher_order import any_order, just_runs
 from paddleshim._kernels.kinks import clipped, differentiated
 from paddleshim._kernels.windows import along, channels_first, in_format, spec_in_format, split_spec
@@ -86,10 +87,13 @@ def _interpolate(
     recompute_scale: bool = False,
     antialias: bool = False,
 ) -> torch.Tensor:
-    """Resize to `size`, or by `scale`. `align_mode` 1 measures from the first pixel's centre."""
+    """Resize to `size`, or by `scale`. With both, `scale` only sets the distance between samples.
+
+    `align_mode` 1 measures from the first pixel's centre.
+    """
     x, method = channels_first(x, data_format), interp_method
     old = list(x.shape[2:])
-    factors = None if size else _factors(scale, len(old))
+    factors = None if size and scale is None else _factors(scale, len(old))
     size = size or _scaled(old, factors or ())
     if min(size) <= 0:
         raise ValueError(f"(InvalidArgument) every size must be positive, but they are {size}")
@@ -107,7 +111,8 @@ def _interpolate(
 
     centred = not align_corners and (align_mode == 0 or method == "bicubic")
     # Paddle's step is 0 where an image shrinks to one pixel.
-    collapses = [m == 1 and (align_corners or len(old) == 2) for m in size]
+    to_first = len(old) == 2 or not release.resizes_to_middle
+    collapses = [m == 1 and (align_corners or to_first) for m in size]
     like_torch = not align_corners if method == "nearest" else align_corners or centred
     if like_torch and x.is_floating_point() and not factors and not any(collapses):
         corners = None if method == "nearest" else align_corners

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from paddleshim._core.arguments import Operand, Scalar, Tensors
+from paddleshim._core.arguments import Int, Operand, Scalar, Tensors
 from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import Spec
@@ -145,7 +145,7 @@ def put_along_axis(
 
 @kernel(infer=_indexed, primitive="scatter_add_p")
 def index_add(
-    x: torch.Tensor, index: torch.Tensor, axis: int, value: torch.Tensor, alpha: Scalar = 1
+    x: torch.Tensor, index: torch.Tensor, axis: Int, value: torch.Tensor, alpha: Scalar = 1
 ) -> torch.Tensor:
     """Add `alpha` times the slices of `value` to those along `axis` at a vector of indices."""
     if not x.numel():

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.mode import mode
 from paddleshim._core.public import method_of
 from paddleshim._core.tensor import TensorBase
@@ -16,6 +17,7 @@ from paddleshim._ir.editor import editing
 from paddleshim._ir.program import Program, default_main_program
 from paddleshim._ir.variable import Variable
 from paddleshim._kernels import backward_only, gradient_lists
+from paddleshim._ops.by_name import operator
 
 __all__ = ["ClipGradByGlobalNorm", "ClipGradByNorm", "ClipGradByValue"]
 
@@ -129,6 +131,11 @@ def set_gradient_clip(
         if not isinstance(param, TensorBase):
             raise TypeError(f"param_list holds parameters or their names, not {item!r}")
         param.gradient_clip_attr = clip  # type: ignore[attr-defined]
+
+
+def clip_by_norm(x: TensorLike, max_norm: float, name: str | None = None) -> TensorLike:
+    """`x`, scaled down if need be to an L2 norm of `max_norm`."""
+    return operator("clip_by_norm")(x, max_norm)
 
 
 def append_gradient_clip_ops(param_grads: _Pairs) -> _Pairs:

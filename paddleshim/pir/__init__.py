@@ -9,4 +9,7 @@ from paddleshim._ops.views import Operation, OpOperand
 from paddleshim.pir import core
 from paddleshim.pir.core import clone_program
 
+#: Its name in Paddle 2.6.
+OpResult = Value
+
 reexport(globals())

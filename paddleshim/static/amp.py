@@ -25,6 +25,7 @@ from paddleshim._ir.recorder import recording
 from paddleshim._passes.mixed_precision import insert_casts
 from paddleshim.amp.amp_lists import black_list, white_list
 from paddleshim.amp.grad_scaler import AmpScaler
+from paddleshim.static import _amp_nn
 from paddleshim.static.variables import name_scope
 
 _GUARD = "__use_fp16__"
@@ -261,7 +262,13 @@ def cast_model_to_fp16(
     return set()
 
 
+def _keep_layer_norm_scale_bias_to_fp32(keep: bool = True) -> bool:
+    """Whether the weights of a layer norm stay in float32, as all parameters always do."""
+    return True
+
+
 __path__: list[str] = []
+alias_module(f"{__name__}.amp_nn", _amp_nn)
 alias_module(f"{__name__}.fp16_utils", sys.modules[__name__])
 
 export(globals())

@@ -2,20 +2,14 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable
 from typing import Any
 
-import torch
-
 from paddleshim._core import nest
-from paddleshim._core.dtype import dtype_name
-from paddleshim._core.errors import check_choice
-from paddleshim._core.lod import lod_of, offsets_of
 from paddleshim._core.namespace import export
-from paddleshim._core.place import as_place
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir import callbacks
+from paddleshim._ops.by_name import operator
 
 
 def py_func(
@@ -58,37 +52,11 @@ def Print(
     print_phase: str = "both",
 ) -> Any:
     """A copy of `input` that prints it, and its gradient, on the `first_n` runs or on all."""
-    phase = print_phase.lower()
-    check_choice("print_phase", phase, ("forward", "backward", "both"))
-
-    def printer(name: str) -> Callable[[torch.Tensor], None]:
-        runs = itertools.count()
-
-        def show(tensor: torch.Tensor) -> None:
-            if 0 < first_n <= next(runs):
-                return
-            elements = tensor.detach().flatten()[: None if summarize < 0 else summarize].tolist()
-            data = " ".join(f"{e:g}" if isinstance(e, float) else str(e) for e in elements)
-            levels = "".join(f"{{{str(level)[1:-1]}}}" for level in offsets_of(lod_of(tensor)))
-            lines = [
-                (print_tensor_name, f"Variable: {name}"),
-                (message, f"  - message: {message}"),
-                (print_tensor_lod, f"  - lod: {{{levels}}}"),
-                (True, f"  - place: {as_place(tensor.device)}"),
-                (print_tensor_shape, f"  - shape: {list(tensor.shape)}"),
-                (print_tensor_layout, "  - layout: NCHW"),
-                (print_tensor_type, f"  - dtype: {dtype_name(tensor.dtype)}"),
-                (True, f"  - data: [{data}]"),
-            ]
-            print("\n".join(line for wanted, line in lines if wanted))
-
-        return show
-
     if not isinstance(input, TensorBase):
         raise TypeError(f"Print takes a variable, but received {type(input).__name__}")
-    forward = None if phase == "backward" else printer(input.name)
-    return callbacks.print_(
-        input, forward, None if phase == "forward" else printer(f"{input.name}@GRAD")
+    parts = print_tensor_name, print_tensor_type, print_tensor_shape, print_tensor_layout
+    return operator("print")(
+        input, first_n, message, summarize, *parts, print_tensor_lod, print_phase
     )
 
 

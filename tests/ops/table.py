@@ -176,7 +176,20 @@ class _Lazy:
 
 def _scope(paddle):
     nn, functional = _Lazy(paddle, ["nn"]), _Lazy(paddle, ["nn", "functional"])
-    return {"paddle": paddle, "nn": nn, "F": functional, "np": np, "put": put, "filled": filled}
+    return {
+        "paddle": paddle,
+        "nn": nn,
+        "F": functional,
+        "np": np,
+        "put": put,
+        "filled": filled,
+        "own": own,
+    }
+
+
+def own(x):
+    """A copy of `x` for an operator to overwrite, for `expr`."""
+    return x.clone()
 
 
 def put(x, index, value):

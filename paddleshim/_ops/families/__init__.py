@@ -12,6 +12,7 @@ from paddleshim._ops.families import (
     cells,
     collectives,
     creation,
+    debugging,
     detection,
     elementwise,
     experts,

@@ -47,13 +47,6 @@ define("legacy_nop:nop", "x* -> out*")
 define("nop:", "x")
 define("copy_to:=to_current_device", "x", place=PLACE, blocking=hint(True))
 define("div_scale:", "x", scale=1.0)
-define(
-    "print=assign",
-    "x:In",
-    **dict.fromkeys(["first_n", "message", "summarize"], hint(0)),
-    **{f"print_tensor_{part}": hint(True) for part in ("name", "type", "shape", "layout", "lod")},
-    **dict.fromkeys(["print_phase", "is_forward"], hint(0)),
-)
 
 
 builds("scale")(lambda x, **terms: as_dtype(k.scale(x, **terms), x._spec.dtype))
@@ -87,12 +80,6 @@ def _cast(to: Lowering, x: Value, dtype: torch.dtype) -> Any:
 def _share_data(to: Lowering, x: Any) -> Any:
     require(isinstance(x, Value), "a list of tensors")
     return to.emit("assign_array" if x.spec.array and not to.legacy else "assign", x=x)
-
-
-@lowers("print")
-def _print(to: Lowering, x: Value, **_: Any) -> Any:
-    require(to.is_saved, "showing its functions as attributes")
-    return x
 
 
 @lowers("neg")
@@ -230,6 +217,8 @@ def _legacy_divide(x: TensorBase, y: TensorBase, axis: int) -> Any:
 
 @builds("isclose allclose")
 def _close(name: str, x: TensorBase, y: TensorBase, rtol: Any, atol: Any, equal_nan: bool) -> Any:
+    if any(isinstance(n, TensorBase) and not differentiable(n._spec.dtype) for n in (rtol, atol)):
+        raise ValueError(f"(InvalidArgument) the tolerances of {name} must be floats")
     rtol, atol = (float(limit) if isinstance(limit, str) else limit for limit in (rtol, atol))
     return run(name, x, y, rtol, atol, equal_nan)
 

@@ -137,6 +137,13 @@ def _pool(name: str, x: TensorBase, data_format: str, **arguments: Any) -> Any:
     return run(name, x, data_format=_layout(data_format, x.ndim), **arguments)
 
 
+@builds("max_pool2d_with_index max_pool3d_with_index")
+def _pool_with_index(name: str, x: TensorBase, **options: Any) -> Any:
+    if options["global_pooling"] and options["adaptive"]:  # the window is read as the result's size
+        options |= {"kernel_size": [-1] * (x.ndim - 2), "global_pooling": False}
+    return run(name, x, **options)
+
+
 @lowers("pool2d", "pool3d", "max_pool2d_with_index", "max_pool3d_with_index")
 def _write_pool(to: Lowering, x: Value, kernel_size: Any, **options: Any) -> Any:
     if options["adaptive"] and isinstance(kernel_size, list) and -1 in kernel_size:
@@ -277,7 +284,9 @@ def _interpolate(name: str, x: TensorBase, scale: Any, data_format: str, **optio
         options.pop, ("out_size", "size_tensor", "scale_tensor")
     )
     size = size_tensor or out_size
-    if scale_tensor is not None:
+    if size_tensor:
+        scale = None
+    elif scale_tensor is not None:
         scale = scale_tensor
     elif not np.size(scale) or np.min(scale) <= 0:
         scale, size = None, fixed if size is None else size
@@ -305,16 +314,17 @@ def _write_interpolate(
 ) -> Any:
     count, order = x.spec.ndim - 2, _layout(options.pop("data_format"), 4)
     given: dict[str, Any] = {}
-    if size is None and isinstance(scale, Value):
+    scale = None if recompute_scale and size is not None else scale
+    if isinstance(scale, Value):
         given["scale_tensor"] = to.tensor(to.emit("reshape", x=scale, shape=[-1]), torch.float32)
-    elif size is None:
+    elif scale is not None:
         require(not holds_values(scale), "a list of tensors as the scale")
         given["scale"] = np.broadcast_to(scale, count).astype(float).tolist()
         if recompute_scale:
             size = to.inline(
                 _scaled_sizes, x=x, scale=given.pop("scale"), first=1 + (order == "NCHW")
             )
-    if isinstance(size, list) and holds_values(size):
+    if isinstance(size, list) and (given or holds_values(size)):
         parts = [to.emit("reshape", x=to.tensor(item, torch.int32), shape=[1]) for item in size]
         size = to.emit("concat", x=parts)
     if isinstance(size, Value):

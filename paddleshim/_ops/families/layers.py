@@ -140,7 +140,7 @@ def _batch_statistics(_: Any, x: TensorBase, epsilon: float, **given: Any) -> An
 @also_gives("layer_norm", "mean variance")
 def _layer_statistics(_: Any, x: TensorBase, begin_norm_axis: int, **__: Any) -> Any:
     moments = _moments(x, list(range(begin_norm_axis % x.ndim, x.ndim)))
-    return moments if release.pir else tuple(map(k.flatten, moments))
+    return moments if release.shapes_statistics else tuple(map(k.flatten, moments))
 
 
 @also_gives("group_norm", "mean variance")

@@ -72,7 +72,7 @@ def _modified_huber(x: TensorBase, y: TensorBase) -> Any:
 
 @builds("legacy_rank_loss")
 def _rank(label: TensorBase, left: TensorBase, right: TensorBase) -> Any:
-    lead = k.subtract(left, right)
+    lead = k.subtract(*(k.reshape(scores, sizes_of(label)) for scores in (left, right)))
     return k.subtract(_softplus(lead), k.multiply(constant(label), lead))
 
 

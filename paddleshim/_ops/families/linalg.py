@@ -5,6 +5,8 @@ from __future__ import annotations
 import string
 from typing import Any
 
+import torch
+
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.node import Value
 from paddleshim._ops.builders import also_gives, builds, k, size_of
@@ -27,6 +29,7 @@ define(
 define("cross", "x y", axis=A(9, "dim"))
 define("einsum", "x:Operands* -> out inner_cache*? x_shape:XShape*?", equation="")
 define("bilinear:bilinear_tensor_product", "x=x1 y=x2 weight bias?")
+define("linear:", "x weight bias?")
 define("linear_v2:", "input weight bias", transpose_weight=False)
 define(
     "fused_gemm_epilogue",
@@ -231,6 +234,9 @@ def _qr(x: TensorBase, mode: str) -> Any:
 
 @builds("matrix_rank matrix_rank_tol")
 def _rank(_: str, x: TensorBase, tol: Any, use_default_tol: bool, hermitian: bool) -> Any:
+    if use_default_tol and isinstance(tol, TensorBase):  # the larger of the two counts
+        relative = torch.finfo(x._spec.dtype).eps * max(x._spec.shape[-2:])
+        return k.matrix_rank(x, None, hermitian, tol, relative)
     return k.matrix_rank(x, None if use_default_tol else tol, hermitian)
 
 

@@ -71,8 +71,10 @@ builds("legacy_flatten_v1")(as_matrix)
 
 @builds("transfer_layout")
 def _transfer_layout(x: TensorBase, src_layout: int, dst_layout: int) -> Any:
-    """Layout 1 has the channels last, and layout 2 has them first."""
-    require({src_layout, dst_layout} <= {1, 2}, f"the layouts {src_layout} and {dst_layout}")
+    """Layout 1 has the channels last, and layout 2 has them first. 0 is the other one."""
+    require(
+        src_layout in (0, 1, 2) and dst_layout in (1, 2), f"the layout {src_layout} as {dst_layout}"
+    )
     order = [0, 2, 3, 1] if dst_layout == 1 else [0, 3, 1, 2]
     return k.assign(x if src_layout == dst_layout else k.transpose(x, order))
 

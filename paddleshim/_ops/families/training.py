@@ -1,4 +1,4 @@
-"""What surrounds an optimiser's step: clipping, loss scaling, schedules, averages and checks."""
+"""What surrounds an optimiser's step: clipping, loss scaling, schedules and averages."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import torch
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ops.builders import as_scalar, builds, k, updates
 from paddleshim._ops.schema import Attribute as A
-from paddleshim._ops.schema import define, hint, long, operand
+from paddleshim._ops.schema import define, long, operand
 
 _SUMS = [f"sum_{n}" for n in (1, 2, 3)]
 _COUNTS = ["num_accumulates", "old_num_accumulates", "num_updates"]
@@ -55,23 +55,6 @@ define(
     total_steps=long(0),
     base_lr=0.0,
     end_lr=0.0,
-)
-define(
-    "check_numerics",
-    "tensor:tensor -> stats:stats values:values",
-    op_type="",
-    var_name="",
-    check_nan_inf_level=A(0, parameter="level"),
-    stack_height_limit=hint(-1),
-    output_dir="",
-)
-define(
-    "accuracy_check",
-    "x:x y:y -> out:out",
-    fn_name=hint(""),
-    rtol=A(1e-5, pir="f64"),
-    atol=A(1e-8, pir="f64"),
-    equal_nan=False,
 )
 
 
@@ -120,10 +103,3 @@ def _pow2_decay(
     decaying = k.add(k.multiply(k.square(left), base - end), end)
     rate = k.where(k.less_equal(step, warmup_steps), warming, decaying)
     return k.cast(rate, learning_rate._spec.dtype), step
-
-
-@builds("accuracy_check")
-def _accuracy_check(x: TensorBase, y: TensorBase, **tolerances: Any) -> Any:
-    close = k.isclose(x, y, **tolerances)
-    k.assertion(k.all(close), [x, y], 20)
-    return close
