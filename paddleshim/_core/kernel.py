@@ -99,6 +99,8 @@ class Kernel:
     #: that one's; a function of the arguments may name another. Otherwise results have "none", or
     #: the kernel sets it "itself", or it even "makes" sequences where the operands have none.
     lod: Literal["rows", "none", "itself", "makes"] | Function = "rows"
+    #: The gradient that it gives an operand has that operand's LoD, as most of Paddle's do.
+    lod_gradient: bool = True
     #: Its name among Paddle's primitive operators, if it is one.
     primitive: str = ""
     #: The operators that Paddle runs in its place, by their PIR names, where no record says so.

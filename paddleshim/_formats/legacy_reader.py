@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 from paddleshim._formats import control_flow, program_desc
@@ -160,8 +160,17 @@ class _Reader:
         results, self.current = list(map(self.before, names)), outer
         return results
 
+    def condition(self, op: OpDesc) -> Variable:
+        """A block of an `IfElse` has no scalar. It runs unless one of its inputs is empty."""
+        if op.attributes["is_scalar_condition"][1]:
+            return self.read(op.inputs["Cond"][0])
+        inputs = [
+            self.read(n) for n in (*op.inputs["Cond"], *op.inputs["Input"]) if n in self.current
+        ]
+        empty = [k.is_empty(x) for x in inputs if not x._spec.array]
+        return k.logical_not(reduce(k.logical_or, empty))
+
     def conditional(self, op: OpDesc) -> Written:
-        require(op.attributes["is_scalar_condition"][1], "a condition that is not a scalar")
         names, results = self.escaping(op), []
 
         def taken() -> list[Any]:
@@ -174,7 +183,7 @@ class _Reader:
                 self.current[n] if n in self.current else placeholder(r._spec) for n, r in pairs
             ]
 
-        condition, specs = self.read(op.inputs["Cond"][0]), [self.declared[n].spec for n in names]
+        condition, specs = self.condition(op), [self.declared[n].spec for n in names]
         return zip(names, control_flow.choose(condition, [skipped, taken], specs), strict=True)
 
     def select(self, op: OpDesc) -> Written:

@@ -8,13 +8,15 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 
+from paddleshim._core import lod
 from paddleshim._core.errors import check_choice
-from paddleshim._core.kernel import kernel
-from paddleshim._core.spec import Spec
+from paddleshim._core.kernel import KERNELS, kernel
+from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._kernels.activation import widened
 from paddleshim._kernels.higher_order import any_order, just_runs, transformed
 from paddleshim._kernels.kinks import clipped
 from paddleshim._kernels.loss import REDUCTIONS, reduced
+from paddleshim._kernels.regrouping import padded
 
 #: Stands for the logarithm of zero. An infinity would put NaN in the gradients.
 _NEVER = -1e30
@@ -97,6 +99,19 @@ def ctc_loss(
     if norm_by_times:
         losses = _scaled_gradient(losses, 1 / times.to(losses.dtype))
     return reduced(losses / sizes if reduction == "mean" else losses, reduction).to(logits.dtype)
+
+
+@kernel(infer=lambda logits, *_: logits.with_shape((UNKNOWN, 1)), amp="float32", lod="none")
+def sequence_ctc_loss(
+    logits: torch.Tensor, label: torch.Tensor, blank: int = 0, norm_by_times: bool = False
+) -> torch.Tensor:
+    """A column of the CTC losses of LoD tensors."""
+    steps, sizes = lod.row_spans(logits), lod.row_spans(label, "label")
+    lod.require_equal("sequences", input=len(steps), label=len(sizes))
+    operands = padded(logits.flatten(1), steps).transpose(0, 1), padded(label.flatten(), sizes)
+    lengths = (lod.beside(logits, level.lengths) for level in (steps, sizes))
+    losses = KERNELS["ctc_loss"].function(*operands, *lengths, blank, "none", norm_by_times)
+    return losses.unsqueeze(1)
 
 
 @kernel(

@@ -16,15 +16,6 @@ from paddleshim._core.spec import UNKNOWN, Spec
 _HUGE = 1e20
 
 
-@kernel
-def row_conv(x: torch.Tensor, filter: torch.Tensor) -> torch.Tensor:
-    """`y[:, t] = sum(filter[k] * x[:, t + k])`, with zeros after the end."""
-    if x.ndim != 3:
-        raise ValueError(f"row_conv takes [batch, time, features], not the shape {list(x.shape)}")
-    padded = F.pad(x.mT, (0, len(filter) - 1))
-    return F.conv1d(padded, filter.T.unsqueeze(1), groups=x.shape[2]).mT
-
-
 def _loss_spec(x: Spec, label: Spec, soft_label: bool, ignore_index: int) -> Spec:
     rows = x.with_shape(x.shape[:-1])
     column = x.with_shape((*rows.shape, 1))

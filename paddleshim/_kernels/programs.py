@@ -12,7 +12,6 @@ import torch
 
 from paddleshim._core.arguments import Int, Tensors, Tree
 from paddleshim._core.kernel import KERNELS, kernel
-from paddleshim._core.lod import lod_of, with_lod
 
 # A block may yield what it was given, and a kernel may not.
 as_views = KERNELS["share_data"].function
@@ -31,7 +30,7 @@ def _while_loop(body: Any, carried: Tree, captured: Tree) -> list[Any]:
     return as_views(carried)
 
 
-@kernel(name="grad", shards="itself", lod="itself")
+@kernel(name="grad", shards="itself", lod="none")
 def _grad(
     outputs: Tensors,
     inputs: Tree,
@@ -60,9 +59,7 @@ def _total(versions: Sequence[Any], gradients: Iterator[torch.Tensor | None]) ->
         return [_total([item], gradients) for item in versions[0]]
     terms = [term for _ in versions if (term := next(gradients)) is not None]
     terms = terms if isinstance(versions, tuple) else [term.to_dense() for term in terms]
-    total = sum(terms[1:], terms[0]) if terms else torch.zeros_like(versions[0])
-    lod = lod_of(versions[0])
-    return with_lod(total.view_as(total), lod) if lod else total  # two inputs may share a gradient
+    return sum(terms[1:], terms[0]) if terms else torch.zeros_like(versions[0])
 
 
 SWITCH, WHILE_LOOP, GRAD = KERNELS["switch"], KERNELS["while_loop"], KERNELS["grad"]

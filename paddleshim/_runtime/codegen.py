@@ -11,7 +11,7 @@ import torch
 
 from paddleshim._core import errors
 from paddleshim._core.arguments import READERS, leaves, map_tree
-from paddleshim._core.lod import grouped_like
+from paddleshim._core.lod import grouped_like, lod_of
 from paddleshim._core.mode import mode
 from paddleshim._core.place import current_device
 from paddleshim._core.tensor import describe
@@ -62,6 +62,11 @@ def _gate(tensor: torch.Tensor, closed_for: set[Node], running: list[Any]) -> to
 def _unshare(tensor: torch.Tensor) -> torch.Tensor:
     """A tensor that keeps its elements when the state that it may be a view of is overwritten."""
     return tensor.clone() if tensor._is_view() else tensor
+
+
+def _regroup(tensor: torch.Tensor, source: torch.Tensor) -> torch.Tensor:
+    """A view, because two inputs may share one gradient."""
+    return grouped_like(tensor.view_as(tensor), source) if lod_of(source) else tensor
 
 
 def _private(tensor: torch.Tensor) -> torch.Tensor:
@@ -237,6 +242,8 @@ class _Function:
         call = f"{function}({', '.join(arguments)})"
         self.emit(f"{self.target(node.returns)} = {call}", node)
         for value in node.results:
+            if source := self.plan.lod_sources.get(value):
+                self.apply(_regroup, value, self.locals[source])
             self.prepare(value)
         self.maybe_views.update(dict.fromkeys(leaves(node.returns, Value)))
         touched = dict.fromkeys([*node.operands, *node.results])

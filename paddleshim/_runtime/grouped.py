@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -10,8 +11,9 @@ import torch
 from paddleshim._core.arguments import leaves
 from paddleshim._core.kernel import Kernel
 from paddleshim._core.lod import Lod, lod_of, with_lod
-from paddleshim._ir.node import Region
+from paddleshim._ir.node import Region, Value
 from paddleshim._ir.scope import DenseTensor
+from paddleshim._kernels.programs import GRAD
 from paddleshim._runtime.binding import Feed
 from paddleshim._runtime.plan import Plan
 
@@ -32,7 +34,7 @@ def _of_first(*arguments: Any) -> Lod:
     return () if first is None else lod_of(first)
 
 
-def passing_lod(kernel: Kernel, function: Callable[..., Any]) -> Callable[..., Any]:
+def _passing(kernel: Kernel, function: Callable[..., Any]) -> Callable[..., Any]:
     """`function`, with the LoD that the kernel's trait says put on each result that it fits."""
     rule = _of_first if kernel.lod == "rows" else kernel.lod
     if isinstance(rule, str) or kernel.measures:
@@ -48,3 +50,21 @@ def passing_lod(kernel: Kernel, function: Callable[..., Any]) -> Callable[..., A
         return results
 
     return call
+
+
+def _gradient_is_grouped(value: Value) -> bool:
+    readers = [node for node in value.users if node.kernel is not GRAD]
+    is_rows = not (value.spec.array or value.variable.is_parameter)
+    return is_rows and all(node.kernel.lod_gradient for node in readers[-1:])
+
+
+def grouped(plan: Plan) -> Plan:
+    """The plan with LoD passing from operands to results, and from values to their gradients."""
+    sources = {
+        gradient: versions[0]
+        for node in plan.gradients
+        for gradient, versions in zip(node.returns, node["inputs"], strict=True)
+        if _gradient_is_grouped(versions[0])
+    }
+    inner = plan.function_of
+    return replace(plan, function_of=lambda k: _passing(k, inner(k)), lod_sources=sources)

@@ -38,6 +38,8 @@ class Plan:
     tracked: set[Value] = field(default_factory=set)
     #: For each value whose `stop_gradient` is set, the gradients that stop there.
     cut_by: dict[Value, set[Node]] = field(default_factory=lambda: defaultdict(set))
+    #: For each gradient that has a LoD: the value whose LoD that is.
+    lod_sources: dict[Value, Value] = field(default_factory=dict)
 
     @classmethod
     def of(cls, block: Region, outputs: list[Value], keep: Collection[Node] = ()) -> Plan:
@@ -59,6 +61,7 @@ class Plan:
     ) -> Plan:
         """A plan that runs some of these nodes. No gradient passes between it and the others."""
         plan = Plan.of(Region(nodes), outputs, nodes)
+        plan.lod_sources = self.lod_sources
         return replace(plan, inputs=inputs, in_place=in_place, function_of=self.function_of)
 
     def _note_gradients(self, region: Region, differentiated: set[Value], nested: bool) -> None:

@@ -23,7 +23,7 @@ from paddleshim._kernels.numerics import watcher
 from paddleshim._runtime.binding import Binding, Feed
 from paddleshim._runtime.codegen import Code
 from paddleshim._runtime.compiled import compiled_tier
-from paddleshim._runtime.grouped import feeds_sequences, handles_sequences, passing_lod
+from paddleshim._runtime.grouped import feeds_sequences, grouped, handles_sequences
 from paddleshim._runtime.pipelined import Pipelined
 from paddleshim._runtime.plan import Plan, Tier
 from paddleshim._runtime.recomputed import recomputed
@@ -81,11 +81,11 @@ class Run:
         tier: Tier = Code
         if layouts:
             plan = _wrapping(plan, layouts.on_shards)
-        if grouped := fed_sequences or handles_sequences(plan):
-            plan = _wrapping(plan, passing_lod)
+        if has_lod := fed_sequences or handles_sequences(plan):
+            plan = grouped(plan)
         if watcher.is_on:
             plan = _wrapping(plan, watcher.watching)
-        elif not (layouts or grouped):
+        elif not (layouts or has_lod):
             tier = functools.partial(tiled_tier, inner=tier)
             tier = functools.partial(compiled_tier, inner=tier) if self._compiled else tier
         if self._section:

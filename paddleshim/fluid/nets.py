@@ -7,12 +7,24 @@ from typing import Any
 
 from paddleshim._core.aliases import IntsLike, PaddingLike, TensorLike
 from paddleshim._core.namespace import export
-from paddleshim._unsupported import NO_LOD, Unsupported
 from paddleshim.fluid import layers
 from paddleshim.framework.param_attr import ParamAttrLike
 from paddleshim.nn.functional import activation
 
-sequence_conv_pool = Unsupported("fluid.nets.sequence_conv_pool", NO_LOD)
+
+def sequence_conv_pool(
+    input: TensorLike,
+    num_filters: int,
+    filter_size: int,
+    param_attr: ParamAttrLike = None,
+    act: str | None = "sigmoid",
+    pool_type: str = "max",
+    bias_attr: ParamAttrLike = None,
+) -> TensorLike:
+    """A convolution along each sequence, and then one row for each."""
+    options = {"param_attr": param_attr, "bias_attr": bias_attr, "act": act}
+    features = layers.sequence_conv(input, num_filters, filter_size, **options)
+    return layers.sequence_pool(features, pool_type)
 
 
 def simple_img_conv_pool(

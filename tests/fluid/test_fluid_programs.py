@@ -44,12 +44,6 @@ def test_deep_paths_import(path):
     assert callable(getattr(importlib.import_module(module), name))
 
 
-@pytest.mark.parametrize("name", ["dynamic_lstm", "sequence_pool"])
-def test_lod_operators_are_refused_by_name(name):
-    with pytest.raises(NotImplementedError, match=name):
-        getattr(L, name)(None)
-
-
 def test_while_repeats_and_has_a_gradient(static):
     x = L.data("x", [3], stop_gradient=False)
     count, limit, power = L.zeros([1], "int64"), L.fill_constant([1], "int64", 2), L.assign(x)

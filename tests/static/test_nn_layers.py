@@ -115,7 +115,6 @@ def test_auc_leaves_out_a_batch_of_no_weight(static):
     assert static([total, recent], p=np.float32([[0.1], [0.4]]), y=np.array([[0], [1]])) == [0, 1]
 
 
-@pytest.mark.parametrize("name", ["sequence_pool", "sparse_embedding"])
-def test_lod_and_server_operators_are_refused_by_name(name):
-    with pytest.raises(NotImplementedError, match=name):
-        getattr(nn, name)(None)
+def test_server_operators_are_refused_by_name():
+    with pytest.raises(NotImplementedError, match="sparse_embedding"):
+        nn.sparse_embedding(None)

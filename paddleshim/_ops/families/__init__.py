@@ -22,6 +22,7 @@ from paddleshim._ops.families import (
     fusions,
     gathering,
     graphs,
+    grouped,
     images,
     indexing,
     layers,
@@ -38,6 +39,7 @@ from paddleshim._ops.families import (
     sequences,
     shapes,
     strides,
+    tagging,
     training,
     transformers,
 )

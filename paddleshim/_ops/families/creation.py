@@ -10,6 +10,7 @@ import torch
 
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.node import Value
+from paddleshim._kernels.regrouping import may_count_sequences
 from paddleshim._ops.builders import builds, k, run, size_of
 from paddleshim._ops.lowering import Lowering, decomposes, lowers
 from paddleshim._ops.schema import PLACE, define, dtype_of, legacy_only, longs, operand, pir_only
@@ -72,9 +73,13 @@ define("triu_indices", "-> out:out", row=0, col=0, **_INDICES)
 
 @builds("full")
 def _full(shape: Any, value: Any, dtype: torch.dtype, str_value: str) -> Any:
-    if str_value and not isinstance(value, TensorBase):
-        value = int(str_value) if str_value.lstrip("-").isdigit() else float(str_value)
-    return k.full(shape, value, dtype)
+    return k.full(shape, _exact(value, str_value), dtype)
+
+
+def _exact(value: Any, text: str) -> Any:
+    if text and not isinstance(value, TensorBase):
+        return int(text) if text.lstrip("-").isdigit() else float(text)
+    return value
 
 
 def shape_for_batch(like: TensorBase, shape: list[Any], source: int, target: int) -> list[Any]:
@@ -88,6 +93,9 @@ def shape_for_batch(like: TensorBase, shape: list[Any], source: int, target: int
 def _full_batch_size_like(
     input: TensorBase, shape: list[Any], input_dim_idx: int, output_dim_idx: int, **filling: Any
 ) -> Any:
+    if may_count_sequences(input, input_dim_idx, shape, filling["value"]):
+        value = _exact(filling["value"], filling["str_value"])
+        return k.full_batch_size_like(input, shape, filling["dtype"], value, output_dim_idx)
     return _full(shape_for_batch(input, shape, input_dim_idx, output_dim_idx), **filling)
 
 

@@ -48,7 +48,7 @@ define("huber_loss", "input:X label:Y -> out residual~", delta=1.0)
 define("log_loss", "input:Predicted label:Labels -> out:Loss", epsilon=1e-4)
 define(
     "warpctc",
-    "logits label logits_length labels_length:LabelLength -> loss warpctcgrad:WarpCTCGrad~",
+    "logits label logits_length? labels_length:LabelLength? -> loss warpctcgrad:WarpCTCGrad~",
     blank=0,
     norm_by_times=False,
 )
@@ -143,6 +143,8 @@ def _along_paths(_: TensorBase, **arguments: Any) -> Any:
 
 @builds("warpctc")
 def _ctc(logits: Any, label: Any, logits_length: Any, labels_length: Any, **options: Any) -> Any:
+    if logits_length is None:
+        return k.sequence_ctc_loss(logits, label, **options)
     losses = k.ctc_loss(logits, label, logits_length, labels_length, reduction="none", **options)
     return k.reshape(losses, [-1, 1])
 

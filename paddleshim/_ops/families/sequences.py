@@ -29,9 +29,7 @@ define(
     seed=0,
     is_test=False,
 )
-define("row_conv", "x filter")
 define("gather_tree", "ids parents")
-define("crf_decoding", "emission transition label? length -> viterbi_path")
 define(
     "viterbi_decode",
     "potentials:Input transition_params:Transition lengths:Length -> scores path",

@@ -7,8 +7,6 @@ import sys
 from paddleshim._core.namespace import alias_module as _alias_module
 from paddleshim._core.namespace import reexport
 from paddleshim._lazy import defer as _defer
-from paddleshim._unsupported import NO_LOD as _NO_LOD
-from paddleshim._unsupported import mark_unsupported as _mark
 from paddleshim.fluid import core
 from paddleshim.fluid._counter import autoincreased_step_counter
 from paddleshim.fluid.layers.activation import *
@@ -19,6 +17,7 @@ from paddleshim.fluid.layers.creation import *
 from paddleshim.fluid.layers.decoding import *
 from paddleshim.fluid.layers.detection import *
 from paddleshim.fluid.layers.dtypes import check_dtypes as _check_dtypes
+from paddleshim.fluid.layers.dynamic import *
 from paddleshim.fluid.layers.feeds import *
 from paddleshim.fluid.layers.image import *
 from paddleshim.fluid.layers.learning_rate_scheduler import *
@@ -27,6 +26,7 @@ from paddleshim.fluid.layers.losses import *
 from paddleshim.fluid.layers.previews import *
 from paddleshim.fluid.layers.ranking import *
 from paddleshim.fluid.layers.recurrent import *
+from paddleshim.fluid.layers.sequence_rnn import *
 from paddleshim.fluid.layers.sequences import *
 from paddleshim.fluid.layers.shaping import *
 from paddleshim.framework.control_flow import Assert
@@ -129,11 +129,6 @@ from paddleshim.tensor import crop as crop_tensor
 from paddleshim.utils import layers_utils as _layers_utils
 from paddleshim.vision.ops import yolo_box
 from paddleshim.vision.ops import yolo_loss as yolov3_loss
-
-_ON_LOD = """DynamicRNN IfElse beam_search beam_search_decode dynamic_gru dynamic_lstm dynamic_lstmp
-im2sequence lod_append lod_reset reorder_lod_tensor_by_rank bipartite_match box_clip
-collect_fpn_proposals detection_output multiclass_nms ssd_loss target_assign"""
-_mark(globals(), _ON_LOD, _NO_LOD)
 
 # Paddle spread these names over many modules, which scripts import by name.
 for _name in (

@@ -13,7 +13,7 @@ from paddleshim._core.tensor import Tensor, TensorBase
 from paddleshim._ir.program import default_main_program
 from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim._kernels import creation as constants
-from paddleshim._kernels import random
+from paddleshim._kernels import random, regrouping
 from paddleshim._kernels import shape as shapes
 from paddleshim.fluid.layers.arithmetic import _into
 from paddleshim.tensor.conversion import to_tensor
@@ -131,7 +131,9 @@ def fill_constant_batch_size_like(
     output_dim_idx: int = 0,
     force_cpu: bool = False,
 ) -> TensorLike:
-    """`fill_constant`, with one size taken from `input`."""
+    """`fill_constant`, with one size taken from `input`. A LoD tensor's batch is its sequences."""
+    if regrouping.may_count_sequences(input, input_dim_idx, shape, value):
+        return regrouping.full_batch_size_like(input, list(shape), dtype, value, output_dim_idx)
     return fill_constant(_with_batch(shape, output_dim_idx, input, input_dim_idx), dtype, value)
 
 

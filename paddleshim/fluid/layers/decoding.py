@@ -1,14 +1,16 @@
-"""Decoding one sequence for each row, by teacher forcing, greedily or by sampling."""
+"""Decoding: by teacher forcing, greedily, by sampling, or by a beam search on LoD tensors."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from paddleshim._core.aliases import TensorLike
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._core.nest import map_leaves
-from paddleshim._kernels import recurrent, shape
+from paddleshim._core.tensor import TensorBase
+from paddleshim._kernels import prefix_search, recurrent, shape
 from paddleshim._kernels.creation import full_like
 from paddleshim.fluid.layers.creation import sampling_id
 from paddleshim.nn.decode import Decoder
@@ -106,6 +108,40 @@ class BasicDecoder(Decoder):
         tokens = self.helper.sample(time, scores, states)
         finished, inputs, states = self.helper.next_inputs(time, scores, states, tokens)
         return self.OutputWrapper(scores, tokens), states, inputs, finished
+
+
+def beam_search(
+    pre_ids: TensorLike,
+    pre_scores: TensorLike,
+    ids: TensorLike | None,
+    scores: TensorLike,
+    beam_size: int,
+    end_id: int,
+    level: int = 0,
+    is_accumulated: bool = True,
+    name: str | None = None,
+    return_parent_idx: bool = False,
+) -> tuple[TensorLike, ...]:
+    """One step: the ids and scores of the `beam_size` best candidates of each source.
+
+    Each row of `scores` holds the candidates of one prefix, and its LoD says whose prefix that is.
+    """
+    options = beam_size, end_id, level, is_accumulated
+    selected = prefix_search.beam_search(pre_ids, pre_scores, ids, scores, *options)
+    for result, levels in zip(selected, (2, 2, 0), strict=True):
+        result.lod_level = levels
+    return selected if return_parent_idx else selected[:2]
+
+
+def beam_search_decode(
+    ids: TensorLike, scores: TensorLike, beam_size: int, end_id: int, name: str | None = None
+) -> tuple[TensorLike, TensorLike]:
+    """The hypotheses of each source, best first, from the arrays of what each step selected."""
+    if not all(isinstance(x, TensorBase) and x._spec.array for x in (ids, scores)):
+        raise TypeError("ids and scores must be tensor arrays")
+    tokens, totals = prefix_search.beam_search_decode(ids, scores, beam_size, end_id)
+    tokens.lod_level = totals.lod_level = 2
+    return tokens, totals
 
 
 export(globals())

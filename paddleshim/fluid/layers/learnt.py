@@ -11,7 +11,6 @@ from paddleshim._core.namespace import export
 from paddleshim._ir.program import default_main_program
 from paddleshim._kernels import crf, shape
 from paddleshim.fluid import input as whole_ids
-from paddleshim.fluid.layers.sequences import _require
 from paddleshim.framework.param_attr import ParamAttr, ParamAttrLike
 from paddleshim.nn.functional import elu, hsigmoid_loss, leaky_relu
 from paddleshim.static import nn as current
@@ -120,8 +119,7 @@ def hsigmoid(
 
 
 def linear_chain_crf(input: Any, label: Any, param_attr: Any = None, length: Any = None) -> Any:
-    """The negative log-likelihood of padded sequences of tags, under learnt transitions."""
-    _require(length=length)
+    """The negative log-likelihood of each sequence of tags, under learnt transitions."""
     tags = input.shape[-1]
     transition = Owner("linear_chain_crf", None, input).weight([tags + 2, tags], param_attr)
     return crf.linear_chain_crf(input, transition, label, length)
@@ -129,7 +127,6 @@ def linear_chain_crf(input: Any, label: Any, param_attr: Any = None, length: Any
 
 def crf_decoding(input: TensorLike, param_attr: Any, label: Any = None, length: Any = None) -> Any:
     """The most likely tags under the transitions that `param_attr` names, or which are right."""
-    _require(length=length)
     transition = default_main_program().global_block().var(ParamAttr._to_attr(param_attr).name)
     return crf.crf_decoding(input, transition, label, length)
 

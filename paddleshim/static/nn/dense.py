@@ -14,7 +14,7 @@ from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._core.versions import release
-from paddleshim._kernels import dense, elementwise, legacy, shape
+from paddleshim._kernels import dense, elementwise, sequences, shape
 from paddleshim._kernels.spatial import ALL_FORMATS
 from paddleshim.framework.param_attr import ParamAttrLike
 from paddleshim.nn.functional import activation
@@ -122,10 +122,10 @@ def prelu(
 def row_conv(
     input: TensorLike, future_context_size: int, param_attr: Any = None, act: str | None = None
 ) -> TensorLike:
-    """For `[batch, time, features]`, a weighted sum of each step and those that follow it."""
+    """A weighted sum of each step and those after it, in sequences or `[batch, time, width]`."""
     owner = Owner("row_conv", None, input)
     weight = owner.weight([future_context_size + 1, input.shape[-1]], param_attr)
-    return activate(legacy.row_conv(input, weight), act)
+    return activate(sequences.row_conv(input, weight), act)
 
 
 export(globals())
