@@ -8,6 +8,7 @@ nav:
   - migrating.md
   - testing.md
   - static.md
+  - fluid.md
   - derivatives.md
   - models.md
   - ocr.md

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 import sys
 
@@ -30,6 +31,8 @@ def install(
     if paddle_version is not None:
         versions.select(paddle_version)
     finder.activate()
+    if versions.release.has_fluid:  # the program may use them before it imports `paddle`
+        importlib.import_module("paddleshim._core.old_libraries")
     if finder.PADDLE in sys.modules:  # imported under another release
         from paddleshim._dropin.names.namespaces import mirror
 
