@@ -1,6 +1,7 @@
 """Places, and the device on which new tensors are made.
 
-"gpu" is whichever accelerator torch has: CUDA, ROCm, Apple's MPS or another.
+"gpu" is whichever accelerator torch has. One that CUDA or ROCm drives is the default device, as in
+Paddle's GPU builds. Any other, such as Apple's MPS, may lack float64, so it has to be asked for.
 """
 
 from __future__ import annotations
@@ -96,13 +97,35 @@ class XPUPlace(Place):
 def _unavailable(name: str) -> NoReturn:
     raise ValueError(
         f"the device {name!r} is not available: torch {torch.__version__} sees the CPU and "
-        f"{gpu_count()} GPU(s). `paddleshim run --device cpu` runs a GPU script on the CPU"
+        f"{torch.accelerator.device_count()} GPU(s). `paddleshim run --device cpu` runs a GPU "
+        "script on the CPU"
     )
 
 
 def gpu_count() -> int:
-    """The number of GPUs that there are to use."""
-    return 0 if _on_cpu_only else torch.accelerator.device_count()
+    """The number of GPUs. One that has to be asked for counts only while it is current."""
+    is_offered = not _on_cpu_only and GPU in ("cuda", _current.type)
+    return torch.accelerator.device_count() if is_offered else 0
+
+
+def own_gpu() -> int:
+    """The number of the GPU that Paddle's launcher, `spawn` or torchrun gave this process, or 0."""
+    if selected := os.environ.get("FLAGS_selected_gpus"):  # noqa: SIM112
+        return int(selected.partition(",")[0])
+    under_torchrun = "PADDLE_LOCAL_RANK" not in os.environ and "TORCHELASTIC_RUN_ID" in os.environ
+    rank = int(os.environ.get("LOCAL_RANK" if under_torchrun else "PADDLE_LOCAL_RANK", 0))
+    # A scheduler may show each process only its own GPU.
+    return rank % count if rank and (count := torch.accelerator.device_count()) else rank
+
+
+def has_float64(device: torch.device) -> bool:
+    """Whether this device is sure to compute in float64. Apple's GPUs do not."""
+    return device.type in ("cpu", "cuda")
+
+
+def widest_float(device: torch.device) -> torch.dtype:
+    """The dtype for temporaries that gain from precision, but can do without float64."""
+    return torch.float64 if has_float64(device) else torch.float32
 
 
 # As `torch.compiler.assume_constant_result`, which would import Dynamo: models ask in `forward`.
@@ -112,7 +135,7 @@ gpu_count._dynamo_marked_constant = True  # type: ignore[attr-defined]
 def _gpu(index: int) -> torch.device:
     if _on_cpu_only and index >= 0:
         return _CPU
-    if not 0 <= index < gpu_count():
+    if not 0 <= index < torch.accelerator.device_count():
         _unavailable(f"gpu:{index}")
     return torch.device(GPU, index)
 
@@ -139,7 +162,8 @@ def as_device(place: Any) -> torch.device:
     if kind == "gpu_pinned":
         return CUDAPinnedPlace()._device
     if kind in ("gpu", "cuda") and (index.isdigit() or not index):
-        return _gpu(int(index) if index else _current.index or 0)
+        usual = _current.index if _current.type == GPU else own_gpu()
+        return _gpu(int(index) if index else usual or 0)
     _unavailable(place)
 
 
@@ -150,7 +174,7 @@ def as_place(device: torch.device) -> Place:
     return CUDAPlace(device.index or 0) if device.type == GPU else Place(device)
 
 
-_current = torch.device(GPU, 0) if torch.accelerator.is_available() else _CPU
+_current = torch.device(GPU, 0) if GPU == "cuda" and torch.accelerator.is_available() else _CPU
 
 
 def current_device() -> torch.device:
@@ -182,5 +206,5 @@ def on_cpu_only() -> bool:
 
 if _forced := os.environ.get("PADDLESHIM_DEVICE"):
     force_device(_forced)
-elif _current.type == GPU and (_selected := os.environ.get("FLAGS_selected_gpus")):  # noqa: SIM112
-    set_current_device(_gpu(int(_selected.split(",")[0])))  # a launcher's choice for this process
+elif _current.type == GPU and own_gpu():
+    set_current_device(_gpu(own_gpu()))

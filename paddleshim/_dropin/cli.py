@@ -6,6 +6,7 @@ everything after the script, `-m MODULE` or `-c CODE` belongs to the program.
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -56,6 +57,8 @@ _RUNNERS = {"-m": runner.run_module, "-c": runner.run_command}
 
 
 def _command(name: str, *arguments: str) -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows a pipe has a narrow encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = import_module(f"paddleshim._dropin.commands.{name}").main(list(arguments))
         sys.stdout.flush()

@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 
 from paddleshim._core.namespace import export
+from paddleshim._core.place import own_gpu
 
 #: The port in the first process's endpoint. Endpoints are only names: nothing listens at them.
 FIRST_PORT = 6070
@@ -27,8 +28,7 @@ class ParallelEnv:
         self.world_size = self.nranks = _number("PADDLE_TRAINERS_NUM", "WORLD_SIZE", listed)
         self._rank_in_node = _number("PADDLE_LOCAL_RANK", "LOCAL_RANK", 0)
         self._nodes = _number("PADDLE_NNODES", "GROUP_WORLD_SIZE", 1)
-        gpu = os.environ.get("FLAGS_selected_gpus", "").partition(",")[0]  # noqa: SIM112
-        self.device_id = self.dev_id = int(gpu) if gpu else self._rank_in_node
+        self.device_id = self.dev_id = own_gpu()
 
 
 def _variables(

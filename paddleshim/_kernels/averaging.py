@@ -6,6 +6,7 @@ import torch
 
 from paddleshim._core.arguments import Scalar, Tensors
 from paddleshim._core.kernel import kernel
+from paddleshim._core.place import widest_float
 from paddleshim._kernels.update import no_results
 
 #: A longer sum would lose the digits of its last terms.
@@ -61,7 +62,7 @@ def average_accumulates_(
     (recent, earlier, closed), (size, closed_size, steps) = sums, counts
     recent.add_(param.detach())
     length, step = size.add_(1).reshape(()), steps.add_(1).reshape(())
-    full = length >= (step.double() * rate).long().clamp(shortest, longest)
+    full = length >= (step.to(widest_float(step.device)) * rate).long().clamp(shortest, longest)
     spill = full | (step % _LONGEST_SUM == 0)
     earlier.add_(recent * spill)
     recent.masked_fill_(spill, 0)

@@ -12,7 +12,7 @@ from paddleshim._core import convert
 from paddleshim._core.arguments import DType, Int, Ints, Scalar
 from paddleshim._core.dtype import differentiable
 from paddleshim._core.kernel import kernel
-from paddleshim._core.place import current_device
+from paddleshim._core.place import current_device, has_float64
 from paddleshim._core.spec import Spec
 from paddleshim._kernels.axes import new_spec, sizes
 
@@ -102,6 +102,15 @@ def arange(start: Scalar, end: Scalar, step: Scalar, dtype: DType) -> torch.Tens
     return torch.arange(start, end, step, dtype=dtype, device=current_device())
 
 
+def _precise_device() -> torch.device:
+    """Where to work in float64: on the current device if it can, and otherwise on the CPU."""
+    return current_device() if has_float64(current_device()) else torch.device("cpu")
+
+
+def _rounded(precise: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
+    return precise.to(dtype).to(current_device())
+
+
 def _closed_count(start: Any, end: Any, step: Any) -> int | None:
     if None in (start, end, step):
         return None
@@ -114,28 +123,28 @@ def _closed_count(start: Any, end: Any, step: Any) -> int | None:
 def range_v2(start: Scalar, end: Scalar, step: Scalar, dtype: DType) -> torch.Tensor:
     """The numbers from `start` up to and including `end`."""
     count = _closed_count(start, end, step) or 0
-    steps = torch.arange(count, dtype=torch.float64, device=current_device())
-    return (start + step * steps).to(dtype)
+    steps = torch.arange(count, dtype=torch.float64, device=_precise_device())
+    return _rounded(start + step * steps, dtype)
 
 
 def _spaced(start: float, stop: float, num: int, dtype: torch.dtype) -> torch.Tensor:
     if not differentiable(dtype):
         start, stop = int(start), int(stop)
     wide = torch.promote_types(dtype, torch.float64)
-    return torch.linspace(start, stop, *sizes(num), dtype=wide, device=current_device())
+    return torch.linspace(start, stop, *sizes(num), dtype=wide, device=_precise_device())
 
 
 @kernel(infer=lambda start, stop, num, dtype: new_spec([num], dtype), refuses="bytes")
 def linspace(start: Scalar, stop: Scalar, num: Int, dtype: DType) -> torch.Tensor:
     """`num` evenly spaced numbers, both ends included."""
-    return _spaced(start, stop, num, dtype).to(dtype)
+    return _rounded(_spaced(start, stop, num, dtype), dtype)
 
 
 @kernel(infer=lambda start, stop, num, base, dtype: new_spec([num], dtype), refuses="bytes")
 def logspace(start: Scalar, stop: Scalar, num: Int, base: Scalar, dtype: DType) -> torch.Tensor:
     """`base` to the power of `num` evenly spaced numbers."""
     base = base if differentiable(dtype) else int(base)
-    return torch.pow(base, _spaced(start, stop, num, dtype)).to(dtype)
+    return _rounded(torch.pow(base, _spaced(start, stop, num, dtype)), dtype)
 
 
 @kernel(

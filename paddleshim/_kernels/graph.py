@@ -9,6 +9,7 @@ import torch
 from paddleshim._core.arguments import Int
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.kernel import kernel
+from paddleshim._core.place import widest_float
 from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._kernels.axes import unknown
 from paddleshim._kernels.higher_order import transformed
@@ -152,7 +153,7 @@ def sample_edges(
     if sample_size < 0:
         return edges, degrees.int()
     # The first to arrive in a race of exponential clocks are a sample in proportion to the rates.
-    times = torch.empty(len(edges), dtype=torch.float64, device=edges.device).exponential_()
+    times = torch.empty_like(edges, dtype=widest_float(edges.device)).exponential_()
     if weights is not None:
         times /= weights.detach().flatten()[edges]
     order = times.argsort()

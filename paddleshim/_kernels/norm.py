@@ -10,13 +10,18 @@ import math
 from typing import Any
 
 import torch
+from torch.utils.weak import WeakIdKeyDictionary
 
 from paddleshim._core.arguments import Scalar
 from paddleshim._core.errors import UnsupportedDtypeError
 from paddleshim._core.kernel import kernel
 from paddleshim._kernels import cpu_batch_norm, kinks
 from paddleshim._kernels.higher_order import any_order, transformed
-from paddleshim._kernels.torch_private import outside_transforms
+from paddleshim._kernels.torch_private import (
+    batch_norm_with_statistics,
+    foreach_lerp_,
+    outside_transforms,
+)
 from paddleshim._kernels.windows import along, channels_first, in_format, padded
 
 _HALF = (torch.float16, torch.bfloat16)
@@ -57,6 +62,37 @@ def _fused_batch_norm(x: torch.Tensor, *arguments: Any) -> torch.Tensor:
     if not (x.is_cpu and x.ndim > 3 and 1 in x.shape and torch.is_grad_enabled()):
         return torch.batch_norm(x, *arguments)
     return torch.batch_norm(x.contiguous(), *arguments).flatten().view_as(x)
+
+
+#: Zeros like each running variance, kept so that no step has to launch a kernel to make them.
+_zeros = WeakIdKeyDictionary()
+
+
+def _tracked_in_one_launch(
+    x: torch.Tensor,
+    scale: torch.Tensor | None,
+    bias: torch.Tensor | None,
+    mean: torch.Tensor,
+    variance: torch.Tensor,
+    momentum: float,
+    epsilon: float,
+) -> torch.Tensor:
+    """Normalise by the batch, and correct torch's running statistics to Paddle's in one launch.
+
+    Torch tracks the unbiased variance, and Paddle the biased. With a slightly smaller step, torch's
+    new variance is Paddle's over `1 - excess`, and its new mean is short of Paddle's by `excess` of
+    the way to the batch's. So one interpolation, towards that mean and zero, puts both right.
+    """
+    excess = (1 - momentum) / (x.numel() // len(mean))
+    step = 1 - momentum / (1 - excess)
+    y, batch_mean, *_ = batch_norm_with_statistics(
+        x, scale, bias, mean.data, variance.data, True, step, epsilon, True
+    )
+    zeros = _zeros.get(variance)
+    if zeros is None or (zeros.dtype, zeros.device) != (variance.dtype, variance.device):
+        zeros = _zeros[variance] = torch.zeros_like(variance)
+    foreach_lerp_([mean.data, variance.data], [batch_mean.detach().to(mean.dtype), zeros], excess)
+    return y
 
 
 def _track(running: torch.Tensor, batch: torch.Tensor, momentum: float) -> None:
@@ -108,6 +144,8 @@ def batch_norm(
             _track(mean, quick[1], momentum)
             _track(variance, quick[2], momentum)
             return quick[0]
+        if x.is_cuda and not torch.compiler.is_compiling():
+            return _tracked_in_one_launch(x, scale, bias, mean, variance, momentum, epsilon)
         unbiased = variance.detach() * (count / (count - 1))  # which is what torch tracks
         y = _fused_batch_norm(
             x, scale, bias, mean.data, unbiased, True, 1 - momentum, epsilon, True

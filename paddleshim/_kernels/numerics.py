@@ -49,7 +49,9 @@ def _inspect(
         return counts, values
     if folder:
         os.makedirs(folder, exist_ok=True)
-        with open(os.path.join(folder, f"worker_{device.replace(':', '.')}"), "a") as log:
+        with open(
+            os.path.join(folder, f"worker_{device.replace(':', '.')}"), "a", encoding="utf-8"
+        ) as log:
             print("[PRECISION]", line, file=log)
     else:
         print("[PRECISION]", line)

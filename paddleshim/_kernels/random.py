@@ -13,7 +13,7 @@ import torch
 from paddleshim._core.arguments import DType, Int, Ints, Operand, Scalar
 from paddleshim._core.dtype import differentiable, dtype_name
 from paddleshim._core.kernel import kernel
-from paddleshim._core.place import current_device
+from paddleshim._core.place import current_device, widest_float
 from paddleshim._core.spec import Spec, broadcast
 from paddleshim._kernels.axes import new_spec, sizes
 
@@ -84,7 +84,7 @@ def truncated_gaussian_random(
         return _empty(shape, dtype).fill_(mean).clamp_(a, b)
     # The inverse of the distribution function, in a dtype that resolves its tails.
     low, high = (math.erf((bound - mean) / (std * math.sqrt(2))) for bound in (a, b))
-    wide = torch.float64 if low > 0.99 or high < -0.99 else torch.float32
+    wide = widest_float(current_device()) if low > 0.99 or high < -0.99 else torch.float32
     wide = torch.promote_types(_continuous(dtype), wide)
     edge = 1 - torch.finfo(wide).eps
     draws = _uniform_(_empty(shape, wide), low, high, seed).clamp_(-edge, edge)
@@ -200,7 +200,8 @@ def standard_gamma(x: torch.Tensor) -> torch.Tensor:
 @kernel(infer=lambda count, prob: Spec(broadcast(count.shape, prob.shape), torch.int64))
 def binomial(count: torch.Tensor, prob: torch.Tensor) -> torch.Tensor:
     """The successes in `count` trials."""
-    return torch.binomial(*torch.broadcast_tensors(count.double(), prob.detach().double())).long()
+    wide = widest_float(count.device)
+    return torch.binomial(*torch.broadcast_tensors(count.to(wide), prob.detach().to(wide))).long()
 
 
 def _multinomial_spec(x: Spec, num_samples: int | None, replacement: bool) -> Spec:

@@ -12,10 +12,19 @@ from torch.autograd.graph import saved_tensors_hooks
 from paddleshim._core.arguments import Tree
 from paddleshim._core.kernel import kernel
 from paddleshim._core.mode import mode
+from paddleshim._core.place import GPU, current_device
 
 _RandomState = tuple[torch.Tensor, list[torch.Tensor], list[Any]]
 #: Random streams beside torch's that a second run must repeat. Each has `_snapshot` and `_restore`.
 OTHER_STREAMS: list[Any] = []
+
+
+def _gpus_in_use() -> list[torch.device]:
+    """The current GPU. While the CPU is current, a layer may still have been moved to CUDA."""
+    if current_device().type == GPU:
+        return [current_device()]
+    started = torch.cuda.is_initialized()
+    return [torch.device("cuda", torch.cuda.current_device())] if started else []
 
 
 class _Replay:
@@ -26,20 +35,20 @@ class _Replay:
 
     def __init__(self, run: Callable[[], Any], same_random: bool) -> None:
         self._run = run
-        self._gpus = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
+        self._gpus = _gpus_in_use()
         self._random = self._random_state() if same_random else None
         self._shapes: list[torch.Size] = []
         self._saved: dict[int, torch.Tensor] = {}
 
     def _random_state(self) -> _RandomState:
-        on_gpus = [torch.cuda.get_rng_state(gpu) for gpu in self._gpus]
+        on_gpus = [torch.get_device_module(gpu).get_rng_state(gpu) for gpu in self._gpus]
         return torch.get_rng_state(), on_gpus, [other._snapshot() for other in OTHER_STREAMS]
 
     def _set_random_state(self, state: _RandomState) -> None:
         on_cpu, on_gpus, streams = state
         torch.set_rng_state(on_cpu)
         for gpu, on_gpu in zip(self._gpus, on_gpus, strict=True):
-            torch.cuda.set_rng_state(on_gpu, gpu)
+            torch.get_device_module(gpu).set_rng_state(on_gpu, gpu)
         for other, snapshot in zip(OTHER_STREAMS, streams, strict=False):
             other._restore(snapshot)
 

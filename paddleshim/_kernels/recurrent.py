@@ -95,7 +95,8 @@ def _layer(mode: str, x: torch.Tensor, state: State, weights: State, live: Any) 
         return torch.cat(outputs, 2), *map(torch.stack, last)
 
     def fused(x: Any, *rest: Any) -> State:
-        first = rest[:2] if mode == "LSTM" else rest[0]
+        dense = [part.contiguous() for part in rest[:parts]]  # cuDNN refuses any other
+        first = dense if mode == "LSTM" else dense[0]
         training = torch.is_grad_enabled()
         return _FUSED[mode](
             x, first, _one_chunk(rest[parts:]), True, 1, 0.0, training, directions > 1, False

@@ -10,6 +10,7 @@ import torch
 from paddleshim._core.arguments import Int, Ints, Tree
 from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import kernel
+from paddleshim._core.place import widest_float
 from paddleshim._core.spec import Spec
 from paddleshim._kernels.axes import AssertedError, unknown
 from paddleshim._kernels.elementwise import check_floats
@@ -30,7 +31,7 @@ def _position(rows: torch.Tensor, fraction: Any, skip_nan: bool) -> torch.Tensor
     """How far into each sorted row `fraction` lies. NaN sorts last, and wins unless skipped."""
     missing = rows.isnan().sum(-1, keepdim=True)
     last = rows.shape[-1] - 1
-    position = (last - missing).clamp(min=0).double() * fraction
+    position = (last - missing).clamp(min=0).to(widest_float(rows.device)) * fraction
     return position if skip_nan else position.masked_fill(missing > 0, last)
 
 
@@ -83,7 +84,8 @@ def quantile(
         raise ValueError(f"q must be one or more numbers in [0, 1], but received {q}")
     # The position is found in the precision of the data, as in Paddle: it decides "lower".
     dtype = torch.promote_types(x.dtype, torch.float32)
-    fractions = torch.as_tensor(q, dtype=dtype, device=x.device).reshape(-1)
+    given = q if isinstance(q, torch.Tensor) else torch.tensor(q, dtype=dtype, device="cpu")
+    fractions = given.to(x.device, dtype).reshape(-1)
     rows, shape = _rows(x, axis, keepdim, 0.0)
     ordered = torch.sort(rows, stable=True, dim=-1).values
     position = _position(rows, fractions, skip_nan).to(dtype)

@@ -4,7 +4,7 @@ The `foreach` functions take lists of tensors, and launch one kernel for a whole
 The `fused` ones read memory directly: their tensors must be contiguous, and of matching sizes.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -13,6 +13,7 @@ from torch.utils._python_dispatch import _disable_current_modes
 
 _torch: Any = torch  # its stubs take only lists and tuples, where kernels have sequences
 
+batch_norm_with_statistics = _torch._batch_norm_impl_index
 foreach_abs = _torch._foreach_abs
 foreach_add = _torch._foreach_add
 foreach_add_ = _torch._foreach_add_
@@ -165,3 +166,16 @@ def onednn_conv(*arguments: Any) -> torch.Tensor:
 def onednn_conv_add(*arguments: Any) -> torch.Tensor:
     """A convolution, then an addition, then an activation."""
     return _torch.ops.mkldnn._convolution_pointwise.binary(*arguments)
+
+
+def default_generators(device: torch.device) -> Sequence[torch.Generator]:
+    """The global generator of each device of this kind."""
+    if device.type == "cpu":
+        return [torch.default_generator]
+    if device.type == "mps":
+        return [torch.mps._get_default_mps_generator()]
+    module = torch.get_device_module(device.type)
+    if not module.is_available():
+        return []
+    module.init()
+    return module.default_generators

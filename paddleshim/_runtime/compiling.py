@@ -14,7 +14,7 @@ from typing import Any
 import torch
 
 from paddleshim._core import errors
-from paddleshim._core.place import current_device
+from paddleshim._core.place import GPU, current_device
 from paddleshim._kernels import cpu_products
 
 SWITCH = "PADDLESHIM_COMPILE"
@@ -106,7 +106,7 @@ def inductor_options(cuda_graph: bool) -> dict[str, Any]:
 def same_draws() -> AbstractContextManager[None]:
     """Afterwards the random generators are as they were, so that a trial leaves no trace."""
     device = current_device()
-    return torch.random.fork_rng([] if device.type == "cpu" else [device.index])
+    return torch.random.fork_rng([] if device.type == "cpu" else [device.index], device_type=GPU)
 
 
 @contextmanager

@@ -20,7 +20,7 @@ _TOLERANCE = 1e-2
 def _reports(log: Path) -> dict[tuple[str, str, int], dict[str, str]]:
     """The fields of each line, by operator, tensor and how often these have come before."""
     reports, seen = {}, Counter[tuple[str, str]]()
-    for line in log.read_text().splitlines() if log.is_file() else ():
+    for line in log.read_text("utf-8").splitlines() if log.is_file() else ():
         if line.startswith("[PRECISION]"):
             fields = dict(re.findall(r"(\w+)=([^,\]]*)", line))
             key = fields["op"], re.sub(r"\.cast_fp\d+", "", fields["tensor"])
@@ -54,7 +54,7 @@ def compared(folder: str, other_folder: str, loss_scale: float) -> Iterator[list
 def write_table(rows: list[list[Any]], path: str) -> None:
     """As CSV or as a workbook, by the name."""
     if str(path).endswith(".csv"):
-        with open(path, "w", newline="") as file:
+        with open(path, "w", newline="", encoding="utf-8") as file:
             csv.writer(file).writerows(rows)
         return
     with try_import("xlsxwriter").Workbook(path, {"strings_to_numbers": True}) as book:

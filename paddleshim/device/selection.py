@@ -19,6 +19,7 @@ from paddleshim._core.place import (
     current_device,
     device_name,
     gpu_count,
+    own_gpu,
     set_current_device,
 )
 from paddleshim._core.tensor import Tensor
@@ -36,9 +37,12 @@ def _convert_to_place(device: Any) -> Place:
 
 
 def set_device(device: Any) -> Place:
-    """Make new tensors on this device ("cpu", "gpu", "gpu:1" or a place), and return its place."""
-    if device == "gpu" and is_available():  # the one that the launcher gave this process
-        device = torch.accelerator.current_device_index()
+    """Make new tensors on this device ("cpu", "gpu", "gpu:1" or a place), and return its place.
+
+    "gpu" is the one that the launcher gave this process, or else the first.
+    """
+    if device == "gpu":
+        device = f"gpu:{own_gpu()}"
     set_current_device(_device(device))
     return _convert_to_place(device)
 
@@ -156,13 +160,13 @@ def get_available_custom_device() -> list[str]:
 
 
 def get_cudnn_version() -> int | None:
-    """cuDNN's version as one number, or None without a GPU."""
-    return torch.backends.cudnn.version() if is_available() else None
+    """cuDNN's version as one number, or None unless `is_compiled_with_cuda()`."""
+    return torch.backends.cudnn.version() if is_compiled_with_cuda() else None
 
 
 def is_compiled_with_cuda() -> bool:
-    """Whether there is a GPU to use, which is what programs ask this for."""
-    return is_available()
+    """Whether there is an NVIDIA or AMD GPU to use, which is what programs ask this for."""
+    return GPU == "cuda" and is_available()
 
 
 def is_compiled_with_rocm() -> bool:

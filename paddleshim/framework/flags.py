@@ -58,6 +58,8 @@ HONOURED = {
     "low_precision_op_list": _Switch(
         lambda: int(watcher.counting), lambda on: watcher.set(counting=bool(on))
     ),
+    "cublas_allow_tf32": _attribute(torch.backends.cuda.matmul, "allow_tf32"),
+    "cudnn_allow_tf32": _attribute(torch.backends.cudnn, "allow_tf32"),
     "cudnn_deterministic": _attribute(torch.backends.cudnn, "deterministic"),
     "cudnn_exhaustive_search": _attribute(torch.backends.cudnn, "benchmark"),
     "embedding_deterministic": _Switch(

@@ -25,7 +25,7 @@ def set_config(config: dict[str, Any] | str | None = None) -> None:
     """
     if isinstance(config, (str, os.PathLike)):
         try:
-            config = json.loads(Path(config).read_text())
+            config = json.loads(Path(config).read_bytes())
         except (OSError, ValueError) as error:
             errors.warn(f"the tuning settings stay as they are: {error}")
             return

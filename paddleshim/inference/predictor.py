@@ -15,7 +15,7 @@ from paddleshim._core import convert, unique_name
 from paddleshim._core import tensor as eager
 from paddleshim._core.dtype import as_torch, dtype_name
 from paddleshim._core.lod import Level, Lod, lod_of, offsets_of
-from paddleshim._core.mode import outside_torch_autocast
+from paddleshim._core.mode import mode, outside_torch_autocast
 from paddleshim._core.namespace import export
 from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._ir.scope import DenseTensor, Scope, private_scope
@@ -117,7 +117,12 @@ class Predictor:
         if not isinstance(config, Config):
             raise TypeError(f"a predictor is made from a Config, not {type(config).__name__}")
         self._scope, self._device = Scope(), config._device()
-        with private_scope(self._scope), unique_name.private(), outside_torch_autocast():
+        with (
+            private_scope(self._scope),
+            unique_name.private(),
+            outside_torch_autocast(),
+            mode.using(device=self._device),  # a predictor for the CPU must not start a GPU
+        ):
             program = config._load()
             if config.ir_optim():
                 fold(program)

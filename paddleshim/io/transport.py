@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import os
 import tempfile
-from multiprocessing.reduction import DupFd
+from multiprocessing import reduction
 from typing import Any
 
 import torch
@@ -49,7 +49,7 @@ class _Parcel:
         if shared:
             with tempfile.TemporaryFile(dir="/dev/shm") as file:
                 file.write(data)
-                self._recipe = _from_shared, (DupFd(file.fileno()), tensor.numel(), *kind)
+                self._recipe = _from_shared, (reduction.DupFd(file.fileno()), tensor.numel(), *kind)
         else:
             self._recipe = _from_pipe, (bytearray(data), *kind)
 

@@ -11,16 +11,7 @@ import torch
 from paddleshim._core.generator_state import GeneratorState
 from paddleshim._core.namespace import export
 from paddleshim._core.place import GPU, as_device
-
-
-def _generators(device: torch.device) -> Sequence[torch.Generator]:
-    """The global generator of each device of this kind."""
-    if device.type == "cpu":
-        return [torch.default_generator]
-    if not torch.cuda.is_available():
-        return []
-    torch.cuda.init()
-    return torch.cuda.default_generators
+from paddleshim._kernels.torch_private import default_generators
 
 
 class Generator:
@@ -28,7 +19,7 @@ class Generator:
 
     def __init__(self, device: Any = None) -> None:
         target = as_device(device)
-        self._generator = _generators(target)[target.index or 0]
+        self._generator = default_generators(target)[target.index or 0]
 
     def manual_seed(self, seed: int) -> Generator:
         """Start again from `seed`."""
@@ -74,22 +65,22 @@ manual_seed = seed
 
 def get_rng_state(device: Any = None) -> list[GeneratorState]:
     """The state of the generator of each device of this kind."""
-    return [GeneratorState(generator) for generator in _generators(as_device(device))]
+    return [GeneratorState(generator) for generator in default_generators(as_device(device))]
 
 
 def set_rng_state(state_list: Sequence[GeneratorState], device: Any = None) -> None:
     """Go back to what `get_rng_state` returned."""
-    _restore(_generators(as_device(device)), state_list)
+    _restore(default_generators(as_device(device)), state_list)
 
 
 def get_cuda_rng_state() -> list[GeneratorState]:
     """The state of the generator of each GPU."""
-    return [GeneratorState(generator) for generator in _generators(torch.device("cuda"))]
+    return [GeneratorState(generator) for generator in default_generators(torch.device("cuda"))]
 
 
 def set_cuda_rng_state(state_list: Sequence[GeneratorState]) -> None:
     """Go back to what `get_cuda_rng_state` returned."""
-    _restore(_generators(torch.device("cuda")), state_list)
+    _restore(default_generators(torch.device("cuda")), state_list)
 
 
 export(globals())

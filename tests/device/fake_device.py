@@ -1,7 +1,6 @@
-"""Trains on a fake accelerator, which refuses mixed devices and has no values to read.
+"""Runs optimisers, layers and programs on the fake accelerator, and prints what failed, as JSON.
 
-Registering the device changes torch for the whole process, so test_fake_device.py runs this apart.
-It prints what failed, as JSON.
+test_fake_device.py runs it in a process of its own.
 """
 
 import json
@@ -10,40 +9,15 @@ import traceback
 from itertools import filterfalse
 
 import torch
-from device import layer_calls
+from device import accelerator, layer_calls
+from device.accelerator import DEVICE
 from ops import table
 from optimizer import scenarios
-from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode, unset_fake_temporarily
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves, tree_map_only
-from torch.utils.backend_registration import _setup_privateuseone_for_python_backend
 
 import paddleshim as paddle
 from paddleshim import nn
 from paddleshim._core.place import set_current_device
 from paddleshim._ir.recorder import recording
-
-FAKE = FakeTensorMode()
-
-
-def as_fake(tensor):
-    return (
-        tensor if isinstance(tensor, FakeTensor) else FAKE.from_tensor(tensor, static_shapes=True)
-    )
-
-
-class RealHost(TorchDispatchMode):
-    """Within FakeTensorMode, keeps real whatever does not involve the accelerator."""
-
-    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
-        kwargs = kwargs or {}
-        leaves = tree_leaves((args, kwargs))
-        devices = [x.device if isinstance(x, torch.Tensor) else x for x in leaves]
-        if any(isinstance(x, FakeTensor) for x in leaves) or DEVICE in devices:
-            args, kwargs = tree_map_only(torch.Tensor, as_fake, (args, kwargs))
-            return function(*args, **kwargs)
-        with unset_fake_temporarily():
-            return function(*args, **kwargs)
 
 
 def train(optimizer, loss):
@@ -130,37 +104,79 @@ def recorded(_):
     assert [(t._t.device, t.shape()) for t in fetched] == [(DEVICE, s) for s in ([], [4, 2], [])]
 
 
-def control(_):
-    """The device must really refuse a host tensor, or the other cases prove nothing."""
+def first_state(name):
+    """A state that is kept batch first, as decoders do, is not contiguous."""
+    h = paddle.randn([3, 2, 5]).transpose([1, 0, 2])
+    net = getattr(nn, name)(4, 5, num_layers=2)
+    backward(table.flatten(net(paddle.randn([3, 6, 4]), (h, h) if name == "LSTM" else h)))
+
+
+#: Calls on float32 whose temporaries are float64 where the device has that.
+NARROW = [
+    "paddle.linspace(0, 1, 5)",
+    "paddle.logspace(0, 1, 5)",
+    "paddle.range(0.0, 1.0, 0.25)",
+    "paddle.median(paddle.ones([5]))",
+    "paddle.quantile(paddle.ones([5]), 0.5)",
+    "paddle.create_parameter([2], 'float32', default_initializer=TruncatedNormal(a=3, b=4))",
+]
+
+
+def narrow(call):
+    assert eval(call, {**vars(nn.initializer), "paddle": paddle})._t.device == DEVICE
+
+
+def control(call):
+    """The device must really refuse these, or the other cases prove nothing."""
+    x = torch.ones([2, 2, 2], device=DEVICE)
     try:
-        paddle.ones([2]) + paddle.ones([2]).cpu()
+        eval(call, {"torch": torch, "x": x})
     except (RuntimeError, ValueError) as error:
-        assert re.search("same device|different devices", str(error))  # the words vary with torch
+        assert re.search("same device|different devices|on a GPU", str(error))
         return
-    raise AssertionError("devices were mixed")
+    raise AssertionError("it was not refused")
 
 
-if __name__ == "__main__":
-    _setup_privateuseone_for_python_backend("fake")
-    DEVICE = torch.device("fake", 0)
-    set_current_device(DEVICE)
-    library = torch.library.Library("aten", "IMPL")  # torch has no shape rule for this one
-    library.impl("_fused_sgd_", lambda *args, **kwargs: None, "Meta")
-    failures = {}
-    torch.autograd.set_multithreading_enabled(False)
-    with FAKE, RealHost():
-        for check, cases in (
-            (control, [""]),
-            (scenario, scenarios.RUNS),
-            (layers, ["O0", "O1", "O2"]),
-            (layer_row, filterfalse(EXCUSED.search, LAYER_ROWS)),
-            (layer, filterfalse(EXCUSED.search, LAYERS)),
-            (every_layer, ["every layer"]),
-            (recorded, ["recorded"]),
-        ):
+CONTROLS = [
+    "x + torch.ones([2])",
+    "x.long() @ x.long()",
+    "x.double()",
+    "torch.linalg.inv(x.half())",
+    "x.index_select(0, torch.tensor([0]))",
+    "torch.rnn_tanh(x, x.mT, [x[0]] * 4, False, 2, 0.0, False, False, False)",
+]
+
+
+def failures(float64, *checks):
+    found = {}
+    with accelerator.running(float64):
+        for check, cases in checks:
             for case in cases:
                 try:
                     check(case)
                 except Exception:
-                    failures[case] = traceback.format_exc()
-    print(json.dumps(failures))
+                    found[case] = traceback.format_exc()
+    return found
+
+
+def usual_failures():
+    as_on_a_mac = failures(
+        False,
+        (control, CONTROLS),
+        (layers, ["O0", "O1", "O2"]),
+        (layer, filterfalse(EXCUSED.search, LAYERS)),
+        (first_state, ["LSTM", "SimpleRNN"]),
+        (narrow, NARROW),
+        (recorded, ["recorded"]),
+    )
+    return as_on_a_mac | failures(
+        True,
+        (scenario, scenarios.RUNS),
+        (layer_row, filterfalse(EXCUSED.search, LAYER_ROWS)),
+        (every_layer, ["every layer"]),
+    )
+
+
+if __name__ == "__main__":
+    set_current_device(DEVICE)
+    print(json.dumps(usual_failures()))

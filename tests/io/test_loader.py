@@ -1,5 +1,6 @@
 """DataLoader. The orders and random numbers written here are those of Paddle 3.3.1."""
 
+import multiprocessing
 import os
 import random
 import sys
@@ -72,6 +73,19 @@ def test_workers_are_seeded_apart():
     dataset = Computed(lambda _: np.array([np.random.randint(1000), random.randrange(1000)]), 4)
     batches = listed(DataLoader(dataset, batch_size=2, num_workers=2))
     assert batches == [[[161, 460], [761, 529]], [[636, 599], [506, 431]]]
+
+
+@forks
+@pytest.mark.parametrize("method", ["spawn", "forkserver"])
+def test_workers_do_not_depend_on_the_programs_start_method(method):
+    """Python 3.14 no longer forks by default, and this dataset cannot be pickled."""
+    before = multiprocessing.get_start_method(allow_none=True)
+    multiprocessing.set_start_method(method, force=True)
+    try:
+        dataset = Computed(lambda i: np.full(2**17, i, "float32"), 2)
+        assert [float(batch.mean()) for batch in DataLoader(dataset, num_workers=1)] == [0, 1]
+    finally:
+        multiprocessing.set_start_method(before, force=True)
 
 
 @forks
