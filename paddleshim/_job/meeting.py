@@ -9,6 +9,7 @@ import datetime
 import ipaddress
 import os
 import socket
+import sys
 
 import torch.distributed as dist
 
@@ -44,6 +45,10 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
+def _has_libuv() -> bool:
+    return sys.platform != "win32"  # torch's builds for Windows lack it
+
+
 def serve(host: str, port: int, timeout: datetime.timedelta) -> dist.TCPStore:
     """A store that listens at this address, or on a free port if that is 0.
 
@@ -59,7 +64,13 @@ def serve(host: str, port: int, timeout: datetime.timedelta) -> dist.TCPStore:
         timeout=timeout,
         multi_tenant=True,
         master_listen_fd=listener.detach(),
+        use_libuv=_has_libuv(),
     )
+
+
+def connect(host: str, port: int, timeout: datetime.timedelta) -> dist.TCPStore:
+    """The store that another process serves at this address."""
+    return dist.TCPStore(host, port, timeout=timeout, use_libuv=_has_libuv())
 
 
 def _master(env: ParallelEnv) -> tuple[str, int]:
@@ -91,4 +102,4 @@ def open_store(env: ParallelEnv) -> dist.Store:
         stay_on_loopback()
     if env.rank == 0 and os.environ.get("TORCHELASTIC_USE_AGENT_STORE") != "True":
         return serve(host, port, patience())
-    return dist.TCPStore(host, port, timeout=patience())
+    return connect(host, port, patience())

@@ -67,7 +67,7 @@ def _store_at(endpoint: str, serves: bool) -> dist.Store:
         _meeting.stay_on_loopback()
     if serves:
         return _meeting.serve(host, port, _meeting.patience())
-    return dist.TCPStore(host, port, timeout=_meeting.patience())
+    return _meeting.connect(host, port, _meeting.patience())
 
 
 def _address(rank: int) -> tuple[str, int]:

@@ -12,6 +12,7 @@ from paddleshim import _hints
 from paddleshim._core.place import current_device
 from paddleshim._job.environment import FIRST_PORT
 from paddleshim._job.meeting import parse_address
+from paddleshim.distributed.launch.job import run_job
 
 #: The options that an environment variable also sets.
 _VARIABLES = {
@@ -99,7 +100,5 @@ def launch() -> None:
         _settle_devices(options)
     except ValueError as error:
         parser.error(str(error))
-    from paddleshim.distributed.launch.agent import run_job
-
     if status := run_job(options):
         sys.exit(status)
