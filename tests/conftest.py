@@ -11,7 +11,7 @@ import pytest
 import torch
 
 import paddleshim as paddle
-from paddleshim._core import unique_name, versions
+from paddleshim._core import place, unique_name, versions
 from paddleshim._ir import editor
 
 editor.VERIFIES = True
@@ -40,6 +40,12 @@ sys.addaudithook(refuse_other_hosts)
 
 def pytest_addoption(parser):
     parser.addoption("--on-gpu", action="store_true", help="start every test on the GPU")
+    parser.addoption("--stand-in", action="store_true", help="run the `cuda` tests on the CPU")
+
+
+def pytest_configure(config):
+    if config.getoption("stand_in"):
+        place.force_device("cpu")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -90,5 +96,6 @@ def paddle_version():
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("cuda") and not torch.cuda.is_available():
+    has_device = torch.cuda.is_available() or item.config.getoption("stand_in")
+    if item.get_closest_marker("cuda") and not has_device:
         pytest.skip("needs a GPU")

@@ -14,7 +14,8 @@ EXAMPLES = ROOT / "docs" / "examples"
 
 @pytest.fixture(autouse=True, params=["cpu", pytest.param("gpu", marks=pytest.mark.cuda)])
 def device(request, monkeypatch):
-    monkeypatch.setenv("PADDLESHIM_DEVICE", "cpu" if request.param == "cpu" else "")
+    on_cpu = request.param == "cpu" or request.config.getoption("stand_in")
+    monkeypatch.setenv("PADDLESHIM_DEVICE", "cpu" if on_cpu else "")
 
 
 def last_number(script, *arguments):

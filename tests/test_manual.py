@@ -38,6 +38,11 @@ def test_the_list_of_names():
     assert done.returncode == 0, done.stderr
 
 
+def test_the_reference():
+    done = python("tests/reference_page.py", "--check")
+    assert done.returncode == 0, done.stderr
+
+
 @pytest.mark.parametrize("script", ["traps.py", "check_files.py"])
 def test_the_comparisons_that_it_says_all_match(script):
     done = python("-m", "paddleshim", f"tests/parity/{script}")

@@ -140,12 +140,12 @@ def batch_norm(
     axes = [0, *range(2, x.ndim)]
 
     def fused(x: torch.Tensor, scale: Any, bias: Any) -> torch.Tensor:
+        if x.is_cuda and not torch.compiler.is_compiling():
+            return _tracked_in_one_launch(x, scale, bias, mean, variance, momentum, epsilon)
         if quick := cpu_batch_norm.normalise(x, scale, bias, epsilon):
             _track(mean, quick[1], momentum)
             _track(variance, quick[2], momentum)
             return quick[0]
-        if x.is_cuda and not torch.compiler.is_compiling():
-            return _tracked_in_one_launch(x, scale, bias, mean, variance, momentum, epsilon)
         unbiased = variance.detach() * (count / (count - 1))  # which is what torch tracks
         y = _fused_batch_norm(
             x, scale, bias, mean.data, unbiased, True, 1 - momentum, epsilon, True

@@ -57,6 +57,9 @@ def on_device(name, device):
 
 @contextmanager
 def never_waiting():
+    if paddle.get_device() == "cpu":  # it is standing in
+        yield
+        return
     torch.cuda.set_sync_debug_mode("error")
     try:
         yield
