@@ -4,6 +4,7 @@ validation:
   omitted_files: warn
 nav:
   - index.md
+  - quickstart.zh.md
   - running.md
   - migrating.md
   - testing.md
@@ -22,6 +23,8 @@ nav:
   - differences.md
   - paddle-bugs.md
   - performance.md
+  - reference.md
+  - contributing.md
   - architecture.md
   - operators.md
   - changelog.md

@@ -18,8 +18,8 @@ def device(request, monkeypatch):
     monkeypatch.setenv("PADDLESHIM_DEVICE", "cpu" if on_cpu else "")
 
 
-def last_number(script, *arguments):
-    command = [sys.executable, "-m", "paddleshim", EXAMPLES / script, *arguments]
+def last_number(script, *arguments, options=()):
+    command = [sys.executable, "-m", "paddleshim", *options, EXAMPLES / script, *arguments]
     environment = {**os.environ, "OMP_NUM_THREADS": "1", "MPLBACKEND": "Agg"}
     done = subprocess.run(command, env=environment, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
@@ -29,6 +29,12 @@ def last_number(script, *arguments):
 @pytest.mark.parametrize("mode", ["eager", "static"])
 def test_digits(mode):
     assert last_number("digits.py", "--mode", mode) >= 95
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("device", ["gpu"], indirect=True)
+def test_digits_compiled(device):
+    assert last_number("digits.py", options=["--compile"]) >= 95
 
 
 def test_fluid_convnet():

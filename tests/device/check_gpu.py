@@ -22,11 +22,11 @@ ROOT = Path(__file__).resolve().parents[2]
 #: Each group's files. Any other file with a test marked `cuda` goes in a last group.
 GROUPS = {
     "Operator tables, eager and static": ["tests/ops/test_table.py"],
-    "Examples": ["tests/test_examples.py"],
+    "Examples, and `--compile`": ["tests/test_examples.py"],
     "Training steps": ["tests/device/test_training.py"],
     "The predictor, with threads": ["tests/jit/test_predictor.py", "tests/device/test_serving.py"],
     "CUDA graphs": ["tests/static/test_compiled.py"],
-    "Compiled eager code": ["tests/jit/test_compiling.py"],
+    "Compiled `to_static`": ["tests/jit/test_compiling.py"],
 }
 WORKLOADS = ["resnet50_train", "transformer_train"]
 #: The part of the time that the tests may take. The rest is for the timings.
@@ -113,7 +113,7 @@ def groups():
     return {**GROUPS, "Everything else": [file for file in marked if file not in named]}
 
 
-def pytest_command(files, on_cpu):
+def tests_command(files, on_cpu):
     options = ["-q", "--tb=short", "--continue-on-collection-errors", "-m", "cuda"]
     plugins = ["-p", "device.check_gpu", "-p", "no:cacheprovider"]
     return ["-m", "pytest", *options, *plugins, *["--stand-in"] * on_cpu, *files]
@@ -177,7 +177,7 @@ def main():
 
     def check(group):
         name, files = group
-        outcome = run(pytest_command(files, args.cpu), start + seconds * TESTS_SHARE, args.cpu)
+        outcome = run(tests_command(files, args.cpu), start + seconds * TESTS_SHARE, args.cpu)
         print(f"{name}: {outcome.verdict()}", flush=True)
         return name, outcome
 
