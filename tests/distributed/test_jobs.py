@@ -67,7 +67,7 @@ def assert_agreement(outcomes, count, logs=()):
 
 
 def test_two_processes_from_the_launcher(python, tmp_path):
-    checks = "talking", "replicas", "gradients", "programs", "stages", "first_fleet"
+    checks = "talking", "by_name", "replicas", "gradients", "programs", "stages", "first_fleet"
     outcome = python(*LAUNCH, "--gpus", "0,1", JOBS / "run.py", *checks)()
     assert_agreement([outcome], 2, tmp_path.glob("log/workerlog.*"))
     assert "rank 0 of 2 agrees" in outcome[1] and "rank 1" not in outcome[1]
