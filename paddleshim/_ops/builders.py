@@ -22,6 +22,7 @@ from paddleshim._unsupported import UnsupportedError
 _BUILDERS: dict[str, Function] = {}
 _UPDATES: set[str] = set()
 _EXTRAS: dict[str, tuple[list[str], Function]] = {}
+_READ_OUTPUTS: dict[str, str] = {}
 _MOST_RESULTS = 2**16
 
 
@@ -97,8 +98,15 @@ def also_gives(names: str, slots: str) -> Callable[[Function], Function]:
     return register
 
 
+def reads_output(name: str, slot: str) -> None:
+    """Say that an operator keeps state in an output, which its builder then gets if there is one."""
+    _READ_OUTPUTS[name] = slot
+
+
 def _given(schema: Schema, arguments: Mapping[str, Any]) -> dict[str, Any]:
     names = schema.parameters()
+    if state := _READ_OUTPUTS.get(schema.name):
+        names[state] = state
     return {names[name]: argument for name, argument in arguments.items() if name in names}
 
 
@@ -175,6 +183,10 @@ def build_legacy(
         if not slot.optional and not outputs.get(slot.legacy):
             raise ValueError(f"{operator} needs the output {slot.legacy}")
     arguments = read_legacy(schema, inputs, attributes)
+    for slot in schema.outputs:
+        if slot.name == _READ_OUTPUTS.get(schema.name):
+            targets = leaves(outputs.get(slot.legacy), TensorBase)
+            arguments[slot.name] = next((x for x in targets if x.persistable), None)
     wanted = [s.name for s in schema.outputs if any(map(is_needed, outputs.get(s.legacy, ())))]
     built = build_outputs(schema, arguments, wanted, in_place(schema, arguments, outputs))
     operands = set(map(id, leaves(list(inputs.values()), TensorBase)))

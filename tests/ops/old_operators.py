@@ -310,7 +310,7 @@ case(
 )
 case(
     "fusion_seqexpand_concat_fc",
-    {"X": [STEPS, floats(3, 1)], "FCWeight": floats(4, 2), "FCBias": floats(1, 2)},
+    {"X": [STEPS, (floats(3, 1), [1, 1, 1])], "FCWeight": floats(4, 2), "FCBias": floats(1, 2)},
     "Out",
     fc_activation="tanh",
 )

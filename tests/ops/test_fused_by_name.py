@@ -33,7 +33,7 @@ def quantizer(operator, state, outputs, **attributes):
     inputs = {"X": paddle.static.data("x", [2])} | {s: x for s, x in kept.items() if "Out" not in s}
     written = {"Out": y} | {slot: kept[source] for slot, source in outputs.items()}
     block.append_op(operator, inputs, written, attributes)
-    paddle.static.Executor().run(static.default_startup_program())
+    paddle.static.Executor().run(paddle.static.default_startup_program())
     return y, kept
 
 

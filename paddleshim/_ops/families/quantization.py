@@ -9,7 +9,7 @@ import math
 from typing import Any
 
 from paddleshim._core.tensor import TensorBase
-from paddleshim._ops.builders import along, as_dtype, as_scalar, builds, k
+from paddleshim._ops.builders import along, as_dtype, as_scalar, builds, k, reads_output
 from paddleshim._ops.lowering import decomposes
 from paddleshim._ops.schema import define, legacy_only
 from paddleshim._unsupported import require
@@ -116,6 +116,9 @@ def _by_moving_scale(
     updated = () if is_test else _moving(x, in_scale, **kept)
     scale = updated[0] if updated else in_scale
     return _quantized(name, x, scale, -1, bit_length, round_type), *updated
+
+
+reads_output("fake_quantize_range_abs_max", "out_scales")
 
 
 @builds("fake_quantize_range_abs_max")
