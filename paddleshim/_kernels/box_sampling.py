@@ -19,7 +19,9 @@ from paddleshim._kernels.boxes import boxes_in_each_image, by_image, encode, pix
 _TIE = 1e-5
 
 
-def _images(im_info: torch.Tensor, *tensors: torch.Tensor) -> Iterator[tuple[torch.Tensor, ...]]:
+def for_each_image(
+    im_info: torch.Tensor, *tensors: torch.Tensor
+) -> Iterator[tuple[torch.Tensor, ...]]:
     """For each image, its row of `im_info` and its rows of each tensor."""
     parts = [x.detach().split(boxes_in_each_image(x, None)) for x in tensors]
     if any(len(part) != len(im_info) for part in parts):
@@ -29,7 +31,7 @@ def _images(im_info: torch.Tensor, *tensors: torch.Tensor) -> Iterator[tuple[tor
     return zip(im_info.detach(), *parts, strict=True)
 
 
-def _joined(images: Sequence[Sequence[torch.Tensor]]) -> tuple[torch.Tensor, ...]:
+def joined(images: Sequence[Sequence[torch.Tensor]]) -> tuple[torch.Tensor, ...]:
     """Each result for all the images."""
     results = zip(*images, strict=True)
     return tuple(by_image(torch.cat(parts), list(map(len, parts))) for parts in results)
@@ -98,14 +100,14 @@ def legacy_rpn_target_assign(
     anchor, margin, total, found = anchor.detach(), rpn_straddle_thresh, rpn_batch_size_per_im, []
     counts = (_share(total, rpn_fg_fraction), total) if min(total, rpn_fg_fraction) > 0 else None
     options = (rpn_positive_overlap, rpn_negative_overlap), counts, use_random
-    for image, (info, boxes, crowd) in enumerate(_images(im_info, gt_boxes, is_crowd)):
+    for image, (info, boxes, crowd) in enumerate(for_each_image(im_info, gt_boxes, is_crowd)):
         fits = (anchor[:, :2] >= -margin) & (anchor[:, 2:] < info[:2].flip(0) + margin)
         inside = (fits.all(1) | (margin < 0)).nonzero().squeeze(1)
         truth = boxes[crowd.flatten() == 0] * info[2]
         moved, scored, deltas, owners, weights = _anchor_targets(anchor[inside], truth, *options)
         flat = (inside + image * len(anchor)).int()
         found.append((flat[moved], flat[scored], deltas, (owners >= 0).int()[:, None], weights))
-    return _joined(found)
+    return joined(found)
 
 
 @kernel(infer=lambda *a: (*_anchor_spec(*a), Spec((UNKNOWN, 1), torch.int32)), lod="makes")
@@ -121,7 +123,7 @@ def legacy_retinanet_target_assign(
     """As for proposals, but with all anchors, classes as labels, and the objects' count + 1."""
     anchor, limits, found = anchor.detach(), (positive_overlap, negative_overlap), []
     for image, (info, boxes, classes, crowd) in enumerate(
-        _images(im_info, gt_boxes, gt_labels, is_crowd)
+        for_each_image(im_info, gt_boxes, gt_labels, is_crowd)
     ):
         single = crowd.flatten() == 0
         moved, scored, deltas, owners, weights = _anchor_targets(
@@ -130,7 +132,7 @@ def legacy_retinanet_target_assign(
         labels = torch.nn.functional.pad(classes.flatten()[single], (0, 1))[owners].int()[:, None]
         moved, scored = ((indices + image * len(anchor)).int() for indices in (moved, scored))
         found.append((moved, scored, deltas, labels, weights, moved.new_tensor([[len(moved) + 1]])))
-    return _joined(found)
+    return joined(found)
 
 
 def _labels_spec(rois: Spec, *others: Any) -> tuple[Spec, ...]:
@@ -172,7 +174,7 @@ def legacy_generate_proposal_labels(
     if is_cascade_rcnn and max_overlap is None:
         raise ValueError("(InvalidArgument) a cascade needs the MaxOverlap of its earlier stage")
     found, start = [], 0
-    for info, rois, classes, crowd, truth in _images(
+    for info, rois, classes, crowd, truth in for_each_image(
         im_info, rpn_rois, gt_classes, is_crowd, gt_boxes
     ):
         proposals, start = rois / info[2], start + len(rois)
@@ -200,4 +202,4 @@ def legacy_generate_proposal_labels(
         targets[places], weights[places] = deltas[labelled], 1
         columns = targets.flatten(1), weights.flatten(1), weights.flatten(1)
         found.append((boxes[rows] * info[2], labels.int()[:, None], *columns, best[rows]))
-    return _joined(found)
+    return joined(found)

@@ -1,7 +1,4 @@
-"""Pooling over regions of the surface that interpolates an image, so positions have gradients.
-
-Both operators are separable: a bin is a weighted sum of rows times a weighted sum of columns.
-"""
+"""Pooling over regions of the surface that interpolates an image bilinearly."""
 
 from __future__ import annotations
 
@@ -11,9 +8,13 @@ from typing import Any
 import torch
 
 from paddleshim._core.kernel import kernel
+from paddleshim._core.lod import lod_of
 from paddleshim._core.spec import Spec
-from paddleshim._kernels.boxes import check_shape, image_of_each_box
+from paddleshim._kernels.boxes import cell_positions, check_shape, image_of_each_box
 from paddleshim._kernels.fake_quantization import round_half_away
+
+#: A point that is this near an edge is on it.
+_NEAR = 1e-4
 
 
 def _steps(count: int, like: torch.Tensor) -> torch.Tensor:
@@ -114,3 +115,72 @@ def legacy_deformable_psroi_pooling(
     total = (pixels * down[..., None] * across[..., None, :]).sum((-1, -2))
     count = (rows * columns).expand_as(total).to(total.dtype)
     return count, total / count.clamp(min=1)
+
+
+def _homographies(corners: torch.Tensor, height: int, width: int) -> torch.Tensor:
+    """`[boxes, 3, 3]`: from a rectangle of this height and of each box's shape, to the box."""
+    a, b, c, d = corners.unbind(1)
+    top, right, bottom, left = (corners - corners.roll(-1, 1)).norm(dim=-1).unbind(1)
+    rows = max(height, 2) - 1
+    columns = (
+        round_half_away((top + bottom) * rows / (right + left)).clamp(max=width - 1).clamp(min=1)
+    )
+
+    def cross(u: torch.Tensor, v: torch.Tensor) -> torch.Tensor:
+        return u[:, :1] * v[:, 1:] - u[:, 1:] * v[:, :1]
+
+    skew, scale = a - b + c - d, cross(b - c, d - c) + 1e-5
+    g, h = cross(skew, d - c) / scale, cross(b - c, skew) / scale
+    across = torch.cat([b - a + g * b, g], 1) / columns[:, None]
+    down = torch.cat([d - a + h * d, h], 1) / rows
+    return torch.stack([across, down, torch.nn.functional.pad(a, (0, 1), value=1)], -1)
+
+
+def _is_within(points: torch.Tensor, corners: torch.Tensor) -> torch.Tensor:
+    """Whether `[boxes, points, 2]` are inside their polygons, or within `_NEAR` of an edge."""
+    x, y = points[:, :, None].unbind(-1)
+    (x0, y0), (x1, y1) = (ends[:, None].unbind(-1) for ends in (corners, corners.roll(-1, 1)))
+    is_level, low, high = (y0 - y1).abs() < _NEAR, y0.minimum(y1), y0.maximum(y1)
+    ahead = (y - y0) * (x1 - x0) / (y1 - y0) + x0 - x
+    beside = (y > low - _NEAR) & (y < high + _NEAR)
+    between = (x > x0.minimum(x1) - _NEAR) & (x < x0.maximum(x1) + _NEAR)
+    touches = beside & torch.where(is_level, between, ahead.abs() < _NEAR)
+    crosses = ~is_level & beside & (y >= low + _NEAR) & (ahead > _NEAR)
+    return touches.any(-1) | (crosses.sum(-1) % 2 == 1)
+
+
+def _perspective_spec(x: Any, boxes: Any, _: Any, height: int, width: int) -> tuple[Spec, ...]:
+    check_shape("x", x, None, None, None, None)
+    check_shape("rois", boxes, None, 8)
+    count = boxes.shape[0]
+    mask = Spec((count, 1, height, width), torch.int32)
+    return Spec((count, x.shape[1], height, width), x.dtype), mask, Spec((count, 9), x.dtype)
+
+
+@kernel(infer=_perspective_spec, lod=lambda x, boxes, *_: lod_of(boxes))
+def legacy_roi_perspective_transform(
+    x: torch.Tensor,
+    boxes: torch.Tensor,
+    spatial_scale: float,
+    transformed_height: int,
+    transformed_width: int,
+) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+    """Each quadrilateral, straightened; 1 where that has pixels of it; and the map back to it."""
+    size = transformed_height, transformed_width
+    _perspective_spec(x, boxes, None, *size)
+    corners = boxes.detach().to(x.dtype).unflatten(1, (4, 2)) * spatial_scale
+    matrices = _homographies(corners, *size)
+    cells = torch.nn.functional.pad(cell_positions(x, *size).flatten(0, 1), (0, 1), value=1)
+    points = cells @ matrices.mT
+    points, extent = points[..., :2] / points[..., 2:], x.new_tensor([x.shape[3], x.shape[2]])
+    mask = _is_within(points, corners) & (
+        (points > _NEAR - 0.5) & (points < extent - 0.5 - _NEAR)
+    ).all(-1)
+    points = torch.where(mask[..., None], points, 0)
+    (xs, across, _), (ys, down, _) = (
+        _taps(points[..., at, None], x.shape[3 - at]) for at in (0, 1)
+    )
+    image = image_of_each_box(boxes, None, len(x)).view(-1, 1, 1, 1)
+    weights = (down[..., None] * across[..., None, :] * mask[..., None, None])[..., None]
+    y = (x[image, :, ys[..., None], xs[..., None, :]] * weights).sum((2, 3)).mT
+    return y.unflatten(2, size), mask[:, None].unflatten(2, size).int(), matrices.flatten(1)

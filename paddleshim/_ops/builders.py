@@ -99,7 +99,7 @@ def also_gives(names: str, slots: str) -> Callable[[Function], Function]:
 
 
 def reads_output(name: str, slot: str) -> None:
-    """Say that an operator keeps state in an output, which its builder then gets if there is one."""
+    """Say that an operator keeps state in an output, so that its builder gets that too."""
     _READ_OUTPUTS[name] = slot
 
 

@@ -14,6 +14,7 @@ if __name__ == "__main__":
 else:
     import paddleshim as paddle
 
+fluid = paddle.base if hasattr(paddle, "base") else paddle.fluid
 ANSWERS = Path(__file__).parent / "recorded" / "old_operators.json"
 CASES = {}
 _random = np.random.RandomState(0)
@@ -37,10 +38,9 @@ def case(name, inputs, outputs, release="2.6", grad="", **attributes):
     CASES[name] = release, inputs, outputs.split(), grad.split(), attributes
 
 
-def run(name):
-    """The dtype, shape, LoD and elements of each output, then of the first one's gradients."""
+def build(name):
+    """A case's program, its feed, and its outputs followed by the first one's gradients."""
     _, inputs, outputs, grad, attributes = CASES[name]
-    fluid = paddle.base if hasattr(paddle, "base") else paddle.fluid
     program, place, feed, slots = fluid.Program(), fluid.CPUPlace(), {}, {}
     block = program.global_block()
     for slot, given in inputs.items():
@@ -59,8 +59,13 @@ def run(name):
         fetches = [made[slot] for slot in outputs]
         if grad:
             fetches += fluid.gradients([fetches[0] * fetches[0]], [slots[s][0] for s in grad])
-    results = fluid.Executor(place).run(program, feed, fetches, return_numpy=False)
-    return [_described(result, at < len(outputs)) for at, result in enumerate(results)]
+    return program, feed, fetches
+
+
+def run(program, feed, fetches):
+    """The dtype, shape, LoD and elements of each result."""
+    results = fluid.Executor(fluid.CPUPlace()).run(program, feed, fetches, return_numpy=False)
+    return [_described(result, "@GRAD" not in x.name) for result, x in zip(results, fetches)]  # noqa: B905
 
 
 def _described(tensor, with_lod):
@@ -186,7 +191,11 @@ for kind in ("max_negative", "hard_example"):
     )
 case(
     "target_assign",
-    {"X": (floats(5, 5, 1), [2, 3]), "MatchIndices": MATCHES, "NegIndices": (ints(1, 0, 4), [1, 2])},
+    {
+        "X": (floats(5, 5, 1), [2, 3]),
+        "MatchIndices": MATCHES,
+        "NegIndices": (ints(1, 0, 4), [1, 2]),
+    },
     "Out OutWeight",
     "1.8",
     mismatch_value=7,
@@ -233,7 +242,10 @@ for kind in ("integral", "11point"):
     labels = np.hstack([CLASSES[0], ints(0, 1, 0, 0, 0), boxes(5)])
     case(
         f"detection_map/{kind}",
-        {"DetectRes": (found.astype("float32"), [4, 4]), "Label": (labels.astype("float32"), [3, 2])},
+        {
+            "DetectRes": (found.astype("float32"), [4, 4]),
+            "Label": (labels.astype("float32"), [3, 2]),
+        },
         "MAP AccumPosCount AccumTruePos AccumFalsePos",
         class_num=3,
         overlap_threshold=0.1,
@@ -318,11 +330,40 @@ COUNTS = [(floats(6, 3, low=0), [2, 3, 1]), (floats(4, 3, low=0), [1, 1, 2])]
 case("fusion_seqpool_concat", {"X": COUNTS}, "Out", pooltype="SQRT")
 case("fusion_seqpool_cvm_concat", {"X": COUNTS, "CVM": floats(1, 2)}, "Out", pooltype="AVERAGE")
 
+# Outlines
+
+case(
+    "generate_mask_labels",
+    {
+        "ImInfo": IMAGES,
+        "GtClasses": CLASSES,
+        "IsCrowd": TRUTH["IsCrowd"],
+        "GtSegms": (floats(25, 2, low=0, high=30), [3, 2], [2, 1, 1, 1, 1], [5, 3, 4, 6, 3, 4]),
+        "Rois": (boxes(5, size=35), [3, 2]),
+        "LabelsInt32": (ints(1, 0, 2, 2, 1), [3, 2]),
+    },
+    "MaskRois RoiHasMaskInt32 MaskInt32",
+    num_classes=3,
+    resolution=6,
+)
+case(
+    "roi_perspective_transform",
+    {
+        "X": floats(2, 2, 5, 6),
+        "ROIs": (np.float32([1, 1, 9, 1, 9, 7, 1, 7]) + 3 * floats(3, 8), [1, 2]),
+    },
+    "Out Mask TransformMatrix",
+    "1.8",
+    spatial_scale=0.6,
+    transformed_height=3,
+    transformed_width=5,
+)
+
 if __name__ == "__main__":
     getattr(paddle, "enable_static", lambda: None)()
     answers = json.loads(ANSWERS.read_text()) if ANSWERS.exists() else {}
     for name, (release, *_) in CASES.items():
         if paddle.__version__.startswith(release):
-            answers[name] = run(name)
+            answers[name] = run(*build(name))
     lines = [f"{json.dumps(n)}: {json.dumps(answers[n])}" for n in CASES if n in answers]
     ANSWERS.write_text("{\n" + ",\n".join(lines) + "\n}\n")

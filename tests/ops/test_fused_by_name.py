@@ -14,7 +14,8 @@ MODE = "downgrade_in_infer"
 
 def same(found, expected):
     found, expected = (
-        [x for x in paddle.utils.flatten([results]) if x is not None] for results in (found, expected)
+        [x for x in paddle.utils.flatten([results]) if x is not None]
+        for results in (found, expected)
     )
     assert found
     for x, y in zip(found, expected, strict=True):
@@ -62,7 +63,9 @@ def test_a_scale_falls_when_its_magnitude_leaves_the_window(static):
     )
     paddle.increment(kept["Iter"])
     run = paddle.static.Executor().run
-    scales = [run(feed={"x": np.float32([x, 0])}, fetch_list=[kept["InScale"]]) for x in (5, 3, 1, 2, 1)]
+    scales = [
+        run(feed={"x": np.float32([x, 0])}, fetch_list=[kept["InScale"]]) for x in (5, 3, 1, 2, 1)
+    ]
     assert np.ravel(scales).tolist() == [5, 5, 5, 3, 2]
 
 
@@ -84,7 +87,10 @@ def test_packed_weights():
     restored = _C_ops.weight_dequantize(packed, scale, "weight_only_int4", -1)
     same(_C_ops.weight_only_linear(x, packed, None, scale, "int4"), F.linear(x, restored))
     packed, scale = _C_ops.weight_quantize(weight, "llm.int8")
-    same(_C_ops.llm_int8_linear(x, packed, None, scale), quant.llm_int8_linear(x, packed, None, scale))
+    same(
+        _C_ops.llm_int8_linear(x, packed, None, scale),
+        quant.llm_int8_linear(x, packed, None, scale),
+    )
 
 
 def test_steps_of_language_models():
@@ -112,7 +118,9 @@ def test_sublayers():
     x, (u, v), (a, b, c, d) = paddle.randn([2, 3, 4]), paddle.randn([2, 4, 4]), paddle.randn([4, 4])
     qkv, options = paddle.randn([3, 2, 2, 4]), {"training": False, "mode": "downscale_in_infer"}
     dropouts = 0.25, True, False, 0, MODE, 0.5, False, 0, MODE
-    found = _C_ops.fused_attention(x, a, b, qkv, *[None] * 3, u, c, None, None, 2, 0, 1, 1e-3, *dropouts)
+    found = _C_ops.fused_attention(
+        x, a, b, qkv, *[None] * 3, u, c, None, None, 2, 0, 1, 1e-3, *dropouts
+    )
     attention = {"pre_ln_epsilon": 1e-3, "linear_bias": c, "attn_dropout_rate": 0.25}
     same(found, fused.fused_multi_head_attention(x, qkv, u, True, a, b, **attention, **options))
     norms = None, None, c, d

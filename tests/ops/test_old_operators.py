@@ -6,12 +6,27 @@ import numpy as np
 import pytest
 from ops import old_operators
 
+import paddleshim as paddle
+
 ANSWERS = json.loads(old_operators.ANSWERS.read_text())
 
 
-@pytest.mark.parametrize("name", old_operators.CASES)
-def test_operator(name, paddle_version, static):
-    paddle_version(old_operators.CASES[name][0])
-    for found, answer in zip(old_operators.run(name), ANSWERS[name], strict=True):
+def check(results, answers):
+    for found, answer in zip(results, answers, strict=True):
         assert found[:3] == answer[:3]
         np.testing.assert_allclose(found[3], answer[3], rtol=1e-4, atol=2e-5)
+
+
+@pytest.mark.parametrize("name", old_operators.CASES)
+def test_as_appended_and_from_a_model_file(name, paddle_version, static, tmp_path):
+    release, _, outputs, *_ = old_operators.CASES[name]
+    paddle_version(release)
+    program, feed, fetches = old_operators.build(name)
+    check(old_operators.run(program, feed, fetches), ANSWERS[name])
+
+    path, executor = str(tmp_path / "model"), paddle.static.Executor()
+    inputs, results = list(map(program.global_block().var, feed)), fetches[: len(outputs)]
+    paddle.static.save_inference_model(path, inputs, results, executor, program=program)
+    program, names, fetches = paddle.static.load_inference_model(path, executor)
+    found = old_operators.run(program, {name: feed[name] for name in names}, fetches)
+    check(found, ANSWERS[name][: len(outputs)])

@@ -9,7 +9,7 @@ import torch
 from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._job.group import Group, ReduceOp, get_group
 from paddleshim._kernels.model_parallel import add, add_and_split, copy, join, split
-from paddleshim._ops.builders import also_gives, builds, k
+from paddleshim._ops.builders import also_gives, builds, k, size_of
 from paddleshim._ops.schema import define, dtype_of, hint, long, verbatim
 from paddleshim._unsupported import require
 
@@ -200,6 +200,15 @@ define(
     nranks=0,
 )
 define(
+    "c_softmax_with_multi_label_cross_entropy",
+    "logits label smooth_weight -> softmax? loss",
+    ignore_index=long(-100),
+    sum_multi_label_loss=True,
+    ring_id=0,
+    rank=hint(0),
+    nranks=0,
+)
+define(
     "global_scatter global_gather",
     "x local_count:local_count global_count:global_count",
     **_LEGACY_RING,
@@ -218,7 +227,7 @@ def _exchange(name: str, x: Any, ring_id: int, nranks: int = 0, rank: int | None
 def _own_rows(weight: Any, x: Any, start_index: int) -> Any:
     """The rows of this process's part of a table, and zeros for the ids of other parts."""
     ids = k.subtract(x, start_index)
-    own = k.clip(ids, 0, weight._spec.shape[0] - 1)
+    own = k.clip(ids, 0, k.subtract(size_of(weight, 0), 1))
     return k.where(k.unsqueeze(k.equal(ids, own), -1), k.embedding(own, weight), 0.0)
 
 
@@ -228,7 +237,17 @@ def _cross_entropy(logits: Any, label: Any, ignore_index: int, ring_id: int, nra
     return None, k.c_softmax_with_cross_entropy(logits, label, ignore_index, group)
 
 
-@also_gives("c_softmax_with_cross_entropy", "softmax")
+@builds("c_softmax_with_multi_label_cross_entropy")
+def _weighted_cross_entropy(
+    logits: Any, label: Any, smooth_weight: Any, sum_multi_label_loss: bool, **how: int
+) -> Any:
+    labels = k.split(label, label._spec.shape[-1], -1)
+    each = k.concat([_cross_entropy(logits, one, **how)[1] for one in labels], -1)
+    losses = k.multiply(each, smooth_weight)
+    return None, k.sum(losses, -1, keepdim=True) if sum_multi_label_loss else losses
+
+
+@also_gives("c_softmax_with_cross_entropy c_softmax_with_multi_label_cross_entropy", "softmax")
 def _own_probabilities(_: Any, logits: Any, ring_id: int, **__: Any) -> Any:
     logits = logits.detach()
     sums = k.concat(k.all_gather(k.logsumexp(logits, -1, True), _group(ring_id)), -1)

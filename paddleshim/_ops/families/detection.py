@@ -228,6 +228,13 @@ define(
     is_cls_agnostic=False,
 )
 define(
+    "legacy_generate_mask_labels:generate_mask_labels",
+    "im_info gt_classes is_crowd gt_segms rois labels_int32 "
+    "-> mask_rois roi_has_mask_int32 mask_int32",
+    num_classes=0,
+    resolution=0,
+)
+define(
     "legacy_detection_map:detection_map",
     "detect_res label has_state? pos_count? true_pos? false_pos? "
     "-> accum_pos_count accum_true_pos accum_false_pos m_ap:MAP",
@@ -258,6 +265,13 @@ define(
     "x boxes:ROIs boxes_num:BatchRoINums?",
     **_BINS,
     spatial_scale=1.0,
+)
+define(
+    "legacy_roi_perspective_transform:roi_perspective_transform",
+    "x boxes:ROIs -> out mask transform_matrix out2_in_idx~ out2_in_weights~",
+    spatial_scale=1.0,
+    transformed_height=1,
+    transformed_width=1,
 )
 define(
     "legacy_deformable_psroi_pooling:deformable_psroi_pooling",

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from paddleshim._core.tensor import TensorBase
-from paddleshim._ops.builders import along, also_gives, as_dtype, build, builds, k, run
+from paddleshim._ops.builders import along, also_gives, as_dtype, build, builds, k, run, size_of
 from paddleshim._ops.schema import SCHEMAS, define, hint, verbatim
 from paddleshim._ops.schema import Attribute as A
 from paddleshim._unsupported import require
@@ -270,6 +270,12 @@ define(
     alpha=1.0,
     head_number=1,
 )
+define(
+    "fused_token_prune",
+    "attn x mask new_mask -> slimmed_x cls_inds:CLSInds",
+    keep_first_token=True,
+    keep_order=False,
+)
 define("self_dp_attention", "x", alpha=1.0, head_number=hint(1))
 
 
@@ -287,3 +293,15 @@ def _multihead(input: Any, w: Any, bias: Any, bias_qk: Any, alpha: float, **how:
     packed = k.linear(input, k.flatten(w, 1, -1), k.flatten(bias))
     packed = k.unflatten(packed, -1, [3, how["head_number"], -1])
     return k.flatten(_self_attention(packed, alpha, bias_qk), 2, 3)
+
+
+@builds("fused_token_prune")
+def _pruned(attn: Any, x: Any, mask: Any, new_mask: Any, **how: bool) -> Any:
+    """The tokens that get the most attention, as many as `new_mask` has, and their positions."""
+    received = k.sum(k.where(k.greater_equal(mask, 0), attn, 0.0), [1, 2])
+    if how["keep_first_token"]:
+        received = k.setitem(received, (slice(None), 0), torch.inf)
+    order = received.argsort(-1, descending=True, stable=True)
+    kept = k.getitem(order, (slice(None), slice(None, size_of(new_mask, 2))))
+    kept = kept.sort(-1) if how["keep_order"] else kept
+    return x.take_along_axis(k.unsqueeze(kept, -1), 1), kept

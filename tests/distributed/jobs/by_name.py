@@ -48,6 +48,9 @@ def cross_entropy(rank):
     whole = paddle.nn.functional.softmax(logits)
     np.testing.assert_allclose(softmax, whole.split(2, 1)[rank], rtol=1e-5)
     np.testing.assert_allclose(loss, -whole[:, 2:3].log(), rtol=1e-5)
+    targets = paddle.to_tensor([[2, 0]]), paddle.to_tensor([[0.75, 0.25]])
+    _, loss = _C_ops.c_softmax_with_multi_label_cross_entropy(own, *targets)
+    np.testing.assert_allclose(loss, -(whole[:, ::2].log() @ targets[1].flip(1).T), rtol=1e-5)
 
 
 def experts(rank):

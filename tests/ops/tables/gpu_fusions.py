@@ -64,7 +64,9 @@ def convolved(x, w, bias, residual):
 
 
 def op(name, *arguments):
-    return call(f"_C_ops.{name}", *arguments).without("method", "inplace", because="it is no method")
+    return call(f"_C_ops.{name}", *arguments).without(
+        "method", "inplace", because="it is no method"
+    )
 
 
 ROWS = [
@@ -83,7 +85,9 @@ ROWS = [
             lambda i, j, u, v, b, a: normed(u[i[..., 0]] + v[j[..., 0]]) * a + b,
         ),
         (
-            op("fused_fc_elementwise_layernorm", X, f32(4, 4), X, ROW, ROW, ROW, 2, "relu", 1e-5, 2),
+            op(
+                "fused_fc_elementwise_layernorm", X, f32(4, 4), X, ROW, ROW, ROW, 2, "relu", 1e-5, 2
+            ),
             projected,
         ),
         (
@@ -133,6 +137,14 @@ ROWS = [
             op("multihead_matmul", X, f32(4, 3, 4), f32(3, 4), f32(2, 1, 1, 3), *(0, 1, 0), 0.3, 2),
             multihead,
         ),
+        (
+            op(
+                "fused_token_prune",
+                *(tensor([[[[0.0, 9, 2, 5]]]]), f32(1, 4, 2), tensor([[[[0.0, -1, 0, 0]]]])),
+                *(f32(1, 1, 3, 3), True, False),
+            ),
+            lambda _, x, *__: (x[:, [0, 3, 2]], np.int64([[0, 3, 2]])),
+        ),
         (op("qkv_unpack_mha", Q, KV, KV, None), attention),
         (
             expr(
@@ -157,7 +169,7 @@ ROWS = [
         ),
         (
             expr(
-                "paddle._C_ops.calc_reduced_attn_scores(q, k, paddle._C_ops.flash_attn(q, k, k)[2])",
+                "(ops := paddle._C_ops).calc_reduced_attn_scores(q, k, ops.flash_attn(q, k, k)[2])",
                 q=Q.constant(),
                 k=KV.constant(),
             ),
@@ -176,7 +188,10 @@ ROWS = [
             lambda q, k, v, bias: attention(q, k, v, 0.3, bias=bias),
         ),
         (op("number_count", EXPERTS, 3), lambda _: np.int64([2, 3, 0])),
-        (op("assign_pos", EXPERTS, tensor([2, 5]), tensor([5])), lambda *_: np.int64([5, 1, 4, 3, 0])),
+        (
+            op("assign_pos", EXPERTS, tensor([2, 5]), tensor([5])),
+            lambda *_: np.int64([5, 1, 4, 3, 0]),
+        ),
         (
             op("limit_by_capacity", tensor([1, 2, 2, 8, 3, 6]), tensor([5, 5, 5]), 2),
             lambda *_: np.int64([1, 2, 2, 4, 3, 3]),
@@ -186,7 +201,12 @@ ROWS = [
             lambda *_: np.int64([1, 0, -1, 1, -1, -1]),
         ),
         (
-            op("random_routing", tensor([0.5, 0.5]), tensor([[0.1, 0.2], [0.1, 0.3]]), tensor([[0, 1]] * 2)),
+            op(
+                "random_routing",
+                tensor([0.5, 0.5]),
+                tensor([[0.1, 0.2], [0.1, 0.3]]),
+                tensor([[0, 1]] * 2),
+            ),
             lambda *_: np.int64([[0, -1], [0, 1]]),
         ),
     ]

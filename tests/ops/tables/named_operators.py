@@ -27,10 +27,10 @@ CALLS = [
     ("bipartite_match", unit(2, 4).constant(), "per_prediction", 0.4),
     ("c_embedding", f32(3, 2), tensor([[1, 2], [4, 5]]), 2, 8),
     ("reindex_graph", tensor([5, 3]), tensor([9, 5, 7]), tensor([2, 1], "int32"), None, None),
-    ("graph_sample_neighbors", ROW, COLPTR, tensor([2, 1]), ROW, None, -1, True, False),
+    ("graph_sample_neighbors", ROW, COLPTR, tensor([2, 0]), ROW, None, 2, True, False),
 ]
 SPARSE = [
-    f"sparse_acos({COO})",
+    f"sparse_asin({COO})",
     f"sparse_scale({COO}, 2.0, 1.0, False)",
     f"sparse_divide_scalar({COO}, 4.0)",
     f"sparse_leaky_relu({COO}, 0.1)",
