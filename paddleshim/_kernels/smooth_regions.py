@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from paddleshim._core.kernel import kernel
-from paddleshim._core.lod import lod_of
+from paddleshim._core.lod import grouped_like
 from paddleshim._core.spec import Spec
 from paddleshim._kernels.boxes import cell_positions, check_shape, image_of_each_box
 from paddleshim._kernels.fake_quantization import round_half_away
@@ -157,7 +157,7 @@ def _perspective_spec(x: Any, boxes: Any, _: Any, height: int, width: int) -> tu
     return Spec((count, x.shape[1], height, width), x.dtype), mask, Spec((count, 9), x.dtype)
 
 
-@kernel(infer=_perspective_spec, lod=lambda x, boxes, *_: lod_of(boxes))
+@kernel(infer=_perspective_spec, lod="itself")
 def legacy_roi_perspective_transform(
     x: torch.Tensor,
     boxes: torch.Tensor,
@@ -183,4 +183,5 @@ def legacy_roi_perspective_transform(
     image = image_of_each_box(boxes, None, len(x)).view(-1, 1, 1, 1)
     weights = (down[..., None] * across[..., None, :] * mask[..., None, None])[..., None]
     y = (x[image, :, ys[..., None], xs[..., None, :]] * weights).sum((2, 3)).mT
-    return y.unflatten(2, size), mask[:, None].unflatten(2, size).int(), matrices.flatten(1)
+    y = grouped_like(y.unflatten(2, size), boxes)
+    return y, mask[:, None].unflatten(2, size).int(), matrices.flatten(1)

@@ -25,8 +25,9 @@ def test_as_appended_and_from_a_model_file(name, paddle_version, static, tmp_pat
     check(old_operators.run(program, feed, fetches), ANSWERS[name])
 
     path, executor = str(tmp_path / "model"), paddle.static.Executor()
-    inputs, results = list(map(program.global_block().var, feed)), fetches[: len(outputs)]
+    inputs = list(map(program.global_block().var, feed))
+    results = fetches[: len(outputs) - ("Argmax" in outputs)]  # which cannot be saved
     paddle.static.save_inference_model(path, inputs, results, executor, program=program)
     program, names, fetches = paddle.static.load_inference_model(path, executor)
     found = old_operators.run(program, {name: feed[name] for name in names}, fetches)
-    check(found, ANSWERS[name][: len(outputs)])
+    check(found, ANSWERS[name][: len(results)])

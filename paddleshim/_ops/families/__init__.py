@@ -36,6 +36,7 @@ from paddleshim._ops.families import (
     recommendation,
     reductions,
     sampling,
+    sequence_fusions,
     sequences,
     shapes,
     strides,

@@ -161,6 +161,12 @@ def _distribute(**arguments: Any) -> Any:
     return tuple(k.distribute_fpn_proposals(**arguments))
 
 
+@builds("collect_fpn_proposals")
+def _collect(multi_level_rois_num: Any, **arguments: Any) -> Any:
+    counts = multi_level_rois_num or None
+    return tuple(k.collect_fpn_proposals(multi_level_rois_num=counts, **arguments))
+
+
 @builds("yolo_box_head")
 def _yolo_head(x: Any, anchors: list[int], class_num: int) -> Any:
     """Each anchor's sizes are exponentials, and its other numbers sigmoids."""

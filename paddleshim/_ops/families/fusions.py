@@ -15,7 +15,7 @@ from paddleshim._unsupported import require
 _PLAIN_ACTIVATIONS = ("relu", "relu6", "sigmoid", "tanh", "swish", "silu")
 
 
-def apply(operator: str, /, **arguments: Any) -> Any:
+def _apply(operator: str, /, **arguments: Any) -> Any:
     """The first result of another operator."""
     results = build(SCHEMAS[operator], SCHEMAS[operator].defaults() | arguments)
     return results[0] if isinstance(results, tuple) else results
@@ -81,8 +81,8 @@ def _compound(name: str, x: Any, y: Any, functor_list: list[str], axis: int, sca
     outer, inner = functor_list
     if outer in binaries:
         y = unary(inner, y)
-        return apply(binaries[outer], x=x, y=y, axis=axis), y
-    x = apply(binaries[inner], x=x, y=y, axis=axis)
+        return _apply(binaries[outer], x=x, y=y, axis=axis), y
+    x = _apply(binaries[inner], x=x, y=y, axis=axis)
     return unary(outer, x), x
 
 
@@ -91,7 +91,7 @@ def _elementwise(name: str, x: Any, y: Any, axis: int, fuse_activation: str, **h
     require(how["scale_x"] == how["scale_y"] == how["scale_out"] == 1, f"{name} in 8 bits")
     known = fuse_activation in ("", "relu", "leaky_relu", "sigmoid", "tanh")
     require(known and not how["fuse_beta"], f"{name} with the activation {fuse_activation!r}")
-    y = apply(_ARITHMETIC[name[-3:]], x=x, y=y, axis=axis)
+    y = _apply(_ARITHMETIC[name[-3:]], x=x, y=y, axis=axis)
     # oneDNN's ReLU is leaky.
     is_leaky = fuse_activation == "relu" and how["fuse_alpha"]
     y = activated(y, "leaky_relu" if is_leaky else fuse_activation, how["fuse_alpha"])
@@ -144,7 +144,7 @@ define(
     fuse_alpha=0.0,
 )
 
-builds("gemm_epilogue")(lambda **arguments: apply("fc", **arguments))
+builds("gemm_epilogue")(lambda **arguments: _apply("fc", **arguments))
 
 
 @builds("fusion_repeated_fc_relu")
@@ -171,7 +171,7 @@ def _convolved(
     fuse_alpha: float,
     **convolution: Any,
 ) -> Any:
-    y, axis = apply("conv2d", **convolution), -1 if convolution["data_format"] == "NHWC" else 1
+    y, axis = _apply("conv2d", **convolution), -1 if convolution["data_format"] == "NHWC" else 1
     y = y if bias is None else k.add(y, along(bias, axis, 4))
     y = activated(y if residual_data is None else k.add(y, residual_data), activation, fuse_alpha)
     return y, k.split(y, split_channels, axis) if split_channels else None
@@ -225,7 +225,10 @@ def _embedded(ids: list[Any], embs: list[Any], bias: Any, scale: Any, epsilon: f
 @builds("fused_fc_elementwise_layernorm")
 def _projected(x: Any, w: Any, y: Any, bias0: Any, x_num_col_dims: int, **how: Any) -> Any:
     options = {"in_num_col_dims": x_num_col_dims, "activation_type": how["activation_type"]}
-    total, axis = k.add(apply("fc", input=x, w=w, bias=bias0, **options), y), how["begin_norm_axis"]
+    total, axis = (
+        k.add(_apply("fc", input=x, w=w, bias=bias0, **options), y),
+        how["begin_norm_axis"],
+    )
     result = k.layer_norm(total, how["scale"], how["bias1"], how["epsilon"], axis)
     return result, *map(k.flatten, _moments(k.flatten(total, axis, -1), [-1]))
 
@@ -233,7 +236,7 @@ def _projected(x: Any, w: Any, y: Any, bias0: Any, x_num_col_dims: int, **how: A
 @builds("add_group_norm_silu")
 def _grouped(x: Any, residual: Any, groups: int, data_format: str, **how: Any) -> Any:
     total = x if residual is None else k.add(x, residual)
-    y = apply(
+    y = _apply(
         "group_norm",
         x=total,
         groups=groups,
@@ -249,7 +252,7 @@ def _grouped(x: Any, residual: Any, groups: int, data_format: str, **how: Any) -
 @builds("fused_batch_norm_act fused_bn_add_activation")
 def _batch_normed(_: str, act_type: str, z: Any = None, **arguments: Any) -> Any:
     """These are for training, and have their channels last."""
-    y = apply("batch_norm", data_format="NHWC", **arguments)
+    y = _apply("batch_norm", data_format="NHWC", **arguments)
     return activated(y if z is None else k.add(y, z), act_type)
 
 
