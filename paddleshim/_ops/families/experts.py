@@ -55,6 +55,7 @@ define(
     "moe_combine: moe_combine_auto:=moe_combine",
     "x combine_weights=weights scatter_index=rows -> y",
 )
+define("moe_combine_no_weight:", "x combine_weight scatter_index -> y", epsilon=1e-15)
 define(
     "moe_permute:",
     "hidden_states scale? expert_routemap_topk expert_prob_topk -> hidden_states_unzipped "
@@ -103,6 +104,7 @@ builds("moe_gate_dispatch")(experts.moe_gate_dispatch)
 builds("moe_gate_dispatch_auto")(experts.moe_gate_dispatch)
 builds("moe_gate_dispatch_permute")(experts.moe_gate_dispatch_permute)
 builds("moe_gate_dispatch_and_quant")(experts.moe_gate_dispatch_and_quant)
+builds("moe_combine_no_weight")(experts.moe_combine_no_weight)
 builds("cal_aux_loss")(experts.cal_aux_loss)
 builds("expand_modality_expert_id")(experts.expand_modality_expert_id)
 builds("build_src_rank_and_local_expert_id")(experts.build_src_rank_and_local_expert_id)

@@ -77,6 +77,7 @@ define(
     trans_rhs=False,
 )
 define("cross_entropy_with_softmax_bwd_w_downcast:", "label softmax loss_grad -> input_grad")
+define("fused_partial_rope:", "x cos sin")
 define("fused_swiglu_weighted_bwd:", "o1 do2_s unzipped_probs -> do1 probs_grad o2_s")
 
 builds("fast_ln")(norm.fast_ln)
@@ -84,6 +85,7 @@ builds("fused_bias_residual_layernorm")(norm.fused_layer_norm)
 builds("fused_rms_norm_quant")(norm.fused_rms_norm)
 builds("fused_bias_act")(dense.fused_bias_act)
 builds("fused_rotary_position_embedding")(rotary.fused_rotary_position_embedding)
+builds("fused_partial_rope")(rotary.fused_partial_rope)
 builds("batched_gemm")(dense.batched_gemm)
 builds("cross_entropy_with_softmax_bwd_w_downcast")(dense.cross_entropy_with_softmax_bwd_w_downcast)
 builds("fused_swiglu_weighted_bwd")(dense.fused_swiglu_weighted_bwd)

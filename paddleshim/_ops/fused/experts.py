@@ -65,6 +65,17 @@ def moe_combine(x: Any, combine_weights: Any, scatter_index: Any, name: str | No
     return experts.moe_combine(x, combine_weights, scatter_index)
 
 
+def moe_combine_no_weight(
+    x: TensorLike,
+    combine_weight: TensorLike,
+    scatter_index: TensorLike,
+    epsilon: float = 1e-15,
+    name: str | None = None,
+) -> Any:
+    """For each token, the plain sum of its rows of `x` whose weights are above `epsilon`."""
+    return experts.moe_combine(x, like(combine_weight.abs() > epsilon, x), scatter_index)
+
+
 def int_bincount(x: Any, low: int, high: int, dtype: Any = None, name: str | None = None) -> Any:
     """How often each integer from `low` up to `high` occurs."""
     return experts.int_bincount(x, low, high, x.dtype if dtype is None else dtype)

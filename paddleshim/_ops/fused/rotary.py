@@ -7,6 +7,7 @@ from typing import Any
 from paddleshim._core.aliases import TensorLike
 from paddleshim._core.namespace import export
 from paddleshim._kernels import rotary
+from paddleshim._kernels.joining import concat
 
 
 def fused_rotary_position_embedding(
@@ -30,6 +31,18 @@ def fused_rotary_position_embedding(
     options = sin, cos, position_ids, use_neox_rotary_style, time_major, rotary_emb_base
     k, v = (None if x is None else rotary.rotary_position_embedding(x, *options) for x in (k, v))
     return rotary.rotary_position_embedding(q, *options), k, v
+
+
+def fused_partial_rope(x: TensorLike, cos: TensorLike, sin: TensorLike) -> Any:
+    """Turn the last features of each head, as many as `cos` and `sin` have.
+
+    The pairs are adjacent in `x`. In the result all their first members precede the second ones.
+    """
+    size = cos.shape[-1]
+    kept, pairs = x.split([x.shape[-1] - size, size], -1)
+    halves = concat([pairs[..., ::2], pairs[..., 1::2]], -1)
+    turned = rotary.rotary_position_embedding(halves, sin, cos, None, False, False, 0.0)
+    return concat([kept, turned], -1)
 
 
 export(globals())

@@ -63,6 +63,12 @@ def convolved(x, w, bias, residual):
     return y, y[:, :1], y[:, 1:]
 
 
+def partly_turned(x, cos, sin):
+    a, b = x[..., 1::2], x[..., 2::2]
+    turned = np.concatenate([a, b], -1) * cos + np.concatenate([-b, a], -1) * sin
+    return np.concatenate([x[..., :1], turned], -1)
+
+
 def op(name, *arguments):
     return call(f"_C_ops.{name}", *arguments).without(
         "method", "inplace", because="it is no method"
@@ -186,6 +192,16 @@ ROWS = [
                 *(0.3, 0.0, False, "none", "post_scale_bias"),
             ),
             lambda q, k, v, bias: attention(q, k, v, 0.3, bias=bias),
+        ),
+        (op("fused_partial_rope", f32(2, 3, 1, 5), *[f32(1, 3, 1, 4)] * 2), partly_turned),
+        (
+            op(
+                "moe_combine_no_weight",
+                f32(3, 2),
+                tensor([[0.3, 0], [0.2, 0.5]]).constant(),
+                tensor([[2, 0], [0, 1]]),
+            ),
+            lambda x, *_: np.stack([x[2], x[0] + x[1]]),
         ),
         (op("number_count", EXPERTS, 3), lambda _: np.int64([2, 3, 0])),
         (
