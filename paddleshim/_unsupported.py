@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import Any, NoReturn, Union
 
-NO_LOD = "there are no LoD tensors; pad the sequences, and pass their lengths"
 NO_SERVER = "the parameter server is out of scope; train with collective communication"
 
 

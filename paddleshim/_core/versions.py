@@ -105,6 +105,8 @@ class Release:
     copies_arrays: bool = True
     #: A dtype prints as `paddle.float32`. Otherwise as `VarType.FP32`.
     names_dtypes: bool = True
+    #: `matrix_nms` and `generate_proposals` count each image's boxes, instead of giving offsets.
+    counts_boxes: bool = True
 
 
 _3_3 = Release("3.3.1")
@@ -161,6 +163,7 @@ _1_8 = replace(
     takes_more_dtypes=False,
     copies_arrays=False,
     names_dtypes=False,
+    counts_boxes=False,
 )
 RELEASES = {"1.8": _1_8, "2.4": _2_4, "2.6": _2_6, "3.3": _3_3}
 

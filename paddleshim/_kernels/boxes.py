@@ -14,7 +14,7 @@ import torch
 
 from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import kernel
-from paddleshim._core.lod import Level, lod_of, with_lod
+from paddleshim._core.lod import Level, Lod, lod_of, with_lod
 from paddleshim._core.spec import UNKNOWN, Spec
 
 
@@ -181,7 +181,13 @@ def _box_coder_spec(
     return Spec(tuple(target_box.shape), target_box.dtype)
 
 
-@kernel(infer=_box_coder_spec)
+def _box_coder_lod(
+    priors: Any, _: Any, targets: Any, code_type: str, __: bool, axis: int, *___: Any
+) -> Lod:
+    return lod_of(priors if code_type == "decode_center_size" and axis == 1 else targets)
+
+
+@kernel(infer=_box_coder_spec, lod=_box_coder_lod)
 def box_coder(
     prior_box: torch.Tensor,
     prior_box_var: torch.Tensor | None,

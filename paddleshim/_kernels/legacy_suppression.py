@@ -172,3 +172,23 @@ def legacy_generate_proposals(
         scores, bbox_deltas, im_info, anchors, variances, *options, rescaled=True
     )
     return by_image(rois, counts), by_image(probabilities, counts), counts, counts.cumsum(0)
+
+
+@kernel(infer=suppression.matrix_nms.kernel.infer, lod="makes")
+def legacy_matrix_nms(
+    bboxes: torch.Tensor,
+    scores: torch.Tensor,
+    score_threshold: float,
+    nms_top_k: int,
+    keep_top_k: int,
+    post_threshold: float,
+    use_gaussian: bool,
+    gaussian_sigma: float,
+    background_label: int,
+    normalized: bool,
+) -> tuple[torch.Tensor, ...]:
+    """The results of `matrix_nms`, with a LoD on the rows and their indices."""
+    limits = score_threshold, nms_top_k, keep_top_k, post_threshold
+    options = use_gaussian, gaussian_sigma, background_label, normalized
+    rows, index, counts = suppression.matrix_nms.kernel.function(bboxes, scores, *limits, *options)
+    return by_image(rows, counts), by_image(index, counts), counts

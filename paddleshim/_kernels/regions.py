@@ -118,7 +118,7 @@ def _as_images(pooled: torch.Tensor, shape: Sequence[int]) -> torch.Tensor:
     return pooled.view(boxes, *bins, channels).movedim(-1, 1).contiguous()
 
 
-@kernel(infer=_pooled_spec)
+@kernel(infer=_pooled_spec, lod="none")
 def roi_align(
     x: torch.Tensor,
     boxes: torch.Tensor,
@@ -184,7 +184,7 @@ def _pixels_in_bins(
     return _windows(image, starts, ends, x.shape[2:])
 
 
-@kernel(infer=_pooled_spec)
+@kernel(infer=_pooled_spec, lod="none")
 def roi_pool(
     x: torch.Tensor,
     boxes: torch.Tensor,
@@ -232,7 +232,7 @@ def _psroi_spec(
     return spec.with_shape([boxes.shape[0], channels, height, width])
 
 
-@kernel(infer=_psroi_spec)
+@kernel(infer=_psroi_spec, lod="none")
 def psroi_pool(
     x: torch.Tensor,
     boxes: torch.Tensor,

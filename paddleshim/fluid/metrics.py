@@ -3,13 +3,23 @@
 from __future__ import annotations
 
 import copy
+import functools
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from paddleshim._core import unique_name
+from paddleshim._core.aliases import DTypeLike, TensorLike
+from paddleshim._core.dtype import as_torch
+from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
+from paddleshim._core.spec import UNKNOWN, Spec
+from paddleshim._ir.program import Program
+from paddleshim._ir.recorder import recording
+from paddleshim.fluid import layers
 from paddleshim.metric import metrics as current
+from paddleshim.static import Executor
 
 
 def _check_numbers(**values: object) -> None:
@@ -152,6 +162,55 @@ class Auc(current.Auc, MetricBase):
         super().__init__(curve, num_thresholds, name)
 
     eval = current.Auc.accumulate
+
+
+class DetectionMAP:
+    """Records the mean average precision of each batch, and of all since the last `reset`."""
+
+    def __init__(
+        self,
+        input: TensorLike,
+        gt_label: TensorLike,
+        gt_box: TensorLike,
+        gt_difficult: TensorLike | None = None,
+        class_num: int | None = None,
+        background_label: int = 0,
+        overlap_threshold: float = 0.5,
+        evaluate_difficult: bool = True,
+        ap_version: str = "integral",
+    ) -> None:
+        if class_num is None:
+            raise ValueError("class_num must be given")
+        columns = [x for x in (gt_label, gt_difficult, gt_box) if x is not None]
+        label = layers.concat([layers.cast(x, gt_box.dtype) for x in columns], 1)
+        options = class_num, background_label, overlap_threshold, evaluate_difficult
+        mean = functools.partial(
+            layers.detection_map, input, label, *options, ap_version=ap_version
+        )
+        states = [_growing(1, "int32"), _growing(2, gt_box.dtype), _growing(2, gt_box.dtype)]
+        self.has_state = layers.create_global_var([1], 0, "int32", persistable=True)
+        self.cur_map, self.accum_map = mean(), mean(self.has_state, states, states)
+        layers.fill_constant([1], "int32", 1, out=self.has_state)
+
+    def get_map_var(self) -> tuple[TensorLike, TensorLike]:
+        """The variables for this batch, and for all so far."""
+        return self.cur_map, self.accum_map
+
+    def reset(self, executor: Executor, reset_program: Program | None = None) -> None:
+        """Forget the batches so far."""
+        program = reset_program or Program()
+        with recording(program.global_block()):
+            layers.fill_constant([1], "int32", 0, out=program.resolve(self.has_state))
+        executor.run(program)
+
+
+def _growing(width: int, dtype: DTypeLike) -> TensorLike:
+    """State that starts with no rows."""
+    name, spec = unique_name.generate("map_eval"), Spec((UNKNOWN, width), as_torch(dtype))
+    assert mode.recorder is not None
+    return mode.recorder.persistent(
+        name, spec, lambda x: x._receive(layers.zeros([0, width], dtype)), False
+    )
 
 
 export(globals())

@@ -260,6 +260,69 @@ for seed in (0, 5):
     starts = (column(1, 2, 3), *SOURCES), (np.zeros((3, 1), "float32"), *SOURCES)
     case(f"beam_search_{seed}", beam_search, *starts, 3 * floats(5, 5, seed=seed), grad=0)
 
+# Detection
+
+
+def boxes(*lengths, seed=0, side=1.0):
+    corners = np.abs(floats(sum(lengths), 4, seed=seed)) * side / 2
+    corners[:, 2:] += corners[:, :2] + side / 10
+    return corners, list(lengths)
+
+
+def ssd(features, image, truth, labels):
+    maps = [features, L.pool2d(features, 2, pool_stride=2), L.pool2d(features, 4)]
+    deltas, scores, *priors = L.multi_box_head(maps, image, 8, 3, [[2.0], [], []], 30, 90)
+    found = L.detection_output(deltas, scores, *priors, keep_top_k=3)
+    loss = L.ssd_loss(deltas, scores, truth, labels + 1, *priors, overlap_threshold=0.3)
+    return loss, found
+
+
+def two_stages(features, info, truth, classes):
+    """Faster R-CNN, from the proposals to the final boxes."""
+    anchors, variances = L.anchor_generator(features, [8, 16], [1.0], [1.0] * 4, [8.0, 8.0])
+    scores, deltas = L.sigmoid(features[:, :2]), features * 0.2
+    rois, chances = L.generate_proposals(scores, deltas, info, anchors, variances, 20, 5, 0.7)
+    levels, places = L.distribute_fpn_proposals(rois, 2, 3, 3, 12)
+    pooled = L.concat([L.roi_align(features, level, 1, 1, 0.125) for level in levels])
+    rows = L.reshape(L.gather(pooled, places), [-1, 2, 4])
+    moved = L.box_clip(
+        L.box_coder(rois, [0.1] * 4, rows, "decode_center_size", False, axis=1), info
+    )
+    found = L.multiclass_nms(moved, L.softmax(rows[:, :, 0]), 0.1, 10, 4, normalized=False)
+    crowd, options = classes * 0, {"class_nums": 3, "use_random": False}
+    drawn = L.generate_proposal_labels(rois, classes + 1, crowd, truth, info, 6, **options)
+    collected = L.collect_fpn_proposals([rois, rois + 1.0], [chances, chances * 0.9], 2, 3, 12)
+    return [found, collected, *drawn[:3]]
+
+
+def anchor_targets(deltas, anchors, info, truth, classes):
+    operands, crowd = (deltas, deltas[:, :, :1], anchors, anchors, truth), classes * 0
+    return [
+        *L.rpn_target_assign(*operands, crowd, info, 6, use_random=False),
+        *L.retinanet_target_assign(*operands, classes + 1, crowd, info),
+    ]
+
+
+def regions(x, rois):
+    pooled = L.roi_pool(x, rois, 2, 2, 3.0), L.psroi_pool(x, rois, 2, 3.0, 2, 1)
+    return [*pooled, L.prroi_pool(x, rois, 3.0, 2, 2)]
+
+
+def suppressed(corners, scores, threshold):
+    found = L.multiclass_nms(corners, scores, threshold, 10, 4)
+    return [found, *L.matrix_nms(corners, scores, 0.1, 0.1, 10, 3, return_index=True)]
+
+
+INFO, CLASSES = np.array([[32, 32, 1]] * 2, "float32"), ids(2, [2, 1], dtype="int32")
+TRUTH, CORNERS = boxes(2, 1, side=32), boxes(10)[0].reshape(2, 5, 4)
+case("ssd", ssd, floats(2, 2, 4, 4), floats(2, 3, 8, 8), boxes(2, 1), CLASSES)
+case("two_stages", two_stages, floats(2, 8, 4, 4), INFO, TRUTH, CLASSES, grad=0)
+ANCHORS = boxes(9, seed=1, side=28)[0]
+case("anchor_targets", anchor_targets, floats(2, 9, 4), ANCHORS, INFO, TRUTH, CLASSES, grad=0)
+case("regions", regions, floats(2, 4, 4, 4), boxes(1, 2))
+case("suppression", lambda *x: suppressed(*x, 0.2), CORNERS, floats(2, 3, 5), grad=0)
+case("no_detections", lambda *x: suppressed(*x, 2.0), CORNERS, floats(2, 3, 5), grad=0)
+
 if __name__ == "__main__":
     answers = []
     for name in CASES:

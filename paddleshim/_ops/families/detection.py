@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddleshim._core.versions import release
 from paddleshim._ops.builders import also_gives, builds, few, k
 from paddleshim._ops.lowering import Lowering, lowers
 from paddleshim._ops.schema import Attribute as A
@@ -50,6 +51,14 @@ define(
     background_label=0,
     normalized=True,
 )
+lowers("legacy_matrix_nms")(lambda to, **arguments: to.emit("matrix_nms", **arguments))
+
+
+@builds("matrix_nms")
+def _matrix_nms(**arguments: Any) -> Any:
+    return (k.matrix_nms if release.counts_boxes else k.legacy_matrix_nms)(**arguments)
+
+
 define(
     "generate_proposals:generate_proposals_v2",
     "scores bbox_deltas im_shape anchors variances -> rpn_rois rpn_roi_probs rpn_rois_num?",

@@ -26,9 +26,12 @@ from paddleshim.fluid.layers.losses import *
 from paddleshim.fluid.layers.previews import *
 from paddleshim.fluid.layers.ranking import *
 from paddleshim.fluid.layers.recurrent import *
+from paddleshim.fluid.layers.regions import *
 from paddleshim.fluid.layers.sequence_rnn import *
 from paddleshim.fluid.layers.sequences import *
 from paddleshim.fluid.layers.shaping import *
+from paddleshim.fluid.layers.suppression import *
+from paddleshim.fluid.layers.targets import *
 from paddleshim.framework.control_flow import Assert
 from paddleshim.nn.decode import BeamSearchDecoder, Decoder, dynamic_decode
 from paddleshim.nn.functional import (

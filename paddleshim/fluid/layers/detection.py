@@ -1,4 +1,4 @@
-"""Boxes, regions and the losses of detectors."""
+"""Prior boxes, their coding, and the layers and losses of detectors."""
 
 from __future__ import annotations
 
@@ -8,13 +8,13 @@ from typing import Any
 from paddleshim._core.aliases import IntsLike, PaddingLike, TensorLike
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
+from paddleshim._core.nest import listed
 from paddleshim._core.public import public
 from paddleshim._kernels import legacy_detection, shape
-from paddleshim._unsupported import NO_LOD
-from paddleshim.fluid.layers.creation import fill_constant
+from paddleshim._kernels.joining import concat
 from paddleshim.framework.param_attr import ParamAttrLike
 from paddleshim.nn import functional as F
-from paddleshim.static.nn import deform_conv2d
+from paddleshim.static.nn import conv2d, deform_conv2d
 from paddleshim.tensor.arithmetic import clip
 from paddleshim.tensor.creation import arange
 from paddleshim.vision import ops
@@ -82,43 +82,102 @@ def iou_similarity(x: Any, y: Any, box_normalized: bool = True, name: str | None
     return legacy_detection.iou_similarity(x, y, box_normalized)
 
 
-def _boxes_per_image(images: Any, boxes: Any, counts: Any) -> Any:
-    if counts is not None:
-        return counts
-    if images.shape[0] != 1:
-        raise NotImplementedError(f"more than one image needs rois_num=: {NO_LOD}")
-    return fill_constant([1], "int32", shape.shape(boxes)[0])
+def _fixed(*results: TensorLike) -> tuple[TensorLike, ...]:
+    """Results through which no gradient flows."""
+    for result in results:
+        result.stop_gradient = True
+    return results
 
 
-@public
-def roi_pool(
+def density_prior_box(
     input: TensorLike,
-    rois: Any,
-    pooled_height: int = 1,
-    pooled_width: int = 1,
-    spatial_scale: float = 1.0,
-    rois_num: Any = None,
+    image: TensorLike,
+    densities: Sequence[int] | None = None,
+    fixed_sizes: Sequence[float] | None = None,
+    fixed_ratios: Sequence[float] | None = None,
+    variance: Sequence[float] = _VARIANCE,
+    clip: bool = False,
+    steps: Sequence[float] = (0.0, 0.0),
+    offset: float = 0.5,
+    flatten_to_2d: bool = False,
     name: str | None = None,
-) -> TensorLike:
-    """The maximum in each bin of each region."""
-    counts = _boxes_per_image(input, rois, rois_num)
-    return ops.roi_pool(input, rois, counts, (pooled_height, pooled_width), spatial_scale)
+) -> tuple[TensorLike, ...]:
+    """As `prior_box`, with each size at `density ** 2` places in a cell."""
+    if densities is None or fixed_sizes is None or fixed_ratios is None:
+        raise TypeError("densities, fixed_sizes and fixed_ratios must be lists")
+    step_w, step_h = map(float, steps)
+    options = list(variance), clip, flatten_to_2d, step_w, step_h, offset
+    boxes = list(map(float, fixed_sizes)), list(map(float, fixed_ratios)), list(map(int, densities))
+    return _fixed(*legacy_detection.density_prior_box(input, image, *options, *boxes))
 
 
-@public
-def roi_align(
-    input: TensorLike,
-    rois: Any,
-    pooled_height: int = 1,
-    pooled_width: int = 1,
-    spatial_scale: float = 1.0,
-    sampling_ratio: int = -1,
-    rois_num: Any = None,
+def multi_box_head(
+    inputs: Sequence[TensorLike],
+    image: TensorLike,
+    base_size: int,
+    num_classes: int,
+    aspect_ratios: Sequence[Any] | None,
+    min_ratio: int | None = None,
+    max_ratio: int | None = None,
+    min_sizes: Sequence[Any] | None = None,
+    max_sizes: Sequence[Any] | None = None,
+    steps: Sequence[float] | None = None,
+    step_w: Sequence[float] | None = None,
+    step_h: Sequence[float] | None = None,
+    offset: float = 0.5,
+    variance: Sequence[float] = _VARIANCE,
+    flip: bool = True,
+    clip: bool = False,
+    kernel_size: IntsLike = 1,
+    pad: IntsLike = 0,
+    stride: IntsLike = 1,
     name: str | None = None,
-) -> TensorLike:
-    """`paddle.vision.ops.roi_align` with `aligned=False`."""
-    counts, size = _boxes_per_image(input, rois, rois_num), (pooled_height, pooled_width)
-    return ops.roi_align(input, rois, counts, size, spatial_scale, sampling_ratio, aligned=False)
+    min_max_aspect_ratios_order: bool = False,
+) -> tuple[TensorLike, ...]:
+    """SSD's head on several feature maps: deltas, scores, prior boxes and their variances.
+
+    Without sizes, the maps after the first share the percentages from `min_ratio` to `max_ratio`.
+    """
+    count = len(inputs)
+    if min_sizes is None or max_sizes is None:
+        if count <= 2 or min_ratio is None or max_ratio is None:
+            raise ValueError("give min_sizes and max_sizes, or for three maps or more the ratios")
+        gap = (max_ratio - min_ratio) // (count - 2)
+        lows = range(min_ratio, max_ratio + 1, gap)[: count - 1]
+        min_sizes = [base_size * percent / 100 for percent in (10, *lows)]
+        max_sizes = [base_size * percent / 100 for percent in (20, *(low + gap for low in lows))]
+    across, down = (steps or given or [0.0] * count for given in (step_w, step_h))
+    maps = zip(
+        inputs, min_sizes, max_sizes, aspect_ratios or [[]] * count, across, down, strict=True
+    )
+    heads = []
+    for x, smallest, largest, ratios, *step in maps:
+        options = variance, flip, clip, step, offset, None, min_max_aspect_ratios_order
+        priors = prior_box(x, image, *map(listed, (smallest, largest, ratios)), *options)
+        for width in (4, num_classes):
+            mapped = conv2d(x, priors[0].shape[2] * width, kernel_size, stride, pad)
+            heads.append(shape.reshape(shape.transpose(mapped, [0, 2, 3, 1]), [0, -1, width]))
+        heads += [shape.reshape(part, [-1, 4]) if count > 1 else part for part in priors]
+    deltas, scores, *boxes = (concat(heads[at::4], int(at < 2)) for at in range(4))
+    return deltas, scores, *_fixed(*boxes)
+
+
+def polygon_box_transform(input: TensorLike, name: str | None = None) -> TensorLike:
+    """EAST's corners, from each cell's offsets to them."""
+    return legacy_detection.polygon_box_transform(input)
+
+
+def box_decoder_and_assign(
+    prior_box: TensorLike,
+    prior_box_var: TensorLike,
+    target_box: TensorLike,
+    box_score: TensorLike,
+    box_clip: float,
+    name: str | None = None,
+) -> tuple[TensorLike, TensorLike]:
+    """Each prior box as decoded for every class, and for its best class but the background."""
+    operands = prior_box, prior_box_var, target_box, box_score
+    return legacy_detection.box_decoder_and_assign(*operands, box_clip)
 
 
 def deformable_conv(
