@@ -4,12 +4,15 @@ from typing import Any as _Any
 
 from paddleshim import _sparse_operators
 from paddleshim._ops import by_name as _by_name
+from paddleshim._ops import program_parts as _program_parts
 from paddleshim._ops import schema as _schema
+
+_OTHERS = _sparse_operators.OPERATORS | _program_parts.FUNCTIONS
 
 
 def __getattr__(name: str) -> _Any:
-    return _sparse_operators.OPERATORS.get(name) or _by_name.operator(name)
+    return _OTHERS.get(name) or _by_name.operator(name)
 
 
 def __dir__() -> list[str]:
-    return [*_schema.SCHEMAS, *_sparse_operators.OPERATORS]
+    return [*_schema.SCHEMAS, *_OTHERS]

@@ -25,6 +25,7 @@ ATTRIBUTES = _names("""
 UNREAD_ATTRIBUTES = {
     "arg_max": ("keep_dims",),
     "arg_min": ("keep_dims",),
+    "center_loss": ("lambda",),
     "ftrl": ("learning_rate",),
     "generate_proposals": ("return_rois_num",),
     "hard_shrink": ("lambda",),
@@ -34,6 +35,7 @@ UNREAD_ATTRIBUTES = {
     "mine_hard_examples": ("neg_overlap",),
     "put_along_axis": ("include_self",),
     "randperm": ("device",),
+    "reduce_as": ("dim",),
     "sampling_id": ("dtype",),
     "warprnnt": ("num_threads",),
 }

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+
 import torch
 
 from paddleshim._core.arguments import DType, Int, Tree
@@ -68,3 +70,16 @@ def array_to_tensor(array: Tree, axis: int, use_stack: bool) -> tuple[torch.Tens
 def array_without(array: Tree, i: Int) -> list[torch.Tensor]:
     """The array without the tensor at position `i`."""
     return [x for at, x in enumerate(array) if at not in (i, i + len(array))]
+
+
+@kernel(infer=lambda array, start, end: array, lod="itself")
+def array_range(array: Tree, start: Int, end: Int) -> list[torch.Tensor]:
+    """The array of the tensors from position `start` up to `end`."""
+    return array[start:end]
+
+
+@kernel(infer=lambda inputs: inputs[0], lod="none")
+def add_n_array(inputs: Tree) -> list[torch.Tensor]:
+    """The sum of several arrays at each position that any of them has."""
+    columns = ([x for x in column if x is not None] for column in itertools.zip_longest(*inputs))
+    return [torch.stack(column).sum(0) for column in columns]

@@ -7,7 +7,9 @@ from contextlib import nullcontext
 from typing import Any
 
 from paddleshim._core.arguments import leaves
+from paddleshim._core.public import without_zero_dim
 from paddleshim._core.tensor import Tensor, TensorBase, describe
+from paddleshim._core.versions import release
 from paddleshim._ir.block import Block
 from paddleshim._ir.recorder import recording
 from paddleshim._ir.variable import Variable
@@ -41,6 +43,11 @@ def store(target: TensorBase, result: TensorBase) -> None:
         raise ValueError(f"{target.name} is {describe(target)}, and cannot take {describe(result)}")
 
 
+def as_released(result: Any, operands: Any) -> Any:
+    """A result in the shape that the selected release gives it."""
+    return result if release.zero_dim else without_zero_dim(result, operands)
+
+
 def append_op(
     block: Block,
     type: str,
@@ -56,10 +63,10 @@ def append_op(
     operator, inputs, outputs, attributes = type, inputs or {}, outputs or {}, attrs or {}
     targets = _slots(block, outputs)
     eager = any(isinstance(target, Tensor) for slot in targets.values() for target in slot)
-    last = None
+    operands, last = _slots(block, inputs), None
     with nullcontext() if eager else recording(block):
-        for target, result in build_legacy(operator, _slots(block, inputs), targets, attributes):
-            store(target, result)
+        for target, result in build_legacy(operator, operands, targets, attributes):
+            store(target, as_released(result, list(operands.values())))
             last = last or block.latest  # the nodes of extra outputs come after it
             if stop_gradient and not target.persistable:
                 target.stop_gradient = True

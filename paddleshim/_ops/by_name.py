@@ -18,7 +18,7 @@ from paddleshim._core.mode import mode
 from paddleshim._core.namespace import missing
 from paddleshim._core.place import CPUPlace, CUDAPlace, as_device
 from paddleshim._core.tensor import TensorBase, describe
-from paddleshim._ops.append import store
+from paddleshim._ops.append import as_released, store
 from paddleshim._ops.builders import build_outputs, in_place, is_update
 from paddleshim._ops.call import attribute_value, read_legacy
 from paddleshim._ops.schema import LEGACY_SCHEMAS, SCHEMAS, Schema
@@ -49,7 +49,8 @@ def _outputs(
             }
         )
         built = build_outputs(schema, given, wanted, overwritten)
-        results.update((slot.name, result) for slot, result in built)
+        operands = list(given.values())
+        results.update((slot.name, as_released(result, operands)) for slot, result in built)
         return results[first]
 
     if targets.get(first) in overwritten and _gradients_follow(schema):

@@ -18,10 +18,12 @@ from pathlib import Path
 import paddleshim._C_ops
 from paddleshim._ops.schema import LEGACY_SCHEMAS, SCHEMAS
 
-#: Gradient operators, vendors' hardware, oneDNN, the parameter server, and helpers of the binding.
+#: Gradient operators, vendors' hardware and compilers, oneDNN, the parameter server, and names
+#: of the binding that are no functions.
 OUT_OF_SCOPE = re.compile(
     r"_grad(_|$)|xpu|npu_|onednn|mkldnn|^(pull|push)_|^distributed_(lookup|push)|^dgc|^tdm_"
     r"|^get_core_ops|^_|^(send_and_recv|fetch_barrier|pyramid_hash|rank_attention|cvm)$"
+    r"|^ap_|^(tensorrt_engine|legacy|name)$"
 )
 #: Last arguments that an operator has in programs, and not in eager mode.
 STATIC_ONLY = {"unique": ["is_sorted"]}

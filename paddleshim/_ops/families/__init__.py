@@ -7,6 +7,7 @@ arguments, then how kernels are written as it: call by call (`@lowers`), or as o
 
 from paddleshim._ops.families import (
     activations,
+    adam,
     arrays,
     attention,
     cells,

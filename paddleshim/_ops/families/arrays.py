@@ -14,7 +14,7 @@ from paddleshim._ir.node import Value
 from paddleshim._ops.builders import as_dtype, as_scalar, builds, k
 from paddleshim._ops.lowering import Lowering, decomposes, lowers
 from paddleshim._ops.schema import Attribute as A
-from paddleshim._ops.schema import define, dtype_of, hint
+from paddleshim._ops.schema import define, dtype_of, hint, operand
 from paddleshim._unsupported import require
 
 # Paddle's operators change an array in place, and the kernels do not. The writers copy it first.
@@ -30,12 +30,20 @@ define(
 )
 define("array_pop:", "input=array -> array_out out", index=A(-1, parameter="i"))
 define("slice_array_dense:=array_read", "input=array starts=i")
+define("slice_array:", "input=array", starts=operand([]), ends=operand([]))
+define("add_n_array:", "inputs*")
 
 builds("create_array_like")(lambda input: k.create_array(input._spec.dtype))
 builds("assign")(lambda x: k.share_data(x) if x._spec.array else k.assign(x))
 
 
 builds("array_pop")(lambda array, i: (k.array_without(array, i), k.array_read(array, i)))
+
+
+@builds("slice_array")
+def _slice_array(array: TensorBase, starts: Any, ends: Any) -> Any:
+    start, end = (bound[0] if isinstance(bound, list) else bound for bound in (starts, ends))
+    return k.array_range(array, start, end)
 
 
 @lowers("array_without")

@@ -11,14 +11,16 @@ import torch
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.errors import check_choice
 from paddleshim._core.lod import lod_of, offsets_of
+from paddleshim._core.mode import mode
 from paddleshim._core.place import as_place
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir import callbacks
 from paddleshim._ir.node import Value
+from paddleshim._kernels.numerics import watcher
 from paddleshim._ops.builders import builds, k
 from paddleshim._ops.lowering import Lowering, lowers
 from paddleshim._ops.schema import Attribute as A
-from paddleshim._ops.schema import define, hint
+from paddleshim._ops.schema import define, hint, long
 from paddleshim._unsupported import require
 
 _PARTS = ("name", "type", "shape", "layout", "lod")
@@ -50,6 +52,9 @@ define(
     atol=A(1e-8, pir="f64"),
     equal_nan=False,
 )
+define("legacy_assert:assert", "cond data?* -> out?", summarize=long(-1))
+define("enable_check_model_nan_inf:", "x", flag=1)
+define("disable_check_model_nan_inf:", "x", flag=0)
 
 
 def _printer(
@@ -95,8 +100,19 @@ def _write_print(to: Lowering, x: Value, **_: Any) -> Any:
     return x
 
 
+builds("legacy_assert")(lambda **arguments: k.assertion(**arguments))
+
+
 @builds("accuracy_check")
 def _accuracy_check(x: TensorBase, y: TensorBase, **tolerances: Any) -> Any:
     close = k.isclose(x, y, **tolerances)
     k.assertion(k.all(close), [x, y], 20)
     return close
+
+
+@builds("enable_check_model_nan_inf disable_check_model_nan_inf")
+def _switch_checks(name: str, x: TensorBase, flag: int) -> Any:
+    """From here on, check operators and their gradients for NaN and infinity, or stop."""
+    require(mode.recorder is None, f"{name} in a program")
+    watcher.set(checking=bool(flag), _in_layer=bool(flag))
+    return x

@@ -1,4 +1,4 @@
-"""Layers without weights that compare, rearrange or mark feature maps."""
+"""Rarer layers, which compare, rearrange, filter or mark feature maps."""
 
 from __future__ import annotations
 
@@ -17,6 +17,8 @@ define("legacy_conv_shift:conv_shift", "x y")
 define("legacy_pad_constant_like:pad_constant_like", "x y", pad_value=0.0)
 define("legacy_similarity_focus:similarity_focus=greedy_focus", "x", axis=1, indexes=[])
 define("add_position_encoding=position_encoded", "x", alpha=1.0, beta=1.0)
+define("legacy_bilateral_slice:bilateral_slice", "x grid guide", has_offset=False)
+define("tree_conv", "nodes_vector=nodes edge_set=edges filter", max_depth=2)
 define(
     "correlation",
     "input1 input2 -> out:Output",
@@ -76,3 +78,16 @@ def _circular_convolution(x: TensorBase, y: TensorBase) -> Any:
 def _pad_like(x: TensorBase, y: TensorBase, pad_value: float) -> Any:
     corner = tuple(slice(size) for size in sizes_of(y))
     return k.setitem(k.full_like(x, pad_value, y._spec.dtype), corner, y)
+
+
+@builds("legacy_bilateral_slice")
+def _bilateral_slice(x: TensorBase, grid: TensorBase, guide: TensorBase, has_offset: bool) -> Any:
+    """Map each pixel by the matrix that the grid holds at its place, as deep as `guide` says."""
+    batch, _, height, width = sizes_of(x)
+    identity = k.expand(k.eye(2, 3, x._spec.dtype), [batch, 2, 3])
+    plane = k.affine_grid(identity, [batch, 1, height, width], False)
+    points = k.concat([plane, k.unsqueeze(k.scale(guide, 2.0, -1.0), -1)], -1)
+    terms = k.grid_sample(grid, k.unsqueeze(points, 1), "bilinear", "border", False)
+    x = k.concat([x, k.unsqueeze(k.full_like(guide, 1), 1)], 1) if has_offset else x
+    matrices = k.reshape(terms, [batch, -1, sizes_of(x)[1], height, width])
+    return k.sum(k.multiply(matrices, k.unsqueeze(x, 1)), 2)

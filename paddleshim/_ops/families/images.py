@@ -10,7 +10,7 @@ import torch
 from paddleshim._core.spec import UNKNOWN
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.node import Value
-from paddleshim._ops.builders import builds, k, layout, run, size_of
+from paddleshim._ops.builders import apply, builds, k, layout, run, size_of
 from paddleshim._ops.call import holds_values
 from paddleshim._ops.lowering import Lowering, lowers
 from paddleshim._ops.schema import PLACE, define, hint, legacy_only, operand, pir_only
@@ -119,6 +119,15 @@ for _count in (2, 3):
         random_u=0.0,
         return_mask=hint(True),
     )
+define(
+    "max_pool2d_v2:",
+    "x -> out saved_idx~",
+    kernel_size=[],
+    **_window(2),
+    data_format="NCHW",
+    global_pooling=False,
+    adaptive=False,
+)
 _UNPOOL = {"ksize": [], "unpooling_type": legacy_only("max")}
 define(
     "unpool",
@@ -135,6 +144,11 @@ define("unpool3d", "x indices", **_UNPOOL, **_window(3), output_size=[0] * 3, da
 @builds("pool2d pool3d")
 def _pool(name: str, x: TensorBase, data_format: str, **arguments: Any) -> Any:
     return run(name, x, data_format=_layout(data_format, x.ndim), **arguments)
+
+
+@builds("max_pool2d_v2")
+def _max_pool(x: TensorBase, **options: Any) -> Any:
+    return apply("pool2d", x=x, **options)
 
 
 @builds("max_pool2d_with_index max_pool3d_with_index")

@@ -107,8 +107,8 @@ def _through_zero(end: Any, step: Any) -> Any:
 @builds("slice")
 def _slice(input: TensorBase, axes: Any, starts: Any, ends: Any, decrease_axis: Any) -> Any:
     if input._spec.array:
-        require(decrease_axis, "a range of a tensor array")
-        return k.array_read(input, *_each(starts, 1))
+        (start,), (end,) = _each(starts, 1), _each(ends, 1)
+        return k.array_read(input, start) if decrease_axis else k.array_range(input, start, end)
     if not decrease_axis:
         return k.slice(input, axes, starts, ends)
     index = _subscript(input.ndim, axes, decrease_axis, starts, ends, [1] * len(axes))

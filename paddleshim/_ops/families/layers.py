@@ -75,18 +75,21 @@ def _one_hot(to: Lowering, x: Value, num_classes: Any, dtype: torch.dtype) -> An
 # Normalisation
 
 _LAYOUT = A("NCHW", "data_layout")
-define(
-    "batch_norm sync_batch_norm",
+_BATCH_NORM = (
     "x mean variance scale? bias? "
     "-> out:Y mean_out@mean? variance_out@variance? saved_mean? saved_variance? reserve_space?",
     "X Scale Bias Mean Variance MomentumTensor MeanOut VarianceOut",
-    is_test=False,
-    momentum=A(0.9, tensor="MomentumTensor"),
-    epsilon=1e-5,
-    data_format=_LAYOUT,
-    use_global_stats=False,
-    trainable_statistics=False,
 )
+_TRACKING = {
+    "is_test": False,
+    "momentum": A(0.9, tensor="MomentumTensor"),
+    "epsilon": 1e-5,
+    "data_format": _LAYOUT,
+    "use_global_stats": False,
+    "trainable_statistics": False,
+}
+define("batch_norm sync_batch_norm", *_BATCH_NORM, **_TRACKING)
+define("legacy_inplace_abn:inplace_abn", *_BATCH_NORM, **_TRACKING, activation="", alpha=0.1)
 define("layer_norm", "x scale? bias? -> out:Y mean~ variance~", epsilon=1e-5, begin_norm_axis=1)
 define(
     "group_norm",
@@ -98,7 +101,7 @@ define(
 )
 define("instance_norm", "x scale? bias? -> y saved_mean~ saved_variance~", epsilon=1e-5)
 define("rms_norm:", "x scale? -> y invvar", normalized_shape=longs([]), epsilon=1e-5)
-define("fused_rms_norm_ext:=rms_norm fast_rms_norm:=rms_norm", "x scale? -> y invvar", epsilon=1e-5)
+define("fused_rms_norm_ext:=rms_norm fast_rms_norm:=rms_norm", "x scale -> y invvar", epsilon=1e-5)
 define("fast_ln:", "x scale bias -> y mean invvar", epsilon=1e-5)
 define("norm", "x -> out norm?", axis=1, epsilon=1e-10, is_test=hint(False))
 define(
@@ -119,6 +122,13 @@ def _with_layout(name: str, data_format: str, **arguments: Any) -> Any:
     return run(name.removeprefix("sync_"), data_format=layout(data_format), **arguments)
 
 
+@builds("legacy_inplace_abn")
+def _activated_norm(activation: str, alpha: float, **arguments: Any) -> Any:
+    require(activation in ("", "identity", "leaky_relu", "elu"), f"inplace_abn with {activation}")
+    y = _with_layout("batch_norm", **arguments)
+    return y if activation in ("", "identity") else run(activation, y, alpha)
+
+
 def _moments(x: TensorBase, axes: list[int]) -> tuple[Any, Any]:
     """The mean and the variance, in float32 at least. As in Paddle, they have no gradient."""
     x = k.cast(x, torch.promote_types(x._spec.dtype, torch.float32))
@@ -126,7 +136,7 @@ def _moments(x: TensorBase, axes: list[int]) -> tuple[Any, Any]:
     return k.mean(x, axes), k.var(x, axes, correction=0)
 
 
-@also_gives("batch_norm sync_batch_norm", "saved_mean saved_variance")
+@also_gives("batch_norm sync_batch_norm legacy_inplace_abn", "saved_mean saved_variance")
 def _batch_statistics(_: Any, x: TensorBase, epsilon: float, **given: Any) -> Any:
     """What Paddle saves as the variance is the inverse of the deviation."""
     if given["use_global_stats"] or (given["is_test"] and not given["trainable_statistics"]):

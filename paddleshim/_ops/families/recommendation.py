@@ -10,13 +10,26 @@ import torch
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ops.builders import as_dtype, builds, constant, k, size_of, sizes_of
 from paddleshim._ops.schema import Attribute as A
-from paddleshim._ops.schema import define, dtype_of, hint, legacy_only
+from paddleshim._ops.schema import define, dtype_of, hint, legacy_only, long
 from paddleshim._unsupported import require
 
 #: A count of views that is smaller than this means that a slot is empty.
 _NEVER_SHOWN = 1e-7
+#: What is taken from the logit of a drawn class that is also a true one.
+_ACCIDENT = 1e20
 
 define("partial_concat partial_sum", "x*", start_index=0, length=-1)
+define("hash=hashed_rows", "x", num_hash=1, mod_by=long(100000))
+define(
+    "legacy_sample_logits:sample_logits",
+    "logits labels customized_samples? customized_probabilities? "
+    "-> samples? probabilities? logits_dim? labels_dim? sampled_logits? sampled_labels",
+    use_customized_samples=False,
+    uniq=hint(True),  # Paddle's kernel does not read it
+    remove_accidental_hits=True,
+    num_samples=0,
+    seed=0,
+)
 define("batch_fc", "input w bias")
 define("cvm", "x cvm:CVM -> y", use_cvm=True)
 define("shuffle_batch", "x seed -> out shuffle_idx seed_out", startup_seed=0)
@@ -143,3 +156,21 @@ def _nce(
     label = label if label.ndim == 2 else k.unsqueeze(label, 1)
     draws = (sampling[name] for name in ("negatives", "seed", "custom_neg_classes"))
     return k.nce(input, label, weight, bias, sample_weight, noise, *draws)
+
+
+@builds("legacy_sample_logits")
+def _sample_logits(logits: TensorBase, labels: TensorBase, **how: Any) -> Any:
+    """The logits of each row's labels and then of drawn classes, less the log of their chances."""
+    classes, chances = how["customized_samples"], how["customized_probabilities"]
+    if not how["use_customized_samples"]:
+        draws = logits._spec.shape[1], how["num_samples"], how["seed"]
+        classes, chances = k.zipf_candidates(labels, *draws)
+    elif classes is None or chances is None:
+        raise ValueError("use_customized_samples needs the samples and their probabilities")
+    dtype, count = logits._spec.dtype, labels._spec.shape[1]
+    scores, chances = k.take_along_axis(logits, classes, 1, False), k.cast(chances, dtype)
+    if how["remove_accidental_hits"]:
+        scores = k.where(k.repeated_labels(classes, count), k.subtract(scores, _ACCIDENT), scores)
+    positions = k.expand_as(k.arange(0, count, 1, torch.int64), labels)
+    shapes = (k.full([*sizes_of(x), 0], 0, x._spec.dtype) for x in (logits, labels))
+    return k.assign(classes), chances, *shapes, k.subtract(scores, k.log(chances)), positions

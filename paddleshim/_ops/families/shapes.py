@@ -173,6 +173,7 @@ define(
     axis=operand(0, tensor="AxisTensor"),
     num=legacy_only(0),
 )
+define("legacy_split_byref:split_byref=split", "x -> out*", sections=[], num=0)
 define("split_with_num:=split", "x -> out*", num=0, axis=operand(0))
 define("unstack", "x -> out:Y*", axis=0, num=0)
 define("unbind", "input:X -> out*", axis=0)
@@ -180,8 +181,8 @@ define("broadcast_tensors", "input:X* -> out*")
 define("meshgrid", "inputs:X* -> out*")
 
 
-@builds("split split_with_num")
-def _split(_: str, x: TensorBase, axis: Any, num: int, sections: Any = None) -> Any:
+@builds("split split_with_num legacy_split_byref")
+def _split(_: str, x: TensorBase, num: int, axis: Any = 0, sections: Any = None) -> Any:
     return list(k.split(x, few(num) or sections, axis))
 
 

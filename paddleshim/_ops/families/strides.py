@@ -30,7 +30,7 @@ _PLACES = dict.fromkeys(["input_dims", "input_strides", "index_dims"], longs([])
 _WRITTEN = {**_PLACES, "index_strides": longs([]), "slice_offset": long(0)}
 define(
     "index_elementwise_get:",
-    "x index*",
+    "x index* -> out:Out",
     **_PLACES,
     index_stride=longs([], parameter="index_strides"),
     slice_offset=long(0),
@@ -38,10 +38,10 @@ define(
     is_combined=hint(False),
 )
 define("index_elementwise_put:", "x index*", value=A(0.0, pir="f64"), **_WRITTEN)
-define("index_elementwise_put_with_tensor:", "x index* value", **_WRITTEN)
+define("index_elementwise_put_with_tensor:", "x index* value -> out:Out", **_WRITTEN)
 define(
     "coalesce_tensor:",
-    "input* -> output* fused_output",
+    "input:Input* -> output:Output* fused_output:FusedOutput",
     dtype=dtype_of(None),
     copy_data=False,
     set_constant=False,

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from paddleshim._core.tensor import TensorBase
-from paddleshim._ops.builders import as_scalar, builds, k, updates
+from paddleshim._ops.builders import as_dtype, as_scalar, builds, k, updates
 from paddleshim._ops.schema import Attribute as A
 from paddleshim._ops.schema import define, long, operand
 
@@ -16,6 +16,8 @@ _COUNTS = ["num_accumulates", "old_num_accumulates", "num_updates"]
 _READ = [f"in_{name}" for name in _SUMS + _COUNTS]
 _WRITTEN = [f"out_{name}" for name in _SUMS + _COUNTS]
 
+define("merge_selected_rows=share_data get_tensor_from_selected_rows", "x")
+define("embedding_grad_add_to:", "token_indices main_grad_ out_grad -> main_grad_out@main_grad_")
 define("clip_by_norm", "x", max_norm=1.0)
 define(
     "check_finite_and_unscale_:check_finite_and_unscale",
@@ -56,6 +58,15 @@ define(
     base_lr=0.0,
     end_lr=0.0,
 )
+
+
+builds("get_tensor_from_selected_rows")(lambda x: k.split_rows(x)[1])
+
+
+@builds("embedding_grad_add_to")
+def _add_rows(token_indices: TensorBase, main_grad_: TensorBase, out_grad: TensorBase) -> Any:
+    rows = as_dtype(k.flatten(out_grad, 0, -2), main_grad_._spec.dtype)
+    return k.index_add(main_grad_, k.flatten(token_indices), 0, rows)
 
 
 @builds("clip_by_norm")

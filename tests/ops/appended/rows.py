@@ -54,7 +54,10 @@ class Row:
             sources = [variable for slot in self.sources for variable in inputs[slot]]
             for variable in block.vars.values():
                 variable.stop_gradient = all(variable is not source for source in sources)
-            outputs = {slot.lstrip("-"): block.create_var(name=slot) for slot in self.outputs}
+            outputs = {}
+            for word in self.outputs:
+                slot, _, shared = word.lstrip("-").partition(":")
+                outputs[slot] = inputs[shared][0] if shared else block.create_var(name=slot)
             block.append_op(type=self.operator, inputs=inputs, outputs=outputs, attrs=attrs)
             fetches = [outputs[slot] for slot in self.outputs if not slot.startswith("-")]
             if sources:
@@ -75,6 +78,7 @@ NEGATIVES = {"num_total_classes": 5, "num_neg_samples": 2, "custom_neg_classes":
 TRILINEAR = {"interp_method": "trilinear", "align_corners": False, "align_mode": 0}
 
 #: By release. An output that starts with `-` is not compared, because Paddle leaves it unset.
+#: `Output:Input` gives one variable for both.
 ROWS = {}
 ROWS["1.8"] = [
     Row("modified_huber_loss Out IntermediateVal | X", X=COLUMN, Y=CLICKS),
@@ -126,6 +130,28 @@ ROWS["1.8"] = [
         num_classes=5,
     ),
     Row("layer_norm Y Mean Variance", X=IMAGE, begin_norm_axis=2),
+    Row(
+        "sample_logits SampledLogits SampledLabels -LogitsDim -LabelsDim "
+        "-Samples:CustomizedSamples -Probabilities:CustomizedProbabilities",
+        Logits=MATRIX,
+        Labels=fixed([[0], [1], [2], [0]], "int64"),
+        CustomizedSamples=fixed([[0, 1], [1, 1], [2, 1], [0, 1]], "int64"),
+        CustomizedProbabilities=unit(4, 2),
+        use_customized_samples=True,
+        num_samples=1,
+    ),
+    *(
+        Row("hash Out", X=below(10**6, 2, width, dtype=dtype), num_hash=2, mod_by=9000 + width)
+        for width, dtype in [(1, "int32"), (3, "int32"), (2, "int64"), (9, "int64"), (11, "int32")]
+    ),
+    Row(
+        "tree_conv Out",
+        NodesVector=drawn(1, 7, 2),
+        EdgeSet=fixed([[[1, 2], [1, 3], [1, 4], [2, 5], [5, 6], [0, 0]]], "int32"),
+        Filter=drawn(2, 3, 2, 1),
+        max_depth=3,
+    ),
+    Row("equal_reduce Out", X=CLICKS, Y=CLICKS),
     Row("huber_loss Out Residual | X", X=COLUMN, Y=COLUMN, delta=0.5),
     Row("soft_relu Out | X", X=MATRIX),
     Row("soft_relu Out", X=MATRIX, threshold=1.0),
