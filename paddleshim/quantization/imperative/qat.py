@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 from collections.abc import Sequence
 from typing import Any
 
 from paddleshim._core.namespace import export
+from paddleshim._passes.quantization import rounded
 from paddleshim.nn.layer.layers import Layer
 from paddleshim.nn.quant import functional_layers, quant_layers
 from paddleshim.quantization.imperative import _surgery
@@ -17,6 +19,23 @@ _ARITHMETIC = tuple(
     getattr(functional_layers, name) for name in ("add", "subtract", "multiply", "divide", "matmul")
 )
 _QUANTISERS = (quant_layers.FakeQuantAbsMax, quant_layers.MovingScale)
+
+
+class _Fixed(Layer):
+    """Rounds as ONNX does, with the last scale that a quantiser found."""
+
+    def __init__(self, quantiser: Any) -> None:
+        super().__init__()
+        self._scale, self._bits = quantiser._scale, quantiser._quant_bits
+        self._axis = getattr(quantiser, "_quant_axis", -1)
+
+    @classmethod
+    def of(cls, layer: Layer) -> Layer | None:
+        kinds = quant_layers.FakeQuantAbsMax, quant_layers.FakeQuantMovingAverageAbsMax
+        return cls(layer) if isinstance(layer, kinds) and layer._scale is not None else None
+
+    def forward(self, x: Any) -> Any:
+        return rounded(x, scale=self._scale, bits=self._bits, to_even=True, axis=self._axis)
 
 
 class ImperativeQuantAware:
@@ -88,6 +107,9 @@ class ImperativeQuantAware:
         self, layer: Layer, path: str, input_spec: Any = None, **config: Any
     ) -> None:
         """Export the model with its scales as they are now. The arguments are `jit.save`'s."""
+        if self._onnx_format:
+            _surgery.check_model(layer)
+            _surgery.replace_layers(layer := copy.deepcopy(layer), _Fixed.of)
         _surgery.save(layer, path, input_spec, **config)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from paddleshim._core.namespace import export
-from paddleshim._ir.editor import Editor, editing
+from paddleshim._ir.editor import editing
 from paddleshim._ir.node import Value
 from paddleshim._ir.program import Program
 from paddleshim._ir.scope import global_scope, private_scope
@@ -86,6 +86,7 @@ class PostTrainingQuantization:
             _check_among("quantizable_op_type", name, list(SUPPORT_QUANTIZATION_OP_DICT))
         require(algo in ALGORITHMS, f"algo={algo!r}")
         require(round_type == "round", f"round_type={round_type!r}")
+        require(onnx_format or activation_quantize_type != "abs_max", "a scale for each batch")
         require(freeze_model, "freeze_model=False")
         refuse_given(
             batch_generator=batch_generator,
@@ -104,7 +105,6 @@ class PostTrainingQuantization:
         self._activation_bits, self._weight_bits = activation_bits, weight_bits
         self._by_channel = weight_quantize_type == "channel_wise_abs_max"
         self._onnx_format = onnx_format
-        self._measures_each_run = activation_quantize_type == "abs_max" and not onnx_format
         self._types = set(
             SUPPORT_QUANTIZATION_OP_DICT
             if is_full_quantize
@@ -127,8 +127,9 @@ class PostTrainingQuantization:
                 taps, weights = Taps(edit), []
                 for op in [op for op in edit.block.ops if op.type in self._types]:
                     weights += self._tap(op, taps)
-                scales = self._scales(taps)
-                self._round(edit, taps, scales, weights)
+                taps.round(self._scales(taps), self._onnx_format)
+                for node, value, axis in weights:
+                    round_weight(edit, node, value, axis, self._weight_bits)
         return self._program
 
     def _tap(self, op: Any, taps: Taps) -> list[tuple[Any, Value, int]]:
@@ -143,47 +144,43 @@ class PostTrainingQuantization:
         operands = [value for value in dict.fromkeys(node.operands) if value.name in names]
         if not all(value.spec.dtype.is_floating_point for value in operands):
             return []
-        fixed = [value for value in operands if constant(value) is not None]
-        has_weight = fixed and op.type in SUPPORT_WEIGHT_QUANTIZATION_OP_DICT
-        is_plain = op.type in SUPPORT_ACT_QUANTIZATION_OP_DICT and (self._onnx_format or not fixed)
-        if has_weight or is_plain:
-            for value in operands:
-                if value not in fixed:
-                    taps.add(node, value)
-        is_rows = op.type in ("conv2d", "depthwise_conv2d") or op.all_attrs().get("trans_y")
-        axis = (0 if is_rows else 1) if self._by_channel else -1
-        return [(node, value, min(axis, value.spec.ndim - 1)) for value in fixed if has_weight]
+        weights = [value for value in operands if constant(value) is not None]
+        if weights and op.type in SUPPORT_WEIGHT_QUANTIZATION_OP_DICT:
+            for value in (value for value in operands if value not in weights):
+                taps.add(node, value, self._activation_bits)
+            is_rows = op.type in ("conv2d", "depthwise_conv2d") or op.all_attrs().get("trans_y")
+            axis = (0 if is_rows else 1) if self._by_channel else -1
+            return [(node, value, min(axis, value.spec.ndim - 1)) for value in weights]
+        computed = [value for value in operands if not value.variable.is_state]
+        if op.type in SUPPORT_ACT_QUANTIZATION_OP_DICT and (
+            self._onnx_format or computed == operands
+        ):
+            for value in computed:
+                taps.add(
+                    node, value, 8
+                )  # Paddle keeps `activation_bits` for operators with weights
+        return []
 
     def _samples(self, taps: Taps) -> Iterator[tuple[Value, Any]]:
-        fetches = [copy.variable for copy in taps.copies.values()]
+        copies = {value: copy.variable for (value, _), copy in taps.copies.items()}
         loader = self._data_loader() if callable(self._data_loader) else self._data_loader
         batch = None
         for batch in itertools.islice(loader, self._batch_nums):
             is_named = isinstance(batch, Mapping) or isinstance(batch[0], Mapping)
             feed = batch if is_named else dict(zip(self._feed_list, batch, strict=True))
-            results = self._executor.run(self._program, feed, fetches, scope=self._scope)
-            yield from (
-                (x, array) for x, array in zip(taps.copies, results, strict=True) if array.size
-            )
+            results = self._executor.run(self._program, feed, [*copies.values()], scope=self._scope)
+            yield from ((x, array) for x, array in zip(copies, results, strict=True) if array.size)
         if batch is None:
             raise ValueError("data_loader gave no batch; the algorithms KL and hist read it twice")
 
     def _scales(self, taps: Taps) -> dict[Value, float]:
-        found = {value: Calibration(*self._calibration) for value in taps.copies}
+        found = {value: Calibration(*self._calibration) for value, _ in taps.copies}
         steps: list[Callable[[Calibration, Any], None]] = [Calibration.measure]
         steps += [Calibration.count] * any(each.needs_histogram for each in found.values())
         for step in steps:
             for value, array in self._samples(taps):
                 step(found[value], array)
         return {x: self._scale_dict.get(x.name) or each.scale() for x, each in found.items()}
-
-    def _round(self, edit: Editor, taps: Taps, scales: Mapping[Value, float], weights: Any) -> None:
-        for value, scale in scales.items():
-            fixed = None if self._measures_each_run else scale
-            taps.round(value, fixed, self._activation_bits, self._onnx_format)
-        for node, value, axis in weights:
-            weight: Any = constant(value)
-            round_weight(edit, node, value, weight.detach(), axis, self._weight_bits)
 
     def save_quantized_model(
         self,
