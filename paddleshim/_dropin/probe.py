@@ -3,7 +3,7 @@
     python probe.py (lead | follow) FOLDER STEPS CALLS (SCRIPT | -m MODULE) [ARG ...]
 
 The leader also writes down its random numbers, and the follower uses them in place of its own. Real
-Paddle runs this file too, perhaps on an older Python, so it uses only Paddle's public API and
+Paddle runs this file too, perhaps 1.8 on Python 3.7, so it uses only Paddle's public API and
 writes only built-in types.
 """
 
@@ -12,6 +12,7 @@ from __future__ import annotations
 import collections
 import contextlib
 import functools
+import importlib
 import inspect
 import os
 import pickle
@@ -34,6 +35,8 @@ _RANDOM = {
     "tensor": "rand randn randint randperm uniform normal",
     "Tensor": "uniform_ normal_ exponential_ bernoulli_ bernoulli multinomial",
     "nn.Layer": "create_parameter",
+    "fluid.dygraph.Layer": "create_parameter",
+    "fluid.layers": "create_parameter uniform_random gaussian_random",
     "nn.initializer.Initializer": "__call__",
     "nn.initializer.Orthogonal": "__call__",
     "nn.init": "uniform_ normal_ trunc_normal_ kaiming_uniform_ kaiming_normal_ xavier_uniform_ "
@@ -46,7 +49,10 @@ _DROPOUTS = {
     "nn.functional": "dropout dropout2d dropout3d alpha_dropout scaled_dot_product_attention",
     "fluid.layers": "dropout",
 }
-_RATES = ("p", "dropout_p", "dropout_prob", "dropout")
+_RATES = ("p", "dropout_p", "dropout_prob", "_dropout_prob", "dropout")
+#: The namespaces whose functions are watched, and the operators of tensors that are.
+_FUNCTIONS = ("", "nn.functional", "linalg", "fft", "signal", "vision.ops", "fluid.layers")
+_OPERATORS = "add sub mul truediv floordiv mod pow matmul radd rsub rmul rtruediv rpow getitem"
 
 
 class Finished(SystemExit):
@@ -85,6 +91,13 @@ def summary(tensor: Any) -> dict[str, Any]:
     return {"dtype": dtype, "shape": array.shape, "sample": pack(sample), "norm": norm}
 
 
+def _is_dense(gradient: Any) -> bool:
+    """Paddle 1.8 gives a gradient as an array, or as a tuple if it is sparse."""
+    if isinstance(gradient, (np.ndarray, tuple)):
+        return isinstance(gradient, np.ndarray)
+    return not gradient.is_selected_rows()
+
+
 def _is_library(module: str) -> bool:
     return module.partition(".")[0] in ("paddle", "paddleshim")
 
@@ -103,6 +116,10 @@ class Probe:
 
     def __init__(self, paddle: Any, role: str, folder: str, steps: int, calls: int) -> None:
         self.paddle, self.steps, self.calls = paddle, steps, calls
+        self.is_fluid = paddle.__version__.startswith("1.")
+        self.static = importlib.import_module("paddle.fluid" if self.is_fluid else "paddle.static")
+        self.tensor = self.static.core.VarBase if self.is_fluid else paddle.Tensor
+        self.is_eager = self.static.in_dygraph_mode if self.is_fluid else paddle.in_dynamic_mode
         self.step, self.call, self.process, self.finished = 1, 0, os.getpid(), False
         self.log = open(os.path.join(folder, role), "wb", buffering=0)  # noqa: SIM115
         draws = os.path.join(folder, "draws")
@@ -121,13 +138,29 @@ class Probe:
         self._write({"implementation": self.paddle.__name__, "version": self.paddle.__version__})
         self._patch(_RANDOM, self._draw)
         self._patch(_DROPOUTS, self._without_dropout)
-        self._patch({"nn.Layer": "__call__"}, self._call_layer)
+        self._patch({"nn.Layer": "__call__", "fluid.dygraph.Layer": "__call__"}, self._call_layer)
         self._patch({"Tensor": "backward", "autograd": "backward"}, self._backward)
-        self._patch({"static.Executor": "run"}, self._run_program)
+        self._patch({"static.Executor": "run", "fluid.Executor": "run"}, self._run_program)
         self._patch({"utils": "run_check"}, lambda *_: None)  # each trains a model of its own
-        getattr(self.paddle.jit, "enable_to_static", bool)(False)  # layers must see values
+        functions = {
+            path: " ".join(getattr(self._find(path), "__all__", ())) for path in _FUNCTIONS
+        }
+        operators = " ".join(f"__{name}__" for name in _OPERATORS.split())
+        functions["Tensor"] = f"{functions['']} {operators} astype"
+        self._patch(functions, self._call_function)
+        getattr(self._find("jit"), "enable_to_static", bool)(False)  # layers must see values
+        if self.is_fluid:
+            self.static.dygraph.ProgramTranslator().enable(False)
+
+    def _find(self, path: str) -> Any:
+        owner = self.paddle
+        for part in filter(None, path.split(".")):
+            owner = getattr(owner, part, None)
+        return self.tensor if path == "Tensor" else owner
 
     def _patch(self, table: dict[str, str], handler: Callable[..., Any]) -> None:
+        """Send calls to `handler`. A function keeps the first patch that it is given."""
+
         def patched(original: Any) -> Any:
             @functools.wraps(original)
             def call(*args: Any, **kwargs: Any) -> Any:
@@ -135,23 +168,25 @@ class Probe:
                     return original(*args, **kwargs)
                 return handler(original, args, kwargs)
 
+            call.is_probed = True  # type: ignore[attr-defined]
             return call
 
         for path, names in table.items():
-            owner = self.paddle
-            for part in filter(None, path.split(".")):
-                owner = getattr(owner, part, None)
+            owner = self._find(path)
             for name in names.split():
-                if hasattr(owner, name):
-                    setattr(owner, name, patched(getattr(owner, name)))
+                original = getattr(owner, name, None)
+                is_function = callable(original) and inspect.isroutine(original)
+                if is_function and not hasattr(original, "is_probed"):
+                    setattr(owner, name, patched(original))
 
     def _numbered(self, *key: Any) -> tuple[Any, ...]:
         self.counts[key] += 1
         return (*key, self.counts[key])
 
     def _tensors(self, value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
-        if isinstance(value, self.paddle.Tensor):
-            if self.paddle.in_dynamic_mode() and value._is_initialized() and not value.is_sparse():
+        if isinstance(value, self.tensor):
+            is_dense = self.is_fluid or (value._is_initialized() and not value.is_sparse())
+            if is_dense and self.is_eager():
                 yield path, value
         elif isinstance(value, (dict, list, tuple)):
             for key, item in value.items() if isinstance(value, dict) else enumerate(value):
@@ -222,7 +257,7 @@ class Probe:
 
     def _call_layer(self, original: Any, args: Any, kwargs: Any) -> Any:
         layer = args[0]
-        if self.in_backward or not self.paddle.in_dynamic_mode():
+        if self.in_backward or not self.is_eager():
             with self._layer_without_dropout(layer):
                 return original(*args, **kwargs)
         path, _, number = self._numbered(self._path(layer), self.step)
@@ -248,6 +283,18 @@ class Probe:
             self._finish(f"{self.calls} call(s) of a model")
         return result
 
+    def _call_function(self, original: Any, args: Any, kwargs: Any) -> Any:
+        """The script's own calls are observed, to say which of them a difference began with."""
+        result, caller = original(*args, **kwargs), sys._getframe(2).f_globals
+        name = original.__name__.strip("_")
+        is_own = caller is not globals() and not _is_library(caller.get("__name__", ""))
+        if is_own and not self.in_backward and not name.startswith("empty"):
+            line = _user_line()
+            number = self._numbered(line, self.step)[-1]
+            subject = {"layer": line, "call": number, "type": name, "line": line, "optional": True}
+            self._observe(subject, "result", self._tensors(result))
+        return result
+
     def _await_gradients(self, layer: Any, subject: dict[str, Any], result: Any) -> None:
         gradients: dict[str, Any] = {}
 
@@ -256,7 +303,7 @@ class Probe:
                 gradients[name] = summary(gradient)
 
         for name, tensor in self._tensors(result):
-            if not tensor.stop_gradient and not tensor.is_leaf:
+            if not (self.is_fluid or tensor.stop_gradient or tensor.is_leaf):  # 1.8 has no hooks
                 tensor.register_hook(functools.partial(keep, name))
         self.tape.append((layer, subject, gradients))
 
@@ -274,8 +321,11 @@ class Probe:
             self._observe({**subject, "optional": True}, "output gradient", gradients.items())
             if subject["call"] == 1:
                 own = layer.named_parameters(include_sublayers=False)
-                found = [(n, p.grad) for n, p in own if isinstance(p.grad, self.paddle.Tensor)]
-                dense = [(n, g) for n, g in found if not g.is_selected_rows()]
+                given = [(n, p.gradient() if self.is_fluid else p.grad) for n, p in own]
+                found = [
+                    (n, g) for n, g in given if isinstance(g, (self.tensor, np.ndarray, tuple))
+                ]
+                dense = [(n, g) for n, g in found if _is_dense(g)]
                 self._observe({**subject, "optional": len(dense) < len(found)}, "gradient", dense)
         self._end_step("backward pass(es)")
         return result
@@ -285,7 +335,7 @@ class Probe:
         given = inspect.signature(original).bind(*args, **kwargs).arguments
         if not given.get("fetch_list"):
             return original(*args, **kwargs)
-        static = self.paddle.static
+        static = self.static
         program = given.get("program") or static.default_main_program()
         for parameter in getattr(program, "_program", program).global_block().all_parameters():
             variable = (given.get("scope") or static.global_scope()).find_var(parameter.name)

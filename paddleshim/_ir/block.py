@@ -120,8 +120,10 @@ class Block(Region):
         return kind(Value(spec, self), name, persistable or parameter)
 
     def has_var(self, name: str) -> bool:
-        """Whether this block defines a variable of that name."""
-        return name in self.vars
+        """Whether this block defines a variable of that name, or its operators show one."""
+        if name in self.vars or ".step_" not in name:
+            return name in self.vars
+        return any(name in op.output_arg_names for op in self.ops)
 
     def var(self, name: str) -> Variable:
         """The variable of that name."""

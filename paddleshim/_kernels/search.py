@@ -13,6 +13,7 @@ from paddleshim._core.dtype import default_dtype, dtype_name
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import UNKNOWN, Spec, broadcast
 from paddleshim._kernels.axes import positive_axis, unknown
+from paddleshim._kernels.higher_order import just_runs
 from paddleshim._kernels.joining import MixedDtypeError
 
 #: The default dtype of indices, spelt as in Paddle's signatures.
@@ -121,8 +122,37 @@ def argmin(
 def argsort(
     x: torch.Tensor, axis: int = -1, descending: bool = False, stable: bool = False
 ) -> tuple[torch.Tensor, torch.Tensor]:
-    """The sorted values and their indices. Equal elements always keep their order."""
-    return torch.sort(x, stable=True, dim=axis, descending=bool(descending))
+    """The sorted values and their indices.
+
+    Equal elements keep their order if `stable`, on a GPU, and in very short or very long rows.
+    """
+    values, indices = torch.sort(x, stable=True, dim=axis, descending=bool(descending))
+    if stable or not (x.ndim and x.shape[axis] in _UNSTABLE_SIZES and x.is_cpu and just_runs(x)):
+        return values, indices
+    rows = values.detach().movedim(axis, -1)
+    if (rises := rows[..., 1:] != rows[..., :-1]).all():
+        return values, indices
+    indices = _with_ties_as_in_paddle(indices.movedim(axis, -1), rises).movedim(-1, axis)
+    return x.gather(axis, indices.contiguous()), indices.contiguous()
+
+
+#: Paddle's CPU kernel is C++'s `std::sort`, which is stable up to 16 elements. Models come to
+#: depend on its order, as when one sorts its queries by a mask. For long rows that costs too much.
+_UNSTABLE_SIZES = range(17, 4097)
+
+
+def _with_ties_as_in_paddle(order: torch.Tensor, rises: torch.Tensor) -> torch.Tensor:
+    """Sort the elements' ranks with `std::sort`, which SciPy applies to a sparse matrix's rows."""
+    from scipy.sparse import csr_matrix
+
+    size = order.shape[-1]
+    ranks = torch.nn.functional.pad(rises.cumsum(-1), (1, 0))
+    ranks = torch.empty_like(ranks).scatter_(-1, order, ranks).flatten()
+    positions = torch.arange(len(ranks), device="cpu") % size
+    matrix = csr_matrix((positions.numpy(), ranks.numpy(), range(0, len(ranks) + 1, size)))
+    matrix.has_sorted_indices = False
+    matrix.sort_indices()
+    return torch.from_numpy(matrix.data).reshape(order.shape)
 
 
 def _check_k(k: int | None, size: int) -> None:

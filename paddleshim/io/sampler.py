@@ -149,6 +149,9 @@ class BatchSampler(Sampler[list[int]]):
             sampler = (RandomSampler if shuffle else SequenceSampler)(dataset)
         self.sampler: Any = sampler
 
+    #: Subclasses in packages multiply the batch size by it, as Paddle's own do.
+    _acc_steps = 1
+
     def _configure(self, batch_size: int, shuffle: bool, drop_last: bool) -> None:
         self.batch_size = _check_count("batch_size", batch_size, AssertionError)
         self.shuffle = _check_bool("shuffle", shuffle, AssertionError)

@@ -83,7 +83,7 @@ def argsort(
     stable: bool = False,
     name: str | None = None,
 ) -> TensorLike:
-    """The indices that put `x` in order along `axis`. Equal elements always keep their order."""
+    """The indices that put `x` in order along `axis`. With `stable`, ties keep their order."""
     return kernels.argsort(x, axis, descending, stable)[1]
 
 

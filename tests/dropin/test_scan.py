@@ -13,7 +13,7 @@ def scan(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
 
     def scan(*paths):
-        status = main([*(paths or ["."]), "--json"])
+        status = main([*(paths or [".", "--strict"]), "--json"])
         return {**json.loads(capsys.readouterr().out), "status": status}
 
     return scan
@@ -76,6 +76,60 @@ def test_a_guarded_name_is_listed_but_passes(write, scan, source):
     assert report["status"] == 0
 
 
+ATTENTION = "from paddle.nn.functional.flash_attention import flash_attention\n"
+
+
+@pytest.mark.parametrize(
+    ("source", "stops"),
+    [
+        ("from paddle.distributed.ps.the_one_ps import Table, Program\nProgram()", None),
+        ("from paddle.distributed.ps.the_one_ps import Table\nclass A(Table): pass", False),
+        ("from paddle.distributed.ps.the_one_ps import Table\n@Table(1)\ndef f(): pass", False),
+        ("from paddle.distributed.ps.the_one_ps import Table\nTable()", True),
+        ("from paddle.distributed.ps.the_one_ps import Absent", True),
+        ("import paddle\ndef f():\n paddle.absent()", False),
+        ("import paddle\nif flag:\n paddle.absent()", False),
+        ("import paddle\nif __name__ == '__main__':\n paddle.absent()", True),
+        (ATTENTION + "flash_attention(q, k, v, fixed_seed_offset=None)", None),
+        (ATTENTION + "flash_attention(q, k, v, fixed_seed_offset=offset)", False),
+        (ATTENTION + "flash_attention(q, k, v, fixed_seed_offset=1)", True),
+        (
+            "import paddle.static.quantization as q\nq.PostTrainingQuantization(e, d, algo='ptf')",
+            True,
+        ),
+        (
+            "import paddle.static.quantization as q\nq.PostTrainingQuantization(e, d, algo='KL')",
+            None,
+        ),
+        ("import paddle\nconfig = paddle.inference.Config()\nconfig.enable_xpu()", True),
+        ("import paddle\nself.config.enable_xpu()", False),
+        ("import paddle\ndef enable_xpu(): pass\nself.enable_xpu()", None),
+    ],
+)
+def test_what_stops_a_file_and_what_only_may(write, scan, source, stops):
+    write("a.py", source)
+    report = scan("a.py")
+    assert [item["stops"] for item in report["unsupported"]] == [stops] * (stops is not None)
+    assert report["status"] == bool(stops)
+
+
+def test_following_imports(write, scan):
+    write("main.py", "import numpy, space.first\ndef f():\n import late")
+    write("space/first/__init__.py", "from . import second\nfrom .third import name")
+    write("space/first/second.py", "import paddle.second, main")
+    write("space/first/third.py", "import paddle\nif __name__ == '__main__':\n paddle.third")
+    write("late.py", "import paddle.late")
+    write("unused.py", "import paddle.unused")
+    found = {item["name"]: item["stops"] for item in scan("main.py", "--follow")["unsupported"]}
+    assert found == {"paddle.second": True, "paddle.third": False, "paddle.late": False}
+
+
+def test_a_stated_release_outweighs_the_code(write, scan):
+    write("a.py", "from paddle import fluid")
+    write("pyproject.toml", '[tool.paddleshim]\npaddle-version = "2.6"')
+    assert scan()["paddle_version"] == "2.6"
+
+
 def test_a_fallback_counts_when_the_first_choice_is_missing(write, scan):
     write("a.py", "try:\n import paddle.absent\nexcept ImportError:\n import paddle.lost")
     assert [item["guarded"] for item in scan()["unsupported"]] == [True, False]
@@ -135,6 +189,10 @@ def test_notebooks(write, scan):
         ("import paddle\npaddle.enable_static()\npaddle.fluid.Executor()", "", "2.4"),
         ("import paddle", "paddlepaddle==1.6.3", "1.8"),
         ("import paddle\nprint(avg_loss.numpy()[0])", "", "2.4"),
+        ("import paddle\nprint(loss.cpu().numpy()[0])", "", "2.4"),
+        ("import paddle\ntotal = paddle.sum(x) / n\ntotal.numpy()[0]", "", "2.4"),
+        ("import paddle\npaddle.sum(x, 1).numpy()[0], x.mean(0).numpy()[0]", "", "3.3"),
+        ("import paddle\npaddle.static.nn.sequence_pad", "", "2.6"),
         ("import paddle\nprint(images.numpy()[0])", "", "3.3"),
         ("import paddle\npaddle.base.dygraph.to_variable", "", "2.6"),
         ("try:\n import paddle.base\nexcept ImportError:\n import paddle.fluid", "", "3.3"),
@@ -153,9 +211,10 @@ def test_the_report(write, scan, capsys):
     write("a.py", "import paddle.fluid as fluid\nfluid.absent()")
     assert main(["a.py"]) == 1
     assert capsys.readouterr().out.splitlines() == [
-        "a.py:2: paddle.fluid.absent: not implemented",
+        "Stops its file:",
+        "  a.py:2: paddle.fluid.absent: not implemented",
         "",
-        "Files: 1, paddle names: 2, unsupported: 1.",
+        "Files: 1, paddle names: 2, stopping: 1.",
         "This code seems to need --paddle-version 2.4.",
         "  a.py:1: uses paddle.fluid (suits 1.8 or 2.4)",
     ]

@@ -18,7 +18,6 @@ from pathlib import Path
 ARCHIVE = Path(__file__).resolve().parents[2] / "paddleshim/_dropin/names/releases.zip"
 #: Programs and shared libraries, which are not for importing.
 SKIPPED = ("__main__", "setup", "libs", "tests", "include")
-CLASSES = ("paddle.Tensor", "paddle.nn.Layer")
 MOST_HOMES = 4
 
 
@@ -76,13 +75,19 @@ def homes(item, paths, modules):
     return [path for *_, path in ranked[:MOST_HOMES]]
 
 
+def public_classes():
+    """The attributes of each documented class, but for the many that only add to `Layer`."""
+    found = {}
+    for path, module in sorted(sys.modules.items()):
+        for name in vars(module).get("__all__", ()) if is_paddle(path) and module else ():
+            kind = vars(module).get(name)
+            if inspect.isclass(kind) and "Layer" not in [b.__name__ for b in kind.__mro__[1:]]:
+                found[f"{path}.{name}"] = " ".join(x for x in dir(kind) if not x.startswith("_"))
+    return found
+
+
 def record(paddle):
-    classes = {}
-    for path in CLASSES:
-        owner, _, name = path.rpartition(".")
-        if hasattr(sys.modules.get(owner), name):
-            found = dir(getattr(sys.modules[owner], name))
-            classes[path] = " ".join(name for name in found if not name.startswith("_"))
+    classes = public_classes()
     modules, listed = import_all(paddle)
     paths = collections.defaultdict(list)
     for module, items in listed.items():

@@ -28,6 +28,7 @@ _MEANINGS = {
     "value": "Every layer agrees, so look at how the loss is computed from their outputs.",
     "output gradient": "The forward pass agrees, so look at the gradient of what uses this output.",
     "gradient": "The forward pass agrees, so look at the gradient of what uses this parameter.",
+    "result": "It is the first call of a function in this step whose result differs.",
     "fetch": "Fetch earlier variables too, in the order that they are computed, to narrow it down.",
 }
 _TAIL = 25
@@ -58,8 +59,8 @@ def _parser() -> argparse.ArgumentParser:
         prog="paddleshim compare",
         usage="%(prog)s --paddle PYTHON [OPTION ...] (SCRIPT | -m MODULE) [--] [ARG ...]",
         description="Run a script on real Paddle and then on paddleshim, with the same initial "
-        "weights and random draws and with dropout off, and report the first layer whose output "
-        "or gradient differs. Other arguments, and all after --, go to the script.",
+        "weights and random draws and with dropout off, and report the first function or layer "
+        "whose result or gradient differs. Other arguments, and all after --, go to the script.",
         epilog="The exit status is 0 if the runs agree, 1 if they differ, and 2 if there was "
         "nothing to compare.",
         allow_abbrev=False,
@@ -204,9 +205,22 @@ def _difference(expected: Observation, actual: Observation, floor: float) -> Dif
 def _subject(observation: Observation) -> str:
     kind, name, layer = observation["kind"], observation["name"], observation["layer"]
     what = f"{kind} of {name}" if kind == "gradient" else f"{kind} {name}".strip()
+    if kind == "result":
+        return f"the function {observation['type']} (step {observation['step']}): {what}"
     notes = [observation["type"], f"step {observation['step']}"]
     notes += [f"call {observation['call']}"] * (observation["call"] > 1)
     return f"{layer} ({', '.join(filter(None, notes))}): {what}"
+
+
+def _origin(first: Difference, calls: Sequence[Difference]) -> Difference:
+    """The earliest differing call of a function that may explain `first`, or else `first`.
+
+    A call that differs by far less is rounding, as where nearly equal numbers are subtracted.
+    """
+    if first.observation["kind"] not in ("input", "output", "value"):
+        return first
+    step, least = first.observation["step"], min(first.error, 1) / 100
+    return next((c for c in calls if c.observation["step"] == step and c.error >= least), first)
 
 
 def _report(theirs: Run, ours: Run, rtol: float, gradient_rtol: float) -> int:
@@ -215,8 +229,11 @@ def _report(theirs: Run, ours: Run, rtol: float, gradient_rtol: float) -> int:
     if theirs.stopped:
         print(f"The script was stopped after {theirs.stopped}.")
     agreed: dict[str, list[float]] = {"values": [], "gradients": []}
-    first = None
+    first, calls = None, []
     for difference in _differences(theirs, ours):
+        if difference.observation["kind"] == "result":
+            calls += [difference] * (difference.error > rtol)
+            continue
         is_gradient = difference.observation["kind"].endswith("gradient")
         if difference.error > (gradient_rtol if is_gradient else rtol):
             first = difference
@@ -226,9 +243,12 @@ def _report(theirs: Run, ours: Run, rtol: float, gradient_rtol: float) -> int:
         if errors:
             print(f"{len(errors)} {kind} agree; the largest relative error is {max(errors):.2g}.")
     if first is not None:
-        print(f"\nFirst difference: {_subject(first.observation)}")
-        print(f"  at {first.observation['line']}\n  {first.detail}")
-        print(f"  {_MEANINGS[first.observation['kind']]}")
+        origin = _origin(first, calls)
+        print(f"\nFirst difference: {_subject(origin.observation)}")
+        print(f"  at {origin.observation['line']}\n  {origin.detail}")
+        print(f"  {_MEANINGS[origin.observation['kind']]}")
+        if origin is not first:
+            print(f"  It shows in {_subject(first.observation)}.")
     if ours.failure is not None:
         print(f"\nThe script fails on paddleshim:\n{ours.failure}")
     elif first is None:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import math
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 _PROGRAMS = (".json", ".pdmodel", "__model__")
@@ -39,6 +41,29 @@ def _totals(tensors: Sequence[Any]) -> str:
     return f"{len(tensors)} tensors, {sum(counts):,} elements, {size / 1e6:.1f} MB"
 
 
+def _only_program(path: str) -> str | None:
+    """The one program in a folder that has no weights to tell it by. Other JSON may lie there."""
+    from paddleshim._formats import model_files
+
+    if not os.path.isdir(path) or model_files.is_model(path):
+        return None
+    found = []
+    for file in sorted(Path(path).iterdir()):
+        if file.name.endswith(_PROGRAMS):
+            with contextlib.suppress(ValueError, OSError):
+                model_files.survey(str(file))
+                found.append(str(file))
+    if len(found) > 1:
+        raise ValueError(f"{path} has several programs; name one of {', '.join(found)}")
+    return next(iter(found), None)
+
+
+def _has_weights(place: str, names: Collection[str]) -> bool:
+    """Whether the parameters' file exists, or a folder has a file for any of them."""
+    in_folder = (os.path.exists(os.path.join(place, name)) for name in names)
+    return not names or os.path.isfile(place) or any(in_folder)
+
+
 def _model(path: str) -> bool:
     import torch
 
@@ -46,10 +71,12 @@ def _model(path: str) -> bool:
     from paddleshim._formats import model, model_files
     from paddleshim._ir.scope import Scope, private_scope
 
-    program_file, parameters = model_files.identify(path)
+    program_file, parameters = model_files.identify(_only_program(path) or path)
     found = model_files.survey(program_file)
     print(f"program: {program_file} ({found.format})")
-    print(f"parameters: {parameters} ({_totals(list(found.parameters.values()))})")
+    has_weights = _has_weights(parameters, found.parameters)
+    where = parameters if has_weights else "not found"
+    print(f"parameters: {where} ({_totals(list(found.parameters.values()))})")
     for title, specs in (("inputs", found.inputs), ("outputs", found.outputs)):
         _section(title, {name: describe(spec) if spec else "?" for name, spec in specs.items()})
     _section(f"operators ({found.operators.total()})", dict(found.operators.most_common()))
@@ -58,8 +85,10 @@ def _model(path: str) -> bool:
         return False
     with private_scope(Scope()):
         state = model.stored_variables(model_files.read_program(program_file))
-        model_files.read_parameters(state, parameters, torch.device("cpu"))
-    print("unsupported: nothing; the model loads")
+        if has_weights:
+            model_files.read_parameters(state, parameters, torch.device("cpu"))
+    verdict = "the model loads" if has_weights else "the program loads, but needs its weights"
+    print(f"unsupported: nothing; {verdict}")
     return True
 
 

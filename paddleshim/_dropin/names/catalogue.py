@@ -80,16 +80,18 @@ def releases_with(module: str, name: str) -> list[str]:
     return [version for version in RELEASES if find(module, name, version)]
 
 
-def _members(owner: str, version: str) -> set[str]:
-    return {
+@functools.cache
+def members(owner: str, version: str) -> frozenset[str]:
+    """The names in a module, or the public attributes of a documented class."""
+    return frozenset(
         name
         for record in _records(version)
         for name in record["modules"].get(owner) or record["classes"].get(owner, "").split()
-    }
+    )
 
 
 @functools.cache
 def added_since(version: str, owner: str) -> frozenset[str]:
     """The names of a module or class that the newest release has, and an older one lacks."""
-    added = _members(owner, max(RELEASES)) - _members(owner, version)
+    added = members(owner, max(RELEASES)) - members(owner, version)
     return frozenset(name for name in added if not is_module(f"{owner}.{name}", version))

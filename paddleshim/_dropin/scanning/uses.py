@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
+from paddleshim._dropin.names.intent import caught_by
+from paddleshim._dropin.scanning.refusals import Arguments, arguments_of
 from paddleshim._dropin.scanning.sources import Code, Location
 
 #: Handling one of these shows that the code expects a name to be absent.
@@ -17,7 +19,10 @@ _ABSENCE = {"ImportError", "ModuleNotFoundError", "AttributeError", "NotImplemen
 
 @dataclass(frozen=True)
 class Use:
-    """One mention of a name, such as `paddle.nn.Linear`."""
+    """One mention of a name, such as `paddle.nn.Linear`.
+
+    `paddle.static.Executor().run` is a method of an instance, and `.run` that of an unknown object.
+    """
 
     name: str
     location: Location
@@ -27,13 +32,22 @@ class Use:
     guarded: bool = False
     #: It is in a handler that runs only if one of these fails.
     fallback_for: tuple[Use, ...] = ()
+    #: It is evaluated whenever its file runs, being in no function or branch.
+    always: bool = True
+    #: The arguments, if it is called other than as a decorator.
+    call: Arguments | None = None
 
 
 class Collector(ast.NodeVisitor):
     """Gathers the uses in one file. A notebook's cells share their imports."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_script: bool = False) -> None:
+        self._is_script = is_script
         self.uses: list[Use] = []
+        #: The imports of other modules. A relative one's name begins with its dots.
+        self.imports: list[Use] = []
+        #: The names of the functions and methods that the code defines.
+        self.defined: set[str] = set()
         #: The names that the code adds to Paddle, as in `paddle.Tensor.view_as = ...`.
         self.patched: set[str] = set()
         #: What each variable in scope stands for; None if it is not Paddle's.
@@ -41,6 +55,7 @@ class Collector(ast.NodeVisitor):
         self._functions: list[tuple[Any, ChainMap[str, str | None], Use]] = []
         self._context = Use("", Location(""))
         self._imports_are_guarded = False
+        self._decorators: list[ast.expr] = []
 
     def read(self, pieces: Iterable[Code]) -> None:
         """Visit functions last, since they may be called after imports that follow them."""
@@ -56,15 +71,21 @@ class Collector(ast.NodeVisitor):
         for node in filter(None, nodes):
             self.visit(node)
 
-    def _add(self, name: str, node: Any, module: str = "") -> None:
+    def _add(self, name: str, node: Any, module: str = "", call: Arguments | None = None) -> None:
         location = self._context.location._replace(line=node.lineno)
         guarded = self._context.guarded or (bool(module) and self._imports_are_guarded)
         use = replace(self._context, name=name, location=location, module=module, guarded=guarded)
-        self.uses.append(use)
+        is_other = module and not is_within(name, "paddle")
+        (self.imports if is_other else self.uses).append(replace(use, call=call))
 
     def _name(self, node: ast.AST) -> str | None:
         if isinstance(node, ast.Name):
             return self._aliases.get(node.id)
+        if isinstance(node, ast.Call):  # a class's name begins with a capital
+            kind = self._name(node.func) or ""
+            return (
+                f"{kind}()" if kind.rpartition(".")[2][:1].isupper() and "(" not in kind else None
+            )
         owner = isinstance(node, ast.Attribute) and self._name(node.value)
         return f"{owner}.{node.attr}" if owner else None  # type: ignore[attr-defined]
 
@@ -83,30 +104,28 @@ class Collector(ast.NodeVisitor):
             top = alias.name.partition(".")[0]
             bound = alias.name if alias.asname else top
             self._aliases[alias.asname or top] = bound if top == "paddle" else None
-            if top == "paddle":
-                self._add(alias.name, alias, alias.name)
+            self._add(alias.name, alias, alias.name)
 
     def visit_ImportFrom(self, node: ast.ImportFrom) -> None:
-        module = "" if node.level else node.module or ""
+        module = "." * node.level + (node.module or "")
         is_paddle = module.partition(".")[0] == "paddle"
         for alias in node.names:
-            name = f"{module}.{alias.name}".removesuffix(".*")
+            name = f"{module}{'.' * bool(node.module)}{alias.name}".removesuffix(".*")
             self._aliases[alias.asname or alias.name] = name if is_paddle else None
-            if is_paddle:
-                self._add(name, alias, module)
+            self._add(name, alias, module)
 
     def visit_Name(self, node: ast.Name) -> None:
         if not isinstance(node.ctx, ast.Load):
             self._aliases[node.id] = None
-        elif name := self._name(node):
+        elif (name := self._name(node)) and "(" not in name:
             self._add(name, node)
 
     def visit_Attribute(self, node: ast.Attribute) -> None:
         name = self._name(node)
-        if name and isinstance(node.ctx, ast.Load):
+        if name and "(" not in name and isinstance(node.ctx, ast.Load):
             self._add(name, node)
             return
-        if name:
+        if name and not isinstance(node.ctx, ast.Load):
             self.patched.add(name)
         self.visit(node.value)
 
@@ -123,22 +142,30 @@ class Collector(ast.NodeVisitor):
                 owner
             ):
                 self._add(f"{self._name(owner)}.{member}", node)
-        self.generic_visit(node)
+        name, arguments = self._name(node.func), arguments_of(node)
+        if name and not name.endswith("()"):
+            self._add(name, node.func, call=None if node in self._decorators else arguments)
+        elif isinstance(node.func, ast.Attribute):
+            self._add(f".{node.func.attr}", node.func, call=arguments)
+        self._visit(None if name and "(" not in name else node.func, *node.args, *node.keywords)
 
     # Scopes
 
     def visit_Lambda(self, node: Any) -> None:
         self.visit(node.args)
-        self._functions.append((node, self._aliases, self._context))
+        self._functions.append((node, self._aliases, replace(self._context, always=False)))
 
     def visit_FunctionDef(self, node: Any) -> None:
+        self._decorators = node.decorator_list
         self._visit(*node.decorator_list, node.returns)
+        self.defined.add(node.name)
         self.visit_Lambda(node)
         self._aliases[node.name] = None
 
     visit_AsyncFunctionDef = visit_FunctionDef
 
     def visit_ClassDef(self, node: ast.ClassDef) -> None:
+        self._decorators = node.decorator_list
         self._visit(*node.decorator_list, *node.bases, *node.keywords)
         with self._within(scope=True):
             self._visit(*node.body)
@@ -157,19 +184,15 @@ class Collector(ast.NodeVisitor):
     # Guards
 
     def visit_Try(self, node: ast.Try) -> None:
-        caught = {
-            getattr(part, "id", "")
-            for handler in node.handlers
-            for part in ast.walk(handler.type or ast.Name("Exception"))
-        }
-        start = len(self.uses)
+        caught, start = caught_by(node), len(self.uses)
         with self._within(guarded=self._context.guarded or bool(caught & _ABSENCE)):
             # A broad handler round a whole program is no guard, but round an import it is.
             self._imports_are_guarded |= bool(caught & {"Exception", "BaseException"})
             self._visit(*node.body)
         tried = tuple(use for use in self.uses[start:] if use.guarded)
         bound = {name: target for name, target in self._aliases.maps[0].items() if target}
-        with self._within(fallback_for=tried or self._context.fallback_for):
+        always = self._context.always and bool(tried)
+        with self._within(fallback_for=tried or self._context.fallback_for, always=always):
             self._visit(*node.handlers)
         self._aliases.update(bound)  # `except ImportError: paddle = None`
         self._visit(*node.orelse, *node.finalbody)
@@ -181,13 +204,21 @@ class Collector(ast.NodeVisitor):
         if getattr(node.test, "id", getattr(node.test, "attr", "")) == "TYPE_CHECKING":
             probes = ("paddle",)
         start = len(self.uses)
-        self._visit(node.test, *branches)
+        self.visit(node.test)
+        is_main = self._is_script and ast.unparse(node.test) == "__name__ == '__main__'"
+        with self._within(always=self._context.always and is_main):
+            self._visit(*branches)
         self.uses[start:] = [
             replace(use, guarded=True) if any(is_within(use.name, p) for p in probes) else use
             for use in self.uses[start:]
         ]
 
     visit_IfExp = visit_If
+
+    def visit_BoolOp(self, node: ast.BoolOp) -> None:
+        self.visit(node.values[0])
+        with self._within(always=False):
+            self._visit(*node.values[1:])
 
     def _probes(self, test: ast.expr) -> tuple[str, ...]:
         """The names that a condition asks `hasattr` about."""

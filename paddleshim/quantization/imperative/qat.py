@@ -24,15 +24,10 @@ _QUANTISERS = (quant_layers.FakeQuantAbsMax, quant_layers.MovingScale)
 class _Fixed(Layer):
     """Rounds as ONNX does, with the last scale that a quantiser found."""
 
-    def __init__(self, quantiser: Any) -> None:
+    def __init__(self, quantiser: Any, bits: int) -> None:
         super().__init__()
-        self._scale, self._bits = quantiser._scale, quantiser._quant_bits
+        self._scale, self._bits = quantiser._scale, getattr(quantiser, "_quant_bits", bits)
         self._axis = getattr(quantiser, "_quant_axis", -1)
-
-    @classmethod
-    def of(cls, layer: Layer) -> Layer | None:
-        kinds = quant_layers.FakeQuantAbsMax, quant_layers.FakeQuantMovingAverageAbsMax
-        return cls(layer) if isinstance(layer, kinds) and layer._scale is not None else None
 
     def forward(self, x: Any) -> Any:
         return rounded(x, scale=self._scale, bits=self._bits, to_even=True, axis=self._axis)
@@ -42,7 +37,8 @@ class ImperativeQuantAware:
     """Makes a model train with the inputs and weights of some kinds of layer rounded.
 
     A layer whose `skip_quant` is True is left alone. Unless `onnx_format`, the other layers that
-    have no sublayers also track the scale of their result. In Paddle, `fuse_conv_bn` fuses a copy
+    have no sublayers also track the scale of their result; with it, the saved model also
+    rounds the results of the quantised layers. In Paddle, `fuse_conv_bn` fuses a copy
     of the model and discards it, so it is a hint.
     """
 
@@ -72,6 +68,7 @@ class ImperativeQuantAware:
         if not all(bits in range(1, 17) for bits in (weight_bits, activation_bits)):
             raise AssertionError("weight_bits and activation_bits must be from 1 to 16")
         self._moving_rate, self._onnx_format = moving_rate, onnx_format
+        self._activation_bits = activation_bits
         self._options = (
             *(weight_bits, activation_bits, moving_rate),
             *(weight_quantize_type, activation_quantize_type),
@@ -103,13 +100,17 @@ class ImperativeQuantAware:
             return quant_layers.FakeQuantMAOutputScaleLayer(layer)
         return tracked()
 
+    def _fixed(self, layer: Layer) -> Layer | None:
+        has_scale = isinstance(layer, _QUANTISERS) and layer._scale is not None
+        return _Fixed(layer, self._activation_bits) if has_scale else None
+
     def save_quantized_model(
         self, layer: Layer, path: str, input_spec: Any = None, **config: Any
     ) -> None:
         """Export the model with its scales as they are now. The arguments are `jit.save`'s."""
         if self._onnx_format:
             _surgery.check_model(layer)
-            _surgery.replace_layers(layer := copy.deepcopy(layer), _Fixed.of)
+            _surgery.replace_layers(layer := copy.deepcopy(layer), self._fixed)
         _surgery.save(layer, path, input_spec, **config)
 
 

@@ -29,6 +29,12 @@ def _check_among(name: str, value: object, choices: Sequence[object]) -> None:
         raise AssertionError(f"{name} must be among {', '.join(map(str, choices))}, not {value!r}")
 
 
+def _type_of(op: Any) -> str:
+    """Paddle has an operator of its own for a convolution with a group for each channel."""
+    is_grouped = op.type == "conv2d" and op.attr("groups") > 1
+    return "depthwise_conv2d" if is_grouped and op._node["filter"].spec.shape[1] == 1 else op.type
+
+
 class PostTrainingQuantization:
     """Call `quantize`, and then `save_quantized_model`.
 
@@ -125,7 +131,7 @@ class PostTrainingQuantization:
             require(self._types.isdisjoint(inner), "quantising operators in a branch or loop")
             with editing(self._program.global_block()) as edit:
                 taps, weights = Taps(edit), []
-                for op in [op for op in edit.block.ops if op.type in self._types]:
+                for op in [op for op in edit.block.ops if _type_of(op) in self._types]:
                     weights += self._tap(op, taps)
                 taps.round(self._scales(taps), self._onnx_format)
                 for node, value, axis in weights:
