@@ -14,7 +14,7 @@ from paddleshim._ops.schema import define, legacy_only, pir_only
 define("relu sigmoid tanh silu softsign logsigmoid tanh_shrink", "x")
 define("softmax log_softmax", "x", axis=-1)
 define("gumbel_softmax", "x", temperature=1.0, hard=False, axis=-1)
-define("mish", "x", **{"lambda": A(20.0, "threshold")})
+define("mish", "x", **{"lambda": A(20.0, "threshold", parameter="threshold")})
 define("gelu", "x", approximate=False)
 define("leaky_relu", "x", negative_slope=A(0.02, "alpha", pir="f64"))
 define("elu celu", "x", alpha=1.0)
@@ -47,6 +47,11 @@ builds("legacy_soft_relu")(lambda x, threshold: k.log1p(k.exp(k.clip(x, -thresho
 @builds("relu6")
 def _relu6(x: TensorBase, threshold: float) -> Any:
     return k.relu6(x) if threshold == 6 else k.hardtanh(x, 0.0, threshold)
+
+
+@builds("mish")
+def _mish(x: TensorBase, threshold: float) -> Any:
+    return k.mish(x) if threshold == 20 else k.multiply(x, k.tanh(k.softplus(x, 1, threshold)))
 
 
 @builds("swish")

@@ -10,7 +10,7 @@ import torch
 from paddleshim._core.spec import UNKNOWN
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.node import Value
-from paddleshim._ops.builders import apply, builds, k, layout, run, size_of
+from paddleshim._ops.builders import apply, builds, k, layout, run, size_of, sizes_of
 from paddleshim._ops.call import holds_values
 from paddleshim._ops.lowering import Lowering, lowers
 from paddleshim._ops.schema import PLACE, define, hint, legacy_only, operand, pir_only
@@ -99,7 +99,8 @@ _POOL = {
 define("pool2d", "x", kernel_size=operand([], "ksize"), **_POOL)
 _VOLUME = {name: A(sizes, pir="i64") for name, sizes in _window(3).items()}
 define("pool3d", "x", kernel_size=A([], "ksize", pir="i64"), **_POOL | _VOLUME)
-_LP = {**_POOL, "pooling_type": A("lp", pir_default=""), "norm_type": A(2.0, pir_default=0.0)}
+_LP = {**_POOL, "exclusive": hint(True), "pooling_type": hint("lp", pir_default="")}
+_LP["norm_type"] = A(2.0, pir_default=0.0)
 define("lp_pool2d:", "x", kernel_size=A([], pir="intarray"), **_LP)
 for _count in (2, 3):
     define(
@@ -144,6 +145,16 @@ define("unpool3d", "x indices", **_UNPOOL, **_window(3), output_size=[0] * 3, da
 @builds("pool2d pool3d")
 def _pool(name: str, x: TensorBase, data_format: str, **arguments: Any) -> Any:
     return run(name, x, data_format=_layout(data_format, x.ndim), **arguments)
+
+
+@builds("lp_pool2d")
+def _lp_pool(x: TensorBase, global_pooling: bool, adaptive: bool, **options: Any) -> Any:
+    require(not adaptive, "adaptive lp_pool2d")
+    if global_pooling:
+        first = 2 if options["data_format"][1] == "C" else 1
+        options |= {"kernel_size": sizes_of(x)[first:][:2], "paddings": [0, 0]}
+        options["padding_algorithm"] = "EXPLICIT"
+    return k.lp_pool2d(x, **options)
 
 
 @builds("max_pool2d_v2")

@@ -189,17 +189,15 @@ def _norm(x: TensorBase, axis: int, epsilon: float) -> Any:
 
 @builds("lrn")
 def _lrn(x: TensorBase, n: int, offset: float, alpha: float, beta: float, data_format: str) -> Any:
-    if n % 2:
-        return k.local_response_norm(x, n, alpha * n, beta, offset, layout(data_format))
-    return k.divide(x, k.pow(_lrn_base(None, x, n, offset, alpha, data_format), beta))
+    require(n % 2, "lrn with a window of even size")
+    return k.local_response_norm(x, n, alpha * n, beta, offset, layout(data_format))
 
 
 @also_gives("lrn", "mid_out")
 def _lrn_base(
     _: Any, x: TensorBase, n: int, offset: float, alpha: float, data_format: str, **__: Any
 ) -> Any:
-    """A window of even size reaches further ahead than back."""
-    return k.scale(_nearby_squares(x, (n - 1) // 2, n // 2, layout(data_format)), alpha, offset)
+    return k.scale(_nearby_squares(x, n // 2, n // 2, layout(data_format)), alpha, offset)
 
 
 def _nearby_squares(x: TensorBase, before: int, after: int, data_format: str) -> Any:

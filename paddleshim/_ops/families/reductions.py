@@ -162,14 +162,27 @@ def _cumsum(x: TensorBase, axis: Any, flatten: bool, **options: Any) -> Any:
     return k.cumsum(x, None if flatten else axis, x._spec.dtype, **options)
 
 
-@builds("logcumsumexp")
-def _logcumsumexp(x: TensorBase, axis: int, flatten: bool, exclusive: bool, reverse: bool) -> Any:
-    x, axis = (k.flatten(x), 0) if flatten else (x, axis)
-    totals = k.logcumsumexp(k.flip(x, [axis]) if reverse else x, axis)
-    if exclusive:  # Paddle's logarithm of the empty sum is the lowest finite number
-        first = (*[slice(None)] * (axis % x.ndim), 0)
-        totals = k.setitem(k.roll(totals, 1, axis), first, torch.finfo(x._spec.dtype).min)
+def _scanned(
+    kernel: str, x: TensorBase, axis: int, first: float, exclusive: bool, reverse: bool
+) -> Any:
+    """A scan from either end. An `exclusive` one starts with `first`, and is a step behind."""
+    if not x.ndim:
+        return k.full_like(x, first) if exclusive else run(kernel, x, axis)
+    totals = run(kernel, k.flip(x, [axis]) if reverse else x, axis)
+    if exclusive:
+        start = (*[slice(None)] * (axis % x.ndim), slice(1))
+        totals = k.setitem(k.roll(totals, 1, axis), start, first)
     return k.flip(totals, [axis]) if reverse else totals
+
+
+builds("cumprod")(lambda x, dim, **how: _scanned("cumprod", x, dim, 1, **how))
+
+
+@builds("logcumsumexp")
+def _logcumsumexp(x: TensorBase, axis: int, flatten: bool, **how: bool) -> Any:
+    """Paddle's logarithm of the empty sum is the lowest finite number."""
+    x, axis = (k.flatten(x), 0) if flatten else (x, axis)
+    return _scanned("logcumsumexp", x, axis, torch.finfo(x._spec.dtype).min, **how)
 
 
 @lowers("cumsum", "logcumsumexp")

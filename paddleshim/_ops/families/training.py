@@ -9,7 +9,7 @@ import torch
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ops.builders import as_dtype, as_scalar, builds, k, updates
 from paddleshim._ops.schema import Attribute as A
-from paddleshim._ops.schema import define, long, operand
+from paddleshim._ops.schema import define, long, operand, verbatim
 
 _SUMS = [f"sum_{n}" for n in (1, 2, 3)]
 _COUNTS = ["num_accumulates", "old_num_accumulates", "num_updates"]
@@ -38,13 +38,7 @@ define(
 )
 define(
     "average_accumulates_:average_accumulates",
-    " ".join(
-        [
-            *(f"{name}:{name}" for name in ["param", *_READ]),
-            "->",
-            *(f"{new}:{new}@{old}" for new, old in zip(_WRITTEN, _READ, strict=True)),
-        ]
-    ),
+    verbatim(" ".join(["param", *_READ, "->", *map("{}@{}".format, _WRITTEN, _READ)])),
     " ".join(["param", *_READ, *_WRITTEN]),
     average_window=A(0.0, parameter="rate"),
     max_average_window=long(2**63 - 1, parameter="longest"),

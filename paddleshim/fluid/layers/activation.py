@@ -12,9 +12,9 @@ from paddleshim._core.public import public
 from paddleshim._core.versions import release
 from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim._kernels import dropout as dropouts
+from paddleshim._ops.builders import apply
 from paddleshim.nn.functional import activation as current
 from paddleshim.tensor import math
-from paddleshim.tensor.arithmetic import clip
 
 
 @public
@@ -44,7 +44,7 @@ def brelu(x: Any, t_min: float = 0.0, t_max: float = 24.0, name: str | None = No
 @public
 def soft_relu(x: TensorLike, threshold: float = 40.0, name: str | None = None) -> TensorLike:
     """`log(1 + exp(x))`, with `x` limited to `threshold` either way."""
-    return math.log1p(math.exp(clip(x, -threshold, threshold)))
+    return apply("soft_relu", x=x, threshold=threshold)
 
 
 @public

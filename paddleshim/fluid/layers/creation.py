@@ -15,12 +15,12 @@ from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim._kernels import creation as constants
 from paddleshim._kernels import random, regrouping
 from paddleshim._kernels import shape as shapes
+from paddleshim._ops.builders import apply
 from paddleshim.fluid.layers.arithmetic import _into
 from paddleshim.tensor.conversion import to_tensor
 from paddleshim.tensor.creation import arange, full
 from paddleshim.tensor.creation import eye as identity
 from paddleshim.tensor.diagonals import diagflat
-from paddleshim.tensor.reduction import count_nonzero, cumsum
 
 
 def create_tensor(dtype: DTypeLike, name: str | None = None, persistable: bool = False) -> Any:
@@ -171,8 +171,7 @@ def sampling_id(
     x: TensorLike, min: float = 0.0, max: float = 1.0, seed: int = 0, dtype: DTypeLike = "float32"
 ) -> TensorLike:
     """A column drawn from each row of probabilities. As in Paddle, it is int64 for any `dtype`."""
-    draws = uniform_random_batch_size_like(x, [-1, 1], x.dtype, min=min, max=max, seed=seed)
-    return count_nonzero(cumsum(x, 1)[:, :-1] <= draws, 1)
+    return apply("sampling_id", x=x, min=min, max=max, seed=seed)
 
 
 export(globals())

@@ -7,14 +7,14 @@ from typing import Any
 
 from paddleshim._core.aliases import IntsLike, PaddingLike, TensorLike
 from paddleshim._core.errors import check_choice
-from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels import resample as resampling
 from paddleshim._kernels import shape
 from paddleshim._kernels import spatial as _spatial
-from paddleshim.fluid.layers.arithmetic import elementwise_add, elementwise_mul, matmul
+from paddleshim._ops.builders import apply
+from paddleshim.fluid.layers.arithmetic import elementwise_add, elementwise_mul
 from paddleshim.nn.functional import norm, vision
 from paddleshim.nn.functional.pooling import _Pooling
 
@@ -234,9 +234,7 @@ def space_to_depth(x: TensorLike, blocksize: int, name: str | None = None) -> Te
     _, channels, height, width = x.shape
     if blocksize < 2 or channels % blocksize**2 or height % blocksize or width % blocksize:
         raise ValueError(f"blocks of {blocksize} do not divide the shape {list(x.shape)}")
-    blocks = shape.reshape(x, [0, blocksize, blocksize, -1, height, width])
-    sizes = [0, channels * blocksize**2, height // blocksize, width // blocksize]
-    return shape.reshape(shape.transpose(blocks, [0, 3, 4, 1, 5, 2]), sizes)
+    return apply("space_to_depth", x=x, blocksize=blocksize)
 
 
 @public
@@ -247,8 +245,7 @@ def grid_sampler(x: TensorLike, grid: Any, name: str | None = None) -> Any:
 
 def fsp_matrix(x: TensorLike, y: TensorLike) -> TensorLike:
     """The mean over pixels of the product of each channel of `x` with each of `y`."""
-    rows, columns = shape.flatten(x, 2, 3), shape.flatten(y, 2, 3)
-    return matmul(rows, columns, transpose_y=True) / cast(shape.shape(rows)[2], x.dtype)
+    return apply("fsp", x=x, y=y)
 
 
 export(globals())

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 from paddleshim._core.aliases import DTypeLike, TensorLike
@@ -10,12 +9,12 @@ from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public, without_zero_dim
 from paddleshim._kernels import backward_only, legacy, shape
+from paddleshim._ops.builders import apply
 from paddleshim.fluid.layers.arithmetic import mean, reduce_sum
 from paddleshim.metric import metrics
 from paddleshim.nn import functional as F
 from paddleshim.static import metrics as recorded
 from paddleshim.tensor.arithmetic import clip
-from paddleshim.tensor.gathering import take_along_axis
 from paddleshim.tensor.math import square
 
 
@@ -113,7 +112,7 @@ def npair_loss(anchor: Any, positive: Any, labels: Any, l2_reg: float = 0.002) -
 @public
 def rank_loss(label: TensorLike, left: Any, right: Any, name: str | None = None) -> TensorLike:
     """RankNet's loss, where `label` is the probability that `left` ranks higher."""
-    return F.softplus(left - right) - label * (left - right)
+    return apply("rank_loss", label=label, left=left, right=right)
 
 
 @public
@@ -127,9 +126,7 @@ def margin_rank_loss(
 @public
 def bpr_loss(input: TensorLike, label: TensorLike, name: str | None = None) -> TensorLike:
     """The mean over the other classes of `-log(sigmoid(the label's score - theirs))`."""
-    gaps = input - take_along_axis(input, label, -1, broadcast=False)
-    others = reduce_sum(F.softplus(gaps), -1, keep_dim=True) - math.log(2)
-    return others / (input.shape[-1] - 1)
+    return apply("bpr_loss", x=input, label=label)
 
 
 @public

@@ -6,15 +6,12 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from paddleshim._core.aliases import IntsLike, TensorLike
-from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._ir.variable import Variable
 from paddleshim._kernels import alignment, chunks, regrouping, shape, transcripts
+from paddleshim._ops.builders import apply
 from paddleshim.static.nn.sequence_lod import _rows
-from paddleshim.tensor import math
-from paddleshim.tensor.creation import arange
-from paddleshim.tensor.manipulation import concat
 from paddleshim.tensor.search import argmax
 
 
@@ -118,12 +115,7 @@ def add_position_encoding(input: Any, alpha: float, beta: float, name: str | Non
     """`alpha * input`, plus `beta` times the sines and then the cosines of each position."""
     if input.ndim != 3 or input.shape[2] % 2:
         raise ValueError(f"expected [batch, time, an even size], not the shape {input.shape}")
-    half = input.shape[2] // 2
-    powers = arange(half, dtype="float64") / (half - 1) if half > 1 else 1.0
-    positions = shape.unsqueeze(arange(0, shape.shape(input)[1], 1, "float64"), [1])
-    angles = positions / 10000.0**powers
-    waves = concat([math.sin(angles), math.cos(angles)], 1)
-    return input * alpha + cast(waves, input.dtype) * beta
+    return apply("add_position_encoding", x=input, alpha=alpha, beta=beta)
 
 
 export(globals())

@@ -7,6 +7,7 @@ from typing import Any
 
 from paddleshim._core import nest
 from paddleshim._core.aliases import DTypeLike, IntsLike, ShapeLike, TensorLike
+from paddleshim._core.dtype import as_torch
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public, without_zero_dim
@@ -14,6 +15,7 @@ from paddleshim._core.tensor import TensorBase
 from paddleshim._core.versions import release
 from paddleshim._kernels import backward_only, pixels
 from paddleshim._kernels import shape as shapes
+from paddleshim._ops.builders import apply
 from paddleshim.static.nn.building import activate
 from paddleshim.tensor import array as arrays
 from paddleshim.tensor import attribute, conversion, gathering, indexing, manipulation, search
@@ -210,10 +212,7 @@ def unique_with_counts(x: TensorLike, dtype: DTypeLike = "int32") -> Any:
     """The distinct elements as they first occur, the indices that rebuild `x`, and the counts."""
     if x.ndim != 1:
         raise ValueError(f"expected a vector, but received the shape {list(x.shape)}")
-    values, first, inverse, counts = search.unique(x, True, True, True, dtype=dtype)
-    order = search.argsort(first)
-    positions = cast(gather(search.argsort(order), inverse), dtype)
-    return gather(values, order), positions, gather(counts, order)
+    return apply("unique_with_counts", x=x, dtype=as_torch(dtype))
 
 
 def unique(x: TensorLike, dtype: DTypeLike = "int32") -> Any:

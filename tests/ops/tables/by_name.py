@@ -7,6 +7,7 @@ import numpy as np
 from ops.table import c64, call, expr, f32, i64, positive, tensor, unit
 
 IMAGE, LABELS = f32(2, 3, 4, 4), tensor([2, 0])
+GLOBAL_NORM = "lp", True, False, "EXPLICIT", 3.0
 TREE = tensor([[0, 0, 0, 1, 2], [0, 1, 0, 3, 4], [0, 1, 0, 0, 0], [7, 2, 1, 0, 0], [0, 2, 1, 0, 0]])
 AT = [tensor([[2], [-3]])]
 ROWS_OF_MATRIX = [2, 2], [0, 1], [3, -1, 2, 1, -1, 1, 0], [8], 0
@@ -27,6 +28,9 @@ CALLS = [
     ("view_slice", f32(4).constant(), 1, 3),
     ("index_select_strided", f32(2, 3), 1, 1),
     ("trans_layout", f32(2, 3), [1, 0]),
+    ("cumprod", f32(2, 3), 1, True, True),
+    ("mish", f32(5).constant(), 1.0),
+    ("lp_pool2d", positive(1, 2, 3, 3), [2, 2], [1, 1], [0, 0], False, False, "NCHW", *GLOBAL_NORM),
     ("logcumsumexp", f32(2, 3), 1, False, False, True),
     ("logcumsumexp", f32(2, 3), 0, True, True, False),
     ("max_pool2d_with_index", IMAGE, [2, 2], [1, 1], [0, 0], True, True, False),
