@@ -9,6 +9,7 @@ nav:
   - migrating.md
   - testing.md
   - static.md
+  - cpp.md
   - fluid.md
   - derivatives.md
   - models.md

@@ -5,8 +5,8 @@ from . import (amp as amp, audio as audio, autograd as autograd, base as base, c
     fluid as fluid, framework as framework, func as func, functional as functional, geometric as geometric, hapi as hapi, hub as hub, incubate as incubate,
     inference as inference, interop as interop, io as io, jit as jit, linalg as linalg, metric as metric, mindspore as mindspore, nn as nn, onnx as onnx,
     optimizer as optimizer, pir as pir, pir_utils as pir_utils, profiler as profiler, quantization as quantization, random as random, reader as reader,
-    regularizer as regularizer, signal as signal, sparse as sparse, special as special, static as static, tensor as tensor, testing as testing, text as text,
-    utils as utils, version as version, vision as vision)
+    regularizer as regularizer, signal as signal, sparse as sparse, special as special, static as static, sysconfig as sysconfig, tensor as tensor, testing as
+    testing, text as text, utils as utils, version as version, vision as vision)
 from builtins import (float as _float)
 from paddleshim._core.dtype import (DataType as _DataType, DataType as _dtype, get_default_dtype as get_default_dtype, set_default_dtype as set_default_dtype)
 from paddleshim._core.place import (CPUPlace as CPUPlace, CUDAPinnedPlace as CUDAPinnedPlace, CUDAPlace as CUDAPlace, XPUPlace as XPUPlace)

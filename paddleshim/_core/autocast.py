@@ -71,7 +71,10 @@ class Policy:
                 for at, parameter in enumerate(kernel.parameters)
                 if parameter.kind in _OPERANDS and parameter.name not in (*kernel.writes, "mask")
             ]
-            count = 0 if kernel.name.endswith("_") else kernel.amp_casts
+            is_left = kernel.amp == "listed" and kernel.names().isdisjoint(
+                {*self.white, *self.black}
+            )
+            count = 0 if is_left or kernel.name.endswith("_") else kernel.amp_casts
             self._rules[kernel] = found[:count], self._listed(kernel)
         return self._rules[kernel][0]
 

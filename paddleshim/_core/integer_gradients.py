@@ -55,8 +55,8 @@ def on_floats(kernel: Kernel, values: Sequence[Any], as_floats: Callable[[Any], 
             arguments[at] = torch.float64
     try:
         return kernel.dispatch(arguments)
-    except (TypeError, ValueError, RuntimeError):  # it is defined for integers only, as `&` is
-        return None
+    except (TypeError, ValueError, RuntimeError, OSError):  # the last is a C++ operator's
+        return None  # it is defined for integers only, as `&` is
 
 
 class _Shadowed(Tensor):

@@ -87,7 +87,8 @@ class Kernel:
     #: Its dtype in mixed precision: half if "white", and float32 at level O1 if "black", at every
     #: level if "always_black", and whatever the user lists if "float32". A "reduction" is several
     #: operators in Paddle, the last of them a mean, so it is listed wherever `mean` is.
-    amp: Literal["white", "black", "always_black", "float32", "reduction"] | None = None
+    #: With "listed", its operands are left as they are unless the user lists it.
+    amp: Literal["white", "black", "always_black", "float32", "reduction", "listed"] | None = None
     #: How many of its first tensor parameters mixed precision may cast, if not all.
     amp_casts: int | None = None
     #: The dtypes that Paddle refuses in static mode. Each group includes those before it.

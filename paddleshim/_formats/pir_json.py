@@ -23,6 +23,7 @@ from paddleshim._ir.program import Program
 from paddleshim._ir.variable import Variable
 from paddleshim._ops.builders import build, few, k
 from paddleshim._ops.call import attribute_value
+from paddleshim._ops.custom import CUSTOM
 from paddleshim._ops.schema import SCHEMAS, Schema
 from paddleshim._unsupported import require
 
@@ -41,6 +42,7 @@ DTYPES = {
 }
 SPECIAL_FLOATS = {"INF": "inf", "-INF": "-inf", "NaN": "nan", "NAN": "nan"}
 TENSOR, ARRAY, VECTOR = "0.t_dtensor", "1.t_dense_tensor_array", "0.t_vec"
+_CUSTOM_DIALECT = "3"
 
 #: An operator whose name ends in `_` overwrites its first operand. These overwrite another, or
 #: with None only statistics and the like.
@@ -86,12 +88,15 @@ def _input_spec(value: Op) -> Spec:
 
 def _schema(op: Op) -> Schema | None:
     dialect, _, name = op["#"].partition(".")
+    if dialect == _CUSTOM_DIALECT:
+        return SCHEMAS.get(CUSTOM + name) or SCHEMAS.get(CUSTOM + name.removesuffix("_"))
     return SCHEMAS.get(name.removesuffix("_")) if dialect == "1" else None
 
 
 def _target(op: Op) -> int | None:
-    """The operand that an operator overwrites."""
-    return _TARGETS.get(op["#"], 0 if op["#"].endswith("_") else None)
+    """The operand that an operator overwrites. A user's operator does its own writing."""
+    is_in_place = op["#"].endswith("_") and op["#"].partition(".")[0] != _CUSTOM_DIALECT
+    return _TARGETS.get(op["#"], 0 if is_in_place else None)
 
 
 def _outputs(op: Op) -> list[Op]:
@@ -325,7 +330,7 @@ def survey(module: Op) -> Survey:
                 name, {n: a for n, a in _attributes(op).items() if n not in schema.attributes}
             )
         else:
-            found.add(name, None)
+            found.add(CUSTOM + name if dialect == _CUSTOM_DIALECT else name, None)
     return found
 
 

@@ -20,6 +20,7 @@ from paddleshim._ir.node import Node, Region, Value
 from paddleshim._ir.program import Program
 from paddleshim._ir.variable import Variable
 from paddleshim._ops.call import Call, holds_values, plain
+from paddleshim._ops.custom import CUSTOM, is_custom, is_in_place
 from paddleshim._ops.lowering import Lowering
 from paddleshim._ops.schema import SCHEMAS, Schema, Slot
 from paddleshim._unsupported import UnsupportedError
@@ -208,7 +209,8 @@ class _Writer:
         stopped = [all(v.stopped for v in leaves(result, Value)) for result in call.results]
         if schema.name in ("array_write", "array_pop"):
             operands[0] = self.copy(operands[0])
-        name = f"1.{schema.name}{'_' * (schema.name in _IN_PLACE)}"
+        name = f"3.{schema.name.removeprefix(CUSTOM)}" if is_custom(schema) else f"1.{schema.name}"
+        name += "_" * (schema.name in _IN_PLACE or is_in_place(schema))
         attributes = self.attributes(schema, arguments, first.dtype)
         results = self.op(name, operands, attributes, specs, stopped)
         for own, result in zip(call.results, results, strict=False):

@@ -10,6 +10,7 @@ from typing import Any
 
 from paddleshim._core.spec import Spec
 from paddleshim._ops.call import is_harmless
+from paddleshim._ops.custom import CUSTOM
 from paddleshim._unsupported import UnsupportedError
 
 
@@ -37,7 +38,12 @@ class Survey:
         """Name everything that stops the file from loading."""
         if self.unsupported:
             listed = ", ".join(sorted(self.unsupported))
-            raise UnsupportedError(f"the model uses operators that are not supported: {listed}")
+            # ProgramDesc does not tell users' operators from Paddle's.
+            may_be_custom = self.format != "PIR" or CUSTOM in listed
+            advice = "\nFor a custom operator, import the module that has it first." * may_be_custom
+            raise UnsupportedError(
+                f"the model uses operators that are not supported: {listed}{advice}"
+            )
 
 
 @contextmanager

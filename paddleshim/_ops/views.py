@@ -19,6 +19,7 @@ from paddleshim._ir.node import Node, Region, Role, Value
 from paddleshim._ir.variable import Parameter, Variable, handle
 from paddleshim._ops import edit
 from paddleshim._ops.call import Call, attribute_value, holds_values, plain
+from paddleshim._ops.custom import is_custom
 from paddleshim._ops.lowering import Implied, Lowering, improvise, lower
 from paddleshim._ops.schema import SCHEMAS
 from paddleshim._ops.text import call_text
@@ -175,7 +176,8 @@ class Operation:
     def name(self) -> str:
         """The dialect and the name, such as `pd_op.matmul`."""
         name = self._call.schema.name
-        return f"{'builtin' if name in _BUILTIN else 'pd_op'}.{name}"
+        dialect = "builtin" if name in _BUILTIN else "pd_op"
+        return name if is_custom(self._call.schema) else f"{dialect}.{name}"
 
     def id(self) -> int:
         """A number that no other operator has, until the program is edited."""

@@ -18,6 +18,7 @@ from paddleshim._core.namespace import reexport
 from paddleshim._core.place import CPUPlace, CUDAPinnedPlace, CUDAPlace, Place, XPUPlace, as_device
 from paddleshim._core.tensor import Tensor as _Tensor
 from paddleshim._core.tensor import wrap
+from paddleshim._cpp.operators import run_custom_op as _run_custom_op
 from paddleshim._formats.properties import Property
 from paddleshim._ir.node import Role
 from paddleshim._ir.scope import DenseTensor, DenseTensorArray, Scope
@@ -63,7 +64,7 @@ eager = SimpleNamespace(
     Tensor=_Tensor,
     #: Packages ask this whether a fused operator was compiled in. None was.
     ops=SimpleNamespace(legacy=SimpleNamespace()),
-    _run_custom_op=Unsupported("core.eager._run_custom_op", "it runs a device plug-in's C++"),
+    _run_custom_op=_run_custom_op,
 )
 VarDesc = SimpleNamespace(VarType=VarType)
 op_proto_and_checker_maker = SimpleNamespace(

@@ -48,7 +48,7 @@ SCOPES = (
     (r"\.is_compiled_with_|\.get_\w+_custom_device", "core", ""),  # Feature probes.
     (r"(?i)(?<![a-z])[ix]pu|custom_device|(default|gpgpu)_backend", "out", "vendor hardware"),
     (r"_trt_|tensorrt", "out", "TensorRT"),
-    (r"\.(cpp_extension|sysconfig|incubate\.cc)\.", "out", "C++ extension builds"),
+    (r"\.incubate\.cc\.", "out", "Paddle's compiler"),
     (
         r"\.distributed\.(ps\.|\w+Entry$|(InMemory|Queue)Dataset$)|DataGenerator$"
         r"|\.fleet\.fleet_util\.|\.incubate\.distributed\.fleet\.utils\.|DistributedInfer$"

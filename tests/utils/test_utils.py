@@ -78,8 +78,6 @@ def test_dlpack_shares_memory_unless_told_to_copy():
 
 
 def test_import_only_names_refuse_use():
-    with pytest.raises(NotImplementedError, match=r"paddleshim\.custom_op"):
-        utils.cpp_extension.load("op", ["op.cc"])
 
     class Mine(utils.profiler.cuda_profiler):
         pass
