@@ -25,6 +25,7 @@ from filelock import FileLock
 
 from paddleshim._core.errors import warn
 from paddleshim._cpp import INCLUDE, LIBS
+from paddleshim._cpp.cuda import Toolkit, architecture_flags, find_toolkit
 from paddleshim._unsupported import require
 
 _COMMON = ["-std=c++17", "-DNDEBUG", "-w", f"-I{INCLUDE}"]
@@ -69,28 +70,6 @@ def _compiler() -> list[str]:
             f"the C++ compiler {command[0]} was not found; install g++ or clang++, or set CXX"
         )
     return command
-
-
-def cuda_home() -> Path | None:
-    """The CUDA toolkit, if torch was built for CUDA and there is one."""
-    if torch.version.cuda is None:
-        return None
-    from torch.utils.cpp_extension import CUDA_HOME  # a slow import, which the CPU does not need
-
-    return Path(CUDA_HOME) if CUDA_HOME and Path(CUDA_HOME, "bin", "nvcc").exists() else None
-
-
-def _architectures(flags: Sequence[str]) -> list[str]:
-    """The flags for the GPUs in PADDLE_CUDA_ARCH_LIST, or else for this machine's."""
-    if any(re.match("--?(arch|gencode|gpu-architecture|generate-code)", flag) for flag in flags):
-        return []
-    listed = re.findall(r"(\d+)\.(\d\w?)(\+PTX)?", os.environ.get("PADDLE_CUDA_ARCH_LIST", ""))
-    present = {torch.cuda.get_device_capability(gpu) for gpu in range(torch.cuda.device_count())}
-    return [
-        f"-gencode=arch=compute_{major}{minor},code={code}_{major}{minor}"
-        for major, minor, portable in listed or [(*gpu, True) for gpu in sorted(present)]
-        for code in (["sm", "compute"] if portable else ["sm"])
-    ]
 
 
 def _flags(given: Sequence[str]) -> list[str]:
@@ -176,14 +155,14 @@ def _runtime(compiler: list[str], flags: Sequence[str], cuda: bool, verbose: boo
     return directory / output
 
 
-def _sources_and_toolkit(recipe: Recipe) -> tuple[list[Path], Path | None]:
+def _sources_and_toolkit(recipe: Recipe) -> tuple[list[Path], Toolkit | None]:
     """Without a GPU, a project's `.cu` sources are left out unless they can be compiled."""
     sources = list(dict.fromkeys(Path(os.path.abspath(source)) for source in recipe.sources))
     for source in sources:
         if not source.is_file():
             raise FileNotFoundError(f"the source {source} does not exist")
     for_gpu = [source.name for source in sources if source.suffix == ".cu"]
-    toolkit = cuda_home() if for_gpu or recipe.cuda else None
+    toolkit = find_toolkit() if for_gpu or recipe.cuda else None
     if for_gpu and toolkit is None:
         cause = "nvcc was not found; set CUDA_HOME" if torch.version.cuda else "torch has no CUDA"
         if torch.cuda.is_available() or len(for_gpu) == len(sources):
@@ -223,11 +202,10 @@ def built(recipe: Recipe, directory: Path, verbose: bool = False) -> AbstractCon
     link = [*recipe.link_flags, *(flag for flag in recipe.cxx_flags if flag == "-fopenmp")]
     nvcc = []
     if toolkit is not None:
-        common += ["-DPADDLE_WITH_CUDA", f"-I{toolkit / 'include'}"]
-        nvcc = [str(toolkit / "bin" / "nvcc"), *common, "-Xcompiler=-fPIC"]
-        nvcc += ["--expt-relaxed-constexpr", *_architectures(recipe.cuda_flags)]
-        nvcc += [flag for flag in _flags(recipe.cuda_flags) if flag not in nvcc]
-        libraries += [str(toolkit / "lib64"), str(toolkit / "lib")]
+        common += ["-DPADDLE_WITH_CUDA", *toolkit.include_flags]
+        nvcc = [toolkit.nvcc, *common, "-Xcompiler=-fPIC", "--expt-relaxed-constexpr"]
+        nvcc += [*architecture_flags(recipe.cuda_flags), *_flags(recipe.cuda_flags)]
+        libraries += toolkit.library_paths
         link += ["-lcudart_static", "-ldl", "-lrt"]
     cxx = [*compiler, *common, "-fPIC", "-fwrapv", *_flags(recipe.cxx_flags)]
     objects = [steps.compile(path, nvcc if path.suffix == ".cu" else cxx) for path in sources]

@@ -9,7 +9,8 @@ import sys
 from pathlib import Path
 
 from paddleshim._core.errors import warn
-from paddleshim._cpp.build import cache_directory, cuda_home
+from paddleshim._cpp.build import cache_directory
+from paddleshim._cpp.cuda import find_toolkit
 from paddleshim._cpp.operators import load_library, loaded
 
 OS_NAME = sys.platform
@@ -39,8 +40,8 @@ def parse_op_info(op_name: str) -> tuple[list[str], list[str], list[str]]:
 
 def find_cuda_home() -> str | None:
     """The directory of the CUDA toolkit that `.cu` sources are compiled with, if there is one."""
-    home = cuda_home()
-    return None if home is None else str(home)
+    toolkit = find_toolkit()
+    return None if toolkit is None else toolkit.home
 
 
 def _expected_compiler_current_platform() -> list[str]:
