@@ -46,7 +46,7 @@ def notebook(*cells):
         ("from paddle import nn\nclass A:\n nn = 1\n def f(s): nn.absent", [(4, "nn.absent")]),
         ("import paddleocr\nfrom .paddle import absent\n'paddle.absent'  # paddle.absent", []),
         ("import paddle\npaddle.Tensor.mine = print\npaddle.Tensor.mine(1)", []),
-        ("from paddle.utils.cpp_extension import load\nload()", [(2, "utils.cpp_extension.load")]),
+        ("from paddle.decomposition import decompose as d\nd()", [(2, "decomposition.decompose")]),
         ("try:\n import paddle.nn\nexcept ImportError:\n import paddle.absent", []),
         ("try:\n import paddle\nexcept ImportError:\n paddle = None\npaddle.no", [(5, "no")]),
         ("import paddle\ntry:\n paddle.absent()\nexcept Exception:\n exit(1)", [(3, "absent")]),
