@@ -18,15 +18,18 @@ from paddleshim._formats import (
     model,
     pir_json,
     pir_writer,
+    recorded,
 )
 from paddleshim._formats.archives import leads_outside
 from paddleshim._formats.atomic import Content, set_aside, write_together
 from paddleshim._formats.damage import MissingFileError, Source, reading, require_file
 from paddleshim._formats.survey import Survey
 from paddleshim._formats.tensors import read_tensors, write_records
+from paddleshim._ir.node import Role
 from paddleshim._ir.program import Program
 from paddleshim._ir.state import StateMismatchError, read_state, write_state
 from paddleshim._ir.variable import Variable
+from paddleshim._unsupported import UnsupportedError, require
 
 _PROGRAMS = (".json", ".pdmodel")
 _PARAMETERS = ".pdiparams"
@@ -95,7 +98,9 @@ def is_program(source: Source) -> bool:
 
 def _parsed(source: Source) -> tuple[Any, Any]:
     """The module that reads a program's format, and what it makes of the file."""
-    reader = pir_json if _is_json(source) else legacy_reader
+    reader: Any = pir_json if _is_json(source) else legacy_reader
+    if source.head.startswith(recorded.SIGNATURE):
+        reader = recorded
     return reader, reader.parse(source.read())
 
 
@@ -127,14 +132,20 @@ def own_file(folder: str, name: str) -> str:
 
 
 def read_parameters(variables: Sequence[Variable], file: Any, device: torch.device) -> None:
-    """Give state the tensors in bytes, in a file, or in a folder that has a file for each."""
+    """Give state the tensors in bytes, in a file, or in a folder that has a file for each.
+
+    Learning rates may be absent, as they are from the files of paddleshim's first release.
+    """
     if not variables:
         return
     in_memory = isinstance(file, bytes)
     if not in_memory and os.path.isdir(file):
+        variables = [v for v in variables if not v.rate or os.path.exists(own_file(file, v.name))]
         tensors = [t for v in variables for t in read_tensors(own_file(file, v.name))]
     else:
         tensors = read_tensors(file)
+        others = [variable for variable in variables if not variable.rate]
+        variables = others if len(others) == len(tensors) else variables
     try:
         write_state(variables, tensors, device, owned=True)
     except StateMismatchError as error:
@@ -166,15 +177,24 @@ def records(variables: Sequence[Variable]) -> Content:
     return functools.partial(write_records, list(map(read_state, variables)))
 
 
-def encode_whole(program: Program) -> bytes:
-    """A program as it is, with its inputs fed, and whatever nothing reads fetched."""
+def _as_paddles(program: Program) -> bytes:
+    """With its inputs fed, and whatever nothing reads fetched."""
     block = program.global_block()
+    require(all(node.role is Role.FORWARD for node in block.walk()), "a training step")
+    model.require_fixed_state(program)
+    model.lower_all(program)  # it refuses effects too, which would be pruned
     feeds = [variable for variable in block.vars.values() if variable.is_data]
     ends = [v for v in block.vars.values() if v.value.node and not (v.is_state or v.value.users)]
     writer = legacy_writer if program.legacy else pir_writer
-    model.lower_all(program)  # refuses a training step
-    model.require_fixed_state(program)
     return writer.encode_program(model.for_inference(program, feeds, ends, for_test=False))
+
+
+def encode_whole(program: Program) -> bytes:
+    """A program as it is: in Paddle's format if that can hold it, or else in paddleshim's."""
+    try:
+        return _as_paddles(program)
+    except (UnsupportedError, ValueError):
+        return recorded.encode_program(program)
 
 
 def contents(prefix: str, program: Program) -> dict[str, Content]:

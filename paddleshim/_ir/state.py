@@ -15,6 +15,8 @@ def read_state(variable: Variable) -> torch.Tensor:
     """The tensor that a piece of state holds now."""
     if variable.captured is not None:
         return variable.captured._t.detach()
+    if variable.rate is not None:
+        variable.rate.refresh(global_scope(), variable.name)
     slot = global_scope().find_var(variable.name)
     if slot is None or not slot.get_tensor()._is_initialized():
         raise RuntimeError(
@@ -48,6 +50,8 @@ def write_state(
         if variable.captured is not None:
             variable.captured._t.data.copy_(tensor)
         else:
+            if variable.rate is not None:  # an earlier `set_lr` must not outlast this
+                variable.rate.refresh(scope, variable.name)
             slot = scope.find_var(variable.name) or scope.var(variable.name)
             slot.get_tensor()._held = tensor.to(device, copy=not owned).contiguous()
 

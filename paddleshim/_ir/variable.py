@@ -16,6 +16,7 @@ from paddleshim._core.parameter import ParameterBase
 from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._core.tensor import Size, Tensor, TensorBase, describe
 from paddleshim._ir.node import Value
+from paddleshim._ir.rates import Rate
 from paddleshim._ir.scope import DenseTensor, Scope, global_scope
 
 if TYPE_CHECKING:
@@ -57,6 +58,8 @@ class Variable(TensorBase):
 
     #: The eager tensor that this stands for, if a program made use of one.
     captured: Tensor | None = None
+    #: For a learning rate: what keeps the scope in step with its optimiser.
+    rate: Rate | None = None
     is_data = False
     #: Whether a feed must have the declared shape.
     need_check_feed = True
@@ -177,7 +180,10 @@ class Variable(TensorBase):
 
     def get_value(self, scope: Scope | None = None) -> DenseTensor:
         """The tensor that this state has in `scope`."""
-        slot = (scope or global_scope()).find_var(self.name)
+        scope = scope or global_scope()
+        if self.rate is not None:
+            self.rate.refresh(scope, self.name)
+        slot = scope.find_var(self.name)
         if slot is None:
             raise ValueError(f"{self.name} is not in the scope; run the startup program first")
         return slot.get_tensor()

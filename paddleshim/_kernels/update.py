@@ -14,9 +14,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from paddleshim._core.arguments import DType, Scalar, Tensors, Tree
-from paddleshim._core.kernel import Function, define, kernel
-from paddleshim._core.spec import Spec
+from paddleshim._core.arguments import Scalar, Tensors, Tree
+from paddleshim._core.kernel import Function, define
 from paddleshim._core.versions import release
 from paddleshim._kernels import torch_private as ops
 
@@ -98,12 +97,6 @@ def _read_and_advance(powers: Tensors, rate: float) -> list[float]:
 def _average_squares_(averages: Tensors, values: Tensors, rate: float) -> None:
     ops.foreach_mul_(averages, rate)
     ops.foreach_addcmul_(averages, values, values, 1 - rate)
-
-
-@kernel(infer=lambda read, dtype: Spec((), dtype))
-def learning_rate(read: Callable[[], float], dtype: DType) -> torch.Tensor:
-    """What `read()` gives whenever the program runs. It stays on the host, where steps need it."""
-    return torch.scalar_tensor(read(), dtype=dtype, device="cpu")
 
 
 @_step(shards="items")

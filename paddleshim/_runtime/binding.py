@@ -143,8 +143,9 @@ class Binding:
             for name in node.kernel.on_host
             for value in leaves(node[name], Value)
         }
+        self._rates = [(v.rate, v.name) for v in self.state if v.rate is not None]
         #: For each piece of state: its device, if that is not the run's.
-        self._homes = [_CPU if variable in on_host else None for variable in self.state]
+        self._homes = [_CPU if v in on_host or v.rate else None for v in self.state]
         self._names = [variable.name for variable in self.state]
         #: By device, for each piece of state: the tensor that was last found fit, held weakly.
         unseen = [lambda: None] * len(self.state)
@@ -182,6 +183,8 @@ class Binding:
                 inputs[index] = inputs[index].clone()
             if type(data := feed[variable.name]) is DenseTensor:
                 inputs[index] = data.grouping(inputs[index], f"the feed {variable.name!r}")
+        for rate, name in self._rates:
+            rate.refresh(scope, name)
         if self._layouts:
             self._layouts.shard(self.state, scope, device)
         checked = self._checked[device]

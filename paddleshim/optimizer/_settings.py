@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -10,11 +10,12 @@ import torch
 from paddleshim._core import unique_name
 from paddleshim._core.dtype import DataType
 from paddleshim._core.mode import mode
+from paddleshim._core.parameter import persistent
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.program import Program, default_main_program
+from paddleshim._ir.rates import Rate
 from paddleshim._ir.updating import recording_update
 from paddleshim._ir.variable import Variable
-from paddleshim._kernels import update
 from paddleshim._kernels.creation import full
 from paddleshim._kernels.elementwise import scale
 from paddleshim.nn.clip import ClipGradBase
@@ -50,6 +51,7 @@ class OptimizerSettings(FusedState):
         if not (grad_clip is None or isinstance(grad_clip, ClipGradBase)):
             raise TypeError(f"grad_clip must be a ClipGradBase, but received {grad_clip!r}")
         self._learning_rate: Any = learning_rate
+        self._times_set = 0
         self._grad_clip = grad_clip
         self.regularization = _as_regularizer(weight_decay)
         self._learning_rate_map: dict[Program, Variable] = {}
@@ -120,6 +122,7 @@ class OptimizerSettings(FusedState):
         if isinstance(self._learning_rate, (LRScheduler, Variable)):
             raise RuntimeError("set_lr conflicts with the schedule that this optimizer follows")
         self._learning_rate = float(value)
+        self._times_set += 1
 
     def set_lr_scheduler(self, scheduler: LRScheduler) -> None:
         """Follow this scheduler from now on."""
@@ -127,8 +130,12 @@ class OptimizerSettings(FusedState):
             raise TypeError(f"expected an LRScheduler, but received {type(scheduler).__name__}")
         self._learning_rate = scheduler
 
+    def _stamped_rate(self) -> tuple[float, Hashable]:
+        rate, is_scheduled = self.get_lr(), isinstance(self._learning_rate, LRScheduler)
+        return rate, None if is_scheduled else (rate, self._times_set)
+
     def _global_learning_rate(self, program: Program | None = None) -> Any:
-        """The learning rate as a tensor. In a program it is read afresh at each run."""
+        """The learning rate as a tensor. In a program it is state, which a run keeps up to date."""
         if isinstance(self._learning_rate, Variable):
             return self._learning_rate
         dtype = torch.float64 if self._dtype == DataType.FLOAT64 else torch.float32
@@ -136,9 +143,12 @@ class OptimizerSettings(FusedState):
             return full([], self.get_lr(), dtype)
         program = program or default_main_program()
         if program not in self._learning_rate_map:
-            with recording_update(program, None), program.appending_to(program.global_block()):
-                rate = self._learning_rate_map[program] = update.learning_rate(self.get_lr, dtype)
-            rate.name = unique_name.generate("learning_rate")
+            source, name = Rate(self._stamped_rate, dtype), unique_name.generate("learning_rate")
+            with recording_update(program, None):
+                rate = persistent(
+                    name, [], dtype, lambda x: x._overwrite(full([], source.initial, dtype))
+                )
+            rate.rate, self._learning_rate_map[program] = source, rate
         return self._learning_rate_map[program]
 
     def _scaled_rate(self, factor: Any, as_tensor: bool) -> Any:

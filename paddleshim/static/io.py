@@ -14,6 +14,7 @@ from paddleshim._core import convert, errors
 from paddleshim._core.aliases import TensorOrList
 from paddleshim._core.namespace import export
 from paddleshim._core.place import as_device
+from paddleshim._core.public import method_of
 from paddleshim._core.tensor import Tensor
 from paddleshim._formats import checkpoint, legacy_writer, model, model_files
 from paddleshim._formats.atomic import Content, replacing, set_aside, write_together
@@ -23,7 +24,7 @@ from paddleshim._ir.program import Program, default_main_program
 from paddleshim._ir.scope import DenseTensor
 from paddleshim._ir.state import StateMismatchError, read_state, write_state
 from paddleshim._ir.variable import Variable
-from paddleshim._unsupported import check_options
+from paddleshim._unsupported import UnsupportedError, check_options
 
 
 def _program(program: Any) -> Program:
@@ -101,25 +102,30 @@ def load_vars(
 # Training state
 
 
-def _learning_rates(program: Program) -> dict[str, DenseTensor]:
-    """Paddle holds these as state and wants them in a file. Here a run asks the optimiser."""
-    nodes = [node for node in program.global_block().nodes if node.kernel.name == "learning_rate"]
-    return {node.returns.name: DenseTensor(node.kernel.function(*node.arguments)) for node in nodes}
-
-
 def save(program: Any, model_path: Any, protocol: int = 4, **configs: Any) -> None:
-    """Write the parameters to `model_path.pdparams`, and all other state to `model_path.pdopt`."""
+    """Write the parameters to `model_path.pdparams`, and all other state to `model_path.pdopt`.
+
+    The program goes to `model_path.json`, or before Paddle 3 to `.pdmodel`, as by `paddle.save`.
+    """
     check_options("static.save", configs, "pickle_protocol")
     if not os.path.basename(model_path):
         raise AssertionError(f"model_path must end in a file name, but is {model_path!r}")
     program = _program(program)
-    files = {".pdopt": _learning_rates(program), ".pdparams": {}}
+    files: dict[str, dict[str, DenseTensor]] = {".pdopt": {}, ".pdparams": {}}
     for variable in model.stored_variables(program):
         suffix = ".pdparams" if is_parameter(variable) else ".pdopt"
         files[suffix][variable.name] = DenseTensor(read_state(variable))
     protocol, prefix = configs.get("pickle_protocol", protocol), os.fspath(model_path)
     write = functools.partial(checkpoint.write, protocol=protocol, name_table=False)
-    write_together({prefix + end: functools.partial(write, state) for end, state in files.items()})
+    contents: dict[str, Content] = {
+        prefix + end: functools.partial(write, state) for end, state in files.items()
+    }
+    path = prefix + (".pdmodel" if program.legacy else ".json")
+    try:
+        contents[path] = model_files.encode_whole(program)
+    except UnsupportedError as error:  # restoring the state does not need it
+        errors.warn(f"the state is saved, but {path} is not written: {error}")
+    write_together(contents)
 
 
 def _read_records(path: str, var_list: Any) -> dict[str, torch.Tensor]:
@@ -187,9 +193,7 @@ def set_program_state(program: Any, state_dict: Mapping[str, Any]) -> None:
     program = _program(program)
     variables = [v for v in model.stored_variables(program) if v.name in state_dict]
     _restore(variables, state_dict)
-    if unused := sorted(
-        state_dict.keys() - {v.name for v in variables} - _learning_rates(program).keys()
-    ):
+    if unused := sorted(state_dict.keys() - {v.name for v in variables}):
         errors.warn(f"these are not set, because the program has no such state: {unused}")
 
 
@@ -204,7 +208,9 @@ def load(program: Any, model_path: Any, executor: Any = None, var_list: Any = No
         lacking = [v.name for v in variables if v.name not in state and _must_be_saved(v)]
         if lacking:
             raise AssertionError(f"cannot find {lacking} in the files at {os.fspath(model_path)}")
-    elif var_list is None and (lacking := [v.name for v in variables if v.name not in state]):
+    elif var_list is None and (
+        lacking := [v.name for v in variables if not (v.name in state or v.rate)]
+    ):
         errors.warn(f"these are not loaded, because {os.fspath(model_path)} lacks them: {lacking}")
     distinct = len(set(map(id, state.values()))) == len(state)
     try:
@@ -252,6 +258,12 @@ def serialize_persistables(feed_vars: Any, fetch_vars: Any, executor: Any, **kwa
 def deserialize_program(data: bytes) -> Program:
     """The program in the contents of a `.pdmodel` or of a `.json`."""
     return model_files.read_program(data)
+
+
+method_of(Program, "serialize_to_string")(model_files.encode_whole)
+Program.parse_from_string = staticmethod(deserialize_program)  # type: ignore[attr-defined]
+#: Paddle keeps the methods that serialise a program on its description.
+Program.desc = property(lambda program: program)  # type: ignore[attr-defined]
 
 
 def deserialize_persistables(program: Any, data: bytes | None, executor: Any) -> None:
