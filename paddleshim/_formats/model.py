@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import torch
 
@@ -15,13 +15,14 @@ from paddleshim._core.mode import mode
 from paddleshim._core.parameter import ParameterBase
 from paddleshim._core.spec import Spec
 from paddleshim._ir.editor import editing
-from paddleshim._ir.node import Node, Region, Value
+from paddleshim._ir.node import Node, Region, Role, Value
 from paddleshim._ir.program import Program
 from paddleshim._ir.recorder import recording
 from paddleshim._ir.variable import Variable
 from paddleshim._kernels.programs import SWITCH, WHILE_LOOP
 from paddleshim._ops.builders import k
 from paddleshim._ops.lowering import Implied, Lowering, lower
+from paddleshim._passes.gradients import spell_out_gradients
 from paddleshim._unsupported import UnsupportedError
 
 
@@ -36,11 +37,23 @@ def stored_variables(program: Program) -> list[Variable]:
     return sorted(state, key=lambda variable: variable.name)
 
 
+def _keeping_gradients(program: Program, fetches: Sequence[Variable]) -> Program:
+    """The program, in which what computes a fetched gradient counts as part of the model."""
+    names = [v.name for v in fetches if v.value.node and v.value.node.role is Role.BACKWARD]
+    if not names:
+        return program
+    program = program.clone()
+    with editing(program.global_block()) as edit:
+        for node in {edit.block.var(name).value.node for name in names}:
+            edit.update(cast(Node, node), role=Role.FORWARD)
+    return program
+
+
 def for_inference(
     program: Program, feeds: Sequence[Variable], fetches: Sequence[Variable], for_test: bool = True
 ) -> Program:
     """A copy for evaluation with only what computes `fetches` from `feeds`."""
-    pruned = program.clone(for_test)
+    pruned = _keeping_gradients(program, fetches).clone(for_test)
     block = pruned.global_block()
     for variable in (*feeds, *fetches):
         if variable.name not in block.vars:
@@ -66,8 +79,11 @@ def for_inference(
 def lower_all(program: Program) -> dict[Region, list[Lowering | Node]]:
     """Each block as Paddle's operators, or an error that names each node that has none.
 
-    Branches and loops are left as nodes. Assertions are left out.
+    Branches and loops are left as nodes. Assertions are left out. The gradients of a program that
+    `for_inference` made are first spelled out, in that program.
     """
+    if program.fetch_names:
+        spell_out_gradients(program)
     steps: dict[Region, list[Lowering | Node]] = {
         block: [
             node if node.kernel in (SWITCH, WHILE_LOOP) else lower(block, node)

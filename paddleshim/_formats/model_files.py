@@ -29,6 +29,7 @@ from paddleshim._ir.node import Role
 from paddleshim._ir.program import Program
 from paddleshim._ir.state import StateMismatchError, read_state, write_state
 from paddleshim._ir.variable import Variable
+from paddleshim._kernels.programs import GRAD
 from paddleshim._unsupported import UnsupportedError, require
 
 _PROGRAMS = (".json", ".pdmodel")
@@ -180,7 +181,7 @@ def records(variables: Sequence[Variable]) -> Content:
 def _as_paddles(program: Program) -> bytes:
     """With its inputs fed, and whatever nothing reads fetched."""
     block = program.global_block()
-    require(all(node.role is Role.FORWARD for node in block.walk()), "a training step")
+    require(all(n.role is Role.FORWARD and n.kernel is not GRAD for n in block.walk()), "training")
     model.require_fixed_state(program)
     model.lower_all(program)  # it refuses effects too, which would be pruned
     feeds = [variable for variable in block.vars.values() if variable.is_data]

@@ -6,7 +6,7 @@ value's node and users, the variables, and the program's cached runs true to the
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Set
 from contextlib import contextmanager
 from typing import Any, cast
 
@@ -130,16 +130,16 @@ class Editor:
         kernel: Kernel = function.kernel  # type: ignore[attr-defined]
         self.update(node, kernel=kernel, arguments=list(arguments), written=[])
 
-    def replace_uses(self, old: Value, new: Value, but: Node | None = None) -> None:
+    def replace_uses(self, old: Value, new: Value, but: Container[Node | None] = ()) -> None:
         """Have every node that reads `old`, in this block and those within it, read `new`.
 
-        `but` goes on reading `old`, as it must if it computes `new` from that.
+        The nodes `but` go on reading `old`, as one must if it computes `new` from that.
         """
 
         def swapped(tree: Any) -> Any:
             return map_tree(lambda value: new if value is old else value, tree, Value)
 
-        for user in [user for user in old.users if user in self.block and user is not but]:
+        for user in [user for user in old.users if user in self.block and user not in but]:
             for edit in self.inner(user):
                 edit.replace_uses(old, new)
                 inner = edit.block

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -17,31 +18,35 @@ from paddleshim._ir.variable import handle
 from paddleshim._kernels.programs import GRAD
 from paddleshim._ops.builders import build
 from paddleshim._ops.call import Call, holds_values
-from paddleshim._ops.lowering import Lowering
+from paddleshim._ops.lowering import Implied, Lowering
 
 
-def _infer(node: Node, specs: dict[Value, Spec]) -> dict[Value, Spec]:
+def inferred(node: Node, specs: dict[Value, Spec]) -> dict[Value, Spec]:
+    """The specs of a node's results, if some of its operands had these."""
+
     def known(value: Value) -> Spec:
         spec = specs.get(value, value.spec)
         return spec.bare() if value.variable.is_state or value.block.repeats else spec
 
-    inferred = infer(node.kernel, map_tree(known, node.arguments, Value))
-    return dict(zip(leaves(node.returns, Value), leaves(inferred, Spec), strict=True))
+    found = infer(node.kernel, map_tree(known, node.arguments, Value))
+    return dict(zip(leaves(node.returns, Value), leaves(found, Spec), strict=True))
 
 
-def _consequences(block: Block, specs: dict[Value, Spec]) -> dict[Value, Spec]:
-    """`specs` for some values, with those that follow from them. Raises where they cannot."""
+def consequences(
+    block: Block, specs: dict[Value, Spec], nodes: Iterable[Node] | None = None
+) -> dict[Value, Spec]:
+    """`specs` for some values, with those that follow in `nodes`. Raises where they cannot."""
     changed = {value: spec for value, spec in specs.items() if spec != value.spec}
     if not changed:
         return {}
     program = block.program
-    for node in program.global_block().walk():
+    for node in program.global_block().walk() if nodes is None else nodes:
         if changed.keys().isdisjoint(node.operands):
             continue
         if node.blocks or node.written or node.kernel is GRAD:
             _require_same(changed, node.operands, f"{node.kernel.name} was recorded with it")
         else:
-            changed |= {v: spec for v, spec in _infer(node, changed).items() if spec != v.spec}
+            changed |= {v: spec for v, spec in inferred(node, changed).items() if spec != v.spec}
     _require_same(changed, [v for v in changed if v.variable.is_state], "it is persistable")
     _require_same(changed, [v for b in program.blocks for v in b.yields], "a block yields it")
     return changed
@@ -57,7 +62,10 @@ def _require_same(changed: dict[Value, Spec], values: list[Value], reason: str) 
 
 
 def _record(calls: list[Call], node: Node) -> dict[Value, Value]:
-    """Record `calls`, which stand for `node`, and return the new value for each of its results."""
+    """Record `calls`, which stand for `node`, and return the new value for each of its results.
+
+    The steps between them keep the names under which they showed.
+    """
     made: dict[Value, Any] = {}
     for call in calls:
         arguments = {
@@ -66,6 +74,9 @@ def _record(calls: list[Call], node: Node) -> dict[Value, Value]:
         }
         results = leaves(build(call.schema, arguments), TensorBase)
         made.update(zip(leaves(call.results, Value), results, strict=False))
+    for old, new in made.items():
+        if isinstance(old.variable, Implied) and old.name not in new.block.vars:
+            new.name = old.name
     operands = set(node.operands)
     found = {old: made[old] for old in leaves(node.returns, Value)}
     return {old: (assign(x) if x.value in operands else x).value for old, x in found.items()}
@@ -77,7 +88,7 @@ def _rebuild(edit: Editor, lowering: Lowering, calls: list[Call]) -> dict[Value,
     with edit.inserting_before(first):
         start = block.latest
         results = _record(calls, lowering.node)
-        changed = _consequences(block, {old: new.spec for old, new in results.items()})
+        changed = consequences(block, {old: new.spec for old, new in results.items()})
     old_nodes, lowering.nodes = lowering.nodes, edit.between(start, first)
     if first in block.hints:
         block.hints[lowering.nodes[0]] = block.hints[first]
@@ -86,6 +97,14 @@ def _rebuild(edit: Editor, lowering: Lowering, calls: list[Call]) -> dict[Value,
     for node in reversed(old_nodes):
         edit.erase(node)
     return changed
+
+
+def split(lowering: Lowering) -> list[Node]:
+    """Put nodes for each of its operators in place of a node that shows as several."""
+    with editing(lowering.block) as edit:
+        for value, spec in _rebuild(edit, lowering, lowering.calls).items():
+            value.spec = spec
+    return lowering.nodes
 
 
 def set_attribute(lowering: Lowering, call: Call, name: str, value: Any) -> None:
@@ -101,7 +120,7 @@ def set_attribute(lowering: Lowering, call: Call, name: str, value: Any) -> None
                 raise NotImplementedError(f"the attributes of {call.schema.name} cannot be changed")
             parameter = next(p for p in node.kernel.parameters if p.name == name)
             trial = node.with_arguments(**{name: node.kernel._normalise(parameter, value)})
-            changed = _consequences(block, _infer(trial, {}))
+            changed = consequences(block, inferred(trial, {}))
             edit.update(node, arguments=trial.arguments)
         else:
             edited = replace(call, arguments={**call.arguments, name: value})

@@ -18,6 +18,8 @@ from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import Tensor, TensorBase, flagged, wrap
 from paddleshim._ir.recorder import in_dynamic_mode
+from paddleshim._ops.lowering import Lowering, lowers
+from paddleshim._unsupported import refuse, require
 
 
 class _MissingBackwardError(NotImplementedError, OSError):
@@ -157,6 +159,16 @@ class _Call:
         return map_tree(result, self.returned, Tensor)
 
 
+@lowers("pylayer")
+def _saved(to: Lowering, x: Any) -> Any:
+    """A model's file holds the operators of `forward`."""
+    require(to.is_saved, "showing the operators of a PyLayer")
+    try:
+        return to.inline(vars(to.step.kernel.function)["forward"], x=x)
+    except KeyError:
+        refuse("a PyLayer that reads tensors other than its arguments")
+
+
 def _record(layer: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     """One node, which applies the layer eagerly when the program runs."""
     given = (args, list(kwargs.items()))
@@ -168,6 +180,12 @@ def _record(layer: Any, args: Any, kwargs: dict[str, Any]) -> Any:
             result = _Call(layer, inner, dict(keywords)).run()
         return map_tree(lambda tensor: tensor._t, result, Tensor)
 
+    def forward(x: list[TensorBase]) -> Any:
+        remaining = iter(x)
+        inner, keywords = map_tree(lambda _: next(remaining), given, TensorBase)
+        return layer.forward(PyLayerContext(), *inner, **dict(keywords))
+
+    vars(run)["forward"] = forward
     return Kernel("pylayer", run, inspect.signature(run)).dispatch(
         [list(leaves(given, TensorBase))]
     )

@@ -184,4 +184,4 @@ def error_clip_callback(block: Block, context: object = None) -> None:
             with editing(block) as edit:
                 with edit.inserting_after(old.node):
                     new = backward_only.clip_gradient(variable, clip.min, clip.max).value
-                edit.replace_uses(old, new, but=new.node)
+                edit.replace_uses(old, new, but=[new.node])

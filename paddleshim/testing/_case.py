@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from paddleshim._core.arguments import leaves
+from paddleshim._core.dtype import VarType
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ops.builders import build_legacy
-from paddleshim._ops.call import legacy_schema
+from paddleshim._ops.call import legacy_attribute_names, legacy_schema
 
 Tensors = dict[str, TensorBase]
 #: Parameters of a function that only an attribute of the same name may fill.
@@ -91,12 +92,15 @@ class Case:
         operands, arguments = self._operands(tensors), []
         for slot in self.schema.inputs:
             given = operands.get(slot.legacy)
-            value = _ABSENT if not given else given if slot.many else given[0]
+            value = _ABSENT if not given else given if len(given) > 1 else given[0]
             arguments.append(({_spelling(slot.name), _spelling(slot.legacy)}, value, None))
-        defaults = self.schema.pir_defaults()
+        defaults, known = self.schema.pir_defaults(), legacy_attribute_names(self.schema)
+        stated = {known[name]: value for name, value in self.attrs.items() if name in known}
         for name, attribute in self.schema.attributes.items():
             if attribute.only != "legacy":
-                value = self.attrs.get(attribute.legacy, _ABSENT)
+                value = stated.get(name, _ABSENT)
+                if attribute.type == "dtype" and type(value) is int:
+                    value = None if value < 0 else VarType(value)
                 value = operands.get(attribute.tensors or "", value)
                 value = operands.get(attribute.tensor or "", [value])[0]
                 names = {_spelling(name), _spelling(attribute.legacy)}

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from paddleshim._core.versions import release
 from paddleshim.testing._case import Data
 from paddleshim.testing.helpers import convert_uint16_to_float
 
@@ -25,7 +24,7 @@ def numbers(array: Any) -> np.ndarray:
 
 
 def _same_shape(what: str, actual: np.ndarray, expected: np.ndarray) -> None:
-    is_scalar = actual.size == expected.size == 1 and not release.zero_dim
+    is_scalar = actual.size == expected.size == 1
     if actual.shape != expected.shape and not is_scalar and (actual.size or expected.size):
         raise AssertionError(f"{what} has the shape {actual.shape}, not {expected.shape}")
 

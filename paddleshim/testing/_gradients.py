@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -136,7 +137,10 @@ class GradientCheck:
         if stated is not None:
             _assert_gradient(what, gradient, stated, tolerance)
         elif name not in self.confirmed or not _is_same(gradient, self.confirmed[name], least):
-            step = _DOUBLE_STEP if x.real.dtype == np.float64 else self.delta
             change = _loss_change(self.route, self.feed, name, self.weights)
-            _assert_slopes(what, gradient.reshape(x.shape), change, numbers(x), step, tolerance)
+            compare = partial(_assert_slopes, what, gradient.reshape(x.shape), change, numbers(x))
+            try:
+                compare(_DOUBLE_STEP if x.real.dtype == np.float64 else self.delta, tolerance)
+            except AssertionError:  # an operator may be less exact than its dtype
+                compare(self.delta, tolerance)
             self.confirmed[name] = gradient

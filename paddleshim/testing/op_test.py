@@ -169,7 +169,12 @@ class OpTest(unittest.TestCase):
             rtol, no_check_set = 0, rtol
         case, skipped = self._case(), no_check_set or ()
         expected = {n: x for slot, n, x in named(case.outputs) if {slot, n}.isdisjoint(skipped)}
-        self.assertTrue(expected, "the test states no output to compare")
+        # Tests state an empty array for state that the operator leaves alone.
+        state = [slot.legacy for slot in case.schema.outputs if slot.into]
+        expected = {n: x for n, x in expected.items() if x.array.size or n not in state}
+        self.assertTrue(
+            expected or case.outputs.keys() & state, "the test states no output to compare"
+        )
         rtol = max(rtol or 0, getattr(self, "rtol", None) or 0)
         atol = max(atol or 0, getattr(self, "atol", None) or 0)
         for route in self._routes(case, place, check_dygraph, **options):

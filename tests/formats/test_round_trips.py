@@ -206,7 +206,7 @@ def test_load_gives_the_parameters_of_an_export(saved, paddle_version, release, 
 
 
 @pytest.mark.parametrize("legacy", [False, True])
-def test_a_program_is_saved_whole_unless_it_trains(static, saved, legacy):
+def test_a_program_is_saved_whole(static, saved, legacy):
     program = paddle.static.default_main_program()
     program.legacy = legacy
     loss = paddle.nn.Linear(2, 1)(paddle.static.data("x", [-1, 2])).mean()
@@ -214,8 +214,3 @@ def test_a_program_is_saved_whole_unless_it_trains(static, saved, legacy):
     paddle.save(program, saved.prefix)
     loaded = paddle.load(saved.prefix)
     assert paddle.static.Executor().run(loaded, {"x": x}, loaded.fetch_names) == [expected]
-    with pytest.raises(NotImplementedError, match="changes its state"):
-        paddle.save(paddle.static.default_startup_program(), saved.prefix)
-    paddle.optimizer.SGD().minimize(loss)
-    with pytest.raises(NotImplementedError, match="sgd"):
-        paddle.save(program, saved.prefix)

@@ -204,3 +204,14 @@ def test_methods_share_one_file_of_parameters_and_one_of_properties(tmp_path, sk
         assert skip_forward or loaded(x).tolist() == net(x).tolist()
     assert net.rates() == [4, 2]
     assert (tmp_path / "m.meta").read_bytes() == b"\n\x14\n\x0cSpeech.rates\x10\x07@\x04@\x02"
+
+
+def test_a_py_layer_is_saved_as_its_forward(tmp_path):
+    class Doubling(paddle.autograd.PyLayer):
+        @staticmethod
+        def forward(ctx, x, function):
+            ctx.save_for_backward(x)
+            return function(x) * 2
+
+    jit.save(lambda x: Doubling.apply(x, function=paddle.abs), tmp_path / "m", [paddle.ones([2])])
+    assert jit.load(tmp_path / "m")(paddle.to_tensor([-1.0, 3.0])).tolist() == [2, 6]

@@ -12,6 +12,34 @@ def models(paddle):
         x = F.dropout(F.adaptive_avg_pool2d(x, 2).flatten(1), 0.25, mode="downscale_in_infer")
         return [F.softmax(nn.Linear(16, 3)(nn.BatchNorm1D(16)(F.dropout(x)))), x]
 
+    def losses(x):
+        a, b, c = (x[:, at, 0] for at in range(3))
+        chance, sign, index = F.sigmoid(b), b.sign(), b.argmax(1)
+        return [
+            F.poisson_nll_loss(a, b.abs() * 3, full=True),
+            F.gaussian_nll_loss(a, b, c.abs() + 0.1, full=True, reduction="none"),
+            F.sigmoid_focal_loss(a, chance),
+            F.binary_cross_entropy_with_logits(a, chance, pos_weight=c[0].abs()),
+            F.soft_margin_loss(a, sign, "sum"),
+            F.multi_label_soft_margin_loss(a, chance),
+            F.margin_ranking_loss(a, c, sign, 0.1),
+            F.hinge_embedding_loss(a, sign),
+            F.cosine_embedding_loss(a, c, sign[:, 0]),
+            F.triplet_margin_loss(a, b, c, swap=True),
+            F.multi_margin_loss(a, index, p=2, weight=c[0].abs()),
+            F.dice_loss(F.softmax(a), index.unsqueeze(1)),
+            F.npair_loss(a, c, index.astype("float32")),
+        ]
+
+    def gradients(x):
+        x.stop_gradient = False
+        points = paddle.concat([x[:, 0, 0, :2], x.mean([2, 3]).sin()], 1)
+        hidden = F.silu(nn.Linear(6, 4)(points)) + F.softmax(nn.Linear(6, 4)(points.cos()))
+        left, right = paddle.split(hidden, 2, axis=1)
+        y = paddle.stack([left.tanh() * right, F.gelu(left) / (right**2 + 1) ** left]).transpose([1, 2, 0])
+        (slope,) = paddle.static.gradients(y.flatten(1).sigmoid().sum(1), x)
+        return [slope, *paddle.static.gradients(slope.square().mean(), x)]
+
     def layouts(x):
         last = nn.Conv2D(6, 3, 2, data_format="NHWC")(x)
         line = nn.Conv1D(4, 2, 3, padding=1)(x.flatten(2))
@@ -134,5 +162,5 @@ def models(paddle):
         ]
 
     found = [convnet, layouts, resizing, activations, arithmetic, reductions, shapes, attention]
-    found += [transformer, recurrent, selections, assignments, scans]
+    found += [transformer, recurrent, selections, assignments, scans, losses, gradients]
     return {model.__name__: model for model in found}

@@ -10,6 +10,8 @@ from static.saved_models import models
 import paddleshim as paddle
 from paddleshim._formats import program_desc
 from paddleshim._formats.tensors import encode_tensors, read_tensors
+from paddleshim._ops import builders
+from paddleshim._passes import derivatives
 from paddleshim.static import io
 
 IMAGES = np.random.default_rng(0).normal(size=[3, 4, 6, 6]).astype("float32")
@@ -43,7 +45,7 @@ def test_round_trip(static, tmp_path, name, suffix):
     executor, program = paddle.static.Executor(), paddle.static.default_main_program()
     io.save_inference_model(tmp_path / "model", x, outputs, executor)
     assert (tmp_path / f"model.{suffix}").is_file()
-    expected = executor.run(program.clone(for_test=True), {"x": IMAGES[:2]}, outputs)
+    expected = executor.run(program.clone(for_test=name != "gradients"), {"x": IMAGES[:2]}, outputs)
     for got, wanted in zip(load_and_run(tmp_path / "model", IMAGES[:2]), expected, strict=True):
         np.testing.assert_allclose(got, wanted, rtol=1e-5, atol=1e-6, strict=True)
 
@@ -54,6 +56,26 @@ def test_paddles_own_files(suffix):
     scores, labels = load_and_run(FOLDERS[suffix] / "cnn", arrays["run0_in0"])
     np.testing.assert_allclose(scores, arrays["run0_out0"], atol=1e-6)
     np.testing.assert_array_equal(labels, arrays["run0_out1"])
+
+
+def test_a_gradient_with_no_rule_is_refused_by_the_operator_that_it_passes(static, tmp_path):
+    x = paddle.static.data("x", [2, 3])
+    x.stop_gradient = False
+    slopes = paddle.static.gradients(x.cumsum(1).sin(), x)
+    with pytest.raises(NotImplementedError, match="passes cumsum"):
+        io.save_inference_model(tmp_path / "m", x, slopes, paddle.static.Executor())
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", derivatives._SLOPES)
+def test_a_saved_gradient_is_the_one_that_runs(static, tmp_path, name):
+    x = paddle.static.data("x", [3, 4], "float64")
+    x.stop_gradient = False
+    attributes = {"pow": [1.5], "scale": [3.0], "softplus": [2.0, 1.0]}.get(name, [])
+    (slope,) = paddle.static.gradients(builders.run(name, x, *attributes), x)
+    io.save_inference_model(tmp_path / "m", x, slope, paddle.static.Executor())
+    rows = np.abs(ROWS).astype("float64")
+    np.testing.assert_allclose(load_and_run(tmp_path / "m", rows)[0], static(slope, x=rows), 1e-6)
 
 
 def test_tensor_records_are_paddles_byte_for_byte():

@@ -12,6 +12,7 @@ from paddleshim._ops.families import (
     attention,
     cells,
     collectives,
+    composite_losses,
     creation,
     debugging,
     detection,

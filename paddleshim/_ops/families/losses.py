@@ -89,7 +89,7 @@ define(
 define("cross_entropy_with_softmax_bwd_w_downcast:", "label softmax loss_grad -> input_grad")
 
 builds("bce_loss")(functools.partial(k.binary_cross_entropy, reduction="none"))
-builds("identity_loss")(lambda x, reduction: _reduced(x, ("sum", "mean", "none")[reduction]))
+builds("identity_loss")(lambda x, reduction: reduced(x, ("sum", "mean", "none")[reduction]))
 builds("warprnnt")(functools.partial(k.rnnt_loss, reduction="none"))
 builds("huber_loss")(functools.partial(k.smooth_l1_loss, reduction="none"))
 
@@ -149,7 +149,8 @@ def _ctc(logits: Any, label: Any, logits_length: Any, labels_length: Any, **opti
     return k.reshape(losses, [-1, 1])
 
 
-def _reduced(losses: TensorBase, reduction: str, weight: TensorBase | None = None) -> Any:
+def reduced(losses: TensorBase, reduction: str, weight: TensorBase | None = None) -> Any:
+    """The weighted losses, or their "mean" or "sum"."""
     losses = losses if weight is None else k.multiply(losses, weight)
     return losses if reduction == "none" else run(reduction, losses)
 
@@ -159,7 +160,7 @@ decomposes("square_error_cost")(lambda input, label: k.square(k.subtract(input, 
 
 @decomposes("mse_loss", "l1_loss")
 def _distance(name: str, input: TensorBase, label: TensorBase, reduction: str) -> Any:
-    return _reduced(
+    return reduced(
         run("abs" if name == "l1_loss" else "square", k.subtract(input, label)), reduction
     )
 
@@ -174,21 +175,27 @@ def _nll(to: Lowering, input: Value, **others: Any) -> Any:
 def _smooth_l1(to: Lowering, reduction: str, is_huber: bool, **arguments: Any) -> Any:
     losses = to.emit("huber_loss", **arguments)
     losses = losses if is_huber else to.emit("scale", x=losses, scale=1 / arguments["delta"])
-    return to.inline(_reduced, losses=losses, reduction=reduction)
+    return to.inline(reduced, losses=losses, reduction=reduction)
 
 
 @lowers("binary_cross_entropy")
 def _binary(to: Lowering, input: Value, label: Value, **how: Any) -> Any:
-    return to.inline(_reduced, losses=to.emit("bce_loss", input=input, label=label), **how)
+    return to.inline(reduced, losses=to.emit("bce_loss", input=input, label=label), **how)
+
+
+def _with_pos_weight(losses: Any, x: Any, label: Any, factor: Any) -> Any:
+    counted = k.cast(k.not_equal(label, -100), x._spec.dtype)
+    return losses - label * counted * (factor - 1) * k.logsigmoid(x)
 
 
 @lowers("binary_cross_entropy_with_logits")
 def _binary_with_logits(
     to: Lowering, logit: Value, label: Value, pos_weight: Any, **how: Any
 ) -> Any:
-    require(pos_weight is None, "a weight for positive labels")
     losses = to.emit("sigmoid_cross_entropy_with_logits", x=logit, label=label)
-    return to.inline(_reduced, losses=losses, **how)
+    if pos_weight is not None:
+        losses = to.inline(_with_pos_weight, losses=losses, x=logit, label=label, factor=pos_weight)
+    return to.inline(reduced, losses=losses, **how)
 
 
 @decomposes("cross_entropy")
@@ -206,4 +213,4 @@ def _cross_entropy(
     if reduction == "mean" and how["ignore_index"] >= 0 and not how["soft_label"]:
         counted = k.sum(k.cast(k.not_equal(label, how["ignore_index"]), input._spec.dtype))
         return k.divide(k.sum(losses), k.clip(counted, 1.0))
-    return _reduced(losses if labels is label else k.squeeze(losses, how["axis"]), reduction)
+    return reduced(losses if labels is label else k.squeeze(losses, how["axis"]), reduction)

@@ -66,7 +66,7 @@ class GradAllReduce(Collective):
                     exchange = edit.following(node)
                     assert exchange is not None
                     for before, after in exchange.written:
-                        edit.replace_uses(before, after, but=exchange)
+                        edit.replace_uses(before, after, but=[exchange])
 
 
 class LocalSGD(Collective):
