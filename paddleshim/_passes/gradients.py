@@ -10,7 +10,7 @@ from paddleshim._core.kernel import KERNELS
 from paddleshim._core.spec import UNKNOWN
 from paddleshim._ir.block import Block
 from paddleshim._ir.editor import editing
-from paddleshim._ir.integer_paths import integer_sources
+from paddleshim._ir.integer_paths import carriers, integer_sources
 from paddleshim._ir.node import Node, Value
 from paddleshim._ir.program import Program
 from paddleshim._ir.variable import handle
@@ -30,11 +30,14 @@ def _path(block: Block, gradient: Node) -> tuple[list[Node], set[Value]]:
     for node in block.nodes:
         if not (node.kernel.measures or affected.isdisjoint(node.operands)):
             affected.update(value for value in node.results if value not in gradient.cuts)
+    carrying = carriers(block, gradient.cuts)
     reached, path = set(gradient["outputs"]), []
     for node in reversed(block.nodes):
         results = [v for v in node.results if v in reached and v not in gradient.cuts]
         if results and not affected.isdisjoint(node.operands):
-            through_integers = (x for value in results for x in integer_sources(node, value))
+            through_integers = (
+                x for value in results for x in integer_sources(node, value) if x.node in carrying
+            )
             require(affected.isdisjoint(through_integers), "saving a gradient of integers")
             require(not results[0].spec.dtype.is_complex, "saving a complex gradient")
             path.append(node)

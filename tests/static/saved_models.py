@@ -36,7 +36,9 @@ def models(paddle):
         points = paddle.concat([x[:, 0, 0, :2], x.mean([2, 3]).sin()], 1)
         hidden = F.silu(nn.Linear(6, 4)(points)) + F.softmax(nn.Linear(6, 4)(points.cos()))
         left, right = paddle.split(hidden, 2, axis=1)
-        y = paddle.stack([left.tanh() * right, F.gelu(left) / (right**2 + 1) ** left]).transpose([1, 2, 0])
+        y = paddle.stack([left.tanh() * right, F.gelu(left) / (right**2 + 1) ** left]).transpose(
+            [1, 2, 0]
+        )
         (slope,) = paddle.static.gradients(y.flatten(1).sigmoid().sum(1), x)
         return [slope, *paddle.static.gradients(slope.square().mean(), x)]
 
