@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import strictly
 
 import paddleshim as paddle
 
@@ -31,4 +32,4 @@ def test_model(static, name):
     assert len(outputs) == sum(key.startswith("arr_") for key in arrays)
     for at, output in enumerate(outputs):
         limit = 1e-2 if output.dtype == "float16" else 1e-3
-        np.testing.assert_allclose(output, arrays[f"arr_{at}"], limit, limit, strict=True)
+        strictly.assert_allclose(output, arrays[f"arr_{at}"], limit, limit)

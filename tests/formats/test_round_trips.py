@@ -9,6 +9,7 @@ import uuid
 
 import numpy as np
 import pytest
+import strictly
 import torch
 from formats.pickles import Call
 from jit.flows import FLOWS
@@ -193,7 +194,7 @@ def test_a_sample_of_the_operator_tables(tmp_path, suffix):
         loaded, _, fetches = static.load_inference_model(tmp_path / "model", executor)
         for got, wanted in zip(executor.run(loaded, feed, fetches), expected, strict=True):
             limit = row.tolerance or (1e-2 if wanted.dtype == "float16" else 1e-4)
-            np.testing.assert_allclose(got, wanted, limit, limit, err_msg=row.id, strict=True)
+            strictly.assert_allclose(got, wanted, limit, limit, err_msg=row.id)
     assert written > 0.6 * len(sample)
 
 

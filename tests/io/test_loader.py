@@ -7,6 +7,7 @@ import sys
 
 import numpy as np
 import pytest
+import strictly
 
 import paddleshim as paddle
 from paddleshim.io import DataLoader, Dataset, IterableDataset, get_worker_info
@@ -178,7 +179,7 @@ def test_large_fields_of_any_layout_and_number_arrive_whole():
 
     (batch,) = DataLoader(Computed(sample, 1), batch_size=None, num_workers=1)
     for got, wanted in zip(batch, sample(0), strict=True):
-        np.testing.assert_array_equal(got.numpy(), wanted.numpy(), strict=True)
+        strictly.assert_allclose(got.numpy(), wanted.numpy(), rtol=0)
 
 
 def test_batches_share_no_memory_with_the_dataset():

@@ -4,6 +4,7 @@ import importlib.util
 
 import numpy as np
 import pytest
+import strictly
 from jit import flows
 
 import paddleshim as paddle
@@ -28,7 +29,7 @@ def assert_same(run, function):
     for x in INPUTS:
         expected = flatten(function(paddle.to_tensor(x)))[0]
         for got, wanted in zip(flatten(run(x))[0], expected, strict=True):
-            np.testing.assert_allclose(got, wanted.numpy(), rtol=1e-5, atol=1e-5, strict=True)
+            strictly.assert_allclose(got, wanted.numpy(), rtol=1e-5, atol=1e-5)
 
 
 def assert_records(function):

@@ -4,6 +4,7 @@ import copy
 
 import numpy as np
 import pytest
+import strictly
 from paddle_files import FOLDERS
 
 import paddleshim as paddle
@@ -96,7 +97,7 @@ def test_unknown_sizes_are_read_when_the_model_runs(tmp_path):
     jit.save(function, tmp_path / "m", SPEC)
     x = paddle.to_tensor(ROWS)
     for got, expected in zip(jit.load(tmp_path / "m")(x), function(x), strict=True):
-        np.testing.assert_allclose(got, expected, atol=1e-6, strict=True)
+        strictly.assert_allclose(got, expected, atol=1e-6)
 
 
 def test_output_spec_prunes_the_label(tmp_path):

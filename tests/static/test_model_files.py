@@ -4,6 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
+import strictly
 from paddle_files import FOLDERS, PADDLE_2, PADDLE_3
 from static.saved_models import models
 
@@ -47,7 +48,7 @@ def test_round_trip(static, tmp_path, name, suffix):
     assert (tmp_path / f"model.{suffix}").is_file()
     expected = executor.run(program.clone(for_test=name != "gradients"), {"x": IMAGES[:2]}, outputs)
     for got, wanted in zip(load_and_run(tmp_path / "model", IMAGES[:2]), expected, strict=True):
-        np.testing.assert_allclose(got, wanted, rtol=1e-5, atol=1e-6, strict=True)
+        strictly.assert_allclose(got, wanted, rtol=1e-5, atol=1e-6)
 
 
 @pytest.mark.parametrize("suffix", ["pdmodel", "json"])

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import strictly
 
 import paddleshim as paddle
 from paddleshim._runtime import tiled as tiling
@@ -31,7 +32,7 @@ def test_derivatives_and_what_follows_them(static, tiled):
     got = static([second, positive, second.sum(0)], x=X, w=W)
     want = -(W**2) * np.sin(X * W)
     for result, expected in zip(got, [want, X > 0, want.sum(0)], strict=True):
-        np.testing.assert_allclose(result, expected, atol=1e-5, strict=True)
+        strictly.assert_allclose(result, expected, atol=1e-5)
     assert len(tiled) == 1
 
 

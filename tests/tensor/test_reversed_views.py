@@ -46,7 +46,7 @@ def test_a_write_reaches_both(view, write, written):
     array = counting(2, 3, 4)
     x = paddle.to_tensor(array)
     arrays, tensors = (array, VIEWS[view](array)), (x, VIEWS[view](x))
-    new = 100 + counting(*arrays[written].shape)
+    new = np.float32(100) + counting(*arrays[written].shape)
     arrays[written][...] = new
     WRITES[write](tensors[written], paddle.to_tensor(np.asarray(new)))
     assert [t.tolist() for t in tensors] == [a.tolist() for a in arrays]
