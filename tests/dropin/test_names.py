@@ -142,6 +142,11 @@ def test_probes_see_the_names_of_the_release(run, release, expected):
     assert (found["seen"], found["common"], found["works"]) == ({expected}, True, ([0, 0], False))
 
 
+def test_a_class_that_the_release_keeps_elsewhere_hides_nothing(run):
+    source = "from paddle import fluid\nfound = hasattr(fluid.dygraph.Layer, 'create_parameter')"
+    assert run(source, "1.8")["found"]
+
+
 def test_a_package_supplies_what_its_release_lacks(run, monkeypatch):
     run("import paddle", "2.6")
     monkeypatch.setitem(vars(paddleshim), "softmax", paddleshim.softmax)

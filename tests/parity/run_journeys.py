@@ -5,6 +5,8 @@
     journeys.py --packages PKGS --impl paddle    on real Paddle (add --record to store its answers)
 
 A journey is NAME.py, its answer NAME.json beside it; see the folder's README.md.
+A folder's index.json may give a journey a "release" to behave as, and a group of "packages", which
+are looked for in PKGS-GROUP before PKGS. With --install they are put there first.
 Integers, strings, lengths and keys must be equal. A float may be off by RTOL times
 its own size, or times the root mean square of its "values" list if that is larger.
 Gradient norms and distances moved get GRADIENT_RTOL: one rounding error that flips a
@@ -23,6 +25,7 @@ import time
 from pathlib import Path
 
 RTOL, GRADIENT_RTOL, ATOL = 1e-3, 1e-2, 1e-7
+KIT = Path(__file__).resolve().parent / "journeys"
 
 
 def errors(want, got, where="", floor=0.0):
@@ -47,10 +50,24 @@ def errors(want, got, where="", floor=0.0):
         yield size, f"{where}: want {want!r:.80}, got {got!r:.80}"
 
 
+def needs(script):
+    index = script.with_name("index.json")
+    return json.loads(index.read_text()).get(script.stem, {}) if index.exists() else {}
+
+
+def install(script, args):
+    if (group := needs(script).get("packages")) and not os.path.isdir(f"{args.packages}-{group}"):
+        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--use-pep517"]
+        listed = script.with_name(f"requirements-{group}.txt")
+        subprocess.run([*pip, "--target", f"{args.packages}-{group}", "-r", listed], check=True)
+
+
 def run(script, args):
     """Return the journey's result, or raise RuntimeError saying why there is none."""
     command = [args.python, *(["-m", "paddleshim"] if args.impl == "shim" else []), str(script)]
-    path = [script.parent, *os.environ.get("PYTHONPATH", "").split(os.pathsep), args.packages]
+    group = f"{args.packages}-{needs(script)['packages']}" if "packages" in needs(script) else ""
+    inherited = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    path = [script.parent, KIT, *inherited, group, args.packages]
     if args.impl == "shim" and Path("paddleshim").is_dir():  # a checkout that is not installed
         path.append(".")
     with tempfile.TemporaryDirectory() as home:  # packages write caches and logs to ~ and .
@@ -63,6 +80,9 @@ def run(script, args):
             OMP_NUM_THREADS="1",
             MKL_NUM_THREADS="1",
             OPENBLAS_NUM_THREADS="1",
+            PIP_NO_INDEX="1",  # some packages run pip by themselves
+            PIP_DRY_RUN="1",
+            PADDLESHIM_PADDLE_VERSION=needs(script).get("release", "3.3"),
             PYTHONPATH=os.pathsep.join(os.path.abspath(p) for p in path if p),
         )
         try:
@@ -103,7 +123,7 @@ def check(script, args):
         if args.record:
             answer.write_text(json.dumps(got, allow_nan=False) + "\n")
             return True, "recorded"
-        found = sorted(errors(json.loads(answer.read_text()), got), key=lambda e: -e[0])
+        found = sorted(errors(json.loads(answer.read_text("utf-8")), got), key=lambda e: -e[0])
     except (RuntimeError, OSError, ValueError) as problem:
         return False, str(problem)
     wrong = [text for size, text in found if size > 1]
@@ -118,7 +138,8 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--dir", type=Path, default=Path(__file__).resolve().parent / "journeys")
+    parser.add_argument("--dir", type=Path, default=KIT)
+    parser.add_argument("--install", action="store_true", help="install the groups that are absent")
     parser.add_argument("--impl", choices=["shim", "paddle"], default="shim")
     parser.add_argument(
         "--record", action="store_true", help="store the answers (real Paddle only)"
@@ -146,6 +167,8 @@ def main():
     scripts = [s for s in scripts if any(word in s.stem for word in args.only or [""])]
     matched = 0
     for script in scripts:
+        if args.install:
+            install(script, args)
         start = time.monotonic()
         ok, remark = check(script, args)
         matched += ok

@@ -24,6 +24,7 @@ from paddleshim import nn, static
 from paddleshim.distributed import Partial, Replicate, Shard
 from paddleshim.distributed.auto_parallel.api import dtensor_from_local
 from paddleshim.distributed.fleet import auto
+from paddleshim.distributed.flex_checkpoint.dcp.full_param import full_param
 from paddleshim.distributed.fsdp import fully_shard
 
 from programs import by_fleet  # isort: skip
@@ -244,6 +245,19 @@ def checkpoints(rank):
     dist.load_state_dict(target, "checkpoint")
     assert target["w"].tolist() == rows.tolist() and target["part"].tolist() == LINE.process_ids
     assert float(dist.load_merged_state_dict("checkpoint", prefix="n")["b"]) == 1
+
+    # A fused weight has each process's share of its gate, and then of its other half.
+    halves = {
+        "gate": paddle.arange(2.0 * LINE.size)[None],
+        "up": -paddle.arange(2.0 * LINE.size)[None],
+    }
+    dist.save_state_dict(halves, "halves", safetensors=True)
+    fused = {"w": dist.shard_weight("w", paddle.zeros([1, 4]), 1, LINE.get_group())}
+    config = {"aoa_statements": ["gate, up -> w, fused_ffn"]}
+    dist.load_state_dict(fused, "halves", aoa_config=config, safetensors=True)
+    assert fused["w"].local_tensor.tolist() == [[2 * rank, 2 * rank + 1, -2 * rank, -2 * rank - 1]]
+    back = full_param(fused, {**config, "aoa_config_reverse": True})
+    assert {key: x.tolist() for key, x in back} == {key: x.tolist() for key, x in halves.items()}
 
 
 def a_program_cannot_also_be_a_pipeline(rank):
