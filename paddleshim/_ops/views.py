@@ -91,7 +91,15 @@ class Operation:
 
     @property
     def output_names(self) -> list[str]:
-        return list(self._call.legacy_outputs())
+        return list({**self._call.legacy_outputs(), **self._shape_notes()})
+
+    def _shape_notes(self) -> dict[str, list[str]]:
+        """Paddle's shape operators always have an `XShape`. It is named here, but not computed."""
+        computed = self._call.legacy_outputs()
+        has_slot = any(slot.name == "xshape" for slot in self._call.schema.outputs)
+        if not has_slot or computed.get("XShape"):
+            return {}
+        return {"XShape": [f"{computed['Out'][0].name}.xshape"]}
 
     @property
     def input_arg_names(self) -> list[str]:
@@ -99,7 +107,7 @@ class Operation:
 
     @property
     def output_arg_names(self) -> list[str]:
-        return [name for slot in self.output_names for name in self.output(slot)]
+        return [value.name for slot in self._call.legacy_outputs().values() for value in slot]
 
     @property
     def attr_names(self) -> list[str]:
@@ -116,7 +124,7 @@ class Operation:
 
     def output(self, name: str) -> list[str]:
         """The names of the variables in an output slot."""
-        return self._slot(self._call.legacy_outputs(), name)
+        return self._shape_notes().get(name) or self._slot(self._call.legacy_outputs(), name)
 
     def all_attrs(self) -> dict[str, Any]:
         """The attributes by their legacy names."""

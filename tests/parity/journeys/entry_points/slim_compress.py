@@ -9,7 +9,7 @@ from _parts import attempt
 from paddle import nn
 
 numpy.product = numpy.prod  # removed in numpy 2
-import paddleslim
+import paddleslim  # noqa: E402
 
 x = kit.normal("x", 4, 3, 8, 8)
 spec = [paddle.static.InputSpec([None, 3, 8, 8], name="x")]
