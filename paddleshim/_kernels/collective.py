@@ -9,12 +9,12 @@ import torch
 import torch.distributed as dist
 
 from paddleshim._core.arguments import Tensors
-from paddleshim._core.kernel import kernel
+from paddleshim._core.kernel import KERNELS, kernel
 from paddleshim._core.place import current_device
 from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._job.group import Group, ReduceOp, get_rank
 from paddleshim._job.transfers import Transfer
-from paddleshim._kernels.model_parallel import copy, exchange
+from paddleshim._kernels.model_parallel import copy
 
 _TORCH_OPS = ("SUM", "MAX", "MIN", "PRODUCT", "SUM")
 
@@ -168,7 +168,7 @@ def exchange_with_experts(
 
     def moved(rows: torch.Tensor, coming: list[int], going: list[int]) -> torch.Tensor:
         like = rows.new_empty(sum(coming), *rows.shape[1:])
-        return all_to_all.kernel.function(like, rows, coming, going, group)
+        return KERNELS["all_to_all"].function(like, rows, coming, going, group)
 
     def out(rows: torch.Tensor, *_: Any) -> torch.Tensor:
         return moved(rows, taken, sent)[order]
@@ -176,4 +176,5 @@ def exchange_with_experts(
     def back(rows: torch.Tensor, *_: Any) -> torch.Tensor:
         return moved(rows[order.argsort()], sent, taken)
 
-    return exchange.kernel.function(x, *((back, out) if returning else (out, back)), 0, group)
+    steps = (back, out) if returning else (out, back)
+    return KERNELS["model_parallel_exchange"].function(x, *steps, 0, group)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import torch
 
-from paddleshim._core.kernel import kernel
+from paddleshim._core.kernel import KERNELS, kernel
 from paddleshim._kernels.activation import like_first
 from paddleshim._kernels.update import no_results
 
@@ -61,7 +61,7 @@ def moving_scale(
     """What `moving_abs_max_` would leave in `scale`, `state` and `accum`."""
     scale, accum, state = (tensor.detach().clone() for tensor in (scale, accum, state))
     if not is_test:
-        moving_abs_max_.kernel.function(scale, accum, state, x, rate)
+        KERNELS["moving_abs_max_"].function(scale, accum, state, x, rate)
     return scale, state, accum
 
 

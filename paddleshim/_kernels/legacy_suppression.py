@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from paddleshim._core.arguments import Tensors
-from paddleshim._core.kernel import kernel
+from paddleshim._core.kernel import KERNELS, kernel
 from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._kernels import suppression
 from paddleshim._kernels.boxes import by_image, check_shape, clipped, decode, original_extent
@@ -41,7 +41,7 @@ def legacy_multiclass_nms2(
 ) -> tuple[torch.Tensor, torch.Tensor]:
     """The rows and indices of `multiclass_nms3`."""
     options = nms_top_k, keep_top_k, nms_threshold, normalized, nms_eta, background_label
-    suppress = suppression.multiclass_nms3.kernel.function
+    suppress = KERNELS["multiclass_nms3"].function
     rows, indices, counts = suppress(bboxes, scores, None, score_threshold, *options)
     return by_image(rows, counts), by_image(indices, counts)
 
@@ -60,7 +60,7 @@ def legacy_multiclass_nms(
 ) -> torch.Tensor:
     """The rows of `multiclass_nms3`, or `[[-1]]` if there are none."""
     options = nms_top_k, keep_top_k, nms_threshold, normalized, nms_eta, background_label
-    suppress = legacy_multiclass_nms2.kernel.function
+    suppress = KERNELS["legacy_multiclass_nms2"].function
     return _or_nothing(suppress(bboxes, scores, score_threshold, *options)[0])
 
 
@@ -168,7 +168,7 @@ def legacy_generate_proposals(
     """The results of `generate_proposals` for resized images, and where each image's rows end."""
     check_shape("im_info", im_info, None, 3)
     options = pre_nms_top_n, post_nms_top_n, nms_thresh, min_size, eta
-    rois, probabilities, counts = suppression.generate_proposals.kernel.function(
+    rois, probabilities, counts = KERNELS["generate_proposals"].function(
         scores, bbox_deltas, im_info, anchors, variances, *options, rescaled=True
     )
     return by_image(rois, counts), by_image(probabilities, counts), counts, counts.cumsum(0)

@@ -68,7 +68,7 @@ def collect_fpn_proposals(
     post_nms_topn: int,
 ) -> tuple[torch.Tensor, torch.Tensor]:
     """The best boxes of all levels and images, grouped by image, and how many each image has."""
-    counts = multi_level_rois_num or [None] * len(multi_level_rois)
+    counts: Any = multi_level_rois_num or [None] * len(multi_level_rois)
     levels = list(zip(multi_level_rois, counts, strict=True))
     images = len(boxes_in_each_image(*levels[0]))
     owners = torch.cat([image_of_each_box(*level, images) for level in levels])

@@ -185,8 +185,8 @@ def build_legacy(
     arguments = read_legacy(schema, inputs, attributes)
     for slot in schema.outputs:
         if slot.name == _READ_OUTPUTS.get(schema.name):
-            targets = leaves(outputs.get(slot.legacy), TensorBase)
-            arguments[slot.name] = next((x for x in targets if x.persistable), None)
+            held = leaves(outputs.get(slot.legacy), TensorBase)
+            arguments[slot.name] = next((x for x in held if x.persistable), None)
     wanted = [s.name for s in schema.outputs if any(map(is_needed, outputs.get(s.legacy, ())))]
     built = build_outputs(schema, arguments, wanted, in_place(schema, arguments, outputs))
     operands = set(map(id, leaves(list(inputs.values()), TensorBase)))

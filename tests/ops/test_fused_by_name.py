@@ -5,6 +5,7 @@ import pytest
 
 import paddleshim as paddle
 from paddleshim import _C_ops, _legacy_C_ops
+from paddleshim._ops.builders import build_legacy
 from paddleshim.incubate.nn import functional as fused
 from paddleshim.nn import functional as F
 from paddleshim.nn import quant
@@ -78,6 +79,12 @@ def test_eager_quantisation_fills_its_state_and_passes_the_gradient():
     assert (scale.item(), accum.item(), state.item(), x.grad.tolist()) == (3, 4.5, 1.5, [1, 1])
     with pytest.raises(ValueError, match="InAccum"):
         _C_ops.fake_quantize_moving_average_abs_max(x, scale, None, None)
+
+
+def test_a_scale_that_a_model_file_never_reads_is_not_written():
+    inputs, outputs = {"X": [paddle.ones([2])]}, {"Out": ["y"], "OutScale": ["scale"]}
+    written = build_legacy("fake_quantize_dequantize_abs_max", inputs, outputs, {}, {"y": 1}.get)
+    assert [name for name, _ in written] == ["y"]
 
 
 def test_packed_weights():

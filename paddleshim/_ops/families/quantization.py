@@ -9,7 +9,7 @@ import math
 from typing import Any
 
 from paddleshim._core.tensor import TensorBase
-from paddleshim._ops.builders import along, as_dtype, as_scalar, builds, k, reads_output
+from paddleshim._ops.builders import along, also_gives, as_dtype, as_scalar, builds, k, reads_output
 from paddleshim._ops.lowering import decomposes
 from paddleshim._ops.schema import define, legacy_only
 from paddleshim._unsupported import require
@@ -99,14 +99,18 @@ def _quantized(name: str, x: Any, scale: Any, axis: int, bit_length: int, round_
     return k.quantize_linear(x, scale, axis, bound, bool(round_type))
 
 
-@builds(
+_BY_ABS_MAX = (
     "fake_quantize_abs_max fake_quantize_dequantize_abs_max "
     "fake_channel_wise_quantize_abs_max fake_channel_wise_quantize_dequantize_abs_max"
 )
+# A model file stores this scale and never reads it. Writing it would give the model changing state.
+also_gives(_BY_ABS_MAX, "out_scale")(lambda _, x, quant_axis=-1, **__: k.abs_max(x, quant_axis))
+
+
+@builds(_BY_ABS_MAX)
 def _by_abs_max(name: str, x: Any, quant_axis: int = -1, is_test: bool = False, **how: int) -> Any:
     require(not is_test, f"{name} with is_test, which reads its scales from an output,")
-    scale = k.abs_max(x, quant_axis)
-    return _quantized(name, x, scale, quant_axis, **how), scale
+    return _quantized(name, x, k.abs_max(x, quant_axis), quant_axis, **how)
 
 
 @builds("fake_quantize_moving_average_abs_max fake_quantize_dequantize_moving_average_abs_max")
