@@ -29,7 +29,7 @@ def _program(function, arrays, unknown, paddle, prefix):
             if paddle.__name__ == "paddle":  # its clones have values of their own
                 program, _, outputs = static.load_inference_model(prefix, executor)
             else:
-                program = static.default_main_program().clone(for_test=True)
+                program = static.normalize_program(None, inputs, outputs)
             return feed, executor.run(program, {n: a.copy() for n, a in feed.items()}, outputs)
     finally:
         paddle.disable_static()
