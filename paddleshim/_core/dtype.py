@@ -56,6 +56,11 @@ class DataType(_Enumeration):
     FLOAT8_E4M3FN = 17
     FLOAT8_E5M2 = 18
 
+    @classmethod
+    def _missing_(cls, value: object) -> DataType | None:
+        """Before Paddle 3, `paddle.dtype` was `VarType`."""
+        return as_paddle(as_torch(value)) if isinstance(value, VarType) else None
+
     def __int__(self) -> int:
         """Before Paddle 3, `paddle.float32` and its kin were members of `VarType`."""
         older = () if release.pir_dtype_numbers else (twin for twin in VarType if twin == self)

@@ -18,6 +18,7 @@ from paddleshim._core.mode import mode
 from paddleshim._core.namespace import missing
 from paddleshim._core.place import CPUPlace, CUDAPlace, as_device
 from paddleshim._core.tensor import TensorBase, describe
+from paddleshim._core.versions import release
 from paddleshim._ops.append import as_released, store
 from paddleshim._ops.builders import build_outputs, in_place, is_update
 from paddleshim._ops.call import attribute_value, read_legacy
@@ -70,6 +71,9 @@ def _outputs(
 
 def _overwrite(schema: Schema, targets: Any, results: Any) -> None:
     for old, new in zip(leaves(targets, TensorBase), leaves(results, TensorBase), strict=False):
+        if old._spec.shape == (0,) and old is not new:  # `paddle.Tensor()` takes any result
+            old._receive(new)
+            continue
         if old.dtype != new.dtype or not old._spec.admits(new._spec.shape):
             raise ValueError(f"{schema.name}: {describe(old)} cannot take {describe(new)}")
         if old is not new:
@@ -84,13 +88,18 @@ def _named(schemas: Mapping[str, Schema], name: str, module: str) -> Schema:
     return schema
 
 
-@functools.cache
 def operator(name: str) -> Callable[..., Any]:
     """The function `_C_ops.NAME`."""
+    return _operator(name, release.version)
+
+
+@functools.cache
+def _operator(name: str, version: str) -> Callable[..., Any]:
     schema = _named(SCHEMAS, name, "_C_ops")
     order = schema.pir_defaults()
     defaults, attributes = schema.defaults() | order, schema.attributes
     returned = [slot.name for slot in schema.outputs if not slot.intermediate]
+    returned = list(filter(schema.is_released, returned))
     overwritten = schema.overwritten() if name.endswith("_") else {}
 
     def call(*args: Any, **kwargs: Any) -> Any:

@@ -9,6 +9,15 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from paddleshim._core.kernel import OPERATOR_NAMES
+from paddleshim._core.versions import release
+
+#: What Paddle 3 put in the middle of the arguments and results of `_C_ops`, by operator.
+_INSERTED = {
+    **dict.fromkeys(("adam_", "adamw_", "merged_adam_"), ("moment2_max",)),
+    "fused_adam_": ("moments2_max",),
+    "histogram": ("weight",),
+    "truncated_gaussian_random": ("a", "b"),
+}
 
 
 class Slot(NamedTuple):
@@ -96,11 +105,16 @@ class Schema:
 
     def pir_defaults(self) -> dict[str, Any]:
         """The arguments of `_C_ops`, in order, with their defaults."""
-        return dict.fromkeys(slot.name for slot in self.inputs) | {
+        defaults = dict.fromkeys(slot.name for slot in self.inputs) | {
             name: a.default if a.pir_default is None else a.pir_default
             for name, a in self.attributes.items()
             if a.only != "legacy"
         }
+        return {name: default for name, default in defaults.items() if self.is_released(name)}
+
+    def is_released(self, name: str) -> bool:
+        """Whether `_C_ops` has this argument or result in the release in force."""
+        return release.pir or name.removesuffix("_out") not in _INSERTED.get(self.name, ())
 
     def overwritten(self) -> dict[str, int]:
         """The inputs that the in-place form writes, and the output that each receives."""

@@ -6,13 +6,17 @@ from collections.abc import Collection
 from typing import Any
 
 from paddleshim._core.aliases import DTypeLike
-from paddleshim._core.dtype import as_var_type, dtype_name
+from paddleshim._core.dtype import as_paddle, as_torch, as_var_type, dtype_name
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.recorder import in_dynamic_mode
 
 _NAMES = "bool int8 uint8 int16 int32 int64 uint16 float16 float32 float64 complex64 complex128"
-_PADDLE_DTYPE_2_NUMPY_DTYPE = {as_var_type(name): name for name in _NAMES.split()}
+_PADDLE_DTYPE_2_NUMPY_DTYPE = {
+    spelling: name
+    for name in _NAMES.split()
+    for spelling in (as_var_type(name), as_paddle(as_torch(name)))
+}
 
 
 def convert_dtype(dtype: DTypeLike) -> str:

@@ -47,11 +47,15 @@ def _input_spec(item: Any) -> InputSpec | None:
     return item if isinstance(item, InputSpec) else None
 
 
+class _MisfitError(ValueError, TypeError):
+    """Paddle raises ValueError for this, and Python TypeError."""
+
+
 def _bind(call: Example, function: Callable[..., Any]) -> inspect.BoundArguments:
     try:
         return inspect.signature(function).bind(*call.args, **call.kwargs)
     except TypeError as error:
-        raise ValueError(f"input_spec does not fit the function's arguments: {error}") from None
+        raise _MisfitError(f"the inputs do not fit the function's arguments: {error}") from None
 
 
 class Example(NamedTuple):

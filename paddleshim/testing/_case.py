@@ -90,14 +90,14 @@ class Case:
     def _arguments(self, tensors: Tensors) -> list[tuple[set[str], Any, Any]]:
         """The operator's arguments in the order of `_C_ops`: names, the test's value, a default."""
         operands, arguments = self._operands(tensors), []
-        for slot in self.schema.inputs:
+        for slot in filter(lambda slot: self.schema.is_released(slot.name), self.schema.inputs):
             given = operands.get(slot.legacy)
             value = _ABSENT if not given else given if len(given) > 1 else given[0]
             arguments.append(({_spelling(slot.name), _spelling(slot.legacy)}, value, None))
         defaults, known = self.schema.pir_defaults(), legacy_attribute_names(self.schema)
         stated = {known[name]: value for name, value in self.attrs.items() if name in known}
         for name, attribute in self.schema.attributes.items():
-            if attribute.only != "legacy":
+            if name in defaults:
                 value = stated.get(name, _ABSENT)
                 if attribute.type == "dtype" and type(value) is int:
                     value = None if value < 0 else VarType(value)
@@ -134,7 +134,9 @@ class Case:
         assert self.python_api is not None
         returned = self._call_api(self.python_api, tensors)
         results = list(returned) if isinstance(returned, (list, tuple)) else [returned]
-        slots = self.python_out_sig or [slot.legacy for slot in self.schema.outputs]
+        slots = self.python_out_sig or [
+            slot.legacy for slot in self.schema.outputs if self.schema.is_released(slot.name)
+        ]
         found: Tensors = {}
         for slot, result in zip(slots, [results] if len(slots) == 1 else results, strict=False):
             names = self.output_names.get(slot, [slot])

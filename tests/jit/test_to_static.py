@@ -83,3 +83,8 @@ def test_a_tensor_takes_the_place_of_another_in_the_graph():
     y._inplace_assign(paddle.concat([x, x]) * 2)
     y.sum().backward()
     assert x.grad.tolist() == [4]
+
+
+def test_more_specs_than_arguments_are_refused():
+    with pytest.raises(ValueError, match="do not fit"):
+        jit.to_static(lambda x: x, [paddle.static.InputSpec([1])] * 2)(paddle.ones([1]))

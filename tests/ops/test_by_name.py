@@ -111,3 +111,18 @@ def test_arrays_are_sliced_and_added(static):
     total = _C_ops.add_n_array([array, _C_ops.slice_array(array, [1], [3])])
     joined, _ = _C_ops.array_to_tensor(total, 0, False)
     assert paddle.static.Executor().run(fetch_list=[joined])[0].tolist() == [3, 6, 4]
+
+
+def test_paddle_2_has_no_slot_for_amsgrad(paddle_version):
+    paddle_version("2.6")
+    param, grad, rate, *moments = (
+        paddle.full([1], x) for x in (1.0, 2.0, 0.5, 0.0, 0.0, 0.9, 0.999)
+    )
+    results = paddle._C_ops.adam_(param, grad, rate, *moments, None, None, 0.9, 0.999, 1e-8)
+    assert len(results) == 6 and param.item() == pytest.approx(0.5, rel=1e-4)
+
+
+def test_an_empty_tensor_takes_any_result_in_place():
+    tensor = paddle.Tensor()
+    paddle._C_ops.assign_value_(tensor, [2], paddle.int64, [3, 4], paddle.CPUPlace())
+    assert tensor.tolist() == [3, 4]

@@ -10,6 +10,7 @@ from typing import Any
 
 from paddleshim._core import unique_name
 from paddleshim._core.namespace import export
+from paddleshim._core.tensor import Tensor
 from paddleshim._core.versions import release
 from paddleshim._ir.program import Program
 from paddleshim._ir.variable import Variable
@@ -68,6 +69,9 @@ def partial_program_from(
     concrete_program: ConcreteProgram, from_method: bool = False
 ) -> PartialProgramLayer:
     """The caller of a concrete program. `from_method` is a hint, as a method is already bound."""
+    state = concrete_program.parameters
+    if not (isinstance(state, (list, tuple)) and all(isinstance(x, Tensor) for x in state)):
+        raise TypeError(f"a program's parameters must be a list of tensors, not {state!r}")
     return PartialProgramLayer(concrete_program)
 
 

@@ -108,6 +108,8 @@ class StaticFunction:
             if torch.compiler.is_compiling():  # as part of its caller
                 return self.dygraph_function(*args, **kwargs)
             history = self._history()
+            if self._input_spec and history.last_call is None:  # it is checked once
+                self._declared(Example(args, kwargs)).completed(self.dygraph_function)
             if ProgramTranslator.enable_to_static and compiling.is_wanted(self._compiles):
                 outputs = history.compiler(self.dygraph_function, args, kwargs)
             else:
