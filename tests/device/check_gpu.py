@@ -27,6 +27,7 @@ GROUPS = {
     "The predictor, with threads": ["tests/jit/test_predictor.py", "tests/device/test_serving.py"],
     "CUDA graphs": ["tests/static/test_compiled.py"],
     "Compiled `to_static`": ["tests/jit/test_compiling.py"],
+    "A `.cu` operator": ["tests/cpp/test_operators.py"],
 }
 WORKLOADS = ["resnet50_train", "transformer_train"]
 #: The part of the time that the tests may take. The rest is for the timings.

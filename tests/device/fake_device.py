@@ -96,9 +96,10 @@ def recorded(_):
         flat = x[:, : length - 1].reshape([rows * (length - 1), 4])
         y = nn.Linear(4, 2)(flat) + paddle.ones([flat.size // 4, 1])
         loss = paddle.scale(y.sum() / rows.astype("float32"), paddle.full([1], 2.0))
-        paddle.optimizer.SGD().minimize(loss)
+        (optimizer := paddle.optimizer.SGD()).minimize(loss)
     executor = paddle.static.Executor()
     executor.run(startup)
+    optimizer.set_lr(0.1)  # or else the first run would read the one that startup made, once
     feed = {"x": paddle.ones([2, 3, 4])}
     fetched = executor.run(main, feed, [loss, y, rows], return_numpy=False)
     assert [(t._t.device, t.shape()) for t in fetched] == [(DEVICE, s) for s in ([], [4, 2], [])]

@@ -219,9 +219,9 @@ def test_everything_unsupported_is_listed_at_once(saved):
     saved.save(saved.network())
     document = json.loads(saved.file(".json").read_text())
     ops = {op["#"]: op for op in document["program"]["regions"][0]["blocks"][0]["ops"]}
-    ops["1.tanh"]["#"], ops["1.add"]["#"] = "1.sequence_pool", "4.custom_add"
+    ops["1.tanh"]["#"], ops["1.add"]["#"] = "1.unheard_of", "4.custom_add"
     ops["1.matmul"]["A"].append({"N": "fused_alpha", "AT": {"#": "0.a_f32", "D": 2.0}})
     saved.file(".json").write_text(json.dumps(document))
-    listed = r"识别\.json.*custom_add, matmul with fused_alpha=2.0, sequence_pool"
+    listed = r"识别\.json.*custom_add, matmul with fused_alpha=2.0, unheard_of"
     with pytest.raises(NotImplementedError, match=listed):
         saved.answer()

@@ -131,8 +131,8 @@ def test_refusals_touch_no_file(static, tmp_path):
 
 
 def test_unknown_operators_and_damaged_files_are_named(tmp_path):
-    unknown = [program_desc.OpDesc(name, {}, {}, {}) for name in ("sequence_pool", "my_op")]
-    with pytest.raises(NotImplementedError, match="my_op, sequence_pool"):
+    unknown = [program_desc.OpDesc(name, {}, {}, {}) for name in ("unheard_of", "my_op")]
+    with pytest.raises(NotImplementedError, match="my_op, unheard_of"):
         io.deserialize_program(program_desc.encode([program_desc.BlockDesc([], unknown)]))
     shutil.copy(PADDLE_2 / "cnn.pdmodel", tmp_path)
     (tmp_path / "cnn.pdiparams").write_bytes((PADDLE_2 / "cnn.pdiparams").read_bytes()[:-3])
