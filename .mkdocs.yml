@@ -11,6 +11,7 @@ nav:
   - static.md
   - cpp.md
   - fluid.md
+  - lod.md
   - derivatives.md
   - models.md
   - ocr.md

@@ -19,6 +19,10 @@ from numpy.typing import ArrayLike, NDArray
 Indices: TypeAlias = NDArray[np.int64]
 
 
+class LodError(ValueError):
+    """A LoD is missing, or does not fit. A run adds the names of the operator's variables."""
+
+
 class Level:
     """One level. Sequence `i` is the items from `offsets[i]` up to `offsets[i + 1]`.
 
@@ -118,7 +122,7 @@ def offsets_of(lod: Lod) -> list[list[int]]:
 def misfit(lod: Lod, rows: int | None) -> str | None:
     """Why these levels cannot group so many rows, or any number of them if that is None."""
     for level in lod:
-        if len(level) < 0 or level.offsets[0] or (level.lengths < 0).any():
+        if not level.offsets.size or level.offsets[0] or (level.lengths < 0).any():
             return f"the offsets {level} must start at 0 and never fall"
     for outer, inner in pairwise(lod):
         if outer.total != len(inner):
@@ -131,7 +135,7 @@ def misfit(lod: Lod, rows: int | None) -> str | None:
 def checked(lod: Lod, tensor: torch.Tensor, name: str) -> Lod:
     """`lod`, or an error if it does not fit the tensor of this name."""
     if problem := misfit(lod, len(tensor) if tensor.ndim else 0):
-        raise ValueError(f"(InvalidArgument) the LoD of {name} does not fit: {problem}")
+        raise LodError(f"(InvalidArgument) the LoD of {name} does not fit: {problem}")
     return lod
 
 
@@ -139,12 +143,12 @@ def sequences_of(tensor: torch.Tensor, name: str = "the input", level: int = -1)
     """One level of an operand that must have it."""
     lod = lod_of(tensor)
     if not lod:
-        raise ValueError(
+        raise LodError(
             f"(InvalidArgument) {name} has no LoD; feed the sequences that it comes from with "
             "create_lod_tensor or a DataFeeder"
         )
     if not -len(lod) <= level < len(lod):
-        raise ValueError(f"(InvalidArgument) {name} has {len(lod)} LoD levels, so none is {level}")
+        raise LodError(f"(InvalidArgument) {name} has {len(lod)} LoD levels, so none is {level}")
     return lod[level]
 
 
@@ -165,14 +169,14 @@ def require_equal(what: str, **counts: int) -> None:
     """Refuse operands that do not have equally many of something."""
     if len(set(counts.values())) > 1:
         found = " and ".join(f"{name} has {count}" for name, count in counts.items())
-        raise ValueError(f"(InvalidArgument) the numbers of {what} must be equal, but {found}")
+        raise LodError(f"(InvalidArgument) the numbers of {what} must be equal, but {found}")
 
 
 def require_matching(**levels: Level) -> None:
     """Refuse two operands whose sequences do not have the same lengths."""
     (name, level), (other_name, other) = levels.items()
     if not level.matches(other):
-        raise ValueError(
+        raise LodError(
             f"(InvalidArgument) {name} and {other_name} must have the same LoD, "
             f"but their offsets are {level} and {other}"
         )

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import torch
 
+from paddleshim._core.lod import lod_of
 from paddleshim._core.tensor import describe
 from paddleshim._ir.scope import global_scope
 from paddleshim._ir.variable import Variable
@@ -23,7 +24,7 @@ def read_state(variable: Variable) -> torch.Tensor:
             f"(PreconditionNotMet) {variable.name} has no value in this scope; "
             "run the startup program first"
         )
-    return slot.get_tensor()._t
+    return slot.get_tensor().grouping(slot.get_tensor()._t, variable.name)
 
 
 def write_state(
@@ -54,6 +55,7 @@ def write_state(
                 variable.rate.refresh(scope, variable.name)
             slot = scope.find_var(variable.name) or scope.var(variable.name)
             slot.get_tensor()._held = tensor.to(device, copy=not owned).contiguous()
+            slot.get_tensor()._lod = lod_of(tensor)
 
 
 class StateMismatchError(RuntimeError, AssertionError, ValueError):

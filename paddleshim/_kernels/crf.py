@@ -96,8 +96,12 @@ def crf_paths(
     """What Paddle's CRF keeps for its gradient: the shares of `_forward`, and two exponentials."""
     rows, _, level = _sequences(emission, None, length)
     kept = _forward(rows, transition, level)[0], (rows - rows.amax(1, keepdim=True)).exp()
-    steps = emission.shape[1]
-    return *(x if length is None else padded(x, level, 0, steps) for x in kept), transition.exp()
+    if length is not None:
+        kept = (
+            padded(kept[0], level, 0, emission.shape[1]),
+            padded(kept[1], level, 1, emission.shape[1]),
+        )
+    return *kept, transition.exp()
 
 
 def _viterbi(emission: Any, transition: Any, level: Level) -> Indices:

@@ -48,12 +48,13 @@ def max_sequence_len(rank_table: torch.Tensor) -> torch.Tensor:
 
 @kernel(infer=lambda x, _: replace(other_rows(x), array=True), lod="itself", linear=True)
 def lod_tensor_to_array(x: torch.Tensor, rank_table: torch.Tensor) -> list[torch.Tensor]:
-    """A tensor for each step, with that item of each sequence that is long enough, by rank."""
+    """A tensor for each step, with that item of each sequence that is long enough, by rank.
+
+    If every sequence is empty there is one step, with no rows.
+    """
     depth = len(lod_of(rank_table))
     level, inner = sequences_of(x, level=depth), lod_of(x)[depth + 1 :]
     lod.require_matching(**{"this step input": level, "the first": _read(rank_table)[1]})
-    if not level.total:
-        return []
     steps = [lod.selection(inner, at) for at in np.split(level.by_step, level.steps.starts[1:])]
     ordered = rows_at(x, np.concatenate([rows for _, rows in steps]))
     parts = ordered.split([len(rows) for _, rows in steps])

@@ -23,8 +23,17 @@ from paddleshim._kernels.sequences import softmax_within, sums
 _Activation = Callable[[torch.Tensor], torch.Tensor]
 _Pair = tuple[torch.Tensor, torch.Tensor]
 
+#: Up to so many sequences, a step's time goes to calling operators, which NumPy does faster.
+_FEW = 4
+
+
+def _sigmoid(x: torch.Tensor) -> torch.Tensor:
+    """Paddle bounds the argument, which shows in double precision only."""
+    return (clip(x, -40.0, 13.0) if x.dtype is torch.float64 else x).sigmoid()
+
+
 _ACTIVATIONS: dict[str, _Activation] = {
-    "sigmoid": torch.sigmoid,
+    "sigmoid": _sigmoid,
     "tanh": torch.tanh,
     "relu": torch.relu,
     "identity": lambda x: x,
@@ -199,6 +208,29 @@ def _gru_steps(
     return torch.cat(outputs)
 
 
+def _gru_steps_on_host(
+    x: torch.Tensor, weight: torch.Tensor, first: torch.Tensor, sizes: list[int], origin_mode: bool
+) -> torch.Tensor:
+    """`_gru_steps` with the usual activations and no gradient. It may overwrite `x`."""
+    width, h, end = len(weight), first.numpy(), 0
+    for_gates, for_candidate = (part.numpy() for part in _gru_weights(weight))
+    gates, candidates = (part.contiguous().numpy() for part in x.split(2 * width, 1))
+    updates, resets, half = gates[:, :width], gates[:, width:], np.array(0.5, np.float32)
+    for size in sizes:
+        rows = slice(end, end := end + size)
+        h, both, new = h[:size], gates[rows], candidates[rows]
+        both += h.dot(for_gates)
+        both *= half  # the sigmoid, in a form that cannot overflow
+        np.tanh(both, both)
+        both *= half
+        both += half
+        new += (resets[rows] * h).dot(for_candidate)
+        np.tanh(new, new)
+        change = updates[rows] * (new - h)
+        h = np.subtract(new, change, new) if origin_mode else np.add(h, change, new)
+    return torch.from_numpy(candidates)
+
+
 @kernel(
     infer=lambda x, weight, *others: _checked(x, weight, 3, *others),
     amp="float32",
@@ -218,6 +250,9 @@ def gru(
     steps = _Steps(input, is_reverse)
     operands = steps.inputs(input, bias), weight, steps.first(h0, input, len(weight))
     activations = gate_activation, activation
+    plain = all(x.is_cpu and x.dtype is torch.float32 and not x.requires_grad for x in operands)
+    if plain and steps.sizes[0] <= _FEW and activations == ("sigmoid", "tanh"):
+        return steps.restored(_gru_steps_on_host(*operands, steps.sizes, origin_mode))
     return steps.restored(_gru_steps(*operands, steps.sizes, activations, origin_mode))
 
 

@@ -25,6 +25,8 @@ def sums(x: torch.Tensor, level: Level) -> torch.Tensor:
 
 def _maxima(x: torch.Tensor, level: Level) -> torch.Tensor:
     """The maximum of each column of each sequence. Its gradient goes to the first that has it."""
+    if not len(x):
+        return sums(x, level)
     every = torch.arange(len(x), device=x.device)
     maxima, *_, rows = torch.embedding_bag(x.detach(), every, beside(x, level.starts), mode=2)
     return x.gather(0, rows.clamp(min=0)) if x.requires_grad else maxima

@@ -11,7 +11,7 @@ import torch
 
 from paddleshim._core import errors
 from paddleshim._core.arguments import READERS, leaves, map_tree
-from paddleshim._core.lod import grouped_like, lod_of
+from paddleshim._core.lod import LodError, grouped_like, lod_of
 from paddleshim._core.mode import mode
 from paddleshim._core.place import current_device
 from paddleshim._core.tensor import describe
@@ -142,7 +142,10 @@ class Code:
         if node is None:
             return error
         operands = ", ".join(f"{value.name}: {describe(value.spec)}" for value in node.operands[:6])
-        error = errors.translate(error, f"{node.kernel.name}({operands})")
+        call = f"{node.kernel.name}({operands})"
+        error = errors.translate(error, call)
+        if isinstance(error, LodError):
+            error.args = (f"{error}, in {call}",)
         error.args = (f"{error}\n\nThe operator {node.kernel.name} was recorded at\n{node.origin}",)
         return error
 

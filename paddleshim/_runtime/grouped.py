@@ -30,8 +30,9 @@ def handles_sequences(plan: Plan) -> bool:
 
 
 def _of_first(*arguments: Any) -> Lod:
-    first = next(leaves(arguments, torch.Tensor), None)
-    return () if first is None else lod_of(first)
+    if arguments and type(arguments[0]) is torch.Tensor:  # the common case, without a generator
+        return lod_of(arguments[0])
+    return next(map(lod_of, leaves(arguments, torch.Tensor)), ())
 
 
 def _passing(kernel: Kernel, function: Callable[..., Any]) -> Callable[..., Any]:
@@ -44,7 +45,9 @@ def _passing(kernel: Kernel, function: Callable[..., Any]) -> Callable[..., Any]
         results = function(*arguments)
         if lod := rule(*arguments):
             rows = lod[-1].total
-            for result in leaves(results, torch.Tensor):
+            for result in (
+                [results] if type(results) is torch.Tensor else leaves(results, torch.Tensor)
+            ):
                 if result.ndim and result.shape[0] == rows:
                     with_lod(result, lod)
         return results

@@ -1,6 +1,6 @@
 """Small programs on LoD tensors, written so that Paddle 1.8.5 runs them too.
 
-Run this file with Paddle 1.8.5 (`tox -e record-lod`) to rewrite `answers.json`.
+Run this file with Paddle 1.8.5, which needs Python 3.7, to rewrite `answers.json`.
 """
 
 import json
