@@ -14,8 +14,9 @@ from paddleshim._core.aliases import TensorLike
 from paddleshim._core.dtype import differentiable
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
-from paddleshim._core.public import public
+from paddleshim._core.public import public, without_zero_dim
 from paddleshim._core.tensor import Tensor, describe
+from paddleshim._core.versions import release
 from paddleshim._kernels import metric as kernels
 from paddleshim.tensor.manipulation import reshape
 from paddleshim.tensor.search import argmax, argsort, topk
@@ -43,7 +44,7 @@ def accuracy(
         )
     for target, count in zip((correct, total), counts, strict=True):
         if target is not None:
-            target._receive(count)
+            target._receive(count if release.zero_dim else without_zero_dim(count))
     return share
 
 

@@ -17,6 +17,7 @@ from paddleshim._ops.builders import (
     size_of,
     sizes_of,
 )
+from paddleshim._ops.lowering import lowers
 from paddleshim._ops.schema import define, hint
 
 define("hinge_loss", "logits labels -> loss")
@@ -95,6 +96,9 @@ def _bayesian_ranking(x: TensorBase, label: TensorBase) -> Any:
 @builds("legacy_cross_entropy legacy_cross_entropy2")
 def _cross_entropy(_: str, soft_label: bool = False, **arguments: Any) -> Any:
     return k.cross_entropy2(soft_label=soft_label, **arguments)
+
+
+lowers("cross_entropy2")(lambda to, **arguments: to.emit("legacy_cross_entropy", **arguments))
 
 
 @also_gives("legacy_cross_entropy2", "x_shape match_x")
