@@ -99,6 +99,10 @@ class Release:
     pads_indices: bool = True
     #: `fc` trusts the declared rank of its input. Otherwise it flattens what it is given.
     trusts_ranks: bool = True
+    #: Only leaves keep their gradients. Otherwise, within `fluid.dygraph.guard`, all tensors do.
+    frees_gradients: bool = True
+    #: The argument of `Layer.sublayers` is `include_self`. Otherwise it is `include_sublayers`.
+    lists_self: bool = True
     #: `fluid.layers` take the dtypes that their successors take. Otherwise those of a shorter list.
     takes_more_dtypes: bool = True
     #: `to_variable` copies an array. Otherwise it shares the array's memory.
@@ -160,6 +164,8 @@ _1_8 = replace(
     true_row_gradients=False,
     pads_indices=False,
     trusts_ranks=False,
+    frees_gradients=False,
+    lists_self=False,
     takes_more_dtypes=False,
     copies_arrays=False,
     names_dtypes=False,

@@ -86,6 +86,7 @@ class _Reader:
         variable = top.add_input(name, declared.spec, is_state, is_state and declared.parameter)
         variable.stop_gradient, variable.is_data = declared.stop_gradient, not is_state
         variable.lod_level = declared.lod_level
+        variable.is_stored_feed = declared.persistable and not is_state
         return variable
 
     def read(self, name: str) -> Variable:

@@ -62,6 +62,7 @@ def for_inference(
     wanted = {block.vars[variable.name] for variable in fetches}
     with editing(block) as edit:
         for variable in fed:
+            variable.is_stored_feed = False
             if not variable.is_data:
                 edit.make_input(variable)
         edit.eliminate_dead_code([variable.value for variable in wanted], lambda _: False)

@@ -147,6 +147,11 @@ def read_parameters(variables: Sequence[Variable], file: Any, device: torch.devi
         tensors = read_tensors(file)
         others = [variable for variable in variables if not variable.rate]
         variables = others if len(others) == len(tensors) else variables
+        feeds = [v for v in variables[0].block.vars.values() if v.is_stored_feed]
+        if feeds and len(tensors) == len(variables) + len(feeds):
+            names = sorted(variable.name for variable in (*variables, *feeds))
+            named = dict(zip(names, tensors, strict=True))
+            tensors = [named[variable.name] for variable in variables]
     try:
         write_state(variables, tensors, device, owned=True)
     except StateMismatchError as error:

@@ -137,8 +137,10 @@ class Block(Region):
         return found
 
     def _find_var_recursive(self, name: str) -> Variable | None:
-        if name in self.vars or self.parent is None:
-            return self.vars.get(name)
+        if name in self.vars:
+            return self.vars[name]
+        if self.parent is None:
+            return self.program._find_gradient(name) if name.endswith("@GRAD") else None
         return self.parent._find_var_recursive(name)
 
     def _var_recursive(self, name: str) -> Variable:

@@ -18,6 +18,7 @@ from paddleshim._core.tensor import Size, Tensor, TensorBase, describe
 from paddleshim._ir.node import Value
 from paddleshim._ir.rates import Rate
 from paddleshim._ir.scope import DenseTensor, Scope, global_scope
+from paddleshim._kernels.creation import full
 
 if TYPE_CHECKING:
     from paddleshim._ir.block import Block
@@ -61,6 +62,8 @@ class Variable(TensorBase):
     #: For a learning rate: what keeps the scope in step with its optimiser.
     rate: Rate | None = None
     is_data = False
+    #: A feed that a model's file marks persistable, so that the file of parameters holds it too.
+    is_stored_feed = False
     #: Whether a feed must have the declared shape.
     need_check_feed = True
     #: The number of LoD levels, where it was declared or does not follow from the operands.
@@ -227,8 +230,20 @@ class Variable(TensorBase):
         if not (isinstance(result, Variable) and result._is_fresh()):
             result = share_data(result) if isinstance(result, Variable) else assign(result)
         assert isinstance(result, Variable)
+        if self._is_unwritten() and result.block is not self.block:
+            self._start_empty(result._spec.bare())
         result.block.forget(result)
         result.block.program.resolve(self).rebind(result.value)
+
+    def _is_unwritten(self) -> bool:
+        return self in self.block.shapeless and len(self.versions) == 1 and not self.is_state
+
+    def _start_empty(self, spec: Spec) -> None:
+        """Give it a value for the paths that do not reach its first write, which is in a branch."""
+        self.block.shapeless.remove(self)
+        with self.block.program.appending_to(self.block):
+            self._receive(full([0] * spec.ndim, 0, spec.dtype))
+        self.value.spec = spec
 
     def _is_fresh(self) -> bool:
         latest = self.block.program.current_block().latest

@@ -15,6 +15,11 @@ from paddleshim.io.generator_loader import GeneratorLoader
 __all__ = ["DataLoader", "PyReader", "use_pinned_memory"]
 
 
+def keep_data_loader_order(*args: bool) -> bool | None:
+    """A hint: batches always come in order. With no argument it says so."""
+    return None if args else True
+
+
 class FeedQueue:
     """Batches that one thread pushes, and that the runs of a program take."""
 
@@ -71,6 +76,9 @@ class PyReader(GeneratorLoader):
         """Where a program that has set no generator pushes its batches."""
         self._queue = self._queue or FeedQueue(self._capacity)
         return self._queue
+
+    #: Scripts keep the thread that pushes here.
+    thread: threading.Thread | None = None
 
     def next_feed(self) -> dict[str, Any]:
         if self._queue is None or self._reader is not None:

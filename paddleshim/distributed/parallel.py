@@ -75,7 +75,8 @@ class DataParallel(Layer):
         sync_params_buffers(layers, self.group)
         overlaps = self.group.nranks == get_world_size() or not find_unused_parameters
         # Every process must decide alike, whether or not it goes on to use the embedding.
-        overlaps &= not any(getattr(x, "_sparse", False) for x in layers.sublayers(True))
+        everything = layers.sublayers(include_self=True)
+        overlaps &= not any(getattr(layer, "_sparse", False) for layer in everything)
         self._averager = Averager(self.group, comm_buffer_size * 2**20, overlaps)
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from paddleshim._core import versions
+from paddleshim._core.mode import mode
 from paddleshim._ir import recorder
 from paddleshim.base.dygraph import base
 
@@ -43,7 +44,8 @@ def guard(place: Any = None) -> Iterator[None]:
     """Eager mode on `place` within the block, with fresh default programs and fresh names."""
     _guards.depth += 1
     try:
-        with base.guard(place):
+        retains = mode.retain_grads or not versions.release.frees_gradients
+        with base.guard(place), mode.guard(retain_grads=retains):
             yield
     finally:
         _guards.depth -= 1

@@ -40,6 +40,11 @@ def cuda_pinned_places(device_count: int | None = None) -> list[core.CUDAPinnedP
     return [core.CUDAPinnedPlace() for _ in cpu_places(device_count)]  # noqa: F405
 
 
+def _varbase_creator(*args: Any, **kwargs: Any) -> core.VarBase:
+    """An empty eager tensor, to be the output of an operator that is called by name."""
+    return core.VarBase()
+
+
 def _var_base_to_np(var_base: core.VarBase) -> Any:
     return var_base.numpy()
 

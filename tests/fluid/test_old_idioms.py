@@ -153,3 +153,55 @@ def test_metrics():
     assert (chunks.eval(), edits.eval()) == ((0.5, 0.25, pytest.approx(1 / 3)), (1.5, 0.5))
     edits.reset()
     assert not any(edits.get_config()["states"].values())
+
+
+def test_a_new_tensor_is_first_written_in_a_branch(static):
+    x, out = fluid.data("x", [None, 2]), layers.create_tensor("float32")
+    with layers.Switch() as switch, switch.case(layers.reduce_sum(x) > 0):
+        layers.assign(x * 2, out)
+    np.testing.assert_array_equal(static(out, x=ONES), ONES * 2)
+
+
+def test_a_model_whose_feed_is_persistable(static, tmp_path):
+    x = fluid.data("x", [None, 2])
+    x.persistable, y = True, layers.fc(x, 1)
+    want = static(y, x=ONES)
+    fluid.io.save_inference_model(tmp_path, ["x"], [y], fluid.Executor(), params_filename="all")
+    with fluid.scope_guard(fluid.Scope()):
+        program, _, fetches = fluid.io.load_inference_model(tmp_path, None, params_filename="all")
+        np.testing.assert_array_equal(fluid.Executor().run(program, {"x": ONES}, fetches)[0], want)
+
+
+def test_a_layer_that_builds_itself_from_its_first_input():
+    class Scaled(fluid.Layer):
+        def _build_once(self, x):
+            self.factor = self.create_parameter(x.shape[1:])
+
+        def forward(self, x):
+            return self._helper.append_activation(x * self.factor, "relu")
+
+    layer, x = Scaled(), paddle.to_tensor(ONES)
+    np.testing.assert_array_equal(layer(x), layer(x))
+    assert [parameter.shape for parameter in layer.parameters()] == [[2]]
+
+
+def test_cudnn_lstm_is_an_lstm_with_one_flat_weight():
+    x, zeros = paddle.rand([3, 2, 4]), paddle.zeros([2, 2, 5])
+    constant = fluid.initializer.Constant(0.1)
+    got = layers.lstm(x, zeros, zeros, 3, 5, 1, is_bidirec=True, default_initializer=constant)
+    reference = paddle.nn.LSTM(4, 5, direction="bidirect", time_major=True)
+    for parameter in reference.parameters():
+        parameter.set_value(np.full(parameter.shape, 0.1, "float32"))
+    np.testing.assert_allclose(got[0], reference(x)[0], atol=1e-6)
+
+
+def test_an_evaluator_adds_up_until_it_is_reset(static):
+    found, label = (fluid.data(name, [None, 1], "int64", 1) for name in "ab")
+    evaluator = fluid.evaluator.EditDistance(found, label)
+    for ids in ([1, 2], [1, 3]):
+        rows = [np.array(x).reshape(2, 1) for x in (ids, [1, 2])]
+        a, b = (fluid.create_lod_tensor(x, [[2]], fluid.CPUPlace()) for x in rows)
+        static(evaluator.metrics, a=a, b=b)
+    assert evaluator.eval(None) == (0.25, 0.5)
+    evaluator.reset(None)
+    assert not np.array(evaluator.seq_num.get_value()).any()

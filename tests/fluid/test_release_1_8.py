@@ -92,6 +92,7 @@ def test_a_program_of_that_time_chooses_the_release_and_gets_its_libraries():
         x = fluid.data("x", [1], "int64")
         (half,) = fluid.Executor().run(feed={"x": np.array([7], np.int)}, fetch_list=[x / 2])
         assert isinstance([], collections.Iterable)
+        assert hasattr(fluid.Layer, "parameters") and hasattr(x, "numpy")
         print(paddle.__version__, float(half), "%.1f" % np.ones([1, 1]), np.product([2, 3]))
     """
     done = subprocess.run(
@@ -99,3 +100,12 @@ def test_a_program_of_that_time_chooses_the_release_and_gets_its_libraries():
     )
     assert done.stdout == "1.8.5 3.0 1.0 6\n", done.stderr
     assert done.stderr.count("runs as Paddle 1.8") == 1
+
+
+def test_intermediate_results_keep_their_gradients():
+    with fluid.dygraph.guard():
+        net = fluid.dygraph.Sequential(fluid.Linear(2, 1))
+        y = net(fluid.dygraph.to_variable(X))
+        layers.reduce_sum(y * 3).backward()
+    assert y.gradient().tolist() == [[3], [3]]
+    assert net.sublayers(True) == [net[0]]

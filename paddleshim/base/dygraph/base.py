@@ -73,11 +73,9 @@ def to_variable(
     """
     if isinstance(value, (Tensor, Variable)):
         return value
-    if not enabled():
-        raise AssertionError("to_variable() is for eager mode; use it within dygraph.guard()")
     if not isinstance(value, (np.ndarray, np.generic, list, tuple, int, float, DenseTensor)):
         raise TypeError(f"to_variable() takes an array or a list, not {type(value).__name__}")
-    if not release.copies_arrays and zero_copy is not False and dtype is None:
+    if enabled() and not release.copies_arrays and zero_copy is not False and dtype is None:
         tensor = Tensor(value=np.require(value, requirements="CE"), zero_copy=True)
     else:
         if zero_copy:

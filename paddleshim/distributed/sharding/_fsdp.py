@@ -94,7 +94,9 @@ class FullySharded(DataParallel):
         _eager.activate()
         mesh, blocks, holders = _mesh(group, copies), list(dict.fromkeys(_blocks(layers))), []
         owners = Counter(
-            id(p) for layer in layers.sublayers(True) for p in layer._parameters.values()
+            id(p)
+            for layer in layers.sublayers(include_self=True)
+            for p in layer._parameters.values()
         )
         for block in blocks:
             own = [

@@ -10,8 +10,10 @@ from paddleshim._lazy import defer as _defer
 from paddleshim.amp import AmpScaler, amp_decorate, amp_guard
 from paddleshim.base import disable_imperative, enable_imperative
 from paddleshim.base.dygraph.base import *
+from paddleshim.fluid import dygraph_utils
 from paddleshim.fluid import schedules as _schedules
 from paddleshim.fluid._mode import guard
+from paddleshim.fluid.dygraph import layer_object_helper
 from paddleshim.fluid.dygraph.backward_strategy import *
 from paddleshim.fluid.dygraph.checkpoint import *
 from paddleshim.fluid.dygraph.losses import *

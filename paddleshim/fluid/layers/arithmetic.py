@@ -27,7 +27,7 @@ def _aligned(x: Any, y: Any, axis: int) -> tuple[Any, Any]:
     """The operands, such that the first axis of the shorter meets `axis` of the longer."""
     if not (isinstance(x, TensorBase) and isinstance(y, TensorBase)):
         raise NotATensorError(f"expected two Tensors, but received {type(x)} and {type(y)}")
-    if axis == -1:
+    if axis == -1 or x.shape == y.shape:
         return x, y
     if x.ndim < y.ndim:
         return _aligned(y, x, axis)[::-1]

@@ -44,6 +44,8 @@ class MultivariateNormalDiag:
 
     def kl_divergence(self, other: MultivariateNormalDiag) -> Any:
         """The divergence of this distribution from `other`."""
+        if not isinstance(other, MultivariateNormalDiag):
+            raise TypeError(f"expected a MultivariateNormalDiag, not {type(other).__name__}")
         ratio, gap = self._variances / other._variances, other.loc - self.loc
         return reduce_sum(ratio - log(ratio) - 1 + gap * gap / other._variances) / 2
 

@@ -10,6 +10,7 @@ from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._ir.program import default_main_program
 from paddleshim._kernels import crf, shape
+from paddleshim._ops.builders import apply
 from paddleshim.fluid import input as whole_ids
 from paddleshim.framework.param_attr import ParamAttr, ParamAttrLike
 from paddleshim.nn.functional import elu, hsigmoid_loss, leaky_relu
@@ -95,6 +96,34 @@ def inplace_abn(
     y = current.batch_norm(input, None, *first, owner, *kept, use_global_stats)
     input._receive(activations[act](y, act_alpha) if act in activations else y)
     return input
+
+
+def lstm(
+    input: TensorLike,
+    init_h: TensorLike,
+    init_c: TensorLike,
+    max_len: int,
+    hidden_size: int,
+    num_layers: int,
+    dropout_prob: float = 0.0,
+    is_bidirec: bool = False,
+    is_test: bool = False,
+    name: str | None = None,
+    default_initializer: Any = None,
+    seed: int = -1,
+) -> tuple[TensorLike, TensorLike, TensorLike]:
+    """cuDNN's LSTM over `[time, batch, size]`: its outputs, last states and last cells.
+
+    One flat parameter holds every weight. `max_len` is a hint.
+    """
+    directions = 1 + bool(is_bidirec)
+    widths = [input.shape[-1], *[directions * hidden_size] * (num_layers - 1)]
+    count = sum(directions * 4 * hidden_size * (width + hidden_size + 2) for width in widths)
+    weight = Owner("cudnn_lstm", name, input).weight([count], None, default_initializer)
+    sizes = {"hidden_size": hidden_size, "num_layers": num_layers, "is_bidirec": is_bidirec}
+    dropout = {"dropout_prob": dropout_prob, "is_test": is_test, "seed": max(seed, 0)}
+    states = {"init_h": init_h, "init_c": init_c}
+    return apply("cudnn_lstm", x=input, w=weight, **states, **sizes, **dropout)[:3]
 
 
 def hsigmoid(

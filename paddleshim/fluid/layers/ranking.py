@@ -133,6 +133,12 @@ def similarity_focus(
     return apply("similarity_focus", x=input, axis=axis, indexes=list(indexes))
 
 
+@public
+def hash(input: TensorBase, hash_size: int, num_hash: int = 1, name: str | None = None) -> Any:
+    """`num_hash` hashes below `hash_size` of each row of ids."""
+    return apply("hash", x=input, num_hash=num_hash, mod_by=hash_size)
+
+
 def random_crop(x: TensorBase, shape: Sequence[int], seed: TensorBase | int | None = None) -> Any:
     """A window of `shape` at a random place in the last axes of each sample."""
     if not isinstance(seed, TensorBase):

@@ -65,10 +65,27 @@ def _note_training(training: bool) -> None:
     mode.training = training
 
 
+def _building_first(call: Callable[..., Any]) -> Callable[..., Any]:
+    """A layer written for `fluid` may make its parameters in `_build_once`, from its inputs."""
+
+    def build_and_call(layer: Any, /, *inputs: Any, **kwargs: Any) -> Any:
+        if not vars(layer).get("_built"):
+            layer._build_once(*inputs, **kwargs)
+            layer._built = True
+        return call(layer, *inputs, **kwargs)
+
+    return build_and_call
+
+
 class Layer(LayerTree):
     """A part of a model. Subclasses make their parameters in `__init__` and define `forward`."""
 
     _helper = _Helper()
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "_build_once" in vars(cls) and "__call__" not in vars(cls):
+            cls.__call__ = _building_first(cls.__call__)  # type: ignore[method-assign]
 
     def __init__(self, name_scope: str | None = None, dtype: DTypeLike = "float32") -> None:
         super().__init__()

@@ -67,7 +67,7 @@ def run(fluid, row, gradients):
             fetches = [name + "@GRAD" for name in gradients]
     executor.run(startup, scope=scope)
     for parameter in main.global_block().all_parameters():
-        if not parameter.name.startswith("dn."):
+        if not parameter.name.startswith(("dn.", "tdm")):
             values = draw(parameter.name, *parameter.shape, low=0.1, high=0.7)
             scope.find_var(parameter.name).get_tensor().set(values, fluid.CPUPlace())
     return executor.run(main, {name: INPUTS[name] for name in inputs}, fetches, scope=scope)
