@@ -32,8 +32,9 @@ def _named(what: str, program: Program, items: Iterable[Any] | None) -> list[Var
     """The variables for a collection of variables and names."""
     if items is not None and not isinstance(items, (list, tuple, set)):
         raise TypeError(f"{what} must be a list, tuple or set, but received {type(items).__name__}")
+    _listed(what, [item for item in items or () if not isinstance(item, str)])
     named = [program.global_block().var(x) if isinstance(x, str) else x for x in items or ()]
-    return [program.resolve(item) for item in _listed(what, named)]
+    return [program.resolve(item) for item in named]
 
 
 def _is_parameter(variable: Variable) -> bool:

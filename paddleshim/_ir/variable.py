@@ -200,6 +200,13 @@ class Variable(TensorBase):
             raise ValueError(f"{self.name} is {describe(self)}; cannot set {describe(given)}")
         held.set(value, held._place() if held._is_initialized() else None)
 
+    def _set_info(self, key: str, value: object) -> None:
+        """Keep a note of the user's with the variable."""
+        vars(self).setdefault("_info", {})[key] = value
+
+    def _get_info(self, key: str) -> Any:
+        return vars(self).get("_info", {}).get(key)
+
     def _name_after(self, prefix: str) -> None:
         self.name = self.block.program.fresh_name(prefix)
 

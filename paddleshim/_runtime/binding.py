@@ -57,17 +57,18 @@ def _fed(variable: Variable, data: Any, device: torch.device) -> torch.Tensor:
             f"but received {dtype_name(tensor.dtype)!r}"
         )
     if not spec.admits(tensor.shape) and (variable.need_check_feed or variable.is_state):
-        _check_shape(variable, tensor.shape)
+        _check_shape(variable, tensor.shape, isinstance(data, DenseTensor) and bool(data._lod))
     return tensor.to(device)
 
 
-def _check_shape(variable: Variable, shape: Sequence[int]) -> None:
+def _check_shape(variable: Variable, shape: Sequence[int], has_lod: bool) -> None:
     """Paddle lets a feed lack the last axes, and from release 3 on lets it have any shape.
 
-    The program then runs on the feed as it is.
+    Sequences may have any number of rows. The program then runs on the feed as it is.
     """
     spec = variable.versions[0].spec
-    if not variable.is_state and shape and spec.with_shape(spec.shape[: len(shape)]).admits(shape):
+    sizes = [None if has_lod and not at else n for at, n in enumerate(spec.shape[: len(shape)])]
+    if not variable.is_state and shape and spec.with_shape(sizes).admits(shape):
         return
     message = (
         f"The fed Variable {variable.name!r} should have dimensions = {spec.ndim}, "

@@ -11,7 +11,7 @@ import numpy as np
 
 from paddleshim._core import convert, nest
 from paddleshim._core.namespace import export
-from paddleshim._formats import legacy_writer, model
+from paddleshim._formats import legacy_writer, model, model_files
 from paddleshim._formats.atomic import write_together
 from paddleshim._ir.program import Program
 from paddleshim._ir.state import read_state
@@ -105,22 +105,27 @@ def save_inference_model(
     program_only: bool = False,
     clip_extra: bool = True,
 ) -> list[str]:
-    """Write `__model__` and the parameters into a folder, and return the targets' names."""
-    if not export_for_deployment:
-        raise NotImplementedError("export_for_deployment=False is not supported")
+    """Write `__model__` and the parameters into a folder, and return the targets' names.
+
+    Without `export_for_deployment`, it writes the whole program as `__model__.main_program`, and
+    all of its state.
+    """
     names = nest.listed(feeded_var_names)
     if not all(isinstance(name, str) for name in names):
         raise ValueError("feeded_var_names must be a list of names")
     source = current._program(main_program)
     feeds = [source.global_block().var(name) for name in names]
-    program = current.normalize_program(source, feeds, target_vars)
-    path = os.path.join(dirname, os.path.basename(model_filename or "__model__"))
-    encoded, files = legacy_writer.encode_program(program), {}
+    path, files = os.path.join(dirname, os.path.basename(model_filename or "__model__")), {}
+    if export_for_deployment:
+        program = current.normalize_program(source, feeds, target_vars)
+        encoded = legacy_writer.encode_program(program)
+    else:
+        program, path, encoded = source, f"{path}.main_program", model_files.encode_whole(source)
     if not program_only:
         filename = params_filename and os.path.basename(params_filename)
         files = current._record_files(model.stored_variables(program), dirname, filename)
     write_together({**files, path: encoded})
-    return list(program.fetch_names)
+    return [target.name for target in nest.listed(target_vars)]
 
 
 def load_inference_model(

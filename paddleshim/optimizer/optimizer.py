@@ -181,6 +181,8 @@ class Optimizer(OptimizerSettings):
         callbacks: Any = None,
     ) -> _Pairs:
         """The first half of `minimize`: each parameter that has a gradient, with that gradient."""
+        if isinstance(parameters, str):
+            raise TypeError(f"parameters must be a list of tensors or names, not {parameters!r}")
         parameters = parameters or self._all_parameters()
         if not isinstance(loss, Variable):
             excluded = {getattr(item, "name", item) for item in no_grad_set or ()}

@@ -15,6 +15,7 @@ from paddleshim._core.namespace import export
 from paddleshim._core.place import as_device, as_place
 from paddleshim._core.tensor import TensorBase
 from paddleshim._core.versions import release
+from paddleshim._ir.editor import editing
 from paddleshim._ir.node import Node, Role
 from paddleshim._ir.program import Program, default_main_program
 from paddleshim._ir.scope import DenseTensor, Scope, global_scope
@@ -94,6 +95,18 @@ def _parts(feed: _Feed | Sequence[_Feed], count: int) -> list[_Feed]:
     return parts
 
 
+def _cut_at(program: Program, feed: _Feed) -> Program:
+    """The program, or a copy of it that takes from the feed what it would otherwise compute."""
+    named = program.global_block().vars
+    cuts = tuple(n for n in feed if n in named and named[n].versions[0].node is not None)
+    if cuts and ("cut", cuts) not in program.compiled:
+        twin = program.compiled["cut", cuts] = program.clone()
+        with editing(twin.global_block()) as edit:
+            for name in cuts:
+                edit.make_input(edit.block.vars[name])
+    return program.compiled["cut", cuts] if cuts else program
+
+
 class Executor(DatasetRuns):
     """Runs programs on one place, by default the current device."""
 
@@ -144,6 +157,8 @@ class Executor(DatasetRuns):
         feeds = _parts(feed or {}, len(places) if places else 1)
         for reader in program.readers:
             feeds = [{**reader.next_feed(), **part} for part in feeds]
+        if use_prune and program.legacy:
+            program = _cut_at(program, feeds[0])
         fetches: list[Variable] = []
         nodes: list[Node] = []
         _sort_fetches(program, () if fetch_list is None else fetch_list, fetches, nodes)

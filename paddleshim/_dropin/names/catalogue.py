@@ -93,7 +93,7 @@ def members(owner: str, version: str) -> frozenset[str]:
 @functools.cache
 def added_since(version: str, owner: str) -> frozenset[str]:
     """The names of a module or class that the newest release has, and an older one lacks."""
-    if not members(owner, version) and not is_module(owner, max(RELEASES)):
-        return frozenset()  # the older one keeps the class elsewhere, so its methods are not known
+    if not members(owner, version):
+        return frozenset()  # the older one keeps it elsewhere, so its names are not known
     added = members(owner, max(RELEASES)) - members(owner, version)
     return frozenset(name for name in added if not is_module(f"{owner}.{name}", version))

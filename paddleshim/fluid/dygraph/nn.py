@@ -10,7 +10,10 @@ from paddleshim._core.aliases import DTypeLike, IntsLike, PaddingLike, TensorLik
 from paddleshim._core.namespace import export
 from paddleshim._kernels import dense, norm
 from paddleshim._kernels.spatial import per_axis
+from paddleshim._ops.builders import apply
 from paddleshim.fluid.layers.activation import dropout
+from paddleshim.fluid.layers.arithmetic import elementwise_add
+from paddleshim.fluid.layers.dtypes import check_dtypes_of_classes
 from paddleshim.fluid.layers.image import pool2d
 from paddleshim.fluid.layers.recurrent import _gru_step
 from paddleshim.framework.param_attr import ParamAttrLike
@@ -345,4 +348,31 @@ class GRUUnit(_Weighted):
         return _gru_step(input, hidden, self.weight, self.bias, *self._options)
 
 
+class TreeConv(_Weighted):
+    """A convolution over each node of a tree and its descendants down to `max_depth`."""
+
+    def __init__(
+        self,
+        feature_size: int,
+        output_size: int,
+        num_filters: int = 1,
+        max_depth: int = 2,
+        act: str | None = "tanh",
+        param_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
+        name: str | None = None,
+        dtype: DTypeLike = "float32",
+    ) -> None:
+        super().__init__(act, dtype)
+        self._max_depth = max_depth
+        self._bias([num_filters], bias_attr or False)
+        self._weight([feature_size, 3, output_size, num_filters], param_attr)
+
+    def forward(self, nodes_vector: TensorLike, edge_set: TensorLike) -> TensorLike:  # type: ignore[override]
+        tree = {"nodes_vector": nodes_vector, "edge_set": edge_set, "max_depth": self._max_depth}
+        y = apply("tree_conv", filter=self.weight, **tree)
+        return activate(y if self.bias is None else elementwise_add(y, self.bias, 1), self._act)
+
+
+check_dtypes_of_classes(globals())
 export(globals())

@@ -8,9 +8,10 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
+from paddleshim._core.tensor import TensorBase
 from paddleshim._core.versions import release
 from paddleshim._ir.recorder import in_dynamic_mode
-from paddleshim.base.data_feeder import check_dtype, check_variable_and_dtype
+from paddleshim.base.data_feeder import check_dtype, check_type, check_variable_and_dtype
 
 _FLOATS, _INTEGERS = "float32 float64", "int32 int64"
 _NUMBERS = f"{_FLOATS} {_INTEGERS}"
@@ -41,13 +42,26 @@ _TAKEN = {
         unique_with_counts""",
     f"{_NUMBERS} float16": """adaptive_pool2d adaptive_pool3d elementwise_add elementwise_div
         elementwise_max elementwise_min elementwise_mul elementwise_sub kron pad pad2d
-        pad_constant_like space_to_depth t trace transpose""",
+        pad_constant_like pool2d pool3d space_to_depth t trace transpose""",
     f"{_NUMBERS} bool": "Print expand expand_as expand_as.target_tensor ones_like zeros_like",
     f"{_NUMBERS} bool float16": "fill_constant.dtype ones.dtype zeros.dtype",
     f"{_NUMBERS} bool float16 uint8": "cast",
     f"{_NUMBERS} bool float16 int8 uint8": "cast.dtype",
     f"{_NUMBERS} float16 int8": "squeeze",
     f"{_NUMBERS} int16 uint8": "argmax argmin argsort",
+}
+#: The Python types of some other arguments.
+_TYPES: dict[str, tuple[type, ...]] = {
+    "one_hot.depth": (int, TensorBase),
+    "squeeze.axes": (list, tuple),
+    "pool2d.use_cudnn": (bool,),
+    "pool3d.use_cudnn": (bool,),
+}
+#: The same for the first input of each eager layer.
+_TAKEN_BY_CLASSES = {
+    _FLOATS: "BilinearTensorProduct GroupNorm GRUUnit InstanceNorm LayerNorm PRelu TreeConv",
+    f"{_FLOATS} float16": "Conv2D Conv2DTranspose Linear Pool2D",
+    "int64": "Embedding",
 }
 
 
@@ -61,6 +75,8 @@ def _checking(name: str, layer: Callable[..., Any], taken: dict[str, list[str]])
                 if (argument := argument or parameters[0]) in given:
                     check = check_dtype if argument == "dtype" else check_variable_and_dtype
                     check(given[argument], argument, dtypes, name)
+            for argument in (key for key in given if f"{name}.{key}" in _TYPES):
+                check_type(given[argument], argument, _TYPES[f"{name}.{argument}"], name)
         return layer(*args, **kwargs)
 
     return checked
@@ -73,3 +89,12 @@ def check_dtypes(scope: dict[str, Any]) -> None:
         for name, _, argument in (entry.partition(".") for entry in entries.split()):
             layers[name][argument] = dtypes.split()
     scope.update({name: _checking(name, scope[name], taken) for name, taken in layers.items()})
+
+
+def check_dtypes_of_classes(scope: dict[str, Any]) -> None:
+    """The same for the eager layers of a namespace, when they are recorded."""
+    for dtypes, names in _TAKEN_BY_CLASSES.items():
+        for name in names.split():
+            forward = scope[name].forward
+            first = list(inspect.signature(forward).parameters)[1]
+            scope[name].forward = _checking(name, forward, {first: dtypes.split()})

@@ -202,6 +202,8 @@ def lrn(
     data_format: str = "NCHW",
 ) -> TensorLike:
     """`x / (k + alpha * s) ** beta`, where `s` is the sum of squares of `n` nearby channels."""
+    if input.ndim != 4:
+        raise ValueError(f"lrn takes images with four axes, not the shape {list(input.shape)}")
     if n % 2 == 0:
         raise ValueError(f"n must be odd, but is {n}")
     return norm.local_response_norm(input, n, alpha * n, beta, k, data_format)

@@ -8,6 +8,7 @@ from typing import Any
 from paddleshim._core import nest
 from paddleshim._core.aliases import DTypeLike, IntsLike, ShapeLike, TensorLike
 from paddleshim._core.dtype import as_torch
+from paddleshim._core.errors import WrongDtypeError
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public, without_zero_dim
@@ -200,6 +201,8 @@ def scatter(
 @public
 def scatter_nd_add(ref: Any, index: Any, updates: Any, name: str | None = None) -> TensorLike:
     """`ref`, with `updates` added at the coordinates `index`."""
+    if ref.dtype != updates.dtype:
+        raise WrongDtypeError(f"ref is {ref.dtype}, but updates is {updates.dtype}")
     return gathering.scatter_nd_add(ref, index, updates)
 
 
