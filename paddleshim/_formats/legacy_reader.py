@@ -206,9 +206,22 @@ _HANDLERS = {
 }
 
 
+def _declare_padded_weights(block: BlockDesc) -> None:
+    """Paddle's pass that pads the weight of an `fc` gives the copy no shape or dtype."""
+    declared = {variable.name: variable for variable in block.variables}
+    for op in block.operators:
+        if op.type == "fc" and op.attributes.get("padding_weights") == ("bool", True):
+            x, weight = (declared.get("".join(op.inputs.get(slot, ()))) for slot in ("Input", "W"))
+            if x and x.spec and weight and weight.spec and not weight.spec.ndim:
+                weight.spec = x.spec.with_shape([None, None])
+
+
 def parse(data: bytes) -> list[BlockDesc]:
     """The contents of a file, for `survey` and `record`."""
-    return program_desc.decode(data)
+    blocks = program_desc.decode(data)
+    for block in blocks:
+        _declare_padded_weights(block)
+    return blocks
 
 
 def survey(blocks: list[BlockDesc]) -> Survey:

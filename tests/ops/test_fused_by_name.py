@@ -2,9 +2,13 @@
 
 import numpy as np
 import pytest
+import torch
 
 import paddleshim as paddle
 from paddleshim import _C_ops, _legacy_C_ops
+from paddleshim._core.spec import Spec
+from paddleshim._formats.program_desc import BlockDesc, OpDesc, VarDesc, encode
+from paddleshim._formats.tensors import encode_tensors
 from paddleshim._ops.builders import build_legacy
 from paddleshim.incubate.nn import functional as fused
 from paddleshim.nn import functional as F
@@ -85,6 +89,28 @@ def test_a_scale_that_a_model_file_never_reads_is_not_written():
     inputs, outputs = {"X": [paddle.ones([2])]}, {"Out": ["y"], "OutScale": ["scale"]}
     written = build_legacy("fake_quantize_dequantize_abs_max", inputs, outputs, {}, {"y": 1}.get)
     assert [name for name, _ in written] == ["y"]
+
+
+def test_a_padded_weight_that_an_optimised_file_does_not_describe(static, tmp_path):
+    rows, padded = np.float32([[1, 2]]), np.arange(30, dtype="float32").reshape(6, 5)
+    variables = [
+        VarDesc("x", Spec((-1, 2), torch.float32)),
+        VarDesc("w", Spec((), torch.bool), persistable=True),
+        VarDesc("y", Spec((-1, 1), torch.float32)),
+    ]
+    column = {"col": ("int", 0)}
+    operators = [
+        OpDesc("feed", {"X": ["feed"]}, {"Out": ["x"]}, column),
+        OpDesc(
+            "fc", {"Input": ["x"], "W": ["w"]}, {"Out": ["y"]}, {"padding_weights": ("bool", True)}
+        ),
+        OpDesc("fetch", {"X": ["y"]}, {"Out": ["fetch"]}, column),
+    ]
+    (tmp_path / "m.pdmodel").write_bytes(encode([BlockDesc(variables, operators)]))
+    (tmp_path / "m.pdiparams").write_bytes(encode_tensors([torch.from_numpy(padded)]))
+    executor = paddle.static.Executor()
+    program, _, fetches = paddle.static.load_inference_model(str(tmp_path / "m"), executor)
+    assert executor.run(program, {"x": rows}, fetches)[0].tolist() == [[10]]
 
 
 def test_packed_weights():
