@@ -21,7 +21,7 @@ from paddleshim._formats.model import keep_stopped, new_program, refine
 from paddleshim._formats.survey import Survey, at_operator
 from paddleshim._ir.program import Program
 from paddleshim._ir.variable import Variable
-from paddleshim._ops.builders import build, few, k
+from paddleshim._ops.builders import build, build_outputs, few, k
 from paddleshim._ops.call import attribute_value
 from paddleshim._ops.custom import CUSTOM
 from paddleshim._ops.schema import SCHEMAS, Schema
@@ -177,6 +177,7 @@ class _Reader:
             for value in (op["I"][at], op["O"][0])
         }
         self.changing: set[int] = set()
+        self.used = {value["%"] for op in _walk(module) for value in op.get("I", ())}
 
     def block(self, block: Op, arguments: list[Any] | None = None) -> list[Any]:
         """Record a block, and return what it yields."""
@@ -238,8 +239,10 @@ class _Reader:
             arguments[name] = convert(operand)
         if schema.name == "divide" and not differentiable(_input_spec(op["O"][0]).dtype):
             schema = SCHEMAS["legacy_divide"]
-        results = build(schema, arguments)
-        return list(results) if isinstance(results, tuple) else [results]
+        slots = zip(schema.outputs, _outputs(op), strict=False)
+        wanted = [slot.name for slot, output in slots if output["%"] in self.used]
+        results = dict(build_outputs(schema, arguments, wanted))
+        return list(map(results.get, schema.outputs))
 
     def are_sizes(self, items: list[Any]) -> bool:
         return all(_is_size(item) and id(item) not in self.changing for item in items)

@@ -43,6 +43,7 @@ from paddleshim.base.prim_flags import (
     set_prim_eager_enabled,
 )
 from paddleshim.base.scalar import Scalar
+from paddleshim.base.tuning import *  # noqa: F403
 from paddleshim.device.selection import (
     is_compiled_with_cinn,
     is_compiled_with_cuda,

@@ -9,7 +9,7 @@ from typing import Any
 
 from paddleshim._core import errors
 from paddleshim._core.namespace import export
-from paddleshim.framework.flags import set_flags
+from paddleshim.base.tuning import disable_autotune, enable_autotune
 
 _SETTINGS: dict[str, dict[str, type]] = {
     "kernel": {"enable": bool, "tuning_range": list},
@@ -35,7 +35,7 @@ def set_config(config: dict[str, Any] | str | None = None) -> None:
             if not isinstance(value, kinds.get(key, object)):
                 errors.warn(f"{part}'s {key} is left alone: {value!r} is no {kinds[key].__name__}")
             elif (part, key) == ("kernel", "enable"):
-                set_flags({"FLAGS_use_autotune": value, "FLAGS_cudnn_exhaustive_search": value})
+                (enable_autotune if value else disable_autotune)()
 
 
 export(globals())

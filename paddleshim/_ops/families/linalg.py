@@ -90,6 +90,9 @@ def _by_heads(heads: int, x: Any, y: Any, transpose_x: bool, transpose_y: bool) 
 
 @builds("legacy_matmul")
 def _matmul(alpha: float, head_number: int, **operands: Any) -> Any:
+    for name, axis in (("x", 1), ("y", 0)):  # a vector is a row or a column, and then transposed
+        if operands[name].ndim == 1 and operands[f"transpose_{name}"]:
+            operands |= {name: k.unsqueeze(operands[name], axis), f"transpose_{name}": False}
     product = k.matmul(**operands) if head_number == 1 else _by_heads(head_number, **operands)
     return product if alpha == 1 else k.scale(product, alpha)
 

@@ -155,6 +155,8 @@ ROWS["1.8"] = [
     Row("huber_loss Out Residual | X", X=COLUMN, Y=COLUMN, delta=0.5),
     Row("soft_relu Out | X", X=MATRIX),
     Row("soft_relu Out", X=MATRIX, threshold=1.0),
+    Row("matmul Out | X Y", X=drawn(3), Y=drawn(1, 2), transpose_X=True),
+    Row("matmul Out | X Y", X=drawn(2, 1), Y=drawn(3), transpose_Y=True),
     Row("minus Out | X Y", X=MATRIX, Y=MATRIX),
     Row("fsp Out | X Y", X=IMAGE, Y=drawn(2, 3, 4, 6)),
     Row("spp Out | X", X=IMAGE, pyramid_height=3, pooling_type="max"),
