@@ -175,8 +175,10 @@ class OpTest(unittest.TestCase):
         self.assertTrue(
             expected or case.outputs.keys() & state, "the test states no output to compare"
         )
-        rtol = max(rtol or 0, getattr(self, "rtol", None) or 0)
-        atol = max(atol or 0, getattr(self, "atol", None) or 0)
+        rtol, atol = (  # a test may also keep an operator's own inputs under these names
+            max(given or 0, own if isinstance(own := getattr(self, name, 0), float) else 0)
+            for name, given in (("rtol", rtol), ("atol", atol))
+        )
         for route in self._routes(case, place, check_dygraph, **options):
             results = route.forward(case.feed, list(expected))(case.feed)
             if route.call == case.by_name and (lacking := sorted(expected.keys() - results.keys())):
