@@ -190,5 +190,5 @@ def legacy_matrix_nms(
     """The results of `matrix_nms`, with a LoD on the rows and their indices."""
     limits = score_threshold, nms_top_k, keep_top_k, post_threshold
     options = use_gaussian, gaussian_sigma, background_label, normalized
-    rows, index, counts = suppression.matrix_nms.kernel.function(bboxes, scores, *limits, *options)
+    rows, index, counts = KERNELS["matrix_nms"].function(bboxes, scores, *limits, *options)
     return by_image(rows, counts), by_image(index, counts), counts
