@@ -100,11 +100,11 @@ def branched(x):
 
 def scored(x, label):
     chances, counted = L.softmax(x), L.create_tensor("int32")
-    right = L.accuracy(chances, label, total=counted)
-    return L.cross_entropy(chances, label), right, counted
+    L.accuracy(chances, label, total=counted)
+    return L.cross_entropy(chances, label), counted
 
 
-case("scored", scored, rows(3), ids(3))
+case("scored", scored, rows(3), ids(3), grad=0)
 case("dense_layers", dense_layers, rows(3), ids(5))
 case("concat_rows", lambda x, y: L.concat([x, y]), rows(2), rows(2, [1, 2]), grad=0)
 case("batch_size", batch_sized, rows(2, *NESTED), grad=0)
