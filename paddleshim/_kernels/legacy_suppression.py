@@ -174,7 +174,7 @@ def legacy_generate_proposals(
     return by_image(rois, counts), by_image(probabilities, counts), counts, counts.cumsum(0)
 
 
-@kernel(infer=suppression.matrix_nms.kernel.infer, lod="makes")
+@kernel(infer=KERNELS["matrix_nms"].infer, lod="makes")
 def legacy_matrix_nms(
     bboxes: torch.Tensor,
     scores: torch.Tensor,
