@@ -126,6 +126,11 @@ class Case:
             if at is not None:
                 (_, value, usual), following = arguments[at], at + 1
                 claimed.add(at)
+            if "_or_" in parameter.name and (
+                value is _ABSENT or (type(value) is list and not value)
+            ):
+                either = (self.attrs[n] for n in parameter.name.split("_or_") if self.attrs.get(n))
+                value = next(either, value)
             values.append(next(x for x in (value, parameter.default, usual) if x is not _ABSENT))
         return api(*values)
 

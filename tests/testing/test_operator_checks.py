@@ -88,7 +88,7 @@ def test_lists_attributes_and_tensors_reach_python_api():
     test.check_output()
     test.check_grad(["b"], "Out")
     halves = {"Out": [("left", X[:, :6]), ("right", X[:, 6:])]}
-    split = case("split", None, halves, attrs={"num": 2, "axis": 1})
+    split = case("split", None, halves, attrs={"num": 2, "axis": 1}, python_api=paddle.split)
     split.check_output()
     split.check_grad(["X"], "Out")
 
