@@ -71,7 +71,7 @@ class AttachedMethods(TensorBase):
     def apply_(self, func: Callable[[Tensor], Tensor]) -> Tensor: 'Become `func(x)`.'
     def argmax(self, axis: IntLike | None = None, keepdim: _bool = False, dtype: DTypeLike = 'int64', name: str | None = None) -> Tensor: 'The index of the first largest element, along `axis` or in the flattened tensor.'
     def argmin(self, axis: IntLike | None = None, keepdim: _bool = False, dtype: DTypeLike = 'int64', name: str | None = None) -> Tensor: 'The index of the first smallest element, along `axis` or in the flattened tensor.'
-    def argsort(self, axis: _int = -1, descending: _bool = False, stable: _bool = False, name: str | None = None) -> TensorLike: 'The indices that put `x` in order along `axis`. Equal elements always keep their order.'
+    def argsort(self, axis: _int = -1, descending: _bool = False, stable: _bool = False, name: str | None = None) -> TensorLike: 'The indices that put `x` in order along `axis`. With `stable`, ties keep their order.'
     def argwhere(self) -> TensorLike: 'The coordinates of the nonzero elements, a row for each.'
     def as_complex(self, name: str | None = None) -> Tensor: 'Complex numbers from pairs along the last axis, sharing memory where possible.'
     def as_real(self, name: str | None = None) -> Tensor: 'A view of complex numbers as pairs along a new last axis.'

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partialmethod
+from typing import Any
 
 from paddleshim._formats import messages
 
@@ -33,7 +34,7 @@ class Property:
         items, plural = (value, "s") if isinstance(value, (list, tuple)) else ([value], "")
         for kind, types in (("int", int), ("float", (int, float)), ("string", str)):
             if all(isinstance(item, types) for item in items):
-                plain = [int(item) if isinstance(item, bool) else item for item in items]
+                plain: Any = [int(item) if isinstance(item, bool) else item for item in items]
                 return self._set(kind + plural, name, plain if plural else plain[0])
         raise ValueError(
             f"the property {name} must be a number, a string or a list of either, not {value!r}"

@@ -17,6 +17,8 @@ from paddleshim.testing.helpers import convert_float_to_uint16
 _DIRECTIONS = 2
 #: The step of finite differences in float64.
 _DOUBLE_STEP = 1e-6
+#: What rounding leaves of finite differences with the test's own step, which is 0.005 by default.
+_COARSE_TOLERANCE = 0.005
 #: The least relative tolerance, by dtype. uint16 holds bfloat16.
 _LEAST_TOLERANCES = {"float16": 0.01, "uint16": 0.04}
 
@@ -142,5 +144,5 @@ class GradientCheck:
             try:
                 compare(_DOUBLE_STEP if x.real.dtype == np.float64 else self.delta, tolerance)
             except AssertionError:  # an operator may be less exact than its dtype
-                compare(self.delta, tolerance)
+                compare(self.delta, max(tolerance, _COARSE_TOLERANCE))
             self.confirmed[name] = gradient

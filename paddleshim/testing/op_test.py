@@ -100,9 +100,10 @@ class OpTest(unittest.TestCase):
         return self.get_sequence_batch_size_1_input(lengths, shape or [12, 10])
 
     def _get_places(self) -> list[Place]:
-        """As in Paddle, float16 is tested on a GPU only."""
+        """As in Paddle, float16 is tested on a GPU only. Paddle 2 overlooks it if given by name."""
         places = get_places()[: 1 if getattr(self, "_cpu_only", False) else None]
-        return places[1:] if self.is_float16_op() else places
+        is_overlooked = isinstance(self.dtype, str) and not release.pir
+        return places[1:] if self.is_float16_op() and not is_overlooked else places
 
     def _places_or_skip(self) -> list[Place]:
         if not (places := self._get_places()):

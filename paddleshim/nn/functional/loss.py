@@ -12,7 +12,7 @@ from paddleshim._core.arguments import NotATensorError
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._core.tensor import TensorBase
-from paddleshim._kernels import alignment, classification, dense, loss
+from paddleshim._kernels import alignment, classification, dense, loss, transcripts
 
 _TARGET = {"target": "label"}
 
@@ -190,3 +190,17 @@ def class_center_sample(
 
 
 export(globals())
+
+
+# Paddle has it here, and not in `nn.functional`.
+def edit_distance(
+    input: TensorLike,
+    label: TensorLike,
+    normalized: bool = True,
+    ignored_tokens: Sequence[int] | None = None,
+    input_length: Any = None,
+    label_length: Any = None,
+) -> Any:
+    """A column of Levenshtein distances, by default over the labels' lengths, and their number."""
+    options = list(ignored_tokens or ()), normalized
+    return transcripts.edit_distance(input, label, input_length, label_length, *options)
