@@ -10,7 +10,7 @@ constexpr int kThreads = 256;
 template <class T>
 using Wide = std::conditional_t<std::is_same<T, double>::value, double, float>;
 
-int64_t Blocks(const Tensor& x) { return std::max<int64_t>(1, (x.numel() + kThreads - 1) / kThreads); }
+int64_t Blocks(const Tensor& x) { return x.numel() / kThreads + 1; }
 
 template <class T>
 __global__ void Forward(const T* x, T* out, int64_t count, float limit) {

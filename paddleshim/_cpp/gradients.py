@@ -15,7 +15,7 @@ import torch
 from paddleshim._core.arguments import map_tree
 from paddleshim._cpp.host import copy
 from paddleshim._cpp.library import Definition
-from paddleshim._kernels.torch_private import forward_mode_active
+from paddleshim._kernels.torch_private import forward_mode_active, transforms_active
 from paddleshim._unsupported import refuse
 
 Group: TypeAlias = torch.Tensor | list[torch.Tensor] | None
@@ -42,12 +42,12 @@ def regroup(items: Iterable[Any], sizes: Sizes) -> list[Any]:
 
 
 def is_tracked(tensors: Iterable[Any]) -> bool:
-    """Whether autograd has to see a call on these tensors."""
+    """Whether autograd or a transform has to see a call on these tensors."""
     if torch.is_grad_enabled():
         for tensor in tensors:
             if tensor is not None and tensor.requires_grad:
                 return True
-    return forward_mode_active()
+    return forward_mode_active() or transforms_active()
 
 
 def _run_on_copies(
@@ -71,6 +71,8 @@ def compute(
 
     No input is changed, and gradients flow if the operator defines any.
     """
+    if transforms_active():
+        refuse(f"the C++ operator {definition.name} under vmap or its kin", "use paddle.grad")
     tensors = flatten(inputs) if definition.has_lists else inputs
     if (definition.gradient or definition.order) and is_tracked(tensors):
         return _Differentiable.apply((definition, inputs, attributes, sizes), *tensors)

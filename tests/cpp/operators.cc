@@ -9,20 +9,24 @@ using Shape = std::vector<int64_t>;
 using Shapes = std::vector<Shape>;
 using Dtypes = std::vector<DataType>;
 
-#define UNARY(name, kernel) PD_BUILD_OP(name).Inputs({"X"}).Outputs({"Out"}).SetKernelFn(PD_KERNEL(kernel))
+#define UNARY(name, kernel) \
+  PD_BUILD_OP(name).Inputs({"X"}).Outputs({"Out"}).SetKernelFn(PD_KERNEL(kernel))
 
 // It gives its input back, and has no gradient. Paddle has an operator of this name.
 Tensors Same(const Tensor& x) { return {x}; }
 UNARY(relu, Same);
 
-// weights . x for each x, scaled and plus an optional bias, and the number of terms.
-Tensors Mix(const Tensors& xs, const paddle::optional<Tensor>& bias, const std::vector<float>& weights) {
+// A weighted sum plus an optional bias, and the number of its terms.
+Tensors Mix(const Tensors& xs, const paddle::optional<Tensor>& bias,
+            const std::vector<float>& weights) {
   Tensor total = bias ? bias.get() : paddle::zeros_like(xs.at(0));
   for (size_t i = 0; i < xs.size(); ++i) total = total + xs[i] * weights.at(i);
   return {total, paddle::full({}, xs.size(), DataType::INT64)};
 }
 Shapes MixShapes(const Shapes& xs, const paddle::optional<Shape>&) { return {xs.at(0), {}}; }
-Dtypes MixDtypes(const Dtypes& xs, const paddle::optional<DataType>&) { return {xs.at(0), DataType::INT64}; }
+Dtypes MixDtypes(const Dtypes& xs, const paddle::optional<DataType>&) {
+  return {xs.at(0), DataType::INT64};
+}
 void MixGrad(const Tensor& grad, const std::vector<float>& weights, Tensor* bias_grad,
              std::vector<Tensor*> x_grads) {
   *bias_grad = grad;
@@ -40,7 +44,8 @@ PD_BUILD_GRAD_OP(mix)
 
 // x = exp(x + y), in place.
 void Grow(Tensor& x, const Tensor& y) {
-  for (int64_t i = 0; i < x.numel(); ++i) x.data<float>()[i] = std::exp(x.data<float>()[i] + y.data<float>()[i]);
+  float* own = x.data<float>();
+  for (int64_t i = 0; i < x.numel(); ++i) own[i] = std::exp(own[i] + y.data<float>()[i]);
 }
 Tensors GrowGrad(const Tensor& out, Tensor& grad) {
   for (int64_t i = 0; i < out.numel(); ++i) grad.data<float>()[i] *= out.data<float>()[i];
@@ -62,7 +67,8 @@ PD_BUILD_OP(bump).Inputs({Optional(Vec("X"))}).Outputs({Optional(Vec("Out"))})
 void Attributes(const Tensor&, bool a, int b, const int64_t& c, float d, double e, std::string f,
                 const std::vector<int>& g, Shape h, std::vector<float> i, std::vector<double> j,
                 const std::vector<std::string>& k, Tensor* out) {
-  const double all[] = {1. * a, 1. * b, 1. * c, d, e, 1. * f.size(), 1. * g.at(1), 1. * h.at(0), i.at(0), j.at(0), 1. * k.at(1).size()};
+  const double all[] = {1. * a, 1. * b, 1. * c, d, e, 1. * f.size(),
+                        1. * g.at(1), 1. * h.at(0), i.at(0), j.at(0), 1. * k.at(1).size()};
   out->reshape({11});
   std::copy(all, all + 11, out->mutable_data<double>(paddle::CPUPlace()));
 }
@@ -84,8 +90,22 @@ Tensors Through(const Tensor& x) {
   }
   return {half, back};
 }
-PD_BUILD_OP(through_float16).Inputs({"X"}).Outputs({"Half", "Back"}).SetKernelFn(PD_KERNEL(Through<paddle::float16>));
-PD_BUILD_OP(through_bfloat16).Inputs({"X"}).Outputs({"Half", "Back"}).SetKernelFn(PD_KERNEL(Through<paddle::bfloat16>));
+PD_BUILD_OP(through_float16).Inputs({"X"}).Outputs({"Half", "Back"})
+    .SetKernelFn(PD_KERNEL(Through<paddle::float16>));
+PD_BUILD_OP(through_bfloat16).Inputs({"X"}).Outputs({"Half", "Back"})
+    .SetKernelFn(PD_KERNEL(Through<paddle::bfloat16>));
+
+template <class Half>
+Tensors Limits() {
+  using limits = std::numeric_limits<Half>;
+  const float all[] = {limits::lowest(), limits::max(), limits::min(), limits::epsilon(),
+                       limits::infinity(), abs(Half(-1.5f)), abs(-1.5f)};
+  Tensor out = paddle::empty({7});
+  std::copy(all, all + 7, out.data<float>());
+  return {out};
+}
+PD_BUILD_OP(limits_float16).Outputs({"Out"}).SetKernelFn(PD_KERNEL(Limits<paddle::float16>));
+PD_BUILD_OP(limits_bfloat16).Outputs({"Out"}).SetKernelFn(PD_KERNEL(Limits<paddle::bfloat16>));
 
 Tensors Ratio(const Tensor& x) {
   Tensor out = paddle::empty({x.numel() - 1}, x.dtype());

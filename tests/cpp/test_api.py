@@ -69,6 +69,13 @@ def test_half_types_round_as_torch_does(ops, name):
     torch.testing.assert_close(back._t, x.to(dtype).float(), rtol=0, atol=0, equal_nan=True)
 
 
+@pytest.mark.parametrize("name", ["float16", "bfloat16"])
+def test_limits_and_a_plain_abs(ops, name):
+    info = torch.finfo(getattr(torch, name))
+    expected = [info.min, info.max, info.tiny, info.eps, torch.inf, 1.5, 1.5]
+    assert getattr(ops, f"limits_{name}")().tolist() == expected
+
+
 @pytest.mark.parametrize("dtype", ["uint8", "int16", "int64", "float64", "complex64", "complex128"])
 def test_dispatch(ops, dtype):
     x = np.array([6 + 1j, 4 - 2j, 2] if "complex" in dtype else [6, 4, 2], dtype)

@@ -176,6 +176,11 @@ def test_forward_mode_is_refused_and_not_zero(ops):
         ops.softcap(wrap(torch.autograd.forward_ad.make_dual(torch.ones(1), torch.ones(1))), 1.0)
 
 
+def test_a_transform_is_refused(ops):
+    with pytest.raises(NotImplementedError, match="softcap under vmap"):
+        paddle.func.vmap(lambda row: ops.softcap(row, 1.0))(paddle.ones([2, 2]))
+
+
 def test_jacobian_and_hessian(ops):
     def both(function):
         x = leaf(X[0])

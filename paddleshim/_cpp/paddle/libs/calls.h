@@ -29,7 +29,8 @@ struct Call {
 
   const Definition& definition;
   // A call uses only the vectors for tensors, for shapes, or for dtypes.
-  std::tuple<std::vector<Input<Tensor>>, std::vector<Input<Shape>>, std::vector<Input<DataType>>> inputs;
+  std::tuple<std::vector<Input<Tensor>>, std::vector<Input<Shape>>, std::vector<Input<DataType>>>
+      inputs;
   std::tuple<Tensors, std::vector<Shape>, std::vector<DataType>> results;
   std::vector<Attribute> attributes;
   std::vector<Output> outputs;
@@ -86,7 +87,9 @@ T& or_empty(optional<T>& given) { return given ? *given : given.emplace(); }
   optional<std::vector<T>>& take(Call& call, As<optional<std::vector<T>>>) {              \
     return call.input<T>(true).many;                                                      \
   }                                                                                       \
-  std::vector<T>& take(Call& call, As<std::vector<T>>) { return or_empty(call.input<T>(true).many); }
+  std::vector<T>& take(Call& call, As<std::vector<T>>) {                                  \
+    return or_empty(call.input<T>(true).many);                                            \
+  }
 TAKE_INPUTS(Tensor) TAKE_INPUTS(Shape) TAKE_INPUTS(DataType)
 
 Tensor& take(Call& call, As<Tensor>) { return or_empty(call.input<Tensor>(false).one); }
@@ -112,7 +115,7 @@ Tensor*& take(Call& call, As<Tensor*>) {
 }
 
 #define GIVE(T) \
-  void give(Call& call, std::vector<T> results) { std::get<std::vector<T>>(call.results) = results; }
+  void give(Call& call, std::vector<T> items) { std::get<std::vector<T>>(call.results) = items; }
 GIVE(Tensor) GIVE(Shape) GIVE(DataType)
 
 }  // namespace paddleshim

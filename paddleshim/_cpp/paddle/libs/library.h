@@ -170,7 +170,8 @@ Object infer(const Bound& bound, PyObject* const* arguments) {
 
 template <Object (*body)(const Bound&, PyObject* const*), int count>
 Object python_function(PyObject* capsule) {
-  constexpr auto entry = +[](PyObject* self, PyObject* const* arguments, Py_ssize_t given) -> PyObject* {
+  constexpr auto entry = +[](PyObject* self, PyObject* const* arguments,
+                             Py_ssize_t given) -> PyObject* {
     try {
       if (given != count) throw Error("TypeError", join("it takes ", count, " arguments"));
       return body(*static_cast<Bound*>(PyCapsule_GetPointer(self, nullptr)), arguments).release();
@@ -192,8 +193,9 @@ using namespace paddleshim;
 EXPORTED PyObject* paddleshim_definitions(PyObject* host_module) try {
   host = Py_NewRef(host_module);
   const Object torch(PyImport_ImportModule("torch"));
-#define FIND(NAME, T, text) \
-  torch_dtypes[static_cast<int>(DataType::NAME)] = Object(PyObject_GetAttrString(torch, text)).release();
+#define FIND(NAME, T, text)                        \
+  torch_dtypes[static_cast<int>(DataType::NAME)] = \
+      Object(PyObject_GetAttrString(torch, text)).release();
   PADDLESHIM_DTYPES(FIND)
   Object list(PyList_New(0));
   for (const Definition& each : definitions()) {

@@ -69,7 +69,8 @@ Tensor from_python(PyObject* object, As<Tensor>) {
   state->borrowed = true;
   state->hold(share(object));
   // Torch may leave a conjugation, a negation or a tensor of zeros unwritten.
-  const bool is_complex = state->dtype == DataType::COMPLEX64 || state->dtype == DataType::COMPLEX128;
+  const bool is_complex =
+      state->dtype == DataType::COMPLEX64 || state->dtype == DataType::COMPLEX128;
   state->contiguous = is(NAME("is_contiguous")) && !is(NAME("is_neg")) &&
                       !(is_complex && is(NAME("is_conj"))) && (state->data || !state->numel);
   return Tensor(state);
@@ -275,7 +276,8 @@ Tensor full(const IntArray& shape, const Scalar& value, DataType dtype, const Pl
 }
 
 Tensor full_like(const Tensor& x, const Scalar& value, DataType dtype, const Place& place) {
-  return full(x.dims(), value, SizeOf(dtype) ? dtype : x.dtype(), is_set(place) ? place : x.place());
+  return full(x.dims(), value, SizeOf(dtype) ? dtype : x.dtype(),
+              is_set(place) ? place : x.place());
 }
 
 }  // namespace paddle

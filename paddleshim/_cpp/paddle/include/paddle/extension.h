@@ -5,6 +5,11 @@
 #pragma once
 
 // Operators written for Paddle count on its header to bring these in.
+// The C headers matter too: without them, a plain `abs(1.5f)` would be the one for integers.
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
 #include <algorithm>
 #include <array>
 #include <cassert>
@@ -17,7 +22,9 @@
 #include <limits>
 #include <map>
 #include <numeric>
+#include <set>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "paddleshim/dispatch.h"
 #include "paddleshim/errors.h"

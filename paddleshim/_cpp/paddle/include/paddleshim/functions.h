@@ -65,7 +65,8 @@ PADDLESHIM_CONSTANT(ones, 1)
 #define PD_REDUCTION(name) \
   PADDLESHIM_OP(name, (const Tensor& x, const IntArray& axis = {}, bool keepdim = false), \
                 x, axis, keepdim)
-#define PD_WITH_INTS(name) PADDLESHIM_OP(name, (const Tensor& x, const IntArray& ints = {}), x, ints)
+#define PD_WITH_INTS(name) \
+  PADDLESHIM_OP(name, (const Tensor& x, const IntArray& ints = {}), x, ints)
 
 PD_UNARY(abs) PD_UNARY(acos) PD_UNARY(acosh) PD_UNARY(asin) PD_UNARY(asinh) PD_UNARY(assign)
 PD_UNARY(atan) PD_UNARY(atanh) PD_UNARY(bitwise_not) PD_UNARY(ceil) PD_UNARY(conj) PD_UNARY(cos)
@@ -171,7 +172,8 @@ PADDLESHIM_ARITHMETIC(+, add) PADDLESHIM_ARITHMETIC(-, subtract)
 PADDLESHIM_ARITHMETIC(*, multiply) PADDLESHIM_ARITHMETIC(/, divide)
 PADDLESHIM_INFIX(&, bitwise_and) PADDLESHIM_INFIX(|, bitwise_or) PADDLESHIM_INFIX(^, bitwise_xor)
 PADDLESHIM_INFIX(<, less_than) PADDLESHIM_INFIX(<=, less_equal) PADDLESHIM_INFIX(==, equal)
-PADDLESHIM_INFIX(>, greater_than) PADDLESHIM_INFIX(>=, greater_equal) PADDLESHIM_INFIX(!=, not_equal)
+PADDLESHIM_INFIX(>, greater_than) PADDLESHIM_INFIX(>=, greater_equal)
+PADDLESHIM_INFIX(!=, not_equal)
 inline Tensor operator-(const Tensor& x) { return x * -1; }
 inline Tensor operator~(const Tensor& x) { return bitwise_not(x); }
 

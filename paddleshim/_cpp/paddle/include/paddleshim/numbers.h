@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <limits>
 #include <ostream>
 #include <string>
 #include <type_traits>
@@ -27,6 +28,8 @@ HOSTDEVICE inline To bit_cast(From from) {
 
 // IEEE's binary16. Both formats round to nearest, with ties to even.
 struct Binary16 {
+  static constexpr int fraction_bits = 10;
+
   HOSTDEVICE static uint16_t encode(float value) {
 #ifdef __CUDA_ARCH__
     return __half_as_ushort(__float2half_rn(value));
@@ -55,6 +58,8 @@ struct Binary16 {
 
 // The upper half of a float.
 struct Brain16 {
+  static constexpr int fraction_bits = 7;
+
   HOSTDEVICE static uint16_t encode(float value) {
     const uint32_t bits = bit_cast<uint32_t>(value);
     return (bits & 0x7fffffff) > 0x7f800000 ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
@@ -79,6 +84,13 @@ struct alignas(2) Half {
   HOSTDEVICE __nv_bfloat16 to_nv_bfloat16() const { return __float2bfloat16_rn(*this); }
 #endif
 
+  HOSTDEVICE static constexpr Half of_bits(uint16_t bits) {
+    Half half{};
+    half.x = bits;
+    return half;
+  }
+
+  HOSTDEVICE friend Half abs(Half a) { return of_bits(a.x & 0x7fff); }
   HOSTDEVICE friend Half operator-(Half a) { return Half(-float(a)); }
 #define PADDLESHIM_ARITHMETIC(op)                                                           \
   HOSTDEVICE friend Half operator op(Half a, Half b) { return Half(float(a) op float(b)); } \
@@ -91,6 +103,29 @@ struct alignas(2) Half {
 };
 
 }  // namespace paddleshim
+
+// Without this, each limit would be zero.
+template <class Format>
+struct std::numeric_limits<paddleshim::Half<Format>> {
+ private:
+  using T = paddleshim::Half<Format>;
+  static constexpr int fraction = Format::fraction_bits, bias = (1 << (14 - fraction)) - 1;
+  static constexpr int all_ones = (2 * bias + 1) << fraction;  // the exponent of infinity
+
+ public:
+  static constexpr bool is_specialized = true, is_signed = true, is_integer = false;
+  static constexpr bool is_exact = false, has_infinity = true, has_quiet_NaN = true;
+  static constexpr int radix = 2, digits = fraction + 1;
+  static constexpr int min_exponent = 2 - bias, max_exponent = bias + 1;
+
+  HOSTDEVICE static constexpr T denorm_min() { return T::of_bits(1); }
+  HOSTDEVICE static constexpr T min() { return T::of_bits(1 << fraction); }
+  HOSTDEVICE static constexpr T epsilon() { return T::of_bits((bias - fraction) << fraction); }
+  HOSTDEVICE static constexpr T max() { return T::of_bits(all_ones - 1); }
+  HOSTDEVICE static constexpr T lowest() { return T::of_bits(0x8000 | (all_ones - 1)); }
+  HOSTDEVICE static constexpr T infinity() { return T::of_bits(all_ones); }
+  HOSTDEVICE static constexpr T quiet_NaN() { return T::of_bits(0x7fff); }
+};
 
 namespace phi::dtype {
 
