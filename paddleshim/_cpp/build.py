@@ -94,7 +94,7 @@ class _Steps:
             raise BuildError("building needs ninja: pip install 'paddleshim[ninja]'") from None
         self._program, self._escape = Path(ninja.BIN_DIR, "ninja"), ninja.escape
         self._text = io.StringIO()
-        self._writer = ninja.Writer(self._text, width=sys.maxsize)
+        self._writer = ninja.Writer(self._text, sys.maxsize)  # type: ignore[arg-type]
         self._writer.rule("compile", "$line", depfile="$out.d", deps="gcc")
         self._writer.rule("link", "$line")
 
@@ -102,7 +102,7 @@ class _Steps:
         line = shlex.join([*map(_anchored, command[1:]), "-o", output])
         variables = {"line": self._escape(f"{shlex.quote(command[0])} {line}")}
         escaped = [self._escape(str(path)) for path in inputs]
-        self._writer.build(output, rule, escaped, variables=variables)
+        self._writer.build([output], rule, escaped, variables=variables)
         return output
 
     def compile(self, source: Path, command: list[str]) -> str:

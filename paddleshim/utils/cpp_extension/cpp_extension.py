@@ -116,6 +116,7 @@ def CUDAExtension(sources: _Paths, *args: Any, **kwargs: Any) -> setuptools.Exte
 class BuildExtension(build_ext):
     """The `build_ext` command. For each library of operators, it also writes a module."""
 
+    build_lib: str | None
     output_dir: str | None = None
 
     @classmethod
