@@ -33,7 +33,8 @@ def obstacle(test, case):
 
 def pytest_generate_tests(metafunc):
     test, skipped, params = metafunc.function, collections.defaultdict(list), []
-    no_gpu = metafunc.definition.get_closest_marker("cuda") and not torch.cuda.is_available()
+    has_device = torch.cuda.is_available() or metafunc.config.getoption("stand_in")
+    no_gpu = metafunc.definition.get_closest_marker("cuda") and not has_device
     for case in CASES:
         if reason := "needs a GPU" if no_gpu else obstacle(test, case):
             skipped[reason].append(case.id)
