@@ -106,6 +106,12 @@ FLAGS: dict[str, object] = {
     "use_stream_safe_cuda_allocator": True,
     "dataloader_use_file_descriptor": False,
     "use_system_allocator": False,
+    "init_allocated_mem": False,
+    "free_when_no_cache_hit": False,
+    # The executors of Paddle 1.x
+    "cpu_deterministic": False,
+    "enable_parallel_graph": False,
+    "inner_op_parallelism": 0,
     # The choice of kernels
     "conv2d_disable_cudnn": False,
     "conv_workspace_size_limit": 512,

@@ -603,7 +603,8 @@ def _elements(result: TensorBase) -> torch.Tensor:
 
 def _forget_gradients(root: torch.Tensor) -> None:
     """Drop the gradient of every leaf that a reverse pass from `root` arrives at."""
-    pending, seen = [torch.autograd.graph.get_gradient_edge(root).node], set()
+    pending: list[Any] = [torch.autograd.graph.get_gradient_edge(root).node]
+    seen = set()
     while pending:
         node = pending.pop()
         if node is not None and node not in seen:

@@ -29,7 +29,8 @@ class FetchHandler:
 
 def _show_state(handler: FetchHandler, scope: Scope) -> None:
     slots = {key: scope.find_var(variable.name) for key, variable in handler.var_dict.items()}
-    handler.handler({key: slot and np.array(slot.get_tensor()) for key, slot in slots.items()})
+    held = {key: np.array(slot.get_tensor()) for key, slot in slots.items() if slot}
+    handler.handler(dict.fromkeys(slots) | held)
 
 
 class DatasetRuns:

@@ -205,3 +205,20 @@ def test_an_evaluator_adds_up_until_it_is_reset(static):
     assert evaluator.eval(None) == (0.25, 0.5)
     evaluator.reset(None)
     assert not np.array(evaluator.seq_num.get_value()).any()
+
+
+def test_a_pruned_run_starts_at_its_feeds(static):
+    middle = fluid.data("x", [2, 2]) * 2
+    feed, fetches = {middle.name: ONES}, [middle + 1]
+    assert fluid.Executor().run(feed=feed, fetch_list=fetches, use_prune=True)[0].sum() == 8
+
+
+def test_saving_the_whole_program(static, tmp_path):
+    loss = layers.mean(layers.fc(fluid.data("x", [2, 2]), 1, bias_attr=False))
+    fluid.optimizer.SGD(0.1).minimize(loss)
+    static(loss, x=ONES)
+    fluid.io.save_inference_model(tmp_path, ["x"], [loss], None, export_for_deployment=False)
+    again = fluid.Program.parse_from_string((tmp_path / "__model__.main_program").read_bytes())
+    first, second = (fluid.Executor().run(again, {"x": ONES}, [loss.name])[0] for _ in range(2))
+    assert second == pytest.approx(first - 0.2, abs=1e-6)
+    assert (tmp_path / "fc_0.w_0").exists()

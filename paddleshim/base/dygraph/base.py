@@ -76,7 +76,7 @@ def to_variable(
     if not isinstance(value, (np.ndarray, np.generic, list, tuple, int, float, DenseTensor)):
         raise TypeError(f"to_variable() takes an array or a list, not {type(value).__name__}")
     if enabled() and not release.copies_arrays and zero_copy is not False and dtype is None:
-        tensor = Tensor(value=np.require(value, requirements="CE"), zero_copy=True)
+        tensor = Tensor(value=np.asarray(value, order="C"), zero_copy=True)
     else:
         if zero_copy:
             errors.warn("to_variable() always copies, so zero_copy=True has no effect")

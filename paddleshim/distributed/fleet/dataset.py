@@ -57,7 +57,7 @@ class DatasetBase:
 
     def set_filelist(self, filelist: Iterable[str | os.PathLike[str]]) -> None:
         """Read these files."""
-        paths = list(map(os.fspath, filelist))
+        paths = [os.fspath(path) for path in filelist]
         for path in paths:
             require(not path.startswith(("hdfs:", "afs:")), f"reading {path}", _LOCAL)
         self.filelist = paths

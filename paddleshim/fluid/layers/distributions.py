@@ -31,7 +31,7 @@ _PARAMETER = (float, np.ndarray, TensorBase, list, tuple)
 class _Checked(current.Distribution):
     """Checks the arguments that the first distributions checked."""
 
-    def sample(self, shape: list[int], seed: int = 0) -> TensorLike:  # type: ignore[override]
+    def sample(self, shape: Any = (), seed: int = 0) -> Any:
         _check((list, tuple), shape=shape)
         _check(int, seed=seed)
         return super().sample(shape, seed)  # type: ignore[call-arg]

@@ -182,8 +182,8 @@ def basic_gru(
     name: str = "basic_gru",
 ) -> tuple[TensorLike, ...]:
     """The output at each step, and the last state of each layer and direction."""
-    options = {"gate_activation": gate_activation, "activation": activation, "dtype": dtype}
-    unit = functools.partial(BasicGRUUnit, hidden_size=hidden_size, **options)
+    options: dict[str, Any] = {"gate_activation": gate_activation, "activation": activation}
+    unit = functools.partial(BasicGRUUnit, hidden_size=hidden_size, dtype=dtype, **options)
     stacks = _stacks(unit, num_layers, bidirectional, (param_attr, bias_attr), name)
     between = _dropout(dropout_prob, "downgrade_in_infer")
     return _run(stacks, input, [init_hidden], hidden_size, sequence_length, between, batch_first)
@@ -208,8 +208,8 @@ def basic_lstm(
     name: str = "basic_lstm",
 ) -> tuple[TensorLike, ...]:
     """The output at each step, and the last state and cell of each layer and direction."""
-    options = {"hidden_size": hidden_size, "forget_bias": forget_bias, "dtype": dtype}
-    unit = functools.partial(BasicLSTMUnit, **options)
+    options: dict[str, Any] = {"hidden_size": hidden_size, "forget_bias": forget_bias}
+    unit = functools.partial(BasicLSTMUnit, dtype=dtype, **options)
     stacks = _stacks(unit, num_layers, bidirectional, (param_attr, bias_attr), name)
     between, starts = _dropout(dropout_prob, "upscale_in_train"), [init_hidden, init_cell]
     return _run(stacks, input, starts, hidden_size, sequence_length, between, batch_first)

@@ -133,7 +133,7 @@ class Collective(current.Fleet):
 
     def split_files(self, files: Sequence[str]) -> list[str]:
         """This process's share of the files."""
-        return self.util.get_file_shard(files)
+        return self.util.get_file_shard(list(files))
 
     def save_inference_model(
         self,
