@@ -7,12 +7,13 @@ computed. So nothing is replayed, dropout keeps its mask, and gradients nest and
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from paddleshim._core.arguments import leaves
 from paddleshim._core.dtype import differentiable
 from paddleshim._core.kernel import KERNELS
 from paddleshim._core.public import method_of
-from paddleshim._core.tensor import TensorBase, describe
+from paddleshim._core.tensor import TensorBase, describe, wrap
 from paddleshim._ir.block import Block
 from paddleshim._ir.editor import Editor
 from paddleshim._ir.integer_paths import integer_sources
@@ -21,6 +22,7 @@ from paddleshim._ir.program import Program, defaults
 from paddleshim._ir.recorder import append, value_of
 from paddleshim._ir.variable import Variable
 from paddleshim._kernels.programs import GRAD
+from paddleshim._kernels.row_update import split_rows
 
 
 def reach(outputs: Iterable[Value], cuts: frozenset[Value]) -> set[Value]:
@@ -157,7 +159,7 @@ def gradient_by_name(program: Program, name: str) -> Variable | None:
     return None
 
 
-def sparse_gradient(grad: Variable) -> Variable | None:
+def _sparse_source(grad: Variable) -> Variable | None:
     """What to read the rows of a gradient from, if it comes from sparse embeddings alone.
 
     That is a twin which stays sparse, unless the gradient has been changed since it was taken.
@@ -176,3 +178,14 @@ def sparse_gradient(grad: Variable) -> Variable | None:
         return grad
     (twin,) = add_inputs(first.node, grad.block, {versions[0].variable: tuple(versions)}).values()
     return twin
+
+
+def rows_of_gradient(param: Any, grad: TensorBase) -> tuple[TensorBase, TensorBase] | None:
+    """The rows of a sparse embedding's gradient and their values, or None for any other."""
+    if isinstance(grad, Variable):
+        source = _sparse_source(grad)
+        return None if source is None else split_rows(source)
+    used = param._gradient_rows
+    if used is None and not grad._t.is_sparse:
+        return None
+    return split_rows(grad, None if used is None else wrap(used))

@@ -158,22 +158,12 @@ def adam_(
     beta2: Scalar,
     epsilon: Scalar,
     decay: Scalar,
-    lazy_mode: bool,
 ) -> None:
-    """Adam, with decoupled weight `decay`. It is AMSGrad unless `moments2_max` is empty.
-
-    With `lazy_mode`, rows whose gradient is all zeros keep their values and moments.
-    """
+    """Adam, with decoupled weight `decay`. It is AMSGrad unless `moments2_max` is empty."""
     lists = [params, grads, moments1, moments2, moments2_max]
     _check_sizes(*lists)
     if params[0].dtype is not torch.float64:
         beta1, beta2 = _single(beta1), _single(beta2)
-    kept = [
-        (tensor, tensor.clone(), grad.ne(0).any(-1, keepdim=True))
-        for tensors in (params, *lists[2:])
-        if lazy_mode
-        for tensor, grad in zip(tensors, grads, strict=False)
-    ]
     # A parameter that missed some steps has its own bias corrections.
     cohorts = defaultdict(list)
     powers = _read_and_advance(beta1_pows, beta1), _read_and_advance(beta2_pows, beta2)
@@ -197,8 +187,6 @@ def adam_(
             amsgrad=bool(moments2_max),
             maximize=False,
         )
-    for tensor, before, touched in kept:
-        torch.where(touched, tensor, before, out=tensor)
 
 
 @_step("moments", shards="items")

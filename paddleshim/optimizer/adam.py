@@ -66,7 +66,7 @@ class _Adam(_TwoMoments):
         moments = self._state_of(batch, "moment1", "moment2")
         moments += self._state_of(batch, "moment2_max") if self._amsgrad else [[]]
         powers = self._state_of(batch, "beta1_pow_acc", "beta2_pow_acc")
-        update.adam_(*batch[:3], *moments, *powers, *self._rates(), batch.traits, False, batch.skip)
+        update.adam_(*batch[:3], *moments, *powers, *self._rates(), batch.traits, batch.skip)
 
     def _update_rows(self, batch: _Batch) -> None:
         names = ["moment1", "moment2", "moment2_max"][: 3 if self._amsgrad else 2]

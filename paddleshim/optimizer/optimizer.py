@@ -17,12 +17,12 @@ from paddleshim._core.parameter import ParameterBase
 from paddleshim._core.place import current_device
 from paddleshim._core.tensor import Tensor, TensorBase, wrap
 from paddleshim._ir.backward import append_backward
-from paddleshim._ir.gradient import sparse_gradient
+from paddleshim._ir.gradient import rows_of_gradient
 from paddleshim._ir.program import Program, default_main_program
 from paddleshim._ir.updating import recording_update
 from paddleshim._ir.variable import Variable
 from paddleshim._kernels.gradient_lists import copy_each_
-from paddleshim._kernels.row_update import join_rows, split_rows
+from paddleshim._kernels.row_update import join_rows
 from paddleshim._ops.views import updates_after
 from paddleshim.nn.clip import ClipGradBase, append_gradient_clip_ops, error_clip_callback
 from paddleshim.optimizer._settings import OptimizerSettings
@@ -76,13 +76,8 @@ def _split_sparse(pairs: _Pairs) -> tuple[_Pairs, dict[str, Any]]:
     """The pairs with each sparse gradient's values in its place, and its rows by parameter."""
     pairs, rows = list(pairs), {}
     for at, (param, grad) in enumerate(pairs):
-        if isinstance(grad, Variable):
-            source, used = sparse_gradient(grad), None
-        else:
-            used = param._gradient_rows
-            source = grad if used is not None or grad._t.is_sparse else None
-        if source is not None:
-            rows[param.name], values = split_rows(source, None if used is None else wrap(used))
+        if split := rows_of_gradient(param, grad):
+            rows[param.name], values = split
             pairs[at] = param, values
     return pairs, rows
 

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from paddleshim._core.tensor import Tensor, TensorBase
-from paddleshim._ir.gradient import sparse_gradient
-from paddleshim._ir.variable import Variable
+from paddleshim._core.tensor import TensorBase
+from paddleshim._ir.gradient import rows_of_gradient
 from paddleshim._ops.builders import k, updates
 from paddleshim._ops.families.steps import (
     MASTER,
@@ -94,15 +93,12 @@ def _as_lists(arguments: dict[str, Any], names: str) -> dict[str, Any]:
     return others | {_PLURALS.get(name, f"{name}s"): [arguments[name]] for name in state}
 
 
+def _get(arguments: dict[str, Any], names: str) -> list[Any]:
+    return [arguments[name] for name in names.split()]
+
+
 def _skip(skip_update: TensorBase | None) -> Any:
     return False if skip_update is None else skip_update
-
-
-def _was_sparse(param: TensorBase, grad: TensorBase) -> bool:
-    """Whether a gradient is a sparse embedding's, the only kind that `lazy_mode` affects."""
-    if isinstance(grad, Variable):
-        return sparse_gradient(grad) is not None
-    return isinstance(param, Tensor) and param._gradient_rows is not None
 
 
 @updates("adam_")
@@ -119,14 +115,16 @@ def _adam(
         raise ValueError("(InvalidArgument) amsgrad needs the largest second moment")
     if use_global_beta_pow:  # the program advances them itself, once for all parameters
         others |= {name: k.assign(others[name]) for name in ("beta1_pow", "beta2_pow")}
-    step(
-        "adam_",
-        **_as_lists(others, "moment1 moment2 beta1_pow beta2_pow"),
-        moments2_max=[moment2_max] if amsgrad else [],
-        decay=decay,
-        lazy_mode=lazy_mode and _was_sparse(others["param"], others["grad"]),
-        skip=_skip(skip_update),
-    )
+    options = {"decay": decay, "skip": _skip(skip_update)}
+    largest = [moment2_max] if amsgrad else []
+    if others["master_param"] is None and (split := rows_of_gradient(*_get(others, "param grad"))):
+        state = [*_get(others, "moment1 moment2"), *largest], _get(others, "beta1_pow beta2_pow")
+        rates = _get(others, "beta1 beta2 epsilon")
+        rows = others["param"], *split, others["learning_rate"]
+        k.sparse_adam_(*rows, *state, *rates, lazy_mode=lazy_mode, **options)
+    else:
+        lists = _as_lists(others, "moment1 moment2 beta1_pow beta2_pow")
+        step("adam_", **lists, moments2_max=largest, **options)
 
 
 @updates("adamw_")

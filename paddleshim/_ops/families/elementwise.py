@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from paddleshim._core.dtype import differentiable
+from paddleshim._core.integer_gradients import after_cast
 from paddleshim._core.spec import UNKNOWN
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.node import Value
@@ -69,6 +70,11 @@ def _whole_bound(bound: Any, dtype: torch.dtype) -> Any:
     if isinstance(bound, TensorBase):
         return as_dtype(bound, dtype)
     return int(min(max(bound, torch.iinfo(dtype).min), torch.iinfo(dtype).max))
+
+
+@builds("cast")
+def _cast_by_name(x: TensorBase, dtype: torch.dtype) -> Any:
+    return after_cast(x, k.cast(x, dtype))
 
 
 @lowers("cast")

@@ -208,8 +208,7 @@ def run(kernel: Kernel, *arguments: Any) -> Any:
     mesh = max(meshes, key=DeviceMesh.size)
     if special := _describe if kernel.measures else _SPECIAL.get(kernel.shards):
         return special(kernel, *arguments)
-    named = dict(zip(kernel.signature.parameters, arguments, strict=True))
-    if kernel.shards == "items" and not named.get("lazy_mode"):
+    if kernel.shards == "items":
         return _itemwise(kernel, arguments, mesh)
     axes = axes_of(kernel, arguments)
     return _on_parts(kernel, arguments, axes, mesh) if axes else _on_whole(kernel, arguments, mesh)
