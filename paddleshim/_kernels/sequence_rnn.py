@@ -92,7 +92,10 @@ def _lstm_steps(
     cell_clip: float = 0.0,
     project: _Activation = _ACTIVATIONS["identity"],
 ) -> _Pair:
-    """The outputs and cells. The gates are in the order candidate, input, forget, output."""
+    """The outputs, and the cells, through which Paddle passes no gradient.
+
+    The gates are in the order candidate, input, forget, output.
+    """
     gate, squash, propose = map(_ACTIVATIONS.__getitem__, activations)
     peeps = None if peepholes is None else peepholes.chunk(3)
     outputs, cells = [], []
@@ -105,7 +108,7 @@ def _lstm_steps(
         c = _bounded((gate(keep) * c).addcmul(gate(admit), propose(candidate)), cell_clip)
         h = project(gate(emit.addcmul(c, peeps[2]) if peeps else emit) * squash(c))
         outputs.append(h)
-        cells.append(c)
+        cells.append(c.detach())
     return torch.cat(outputs), torch.cat(cells)
 
 

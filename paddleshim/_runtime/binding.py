@@ -136,7 +136,10 @@ class Binding:
         plan = Plan.of(block, [*results, *self.stored], keep or ())
 
         self.feeds = [value.variable for value in plan.inputs if value.name in feeds]
-        self.state = [value.variable for value in plan.inputs if value.name not in feeds]
+        unfed = [value for value in plan.inputs if value.name not in feeds]
+        self.state = [value.variable for value in unfed if not value.spec.array]
+        #: Arrays that were only declared. They start each run empty.
+        self._arrays = [value for value in unfed if value.spec.array]
         self._check_feeds(program, feeds)
         on_host = {
             value.variable
@@ -152,6 +155,7 @@ class Binding:
         unseen = [lambda: None] * len(self.state)
         self._checked: dict[torch.device, list[Any]] = defaultdict(unseen.copy)
         plan.inputs = [variable.versions[0] for variable in (*self.feeds, *self.state)]
+        plan.inputs += self._arrays
         self._count = len(results)
         #: The new state, by its position among the outputs.
         self._targets = list(enumerate(self.stored, len(results)))
@@ -197,7 +201,7 @@ class Binding:
             if slot is not None and slot._tensor._lod:
                 tensor = slot._tensor.grouping(tensor, self._names[at])
             inputs.append(tensor)
-        return inputs
+        return inputs + [[] for _ in self._arrays] if self._arrays else inputs
 
     def finish(self, outputs: Sequence[Any], scope: Scope) -> list[Any]:
         """Store the new state, and return the fetches."""

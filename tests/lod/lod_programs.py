@@ -204,6 +204,7 @@ case(
     grad=3,
 )
 case("lstm_plain", lambda x: L.dynamic_lstm(x, 8, use_peepholes=False), rows(8))
+case("lstm_cell_read", lambda x: L.fc(L.dynamic_lstm(x, 8), 2), rows(8))
 case("lstm_relu", lambda x: L.dynamic_lstm(x, 8, candidate_activation="relu"), rows(8))
 case("lstmp", lstmp, rows(12), STATES[0], floats(4, 3), grad=3)
 case("gru", lambda x: L.dynamic_gru(x, 2, is_reverse=True), rows(6, GAPS))

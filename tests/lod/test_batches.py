@@ -62,3 +62,14 @@ def test_concat_gives_its_gradient_to_the_right_rows(static):
     (gradient,) = fluid.gradients(L.square(L.sequence_concat([x, y])), x)
     x, y = (fluid.create_lod_tensor(np.float32([[n], [n + 1]]), [[1, 1]], CPU) for n in (1, 5))
     assert static(gradient, x=x, y=y).tolist() == [[2], [4]]
+
+
+def test_a_declared_array_starts_each_run_empty(static):
+    kind = fluid.core.VarDesc.VarType.LOD_TENSOR_ARRAY
+    steps = fluid.default_main_program().global_block().create_var("steps", type=kind)
+    rnn = L.DynamicRNN()
+    with rnn.block():
+        L.array_write(rnn.step_input(fluid.data("x", [None, 1], lod_level=1)), rnn.step_idx, steps)
+    for length in (3, 2):
+        x = fluid.create_lod_tensor(np.ones([length, 1], "float32"), [[length]], CPU)
+        assert static(L.array_length(steps), x=x) == length
