@@ -77,14 +77,17 @@ def test_runs_share_their_weights_and_draws_and_a_crash_is_shown(run):
     assert "fails on paddleshim" in report and "AssertionError: on purpose" in report
 
 
-@pytest.mark.parametrize(
-    ("fault", "culprit"),
-    [("output", "Net.body.3 (Scale, step 1): output\n"), ("gradient", "Net.body.2 (Dropout")],
-)
-def test_the_first_difference(run, fault, culprit):
-    status, report = run(MODEL, "--", fault)
+def test_the_first_function_that_differs_is_named_before_its_layer(run):
+    status, report = run(MODEL, "--", "output")
     assert status == 1
-    assert f"First difference: {culprit}" in report and "train.py:23" in report
+    assert "First difference: the function add (step 1): result\n" in report
+    assert "train.py:13" in report and "It shows in Net.body.3 (Scale, step 1): output" in report
+
+
+def test_the_first_gradient_that_differs(run):
+    status, report = run(MODEL, "--", "gradient")
+    assert status == 1
+    assert "First difference: Net.body.2 (Dropout" in report and "train.py:23" in report
 
 
 def test_a_static_program(run):
@@ -105,7 +108,7 @@ def test_a_script_that_fails_on_paddle(run):
         (["absent.py", "--paddle", sys.executable], "no script 'absent.py'"),
         ([__file__, "--paddle", "absent/python"], "no program 'absent/python'"),
         ([__file__, "--paddle", sys.executable, "--steps", "0"], "must be positive"),
-        ([__file__, "--paddle", sys.executable, "--paddle-version", "1.8"], "must be one of"),
+        ([__file__, "--paddle", sys.executable, "--paddle-version", "1.7"], "must be one of"),
     ],
 )
 def test_bad_usage(capsys, arguments, message):

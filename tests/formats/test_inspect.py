@@ -26,6 +26,15 @@ def test_what_stops_a_model_from_loading(capsys, saved):
     assert capsys.readouterr().out.endswith("unsupported:\n  my_op\n")
 
 
+def test_a_folder_with_a_program_and_no_weights(capsys, saved):
+    saved.save(saved.network())
+    saved.file(".pdiparams").unlink()
+    (saved.folder / "config.json").write_text('{"labels": 2}')
+    assert main([str(saved.folder)]) == 0
+    shown = capsys.readouterr().out
+    assert "parameters: not found (2 tensors" in shown and "needs its weights" in shown
+
+
 def test_a_checkpoint(capsys, saved):
     paddle.save({"net": saved.network().state_dict(), "epoch": 3}, saved.file(".pdparams"))
     assert main([str(saved.file(".pdparams"))]) == 0

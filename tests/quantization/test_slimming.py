@@ -61,16 +61,28 @@ def result(prefix):
 
 
 CASES = [
-    (after_training, {}, []),
-    (after_training, {"weight_quantize_type": "channel_wise_abs_max", "onnx_format": True}, []),
-    (by_watching, {"quantizer": quantization.AbsmaxQuantizer}, []),
-    (by_watching, {"quantizer": quantization.HistQuantizer}, []),
-    (by_watching, {"quantizer": quantization.KLQuantizer, "fuse": True}, []),
-    (from_file, {"algo": "KL"}, []),
-    (from_file, {"algo": "hist", "hist_percent": 0.99, "onnx_format": True}, []),
-    (from_file, {"algo": "avg", "weight_quantize_type": "abs_max"}, []),
-    (from_file, {"algo": "mse", "onnx_format": True, "activation_bits": 6, "weight_bits": 6}, []),
-    (from_file, {"algo": "emd", "quantizable_op_type": ["matmul_v2"], "onnx_format": True}, []),
+    (after_training, {}, [-5.6113, 7.685]),
+    (
+        after_training,
+        {"weight_quantize_type": "channel_wise_abs_max", "onnx_format": True},
+        [-5.5073, 7.7102],
+    ),
+    (by_watching, {"quantizer": quantization.AbsmaxQuantizer}, [-48.5053, 55.679]),
+    (by_watching, {"quantizer": quantization.HistQuantizer}, [-48.4606, 56.4271]),
+    (by_watching, {"quantizer": quantization.KLQuantizer, "fuse": True}, [-48.6703, 55.2559]),
+    (from_file, {"algo": "KL"}, [-48.1952, 55.1587]),
+    (from_file, {"algo": "hist", "hist_percent": 0.99, "onnx_format": True}, [-47.6294, 52.7714]),
+    (from_file, {"algo": "avg", "weight_quantize_type": "abs_max"}, [-45.9575, 52.0891]),
+    (
+        from_file,
+        {"algo": "mse", "onnx_format": True, "activation_bits": 6, "weight_bits": 6},
+        [-21.6362, 43.3575],
+    ),
+    (
+        from_file,
+        {"algo": "emd", "quantizable_op_type": ["matmul_v2"], "onnx_format": True},
+        [-32.6794, 31.6717],
+    ),
 ]
 
 
