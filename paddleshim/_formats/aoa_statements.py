@@ -61,7 +61,7 @@ def statements(
 
 def _parse(text: str) -> Statement:
     left, arrow, right = text.partition("->")
-    inputs, outputs, options = [item.strip() for item in left.split(",")], [], {}
+    inputs, outputs, options = [item.strip() for item in left.split(",")], [], dict[str, Any]()
     for item in map(str.strip, _ITEM.findall(right)):
         key, equals, value = (part.strip() for part in item.partition("="))
         if item in FUSIONS:

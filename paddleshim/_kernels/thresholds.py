@@ -26,11 +26,11 @@ def least_divergent(counts: NDArray[np.number], bin_width: float, bits: int) -> 
     if ends:
         end = min(ends, key=lambda end: _divergence(counts, end, levels))
     else:
-        end = max(np.flatnonzero(counts[: middle + 1]), default=0)
+        end = max(np.flatnonzero(counts[: middle + 1]).tolist(), default=0)
     return float((end + 0.5) * bin_width)
 
 
-def _divergence(counts: NDArray[np.float64], end: int, levels: int) -> float:
+def _divergence(counts: NDArray[np.number], end: int, levels: int) -> float:
     clipped = counts[:end].copy()
     clipped[-1] += counts[end:].sum()
     level = np.minimum(np.arange(end) // (end // levels), levels - 1)

@@ -180,10 +180,12 @@ class Dropout(Layer):
         is_test: bool = False,
     ) -> None:
         super().__init__()
-        self._p, self._is_test, self._options = p, is_test, (seed, None, dropout_implementation)
+        self._dropout_prob, self._is_test = p, is_test
+        self._options = seed, None, dropout_implementation
 
     def forward(self, input: TensorLike) -> TensorLike:
-        return dropout(input, self._p, self._is_test or not self.training, *self._options)
+        is_test = self._is_test or not self.training
+        return dropout(input, self._dropout_prob, is_test, *self._options)
 
 
 class Embedding(_Weighted):
