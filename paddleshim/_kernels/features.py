@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import itertools
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 
 from paddleshim._core.kernel import kernel
+from paddleshim._core.lod import beside, sequences_of
 from paddleshim._core.spec import Spec
 
 #: The longest wavelength of a position encoding, over 2 pi.
@@ -39,13 +41,20 @@ def greedy_focus(x: torch.Tensor, axis: int, indexes: list[int]) -> torch.Tensor
 
 @kernel(infer=_same)
 def position_encoded(x: torch.Tensor, alpha: float, beta: float) -> torch.Tensor:
-    """`alpha * x`, plus `beta` times the sines and then the cosines of each step's position."""
-    if x.ndim != 3 or x.shape[2] % 2:
-        raise ValueError(f"(InvalidArgument) expected [batch, time, even], not {list(x.shape)}")
-    steps, half = (
-        torch.arange(size, dtype=torch.float64, device=x.device)
-        for size in (x.shape[1], x.shape[2] // 2)
-    )
+    """`alpha * x`, plus `beta` times the sines and then the cosines of each step's position.
+
+    `x` is `[batch, time, features]`, or a matrix of sequences.
+    """
+    if x.ndim not in (2, 3) or x.shape[-1] % 2:
+        raise ValueError(
+            f"(InvalidArgument) expected an even number of features, not {list(x.shape)}"
+        )
+    if x.ndim == 2:
+        level = sequences_of(x, level=0)
+        steps = beside(x, np.arange(len(x)) - level.starts[level.owners]).double()
+    else:
+        steps = torch.arange(x.shape[1], dtype=torch.float64, device=x.device)
+    half = torch.arange(x.shape[-1] // 2, dtype=torch.float64, device=x.device)
     angles = steps[:, None] / (_SLOWEST ** (half / (len(half) - 1)) if len(half) > 1 else _SLOWEST)
     return alpha * x + (beta * torch.cat([angles.sin(), angles.cos()], 1)).to(x.dtype)
 

@@ -61,7 +61,7 @@ def _outputs(
     else:
         compute()
     for slot in schema.outputs:
-        if (name := targets.get(slot.name)) in overwritten:
+        if (name := targets.get(slot.name, "")) in overwritten:
             _overwrite(schema, arguments[name], results[slot.name])
             results[slot.name] = arguments[name]
         elif slot.into and results[slot.name] is None:  # the kernel wrote it

@@ -126,3 +126,19 @@ def test_an_empty_tensor_takes_any_result_in_place():
     tensor = paddle.Tensor()
     paddle._C_ops.assign_value_(tensor, [2], paddle.int64, [3, 4], paddle.CPUPlace())
     assert tensor.tolist() == [3, 4]
+
+
+def test_positions_start_again_in_each_sequence(paddle_version, static):
+    paddle_version("2.6")
+    rows, block = np.zeros([3, 4], "float32"), paddle.static.default_main_program().global_block()
+    x, y = paddle.static.data("x", [-1, 4], lod_level=1), block.create_var(name="y")
+    block.append_op("add_position_encoding", {"X": x}, {"Out": y})
+    feed = {"x": paddle.base.create_lod_tensor(rows, [[2, 1]], paddle.CPUPlace())}
+    (encoded,) = paddle.static.Executor().run(feed=feed, fetch_list=[y], return_numpy=False)
+    np.testing.assert_allclose(np.array(encoded)[:, 0], np.sin([0, 1, 0]), rtol=1e-6)
+
+
+def test_a_mean_of_messages_counts_them_beside_an_operand_named_y():
+    x, edges = paddle.ones([2, 1]), paddle.to_tensor([1, 1])
+    _, counts = _legacy_C_ops.graph_send_ue_recv(x, x, edges, edges, None, "reduce_op", "MEAN")
+    assert counts.tolist() == [0, 2]

@@ -92,7 +92,7 @@ def _occurrences(ids: Any, rows: Any, dtype: torch.dtype) -> Any:
 
 
 also_gives("send_u_recv send_ue_recv", "dst_count")(
-    lambda y, dst_index, **_: _occurrences(dst_index, y, torch.int32)
+    lambda out, dst_index, **_: _occurrences(dst_index, out, torch.int32)
 )
 also_gives("segment_pool", "summed_ids")(
     lambda y, segment_ids, **_: k.unsqueeze(_occurrences(segment_ids, y, y._spec.dtype), 1)

@@ -178,17 +178,17 @@ def _adadelta(
     avg_squared_grad: Any, avg_squared_update: Any, learning_rate: Any, **others: Any
 ) -> None:
     """Before Paddle 2.5 it had no learning rate."""
-    state = {"squared_grads": [avg_squared_grad], "squared_updates": [avg_squared_update]}
+    others |= {"squared_grads": [avg_squared_grad], "squared_updates": [avg_squared_update]}
     rate = 1.0 if learning_rate is None else learning_rate
-    step("adadelta_", learning_rate=rate, **state, **others)
+    step("adadelta_", learning_rate=rate, **others)
 
 
 @updates("rmsprop_")
 def _rmsprop(moment: Any, mean_square: Any, mean_grad: Any, **others: Any) -> None:
     if others["centered"] and mean_grad is None:
         raise ValueError("(InvalidArgument) centered rmsprop needs the mean gradient")
-    state = {"velocities": [moment], "mean_squares": [mean_square]}
-    step("rmsprop_", mean_grads=[mean_grad] if others["centered"] else [], **state, **others)
+    others |= {"velocities": [moment], "mean_squares": [mean_square]}
+    step("rmsprop_", mean_grads=[mean_grad] if others["centered"] else [], **others)
 
 
 @updates("ftrl")

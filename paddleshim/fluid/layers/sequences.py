@@ -100,8 +100,8 @@ def ctc_greedy_decoder(
 @public
 def add_position_encoding(input: Any, alpha: float, beta: float, name: str | None = None) -> Any:
     """`alpha * input`, plus `beta` times the sines and then the cosines of each position."""
-    if input.ndim != 3 or input.shape[2] % 2:
-        raise ValueError(f"expected [batch, time, an even size], not the shape {input.shape}")
+    if input.ndim not in (2, 3) or input.shape[-1] % 2:
+        raise ValueError(f"expected sequences of an even width, not the shape {input.shape}")
     return apply("add_position_encoding", x=input, alpha=alpha, beta=beta)
 
 
