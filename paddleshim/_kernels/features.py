@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 
@@ -50,8 +49,7 @@ def position_encoded(x: torch.Tensor, alpha: float, beta: float) -> torch.Tensor
             f"(InvalidArgument) expected an even number of features, not {list(x.shape)}"
         )
     if x.ndim == 2:
-        level = sequences_of(x, level=0)
-        steps = beside(x, np.arange(len(x)) - level.starts[level.owners]).double()
+        steps = beside(x, sequences_of(x, level=0).positions).double()
     else:
         steps = torch.arange(x.shape[1], dtype=torch.float64, device=x.device)
     half = torch.arange(x.shape[-1] // 2, dtype=torch.float64, device=x.device)

@@ -27,6 +27,8 @@ OUT_OF_SCOPE = re.compile(
 )
 #: Last arguments that an operator has in programs, and not in eager mode.
 STATIC_ONLY = {"unique": ["is_sorted"]}
+#: Its outputs would have to share memory, so `_legacy_C_ops` refuses to fill them.
+NO_LEGACY_CALL = {"coalesce_tensor"}
 ASK_PADDLE = """
 import json, paddle
 from paddle.base import core, framework
@@ -116,10 +118,11 @@ def legacy_faults(schema, paddle):
             is_later = slot.optional and slot.legacy not in known and not unmatched
             if (outputs | inputs | known).get(slot.legacy) != slot.many and not is_later:
                 yield f"has the slot {slot.legacy}{'*' * slot.many}, and Paddle's {known}"
-    if schema.legacy in paddle["arguments"]:
+    if schema.legacy in paddle["arguments"] and schema.legacy not in NO_LEGACY_CALL:
         own, results = schema.legacy_order()
         arguments = paddle["arguments"][schema.legacy]
         tensors = [name for name in arguments if name in inputs or name in outputs]
+        results = [name.replace("-", "_") for name in results if outputs]  # it may have none
         if own[: len(tensors)] != tensors or results != paddle["results"][schema.legacy]:
             wanted = " ".join([*tensors, "->", *paddle["results"][schema.legacy]])
             yield f'needs legacy_call="{wanted}", not {own} -> {results}'

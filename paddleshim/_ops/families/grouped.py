@@ -17,6 +17,7 @@ define(
 define(
     "sequence_conv",
     "x padding_data? filter",
+    "X Filter",
     context_length=A(1, "contextLength", parameter="length"),
     padding_trainable=A(False, "paddingTrainable", parameter="trainable"),
     context_start=A(0, "contextStart", parameter="start"),

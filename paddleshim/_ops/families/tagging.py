@@ -18,7 +18,12 @@ _ACTIVATIONS: dict[str, Any] = {
     "candidate_activation": "tanh",
 }
 _LSTM = {"use_peepholes": True, "is_reverse": False, "is_test": hint(False), **_ACTIVATIONS}
-define("lstm", "input h0? c0? weight bias -> hidden cell batch_gate~ batch_cell_pre_act~", **_LSTM)
+define(
+    "lstm",
+    "input h0? c0? weight bias -> hidden cell batch_gate~ batch_cell_pre_act~",
+    "Input Weight Bias",
+    **_LSTM,
+)
 define(
     "lstmp",
     "input h0? c0? weight proj_weight bias "
@@ -31,6 +36,7 @@ define(
 define(
     "gru",
     "input h0? weight bias? -> batch_gate~ batch_reset_hidden_prev~ batch_hidden~ hidden",
+    "Input Weight",
     activation="tanh",
     gate_activation="sigmoid",
     is_reverse=False,
@@ -42,6 +48,7 @@ define(
     "x c0 h0? attention_weight attention_bias? attention_scalar? attention_scalar_bias? "
     "lstm_weight:LSTMWeight lstm_bias:LSTMBias -> hidden cell attentioned_x~ "
     "attention_fc_out:AttentionFCOut~ lstm_x:LSTMX~ lstm_out:LSTMOUT~",
+    "X C0 AttentionWeight LSTMWeight LSTMBias",
     **_ACTIVATIONS,
 )
 
@@ -71,6 +78,7 @@ define(
 define(
     "ctc_align",
     "input input_length? -> output output_length?",
+    "Input -> Output",
     blank=0,
     merge_repeated=True,
     padding_value=0,
@@ -122,6 +130,7 @@ define(
     "beam_search",
     "pre_ids:pre_ids pre_scores:pre_scores ids:ids? scores:scores "
     "-> selected_ids:selected_ids selected_scores:selected_scores parent_idx:parent_idx?",
+    "pre_ids pre_scores scores -> selected_ids selected_scores",
     level=0,
     beam_size=1,
     end_id=0,
