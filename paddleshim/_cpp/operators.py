@@ -15,7 +15,7 @@ import torch
 
 from paddleshim._core.arguments import leaves, map_tree, wrap_tree
 from paddleshim._core.integer_gradients import data_of
-from paddleshim._core.kernel import Kernel
+from paddleshim._core.kernel import Kernel, share_data
 from paddleshim._core.mode import in_torch_autocast, mode
 from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._core.tensor import Tensor, TensorBase, wrap
@@ -62,11 +62,15 @@ def _unwrapper(slots: Sequence[Slot]) -> Callable[[Sequence[Any]], list[Group]]:
     return lambda inputs: [*map(quick, inputs)]
 
 
-def _write_back(target: TensorBase, result: TensorBase) -> None:
-    if isinstance(target, Tensor) and isinstance(result, Tensor) and result._t is target._t:
+def _write_back(target: TensorBase, result: TensorBase) -> TensorBase:
+    """Returns the output. In a program it stays apart, so that each has a gradient of its own."""
+    is_eager = isinstance(result, Tensor)
+    if is_eager and result._t is target._t:
         torch.autograd.graph.increment_version(target._t)
     else:
-        target._update(lambda _: result, rebind=not target._spec.admits(result._spec.shape))
+        written = result if is_eager else share_data(result)
+        target._update(lambda _: written, rebind=not target._spec.admits(result._spec.shape))
+    return target if is_eager else result
 
 
 class Operator:
@@ -185,13 +189,14 @@ class Operator:
     # Calls
 
     def _written(self, arguments: Sequence[Any], outputs: list[Any]) -> list[Any]:
-        """Leave the in-place outputs in their inputs, which then stand for them."""
+        """Leave the in-place outputs in their inputs, which in eager mode then stand for them."""
         for at, written in enumerate(self.definition.written):
             if written >= 0:
-                targets = list(leaves(arguments[written], TensorBase))
-                for pair in zip(targets, leaves(outputs[at], TensorBase), strict=True):
-                    _write_back(*pair)
-                outputs[at] = targets if type(outputs[at]) is list else arguments[written]
+                targets, results = (
+                    leaves(x, TensorBase) for x in (arguments[written], outputs[at])
+                )
+                kept = [_write_back(*pair) for pair in zip(targets, results, strict=True)]
+                outputs[at] = kept if type(outputs[at]) is list else next(iter(kept), None)
         return outputs
 
     def apply(self, arguments: Sequence[Any]) -> list[Any]:

@@ -157,6 +157,14 @@ def test_in_place_keeps_gradients_safe(ops):
     assert seed.min() == seed.max() == 1
 
 
+def test_in_place_in_a_program_gives_the_input_its_own_gradient(ops, static):
+    x = paddle.static.data("x", [2, 2])
+    x.stop_gradient = False
+    out = ops.grow(x, paddle.zeros([2, 2]))
+    fetches = [x, *paddle.static.gradients(3 * out, [x, out])]
+    close(static(fetches, x=X), [np.exp(X), 3 * np.exp(X), np.full_like(X, 3)])
+
+
 def test_a_derivative_that_is_not_defined(ops):
     x = leaf()
     assert ops.relu(x).stop_gradient
