@@ -43,7 +43,8 @@ def _encode_spec(spec: Spec) -> Json:
 
 
 def _decode_spec(shape: list[int], dtype: str, values: list[int] | None, array: bool) -> Spec:
-    return Spec(tuple(map(int, shape)), as_torch(dtype), values and tuple(values), bool(array))
+    known = None if values is None else tuple(values)
+    return Spec(tuple(map(int, shape)), as_torch(dtype), known, bool(array))
 
 
 class _Writer:

@@ -257,8 +257,9 @@ def cast_model_to_fp16(
 ) -> set[str]:
     """Insert the casts of mixed precision. Returns the parameters to convert: there are none."""
     dtype = dtype_name(as_torch(dest_type))
-    options = {"level": level, "dtype": dtype, "use_promote": use_promote}
-    _decorate_by_level(None, amp_lists, use_amp_guard=use_fp16_guard, **options)._rewrite(program)
+    _decorate_by_level(
+        None, amp_lists, level, dtype, use_amp_guard=use_fp16_guard, use_promote=use_promote
+    )._rewrite(program)
     return set()
 
 

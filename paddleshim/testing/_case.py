@@ -92,7 +92,7 @@ class Case:
         operands, arguments = self._operands(tensors), []
         for slot in filter(lambda slot: self.schema.is_released(slot.name), self.schema.inputs):
             given = operands.get(slot.legacy)
-            value = _ABSENT if not given else given if len(given) > 1 else given[0]
+            value: Any = _ABSENT if not given else given if len(given) > 1 else given[0]
             arguments.append(({_spelling(slot.name), _spelling(slot.legacy)}, value, None))
         defaults, known = self.schema.pir_defaults(), legacy_attribute_names(self.schema)
         stated = {known[name]: value for name, value in self.attrs.items() if name in known}

@@ -39,7 +39,8 @@ def assert_output(
     if actual.dtype.kind in "ib":
         rtol, least = 0, (0, least[1])
     np.testing.assert_allclose(
-        *(numbers(array).ravel() for array in (actual, expected.array)),
+        numbers(actual).ravel(),
+        numbers(expected.array).ravel(),
         rtol=max(rtol, least[0]),
         atol=max(atol, least[1]),
         equal_nan=equal_nan,

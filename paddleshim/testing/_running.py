@@ -98,7 +98,9 @@ class Route:
             results: dict[str, Any] = self.call(tensors)
             if not results.keys() >= weights.keys():
                 return {}
-            names = [name for name in weights if not results[name].stop_gradient]
+            names = [
+                name for name in weights if self.mode != "eager" or not results[name].stop_gradient
+            ]
             ends = [results[name] for name in names]
             seeds: list[Any] = [tensors[f"{name}@WEIGHT"] for name in names]
             seeds = [

@@ -19,7 +19,9 @@ mark_unsupported(
 
 
 def _held(scope: Scope, name: str) -> tuple[np.ndarray, Any]:
-    tensor = scope.find_var(name).get_tensor()
+    if (slot := scope.find_var(name)) is None:
+        raise ValueError(f"(NotFound) {name} is not in the scope")
+    tensor = slot.get_tensor()
     return np.array(tensor), tensor.recursive_sequence_lengths()
 
 

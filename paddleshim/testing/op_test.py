@@ -113,9 +113,11 @@ class OpTest(unittest.TestCase):
     # Running
 
     def _case(self) -> Case:
-        stated = (getattr(self, name, None) or {} for name in ("inputs", "attrs", "outputs"))
+        inputs, attrs, outputs = (
+            getattr(self, name, None) or {} for name in ("inputs", "attrs", "outputs")
+        )
         function = getattr(self, "python_api", None), getattr(self, "python_out_sig", None)
-        return Case(self.op_type, *stated, *function)
+        return Case(self.op_type, inputs, attrs, outputs, *function)
 
     def _routes(
         self, case: Case, place: Place, check_dygraph: bool = False, **options: Any
