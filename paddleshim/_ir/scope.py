@@ -171,8 +171,20 @@ class ScopeVariable:
         """The tensor in the slot. Setting it changes what programs see."""
         return self._tensor
 
+    def set_int(self, number: int) -> None:
+        """Keep a plain number in the slot."""
+        self._number = number
+
+    def get_int(self) -> int:
+        """The number that `set_int` was given."""
+        return self._number
+
+    def is_int(self) -> bool:
+        """Whether there is such a number."""
+        return "_number" in vars(self)
+
     def get_lod_tensor_array(self) -> DenseTensorArray:
-        """A list that the slot keeps for users. A run makes its own arrays anew."""
+        """A persistable array as the latest run left it. Each run makes its own anew."""
         return vars(self).setdefault("_array", DenseTensorArray())
 
 

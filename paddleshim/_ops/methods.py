@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import Any
 
 from paddleshim._core.public import method_of
-from paddleshim._ir import clone  # noqa: F401  (it attaches `Program.clone`)
+from paddleshim._ir import clone, current_block  # noqa: F401  (they attach to `Program`)
 from paddleshim._ir.block import Block
 from paddleshim._ir.program import Program
 from paddleshim._ir.variable import Variable

@@ -56,7 +56,8 @@ def _fed(variable: Variable, data: Any, device: torch.device) -> torch.Tensor:
             f"The data type of fed Variable {variable.name!r} must be {dtype_name(spec.dtype)!r}, "
             f"but received {dtype_name(tensor.dtype)!r}"
         )
-    if not spec.admits(tensor.shape) and (variable.need_check_feed or variable.is_state):
+    is_checked = variable.need_check_feed or (variable.is_state and not variable.is_data)
+    if is_checked and not spec.admits(tensor.shape):
         _check_shape(variable, tensor.shape, isinstance(data, DenseTensor) and bool(data._lod))
     return tensor.to(device)
 
@@ -130,6 +131,8 @@ class Binding:
             self.stored = [versions[-1] for versions in changes if versions]
         else:
             self.stored = [variable.value for variable in state if variable.value.node is not None]
+            arrays = [v.value for v in block.vars.values() if v.persistable and v._spec.array]
+            self.stored += [value for value in arrays if value.node is not None]
         changed = {value.variable for value in self.stored}
         fed = [v for v in state if v.name in feeds and v.captured is None and v not in changed]
         self.stored += [variable.versions[0] for variable in fed]  # state keeps what it is fed
@@ -217,6 +220,9 @@ def _store(value: Value, tensor: torch.Tensor, scope: Scope) -> None:
         return
     stored = (scope.find_var(variable.name) or scope.var(variable.name))._tensor
     stored._lod = lod_of(tensor)
+    if value.spec.array:  # only for users to read
+        scope.var(variable.name).get_lod_tensor_array()[:] = map(DenseTensor.copy_of, tensor)
+        return
     if tensor.requires_grad:
         tensor = tensor.detach()
     if value.node is None or not value.node.written:

@@ -222,3 +222,25 @@ def test_saving_the_whole_program(static, tmp_path):
     first, second = (fluid.Executor().run(again, {"x": ONES}, [loss.name])[0] for _ in range(2))
     assert second == pytest.approx(first - 0.2, abs=1e-6)
     assert (tmp_path / "fc_0.w_0").exists()
+
+
+def test_recording_before_a_loop_from_within_it(static):
+    program, cache = fluid.default_main_program(), fluid.data("cache", [1])
+
+    def body(count, cache):
+        doubled = cache * 2
+        inner, program.current_block_idx = program.current_block_idx, 0
+        layers.assign(layers.fill_constant([1], "float32", 3), cache)
+        program.current_block_idx = inner
+        return count + 1, doubled
+
+    _, last = layers.while_loop(lambda n, _: n < 2, body, [layers.zeros([1], "int64"), cache])
+    assert static(last) == 12
+
+
+def test_a_persistable_array_is_left_in_the_scope(static):
+    array = layers.array_write(fluid.data("x", [2, 2]), layers.zeros([1], "int64"))
+    array.persistable = True
+    static([], x=ONES)
+    (held,) = fluid.global_scope().find_var(array.name).get_lod_tensor_array()
+    np.testing.assert_array_equal(held, ONES)

@@ -21,7 +21,6 @@ _TAKEN = {
     "bool": "reduce_all reduce_any",
     "float32": """clip_by_norm cos_sim cos_sim.Y crop log_loss log_loss.label lrn margin_rank_loss
         rank_loss rank_loss.left rank_loss.right""",
-    "int32": "retinanet_target_assign.gt_labels retinanet_target_assign.is_crowd",
     "int64": "embedding hsigmoid.label nce.label shard_index",
     _INTEGERS: """auc.label gather_tree gather_tree.parents index_sample.index index_select.index
         mean_iou mean_iou.label multiplex.index one_hot""",
@@ -32,12 +31,20 @@ _TAKEN = {
         mse_loss.label nce npair_loss npair_loss.positive pixel_shuffle prelu selu similarity_focus
         smooth_l1 smooth_l1.y spectral_norm square_error_cost square_error_cost.label
         teacher_student_sigmoid_loss teacher_student_sigmoid_loss.label temporal_shift unfold
-        uniform_random.dtype uniform_random_batch_size_like.dtype deformable_roi_pooling
-        deformable_roi_pooling.rois deformable_roi_pooling.trans locality_aware_nms
-        locality_aware_nms.scores retinanet_detection_output.im_info retinanet_target_assign
-        retinanet_target_assign.cls_logits retinanet_target_assign.anchor_box
-        retinanet_target_assign.anchor_var retinanet_target_assign.gt_boxes
-        retinanet_target_assign.im_info""",
+        uniform_random.dtype uniform_random_batch_size_like.dtype
+        box_clip box_clip.im_info deformable_conv deformable_conv.offset
+        deformable_roi_pooling deformable_roi_pooling.rois deformable_roi_pooling.trans
+        density_prior_box generate_proposal_labels generate_proposals.im_info locality_aware_nms
+        locality_aware_nms.scores matrix_nms matrix_nms.scores multiclass_nms multiclass_nms.scores
+        polygon_box_transform retinanet_detection_output.im_info retinanet_target_assign
+        retinanet_target_assign.anchor_box retinanet_target_assign.anchor_var
+        retinanet_target_assign.cls_logits retinanet_target_assign.gt_boxes
+        retinanet_target_assign.im_info roi_align roi_align.rois rpn_target_assign
+        rpn_target_assign.anchor_box rpn_target_assign.anchor_var rpn_target_assign.cls_logits
+        rpn_target_assign.gt_boxes rpn_target_assign.im_info sigmoid_focal_loss""",
+    "int32": """generate_proposal_labels.gt_classes generate_proposal_labels.is_crowd
+        retinanet_target_assign.gt_labels retinanet_target_assign.is_crowd
+        rpn_target_assign.is_crowd sigmoid_focal_loss.fg_num sigmoid_focal_loss.label""",
     f"{_FLOATS} float16": """accuracy batch_norm bpr_loss brelu clip continuous_value_model conv2d
         cross_entropy dropout elu embedding.dtype hard_shrink hard_sigmoid hard_swish leaky_relu
         matmul matmul.y mean mul mul.y relu relu6 sigmoid_cross_entropy_with_logits sign soft_relu
@@ -59,6 +66,13 @@ _TAKEN = {
 #: The Python types of some other arguments.
 _TYPES: dict[str, tuple[type, ...]] = {
     "one_hot.depth": (int, TensorBase),
+    "locality_aware_nms.score_threshold": (float,),
+    "locality_aware_nms.nms_top_k": (int,),
+    "locality_aware_nms.keep_top_k": (int,),
+    "locality_aware_nms.nms_threshold": (float,),
+    "locality_aware_nms.normalized": (bool,),
+    "locality_aware_nms.nms_eta": (float,),
+    "locality_aware_nms.background_label": (int,),
     "squeeze.axes": (list, tuple),
     "pool2d.use_cudnn": (bool,),
     "pool3d.use_cudnn": (bool,),
