@@ -215,7 +215,7 @@ class Tensor(AttachedMethods):
     @property
     def name(self) -> str:
         if self._name is None:
-            self._name = unique_name.temporary("generated_tensor")
+            self._name = unique_name.temporary(versions.release.tensor_name)
         return self._name
 
     @name.setter

@@ -99,6 +99,8 @@ class Release:
     pads_indices: bool = True
     #: `fc` trusts the declared rank of its input. Otherwise it flattens what it is given.
     trusts_ranks: bool = True
+    #: What an eager tensor that was given no name is called, before its number.
+    tensor_name: str = "generated_tensor"
     #: Only leaves keep their gradients. Otherwise, within `fluid.dygraph.guard`, all tensors do.
     frees_gradients: bool = True
     #: The argument of `Layer.sublayers` is `include_self`. Otherwise it is `include_sublayers`.
@@ -164,6 +166,7 @@ _1_8 = replace(
     true_row_gradients=False,
     pads_indices=False,
     trusts_ranks=False,
+    tensor_name="generated_var",
     frees_gradients=False,
     lists_self=False,
     takes_more_dtypes=False,
