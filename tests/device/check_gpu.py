@@ -127,7 +127,7 @@ def timing_command(on_cpu):
 
 def quoted(text, lines=40):
     """The end of some output, as a block of Markdown."""
-    return "\n".join(f"    {line}" for line in text.strip().splitlines()[-lines:]) + "\n"
+    return "\n".join(f"    {line}" for line in text.rstrip().splitlines()[-lines:]) + "\n"
 
 
 def problems(name, outcome):
