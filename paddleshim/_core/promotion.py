@@ -49,7 +49,7 @@ def arrays_follow(name: str, values: Sequence[Any], widens: bool) -> Sequence[An
     `np.float32(2.5)`, which unlike `np.float64(2.5)` is not a Python float.
     """
     for at, (array, tensor) in enumerate((values[:2], values[1::-1])):
-        if type(array) in _NARROW_FLOATS:
+        if type(array) in _NARROW_FLOATS and not name.startswith("bitwise"):
             if isinstance(tensor, Tensor) and not differentiable(tensor._spec.dtype):
                 whole = bool(array) if tensor._spec.dtype is torch.bool else int(array)
                 return [*values[:at], whole, *values[at + 1 :]]

@@ -166,8 +166,8 @@ class Tensor(AttachedMethods):
 
         With `zero_copy`, a tensor on the CPU shares the array's memory.
         """
-        if len(data) == 2 and isinstance(data[1], Place):
-            data, place = data[:1], data[1]
+        if len(data) == 2 and isinstance(data[-1], Place):
+            data, place = data[:1], data[-1]
         target = as_device(place or device)
         data = data if value is None else (value, *data)
         if all(isinstance(size, int) for size in data):

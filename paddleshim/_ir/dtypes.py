@@ -24,8 +24,10 @@ def check_dtype(kernel: Kernel, arguments: Sequence[Any]) -> None:
     """Refuse a call by the dtype of its data, or if it only makes a tensor, of its result."""
     if kernel.refuses is None:
         return
-    makes = kernel.parameters[-1].name == "dtype" and kernel.parameters[0].kind is not Kind.TENSOR
-    dtypes = arguments[-1:] if makes else [x._spec.dtype for x in leaves(arguments[0], TensorBase)]
+    named = dict(zip(kernel.signature.parameters, arguments, strict=True))
+    makes = "dtype" in named and kernel.parameters[0].kind is not Kind.TENSOR
+    data = leaves(arguments[0], TensorBase)
+    dtypes = [named["dtype"]] if makes else [x._spec.dtype for x in data]
     if dtypes and dtypes[0] in _REFUSED[kernel.refuses]:
         raise UnsupportedDtypeError(
             f"(InvalidType) {kernel.name} takes no {dtype_name(dtypes[0])} in static mode"

@@ -28,7 +28,8 @@ class _Normalise(torch.autograd.Function):
     def forward(ctx: Any, x: Any, scale: Any, bias: Any, statistics: Any, epsilon: float) -> Any:
         ctx.save_for_backward(x, scale)
         ctx.statistics, ctx.epsilon = statistics, epsilon
-        return torch.batch_norm(x, scale, bias, *statistics, False, 0.0, epsilon, False)
+        mean, variance = statistics
+        return torch.batch_norm(x, scale, bias, mean, variance, False, 0.0, epsilon, False)
 
     @staticmethod
     def backward(ctx: Any, grad: torch.Tensor) -> Any:

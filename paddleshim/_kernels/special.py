@@ -105,6 +105,7 @@ gammaincc = binary(
 @kernel(elementwise=True, amp="black", refuses="bool")
 def erfinv(x: torch.Tensor) -> torch.Tensor:
     """The inverse of the error function. Beyond -1 and 1 it is infinite on the CPU, not NaN."""
+    x = x if differentiable(x.dtype) else x.float()
     return torch.erfinv(x if x.is_cuda else kinks.clipped(x, -1, 1))
 
 

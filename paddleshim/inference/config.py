@@ -189,7 +189,7 @@ class Config:
 
     def _policy(self) -> Policy | None:
         half = self._cpu_half if self._device().type == "cpu" else self._gpu_half
-        return half and Policy(half, "O2", True, (), self._kept_in_float32)
+        return None if half is None else Policy(half, "O2", True, (), self._kept_in_float32)
 
     def disable_gpu(self) -> None:
         """Run on the CPU, which is the default."""

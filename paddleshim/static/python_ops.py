@@ -9,7 +9,7 @@ from paddleshim._core import nest
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir import callbacks
-from paddleshim._ops.by_name import operator
+from paddleshim._ops import by_name
 
 
 def py_func(
@@ -55,7 +55,7 @@ def Print(
     if not isinstance(input, TensorBase):
         raise TypeError(f"Print takes a variable, but received {type(input).__name__}")
     parts = print_tensor_name, print_tensor_type, print_tensor_shape, print_tensor_layout
-    return operator("print")(
+    return by_name.operator("print")(
         input, first_n, message, summarize, *parts, print_tensor_lod, print_phase
     )
 

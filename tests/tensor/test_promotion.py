@@ -65,3 +65,17 @@ def test_each_release_gives_its_own_answer(source, answers, paddle_version):
     for version, answer in zip(["2.4", "2.6", "3.3"], answers, strict=True):
         paddle_version(version)
         assert eval(source, {"paddle": paddle, "T": paddle.to_tensor}).tolist() == answer
+
+
+def test_a_numpy_float_has_no_bits():
+    with pytest.raises(TypeError):
+        np.float32(5) | paddle.to_tensor([1])
+
+
+def test_erfinv_of_unsigned_integers():
+    assert paddle.erfinv(paddle.to_tensor([0, 1, 9], "uint8")).tolist() == [0, np.inf, np.inf]
+
+
+def test_a_program_refuses_to_make_a_dtype_that_paddle_lacks(static):
+    with pytest.raises(TypeError, match="int8"):
+        paddle.randperm(3, "int8")
