@@ -36,10 +36,10 @@ def _call(
     for output, spec in zip(outputs, specs, strict=True):
         if output is not None and not (spec.admits(output.shape) and output.dtype is spec.dtype):
             raise ValueError(f"py_func: {name} returned {describe(output)} for {describe(spec)}")
-    return [
-        result.grouping(output, f"a result of {name}") if type(result) is DenseTensor else output
-        for result, output in zip(results, outputs, strict=True)
-    ]
+    for at, (result, output) in enumerate(zip(results, outputs, strict=True)):
+        if type(result) is DenseTensor and output is not None:
+            outputs[at] = result.grouping(output, f"a result of {name}")
+    return outputs
 
 
 class _PyFunc(torch.autograd.Function):

@@ -243,7 +243,8 @@ class Variable(TensorBase):
         result.block.program.resolve(self).rebind(result.value)
 
     def _is_unwritten(self) -> bool:
-        return self in self.block.shapeless and len(self.versions) == 1 and not self.is_state
+        is_tensor = not (self.is_state or self._spec.array)  # an array starts empty in any case
+        return is_tensor and self in self.block.shapeless and len(self.versions) == 1
 
     def _start_empty(self, spec: Spec) -> None:
         """Give it a value for the paths that do not reach its first write, which is in a branch."""

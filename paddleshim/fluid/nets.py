@@ -22,8 +22,9 @@ def sequence_conv_pool(
     bias_attr: ParamAttrLike = None,
 ) -> TensorLike:
     """A convolution along each sequence, and then one row for each."""
-    options = {"param_attr": param_attr, "bias_attr": bias_attr, "act": act}
-    features = layers.sequence_conv(input, num_filters, filter_size, **options)
+    features = layers.sequence_conv(
+        input, num_filters, filter_size, bias_attr=bias_attr, param_attr=param_attr, act=act
+    )
     return layers.sequence_pool(features, pool_type)
 
 

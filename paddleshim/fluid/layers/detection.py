@@ -153,7 +153,7 @@ def multi_box_head(
     heads = []
     for x, smallest, largest, ratios, *step in maps:
         options = variance, flip, clip, step, offset, None, min_max_aspect_ratios_order
-        priors = prior_box(x, image, *map(listed, (smallest, largest, ratios)), *options)
+        priors = prior_box(x, image, listed(smallest), listed(largest), listed(ratios), *options)
         for width in (4, num_classes):
             mapped = conv2d(x, priors[0].shape[2] * width, kernel_size, stride, pad)
             heads.append(shape.reshape(shape.transpose(mapped, [0, 2, 3, 1]), [0, -1, width]))

@@ -36,7 +36,7 @@ def lod_append(x: TensorLike, level: TensorLike | Sequence[int]) -> TensorLike:
     return result
 
 
-def _pair(sizes: IntsLike) -> list[int]:
+def _pair(sizes: IntsLike) -> list[IntsLike]:
     return list(sizes) if isinstance(sizes, (list, tuple)) else [sizes, sizes]
 
 

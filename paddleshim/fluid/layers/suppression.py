@@ -92,7 +92,7 @@ def detection_output(
     options = score_threshold, nms_top_k, keep_top_k, nms_threshold, True, nms_eta, background_label
     if return_index:
         return _fixed(*legacy_suppression.legacy_multiclass_nms2(*operands, *options))
-    return multiclass_nms(*operands, *options)
+    return _fixed(legacy_suppression.legacy_multiclass_nms(*operands, *options))[0]
 
 
 def retinanet_detection_output(

@@ -60,7 +60,7 @@ def ssd_loss(
     overlaps, labels = iou_similarity(gt_box, prior_box), shape.reshape(gt_label, [-1, 1, 1])
     matches, alike = bipartite_match(overlaps, match_type, overlap_threshold)
     classes, _ = target_assign(labels, matches, None, background_label)
-    errors = F.softmax_with_cross_entropy(confidence, cast(classes, "int64"))
+    errors: Any = F.softmax_with_cross_entropy(confidence, cast(classes, "int64"))
     mining = neg_pos_ratio, neg_overlap, sample_size or 0, mining_type
     hardness = shape.flatten(errors, 1, 2)
     negatives, _ = box_matching.legacy_mine_hard_examples(hardness, None, matches, alike, *mining)
