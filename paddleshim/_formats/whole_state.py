@@ -52,7 +52,7 @@ def _assemble(key: str, layout: Layout, own: ShardedWeight | None, group: Group)
         raise ValueError(f"the blocks that the ranks {group.ranks} hold do not make up {key}")
     if own and all(len(ranks) == group.nranks for _, ranks in layout.blocks.values()):
         local = own.local_tensor._t.detach()
-        return local.full_tensor() if hasattr(local, "placements") else local  # type: ignore[attr-defined]
+        return local.full_tensor() if hasattr(local, "placements") else local
     whole = torch.empty(layout.shape, dtype=layout.dtype, device=current_device())
     for offset, (sizes, (holder, *_)) in layout.blocks.items():
         block = whole.new_empty(sizes)

@@ -109,6 +109,19 @@ def test_a_try_that_is_no_fallback(run, source):
     assert "the_one_ps.Table" in repr(run(source)["Table"])
 
 
+def test_a_survey_counts_no_placeholder_for_a_documented_name(run):
+    found = run(
+        "import paddle.incubate, paddle.distributed\n"
+        "def has(module, name):\n"
+        "    try:\n"
+        "        return bool(getattr(module, name))\n"
+        "    except AttributeError:\n"
+        "        return False\n"
+    )
+    assert not found["has"](paddleshim.incubate, "cc")
+    assert found["has"](paddleshim.distributed, "ps")
+
+
 def test_another_path_of_an_implemented_name_gives_the_real_thing(run):
     found = run(
         "from paddle import paddle as again\n"

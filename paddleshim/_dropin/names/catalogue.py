@@ -75,6 +75,11 @@ def exports(module: str) -> list[str]:
     return [name for name in record["modules"][module] if not name.startswith("_")]
 
 
+def is_documented(module: str, name: str) -> bool:
+    """Whether a name is in its module's `__all__`."""
+    return any(name in record["exports"].get(module, "").split() for record in _records())
+
+
 def releases_with(module: str, name: str) -> list[str]:
     """The releases that have a name, oldest first."""
     return [version for version in RELEASES if find(module, name, version)]

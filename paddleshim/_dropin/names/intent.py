@@ -32,6 +32,8 @@ class Intent(enum.Enum):
     PROBE = enum.auto()
     #: To have it. An error would stop the program.
     NEED = enum.auto()
+    #: `getattr` with a computed name, inside a `try`: a survey of the API, or a general loader.
+    SURVEY = enum.auto()
     #: paddleshim's own look-up, or one that says nothing about its purpose.
     OTHER = enum.auto()
 
@@ -63,7 +65,9 @@ def _of_attribute(code: CodeType, offset: int, line: int, name: str) -> Intent:
     elif "hasattr" in nearby or ("getattr" in nearby and instruction.arg == 3):
         return Intent.PROBE
     elif "getattr" in nearby:
-        guards = ATTRIBUTE_GUARDS if _is_spelled_out(code, name) else frozenset()
+        guards = ATTRIBUTE_GUARDS
+        if not _is_spelled_out(code, name) and _handles(code, line, guards):
+            return Intent.SURVEY
     else:
         return Intent.OTHER
     return Intent.PROBE if _handles(code, line, guards) else Intent.NEED

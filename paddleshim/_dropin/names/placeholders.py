@@ -55,7 +55,9 @@ def stand_in(module: str, name: str, wanted: Intent) -> Any:
     for home in entry.homes:
         if home != f"{module}.{name}" and (found := implemented(home)) is not None:
             return found
-    if wanted is not Intent.NEED:
+    # A survey asks about documented names, and must not count a placeholder among them.
+    is_loaded = wanted is Intent.SURVEY and not catalogue.is_documented(module, name)
+    if wanted is not Intent.NEED and not is_loaded:
         raise LookupError(name)
     if entry.kind == "module" and catalogue.is_module(entry.homes[0]):
         return importlib.import_module(entry.homes[0])

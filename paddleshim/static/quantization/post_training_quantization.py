@@ -219,9 +219,8 @@ class PostTrainingQuantizationProgram(PostTrainingQuantization):
     ) -> None:
         if feed_list is None or fetch_list is None:
             raise AssertionError("feed_list and fetch_list must name the inputs and the results")
-        super().__init__(
-            executor, None, scope, None, None, *options, return_graph=return_graph, **named
-        )
+        named["return_graph"] = return_graph
+        super().__init__(executor, None, scope, None, None, *options, **named)
         self._program, self._feed_list = program.clone(for_test=True), feed_list
         block = self._program.global_block()
         self._fetch_list = [block.var(getattr(item, "name", item)) for item in fetch_list]

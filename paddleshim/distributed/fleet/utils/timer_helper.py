@@ -19,7 +19,7 @@ class _Timer:
 
     def __init__(self, name: str) -> None:
         self.name, self.start_time = name, 0.0
-        self.reset()
+        self.elapsed_, self.started_ = 0.0, False
 
     def start(self) -> None:
         if self.started_:
@@ -32,8 +32,7 @@ class _Timer:
         self.elapsed_, self.started_ = self.elapsed_ + _now() - self.start_time, False
 
     def reset(self) -> None:
-        self.elapsed_: float = 0.0
-        self.started_: bool = False
+        self.elapsed_, self.started_ = 0.0, False
 
     def elapsed(self, reset: bool = True) -> float:
         """The seconds so far. A running timer keeps running."""
