@@ -51,7 +51,6 @@ from paddleshim.nn.functional import (
 )
 from paddleshim.nn.functional import log_sigmoid as logsigmoid
 from paddleshim.nn.functional import tanhshrink as tanh_shrink
-from paddleshim.nn.functional.loss import edit_distance
 from paddleshim.nn.layer.rnn import birnn
 from paddleshim.nn.layer.rnn import rnn as _rnn
 from paddleshim.static import Print, create_global_var, create_parameter, py_func

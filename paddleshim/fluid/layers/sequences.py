@@ -97,6 +97,19 @@ def ctc_greedy_decoder(
     return transcripts.ctc_align(argmax(input, 2), input_length, blank, padding_value)
 
 
+def edit_distance(
+    input: TensorLike,
+    label: TensorLike,
+    normalized: bool = True,
+    ignored_tokens: Sequence[int] | None = None,
+    input_length: Any = None,
+    label_length: Any = None,
+) -> Any:
+    """A column of Levenshtein distances, by default over the labels' lengths, and their number."""
+    options = list(ignored_tokens or ()), normalized
+    return transcripts.edit_distance(input, label, input_length, label_length, *options)
+
+
 @public
 def add_position_encoding(input: Any, alpha: float, beta: float, name: str | None = None) -> Any:
     """`alpha * input`, plus `beta` times the sines and then the cosines of each position."""

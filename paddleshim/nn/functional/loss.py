@@ -9,6 +9,7 @@ import torch
 
 from paddleshim._core.aliases import TensorLike, TensorOrList
 from paddleshim._core.arguments import NotATensorError
+from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
 from paddleshim._core.tensor import TensorBase
@@ -201,6 +202,7 @@ def edit_distance(
     input_length: Any = None,
     label_length: Any = None,
 ) -> Any:
-    """A column of Levenshtein distances, by default over the labels' lengths, and their number."""
+    """Levenshtein distances and their number. As in Paddle, eager mode gives the number first."""
     options = list(ignored_tokens or ()), normalized
-    return transcripts.edit_distance(input, label, input_length, label_length, *options)
+    results = transcripts.edit_distance(input, label, input_length, label_length, *options)
+    return results[::-1] if mode.recorder is None else results
