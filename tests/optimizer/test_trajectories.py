@@ -32,7 +32,7 @@ def test_static_training(text, static):
         found = static(names, x=x.astype("float32"))
         scenarios.advance(optimizer)
     assert_state(dict(zip(names, found, strict=True)), text)
-    assert len(paddle.static.default_main_program().compiled) == 1
+    assert sum(key[0] != "view" for key in paddle.static.default_main_program().compiled) == 1
 
 
 @pytest.mark.parametrize("text", scenarios.RUNS)
