@@ -18,7 +18,7 @@ from paddleshim._ir.node import Node, Region, Value
 from paddleshim._ir.program import Program
 from paddleshim._ops.call import VALUE_LISTS, Call, holds_values
 from paddleshim._ops.lowering import Implied, Lowering
-from paddleshim._ops.schema import SCHEMAS
+from paddleshim._ops.schema import LEGACY_SCHEMAS, SCHEMAS
 from paddleshim._unsupported import UnsupportedError
 
 
@@ -29,6 +29,7 @@ class _Writer:
         self.current = 0
         self.names: dict[Value, str] = {}
         self.taken: set[str] = set()
+        self.has_lod = any(variable._lod_level for variable in program.list_vars())
 
     def declare(self, variable: VarDesc) -> str:
         if variable.name not in self.taken:
@@ -76,6 +77,7 @@ class _Writer:
             self.add("assign", {"X": [self.name(source)]}, {"Out": [self.name(target)]}, {})
 
     def call(self, call: Call) -> None:
+        call = _keeping_lod(call) if self.has_lod else call
         schema = call.schema
         if schema.name == "create_array":  # a variable starts as an empty one
             self.name(call.results[0])
@@ -168,6 +170,21 @@ class _Writer:
         for column, value in enumerate(values):
             source, target = (name, self.name(value))[:: 1 if name == "feed" else -1]
             self.add(name, {"X": [source]}, {"Out": [target]}, {"col": ("int", column)})
+
+
+def _keeping_lod(call: Call) -> Call:
+    """A product of matrices as `mul`, because Paddle's `matmul_v2` drops the LoD."""
+    if call.schema.name != "matmul":
+        return call
+    x, y, *transposes = (call.arguments[n] for n in ("x", "y", "transpose_x", "transpose_y"))
+    if (
+        any(transposes)
+        or (x.spec.ndim, y.spec.ndim) != (2, 2)
+        or not x.spec.dtype.is_floating_point
+    ):
+        return call
+    schema = LEGACY_SCHEMAS["mul"]
+    return Call(schema, schema.defaults() | {"x": x, "y": y}, call.results)
 
 
 def _obstacle(call: Call) -> str | None:

@@ -5,6 +5,7 @@ import pytest
 
 import paddleshim as paddle
 from paddleshim import fluid
+from paddleshim._formats import program_desc
 
 L, CPU = fluid.layers, fluid.CPUPlace()
 pytestmark = pytest.mark.usefixtures("static")
@@ -132,3 +133,11 @@ def test_mean_average_precision_accumulates_until_it_is_reset():
     assert [means(0.9, 0), means(0.8, 0.5)] == [[1, 1], [0, 0.5]]
     metric.reset(executor)
     assert means(0.8, 0.5) == [0, 0]
+
+
+def test_a_saved_product_is_the_operator_that_keeps_lod_in_paddle(tmp_path):
+    y, executor = L.fc(fluid.data("x", [None, 2], lod_level=1), 3), fluid.Executor(CPU)
+    executor.run(fluid.default_startup_program())
+    fluid.io.save_inference_model(str(tmp_path), ["x"], [y], executor)
+    (block,) = program_desc.decode((tmp_path / "__model__").read_bytes())
+    assert "mul" in [operator.type for operator in block.operators]

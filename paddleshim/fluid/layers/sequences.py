@@ -12,7 +12,7 @@ from paddleshim._ir.variable import Variable
 from paddleshim._kernels import alignment, chunks, regrouping, shape, transcripts
 from paddleshim._ops.builders import apply
 from paddleshim.static.nn.sequence_lod import _rows
-from paddleshim.tensor.search import argmax
+from paddleshim.tensor.search import argmax, topk
 
 
 def lod_reset(
@@ -93,7 +93,8 @@ def ctc_greedy_decoder(
 ) -> Any:
     """The best class at each step, without repeats and blanks. If padded, also the lengths."""
     if input_length is None:
-        return transcripts.ctc_align(argmax(input, 1, keepdim=True), None, blank)[0]
+        _, best = topk(input, 1)  # in a saved model, Paddle's `arg_max` would drop the LoD
+        return transcripts.ctc_align(best, None, blank)[0]
     return transcripts.ctc_align(argmax(input, 2), input_length, blank, padding_value)
 
 
