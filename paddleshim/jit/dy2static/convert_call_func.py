@@ -7,7 +7,7 @@ import functools
 import inspect
 from collections.abc import Callable
 from contextlib import suppress
-from types import CellType, FunctionType, MethodType, SimpleNamespace
+from types import CellType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from paddleshim._core import errors
@@ -137,5 +137,6 @@ def call(callee: Any) -> Any:
     return callee
 
 
-#: What rewritten code calls.
-_RUNTIME = SimpleNamespace(**vars(convert_operators), call=call)
+#: What rewritten code calls. It is a module, so that snapshots of Python state pass it over.
+_RUNTIME = ModuleType(convert_operators.__name__)
+vars(_RUNTIME).update(vars(convert_operators), call=call)
