@@ -100,7 +100,7 @@ def test_results(request, name, recorded):
 def test_regions_need_counts_for_more_than_one_image():
     image, boxes = paddle.to_tensor(RAMP), paddle.to_tensor(BOXES[:1])
     assert L.roi_pool(image, boxes).item() == 10
-    with pytest.raises(NotImplementedError, match="rois_num"):
+    with pytest.raises(ValueError, match="boxes_num is needed"):
         L.roi_pool(image.tile([2, 1, 1, 1]), boxes)
 
 

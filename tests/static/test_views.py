@@ -77,10 +77,10 @@ def test_an_operand_is_the_value_that_was_read(static):
 
 
 def test_kernels_without_a_schema_show_under_their_own_names(legacy):
-    loss = F.soft_margin_loss(linear(data()), paddle.ones([2, 2]))
+    loss = F.multi_label_margin_loss(linear(data()), paddle.zeros([2, 2], "int64"))
     paddle.optimizer.SGD(0.1).minimize(loss)
     ops = {op.type: op for op in block().ops}
-    assert ops["soft_margin_loss"].output("Out") == [loss.name]
+    assert ops["multi_label_margin_loss"].output("Out") == [loss.name]
     assert ops["grad"]._is_backward_op()
     assert ops["sgd"]._is_optimize_op()
     assert "linear_0.w_0" in ops["sgd"].output_arg_names
@@ -187,9 +187,8 @@ def test_legacy_operators_and_defaults(legacy, operator, inputs, attributes, exp
 
 @pytest.mark.parametrize(
     ("operator", "attributes", "named"),
-    [("sequence_pool", {}, "sequence_pool"), ("relu", {"fuse_bias": True}, "fuse_bias"),
-     ("mish", {"threshold": 3.0}, "lambda")],
-)  # fmt: skip
+    [("listen_and_serv", {}, "listen_and_serv"), ("relu", {"fuse_bias": True}, "fuse_bias")],
+)
 def test_append_op_refuses_by_name(legacy, operator, attributes, named):
     with pytest.raises(NotImplementedError, match=named):
         block().append_op(operator, {"X": data()}, {"Out": block().create_var()}, attributes)
