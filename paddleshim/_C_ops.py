@@ -17,4 +17,4 @@ def __getattr__(name: str) -> _Any:
 
 
 def __dir__() -> list[str]:
-    return [*_schema.SCHEMAS, *_OTHERS]
+    return [*filter(str.isidentifier, _schema.SCHEMAS), *_OTHERS]  # not users' `custom_op.NAME`

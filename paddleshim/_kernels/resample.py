@@ -73,7 +73,17 @@ def _factors(scale: Any, count: int) -> list[float]:
 
 
 def _scaled(sizes: Sequence[int], factors: Sequence[float]) -> list[int]:
-    return [n if n == UNKNOWN else int(n * f) for n, f in zip(sizes, factors, strict=True)]
+    return [
+        n if n == UNKNOWN else n * int(f) if f.is_integer() else int(n * f)
+        for n, f in zip(sizes, factors, strict=True)
+    ]
+
+
+def _is_ratio(factor: float, old: int, new: int) -> bool:
+    """Whether `factor` is `new / old`. An exported model cannot depend on a ratio of open sizes."""
+    if factor.is_integer():
+        return new == old * int(factor)
+    return isinstance(old, int) and factor == new / old
 
 
 def _interpolate(
@@ -101,7 +111,7 @@ def _interpolate(
         return in_format(x.clone(), data_format)
     if not x.numel():
         return in_format(x.sum() + x.new_zeros(*x.shape[:2], *size), data_format)
-    if recompute_scale or factors == [m / n for m, n in zip(size, old, strict=True)]:
+    if recompute_scale or all(map(_is_ratio, factors or (), old, size)):
         factors = None
     if antialias:
         y = F.interpolate(

@@ -13,7 +13,9 @@ import sys
 import warnings
 from pathlib import Path
 
+import filelock  # noqa: F401
 import numpy as np
+import pytest  # noqa: F401
 import scipy.special  # noqa: F401
 import torch.distributed.rpc
 
@@ -40,8 +42,8 @@ def windows_rules(event, arguments):
 
 def take_away():
     """Libraries choose by `sys.platform` as they load, so each is loaded before that changes."""
-    for name in ("torch.distributed.fsdp", "torch.distributed.tensor", "torch._dynamo", "pytest"):
-        importlib.import_module(name)
+    for name in ("distributed.fsdp", "distributed.tensor", "_dynamo"):
+        importlib.import_module(f"torch.{name}")
     for module, names in POSIX_ONLY.items():
         for name in names.split():
             vars(module).pop(name, None)

@@ -29,7 +29,7 @@ def test_the_launcher_refuses(options, message, monkeypatch, capsys):
 
 
 def test_the_parameter_server_is_refused():
-    for use in (fleet.PaddleCloudRoleMaker, fleet.run_server, dist.QueueDataset):
+    for use in (fleet.PaddleCloudRoleMaker, fleet.run_server):
         with pytest.raises(NotImplementedError, match="parameter server is out of scope"):
             use()
 

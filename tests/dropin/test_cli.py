@@ -25,9 +25,9 @@ def test_selecting_a_release_needs_no_torch(python, arguments, variable, expecte
 
 
 def test_a_bad_release_in_the_environment(python):
-    result = python("-m", "paddleshim", "-c", "pass", PADDLESHIM_PADDLE_VERSION="1.8")
+    result = python("-m", "paddleshim", "-c", "pass", PADDLESHIM_PADDLE_VERSION="0.9")
     assert result.returncode == 2
-    assert "'1.8'" in result.stderr and "Traceback" not in result.stderr
+    assert "'0.9'" in result.stderr and "Traceback" not in result.stderr
 
 
 @pytest.mark.parametrize(

@@ -15,8 +15,9 @@ def stubs_in(folder):
 def parameters_seen(callee, package, root, *search):
     """The parameters that an editor offers for a call."""
     source = f"import {package} as paddle\nimport {package}.nn.functional as F\n{callee}("
-    project = jedi.Project(root, added_sys_path=search)
-    script = jedi.Script(source, project=project, environment=jedi.InterpreterEnvironment())
+    # As an editor does, it asks a Python of its own, where pytest has not hooked the imports.
+    project = jedi.Project(root, environment_path=sys.executable, added_sys_path=search)
+    script = jedi.Script(source, project=project)
     return [parameter.name for parameter in script.get_signatures()[0].params]
 
 
