@@ -12,7 +12,8 @@ from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import Spec
 from paddleshim._kernels.activation import HALVES, widened
-from paddleshim._kernels.kinks import clipped
+from paddleshim._kernels.higher_order import just_runs
+from paddleshim._kernels.kinks import clipped, differentiated
 from paddleshim._kernels.logits import log_softmax
 from paddleshim._kernels.loss import REDUCTIONS, reduced
 
@@ -20,6 +21,8 @@ from paddleshim._kernels.loss import REDUCTIONS, reduced
 _LOG_OF_ZERO = -1e20
 #: The range to which a hierarchical sigmoid's logits are clipped.
 _MOST_LOGIT = 40.0
+#: Soft labels whose sum is this near to 1 differ from it only by rounding.
+_ROUNDING = 5e-7
 
 
 def _has_class_axis(input: torch.Tensor, label: torch.Tensor) -> bool:
@@ -68,6 +71,24 @@ def _soft_loss(scores: torch.Tensor, label: torch.Tensor, axis: int) -> torch.Te
     return -(label.detach().to(scores.dtype) * finite).sum(axis, keepdim=True)
 
 
+def _as_if_normalised(
+    losses: torch.Tensor, logits: torch.Tensor, scores: torch.Tensor, label: torch.Tensor, axis: int
+) -> torch.Tensor:
+    """`losses` with Paddle's gradient, `softmax - label`, whatever the soft labels add up to.
+
+    The true gradient is `softmax * label.sum() - label`. The rest comes from any logit minus its
+    score, which is the logarithm of the softmax's denominator.
+    """
+    if not (differentiated(losses) and logits.numel()):
+        return losses
+    lacking = 1 - label.detach().to(scores.dtype).sum(axis, keepdim=True)
+    if lacking.is_cpu and just_runs(lacking) and lacking.abs().max() < _ROUNDING:
+        return losses
+    log_total = (logits.narrow(axis, 0, 1) - scores.narrow(axis, 0, 1)) * lacking
+    log_total.detach().zero_()  # unseen by autograd, and right even where a logit is -inf
+    return losses + log_total
+
+
 @kernel(amp="black", shards="cross_entropy")
 def cross_entropy_with_softmax(
     input: torch.Tensor,
@@ -77,12 +98,19 @@ def cross_entropy_with_softmax(
     ignore_index: int = -100,
     axis: int = -1,
 ) -> tuple[torch.Tensor, torch.Tensor]:
-    """The probabilities, and each sample's cross entropy with a class axis of size 1."""
+    """The probabilities, and each sample's cross entropy with a class axis of size 1.
+
+    As in Paddle, no gradient flows back through the probabilities.
+    """
     scores = _log_probabilities(input, axis, use_softmax)
+    chances = scores.detach().exp()
     if soft_label:
-        return scores.exp(), _soft_loss(scores, label, axis)
+        losses = _soft_loss(scores, label, axis)
+        if use_softmax:
+            losses = _as_if_normalised(losses, input, scores, label, axis)
+        return chances, losses
     indices = _class_indices(input, label, axis)
-    return scores.exp(), _picked(scores, indices, axis, ignore_index).unsqueeze(axis)
+    return chances, _picked(scores, indices, axis, ignore_index).unsqueeze(axis)
 
 
 def _per(total: torch.Tensor, count: torch.Tensor) -> torch.Tensor:
@@ -148,9 +176,11 @@ def cross_entropy(
             indices = _class_indices(input, label, axis).unsqueeze(axis)
             counted = indices != ignore_index
             label = torch.zeros_like(scores).scatter(axis, indices * counted, 1)
-        label = (1 - label_smoothing) * label.detach() + label_smoothing / max(classes, 1)
+        label = (1 - label_smoothing) * label + label_smoothing / max(classes, 1)
         label = label if counted is None else label * counted
         losses = _soft_loss(scores, label, axis)
+        if use_softmax and counted is None:  # smoothed class indices add up to 1
+            losses = _as_if_normalised(losses, widened(input), scores, label, axis)
         if weight is not None:
             counted = (label.movedim(axis, -1).to(weight.dtype) @ weight).unsqueeze(axis)
     else:

@@ -8,7 +8,7 @@ from paddleshim._core.aliases import DTypeLike, TensorLike
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public, without_zero_dim
-from paddleshim._kernels import backward_only, legacy, shape
+from paddleshim._kernels import legacy, shape
 from paddleshim._ops.builders import apply
 from paddleshim.fluid.layers.arithmetic import mean, reduce_sum
 from paddleshim.metric import metrics
@@ -43,12 +43,8 @@ def softmax_with_cross_entropy(
     As in Paddle, the gradient is `softmax - label`, even if soft labels do not add up to 1.
     """
     label = _fixed(label)
-    options = soft_label, ignore_index, numeric_stable_mode, True, axis
-    losses, softmax = F.softmax_with_cross_entropy(logits, label, *options)
-    if soft_label and not logits.stop_gradient:
-        lacking = 1 - label.sum(axis, keepdim=True)
-        losses = backward_only.sharing_gradient(losses, logits.logsumexp(axis, True) * lacking)
-    return (losses, softmax) if return_softmax else losses
+    options = soft_label, ignore_index, numeric_stable_mode, return_softmax, axis
+    return F.softmax_with_cross_entropy(logits, label, *options)
 
 
 @public

@@ -4,6 +4,8 @@ from ops.table import call, expr, f32, f64, i32, i64, positive, tensor, unit
 REDUCTIONS = ("mean", "sum", "none")
 X, CLASSES, WEIGHT = f32(4, 3), tensor([2, 0, 1, 2]), positive(3).constant()
 IGNORED = tensor([2, -100, 1, 0])
+#: Soft labels that do not add up to 1.
+UNEVEN = tensor([[0.5, 1.0, 0.5], [0.1, 0.0, 0.2], [0.0, 0.0, 0.0], [1.0, 1.0, 0.0]])
 SOFT = tensor([[0.25, 0.75, 0], [0, 0, 1], [0.5, 0.25, 0.25], [1, 0, 0]]).constant()
 TARGET, SIGNS = unit(4, 3).constant(), tensor([[1.0, -1, 1]] * 4).constant()
 CTC = f32(5, 3, 4), tensor([[1, 1, 2], [3, 2, 0], [2, 0, 0]], "int32"), tensor([5, 4, 2])
@@ -50,6 +52,16 @@ ROWS = [
     call("F.cross_entropy", unit(4, 3), SOFT, soft_label=True, use_softmax=False),
     call("F.softmax_with_cross_entropy", X, i64(4, 1, low=0, high=3), ignore_index=1),
     call("F.softmax_with_cross_entropy", X, SOFT, soft_label=True),
+    *(
+        row.without("second", because="the gradient is not the loss's derivative")
+        for row in [
+            call("F.cross_entropy", X, UNEVEN.constant(), soft_label=True),
+            call("F.cross_entropy", X, UNEVEN.constant(), soft_label=True, axis=0),
+            call("F.cross_entropy", X, UNEVEN.constant(), soft_label=True, label_smoothing=0.2),
+            call("F.cross_entropy", X, UNEVEN, WEIGHT, soft_label=True),
+            call("F.softmax_with_cross_entropy", X, UNEVEN.constant(), True, return_softmax=True),
+        ]
+    ),
     expr(
         "F.softmax_with_cross_entropy(x, y, return_softmax=True, axis=0)",
         x=X.constant(),
