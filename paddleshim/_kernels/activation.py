@@ -16,7 +16,7 @@ from paddleshim._core.tensor import describe
 from paddleshim._core.versions import release
 from paddleshim._kernels import logits
 from paddleshim._kernels.elementwise import unary
-from paddleshim._kernels.higher_order import just_runs
+from paddleshim._kernels.kinks import at_nan, rectified
 
 HALVES = (torch.float16, torch.bfloat16)
 
@@ -38,13 +38,6 @@ def widened(x: torch.Tensor) -> torch.Tensor:
     return x.float() if x.dtype in HALVES else x
 
 
-def _relu(x: torch.Tensor) -> torch.Tensor:
-    result = torch.relu(floats(x))
-    if x.is_cpu and just_runs(x):  # torch keeps NaN; its gradient follows the result, as Paddle's
-        result.data.nan_to_num_(0.0, math.inf)
-    return result
-
-
 def _silu(x: torch.Tensor) -> torch.Tensor:
     return x * x.sigmoid() if x.is_complex() else F.silu(x)
 
@@ -58,12 +51,12 @@ def _logsigmoid(x: torch.Tensor) -> torch.Tensor:
 
 def _hardswish(x: torch.Tensor) -> torch.Tensor:
     if not x.is_complex():
-        return F.hardswish(x)
+        return at_nan(math.nan, F.hardswish, x)
     return x * torch.where(x.real < 3, torch.where(x.real > -3, (x + 3) / 6, 0), 1)
 
 
-relu = unary("relu", _relu, "`x` where it is positive, and 0 elsewhere.")
-relu6 = unary("relu6", lambda x: F.relu6(floats(x)), "`min(max(x, 0), 6)`.")
+relu = unary("relu", lambda x: rectified(floats(x)), "`x` where it is positive, and 0 elsewhere.")
+relu6 = unary("relu6", lambda x: at_nan(0, F.relu6, floats(x)), "`min(max(x, 0), 6)`.")
 silu = unary("silu", _silu, "`x * sigmoid(x)`.")
 swish = unary("swish", _silu, "`x * sigmoid(x)`.")
 softsign = unary("softsign", lambda x: F.softsign(floats(x)), "`x / (1 + |x|)`.")
@@ -98,7 +91,7 @@ def _leaky(x: torch.Tensor, slope: float) -> torch.Tensor:
 @kernel(elementwise=True)
 def leaky_relu(x: torch.Tensor, negative_slope: float = 0.01) -> torch.Tensor:
     """`x` where it is positive, and `negative_slope * x` elsewhere."""
-    return _leaky(x, negative_slope)
+    return at_nan(0, _leaky, x, negative_slope)
 
 
 @kernel
@@ -120,14 +113,14 @@ def prelu(x: torch.Tensor, weight: torch.Tensor, data_format: str = "NCHW") -> t
 def rrelu(x: torch.Tensor, lower: float, upper: float, is_test: bool) -> torch.Tensor:
     """A leaky ReLU with random slopes in training, and their mean in evaluation."""
     if is_test:
-        return _leaky(x, (lower + upper) / 2)
+        return at_nan(1, _leaky, x, (lower + upper) / 2)
     return torch.where(x < 0, x * (lower + (upper - lower) * torch.rand_like(x)), x)
 
 
 @kernel(elementwise=True)
 def elu(x: torch.Tensor, alpha: float = 1.0) -> torch.Tensor:
     """`x` where it is positive, and `alpha * (exp(x) - 1)` elsewhere."""
-    return F.elu(x, alpha)
+    return at_nan(math.nan, F.elu, x, alpha)
 
 
 @kernel(elementwise=True)
@@ -135,7 +128,7 @@ def celu(x: torch.Tensor, alpha: float = 1.0) -> torch.Tensor:
     """`x` where it is positive, and `alpha * (exp(x / alpha) - 1)` elsewhere."""
     if alpha == 0:
         raise ZeroDivisionError("the alpha of celu cannot be 0")
-    return F.celu(x, alpha)
+    return at_nan(math.nan, F.celu, x, alpha)
 
 
 @kernel(elementwise=True)
@@ -145,7 +138,7 @@ def selu(
     """`scale * elu(x, alpha)`."""
     if scale <= 1 or alpha < 0:
         raise ValueError(f"selu needs scale > 1 and alpha >= 0, but they are {scale} and {alpha}")
-    return torch.ops.aten.elu(x, alpha, scale)
+    return at_nan(scale, torch.ops.aten.elu, x, alpha, scale)
 
 
 @kernel(elementwise=True, amp="black")
@@ -159,20 +152,21 @@ def softplus(x: torch.Tensor, beta: float = 1, threshold: float = 20) -> torch.T
 @kernel(elementwise=True)
 def hardtanh(x: torch.Tensor, min: float = -1.0, max: float = 1.0) -> torch.Tensor:
     """`x` clipped to the range from `min` to `max`."""
-    return F.hardtanh(floats(x), min, max)
+    return at_nan(0, F.hardtanh, floats(x), min, max)
 
 
 @kernel(elementwise=True)
 def hardsigmoid(x: torch.Tensor, slope: float = 0.1666667, offset: float = 0.5) -> torch.Tensor:
     """`slope * x + offset`, clipped to the range from 0 to 1."""
-    return F.hardtanh(floats(x) * slope + offset, 0.0, 1.0)
+    return at_nan(0, F.hardtanh, floats(x) * slope + offset, 0.0, 1.0)
 
 
 @kernel(elementwise=True)
 def hardshrink(x: torch.Tensor, threshold: float = 0.5) -> torch.Tensor:
     """`x`, with zero where its magnitude is below `threshold`."""
     sizes = floats(x).abs()
-    return x.masked_fill(sizes < threshold if release.keeps_threshold else sizes <= threshold, 0)
+    small = sizes < threshold if release.keeps_threshold else sizes <= threshold
+    return at_nan(0, lambda x: x.masked_fill(small, 0), x)
 
 
 @kernel(elementwise=True)
@@ -180,13 +174,13 @@ def softshrink(x: torch.Tensor, threshold: float = 0.5) -> torch.Tensor:
     """`x` moved towards zero by `threshold`, and no further than zero."""
     if threshold < 0:
         raise ValueError(f"threshold cannot be negative, but it is {threshold}")
-    return F.softshrink(x, threshold)
+    return at_nan(0, F.softshrink, x, threshold)
 
 
 @kernel(elementwise=True)
 def thresholded_relu(x: torch.Tensor, threshold: float = 1.0, value: float = 0.0) -> torch.Tensor:
     """`x` where it is above `threshold`, and `value` elsewhere."""
-    return F.threshold(floats(x), threshold, value)
+    return at_nan(0, F.threshold, floats(x), threshold, value)
 
 
 @kernel
@@ -198,7 +192,8 @@ def maxout(x: torch.Tensor, groups: int, axis: int = 1) -> torch.Tensor:
             f"maxout needs a 4-D tensor whose channels divide into groups of {groups}, "
             f"but the shape is {list(x.shape)}"
         )
-    return x.unflatten(axis, (x.shape[axis] // groups, groups)).max(axis % 4 + 1).values
+    largest = x.unflatten(axis, (x.shape[axis] // groups, groups)).max(axis % 4 + 1).values
+    return at_nan(0, torch.positive, largest)
 
 
 def _normalised_spec(x: Spec, axis: int) -> Spec:

@@ -117,7 +117,7 @@ acosh = unary("acosh", torch.acosh, "The inverse hyperbolic cosine.", refuses="b
 atanh = unary("atanh", torch.atanh, "The inverse hyperbolic tangent.", amp="black", refuses="bool")
 sigmoid = unary("sigmoid", torch.sigmoid, "`1 / (1 + exp(-x))`.", refuses="bool")
 erf = unary("erf", torch.erf, "The error function.", refuses="bool", primitive="erf_p")
-abs = unary("abs", torch.abs, "The absolute value.", primitive="abs_p")
+abs = unary("abs", kinks.absolute, "The absolute value.", primitive="abs_p")
 floor = unary("floor", torch.floor, "Round down.")
 ceil = unary("ceil", torch.ceil, "Round up.")
 trunc = unary("trunc", torch.trunc, "Round towards zero.")

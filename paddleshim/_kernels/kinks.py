@@ -2,24 +2,62 @@
 
 Torch's choice there can change with its release: 2.14 stopped `clamp`'s gradient at a bound and
 began to share `fmax`'s between equal operands. So a kernel calls `torch.clamp` only where no
-gradient passes, and these functions elsewhere. Torch's `relu`, `abs`, `maximum` and their kin are
-used as they are, because they take the smallest subgradient, which is a rule that torch documents.
-The `kinks` table of the operator tests holds every one of them to Paddle's answer.
+gradient passes, and these functions elsewhere. At a tie, torch's `relu`, `abs` and `maximum` take
+the smallest subgradient, which is a rule that torch documents. At NaN it has no rule, and on the
+CPU its answer can depend on the element's position, so `at_nan` states Paddle's. The `kinks` table
+of the operator tests holds every one of them to Paddle's answer.
 """
 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 import torch
 
 from paddleshim._core.versions import release
-from paddleshim._kernels.higher_order import transformed
+from paddleshim._kernels.higher_order import just_runs, transformed
+
+_FEW = 2048
 
 
 def differentiated(x: torch.Tensor) -> bool:
     """Whether a derivative, in reverse or forward mode, may be taken through `x`."""
     return (x.requires_grad and torch.is_grad_enabled()) or transformed()
+
+
+def _may_hold_nan(x: torch.Tensor) -> bool:
+    """Whether `x` is on the CPU, and one quick pass cannot rule a NaN out. A GPU is not asked."""
+    if not (x.is_cpu and x.is_floating_point()):
+        return False
+    if not just_runs(x):
+        return True
+    # `equal` is quicker to call, and `sum` reads faster.
+    return not torch.equal(x, x) if x.numel() <= _FEW else math.isnan(x.detach().sum())
+
+
+def at_nan(
+    slope: float, function: Callable[..., torch.Tensor], x: torch.Tensor, *attributes: float
+) -> torch.Tensor:
+    """`function(x, *attributes)`, which is elementwise and keeps NaN, with this slope at NaN."""
+    if not (differentiated(x) and _may_hold_nan(x)):
+        return function(x, *attributes)
+    nan = x.isnan()
+    elsewhere = function(x.masked_fill(nan, 0), *attributes)
+    return torch.where(nan, x.masked_fill(~nan, 0) * slope, elsewhere)
+
+
+def absolute(x: torch.Tensor) -> torch.Tensor:
+    """`|x|`, whose slope is 0 at zero and NaN at NaN."""
+    return at_nan(math.nan, torch.abs, x)
+
+
+def rectified(x: torch.Tensor) -> torch.Tensor:
+    """`x` where it is positive, and 0 elsewhere. On the CPU that includes NaN."""
+    result = torch.relu(x)
+    if x.is_cpu and just_runs(x):  # torch keeps NaN; its gradient follows the result, as Paddle's
+        result.data.nan_to_num_(0.0, math.inf)
+    return result
 
 
 def clipped(
@@ -40,14 +78,32 @@ def clip(x: torch.Tensor, low: float | None = None, high: float | None = None) -
     return clipped(x, low, high, at_bounds=release.shares_ties)
 
 
+def _extreme(x: torch.Tensor, y: torch.Tensor, largest: bool) -> torch.Tensor:
+    """The larger or smaller of each pair. No gradient passes where either of them is NaN."""
+    if release.shares_ties:
+        chosen = torch.maximum(x, y) if largest else torch.minimum(x, y)
+    elif x.ndim >= y.ndim:
+        chosen = torch.where(x > y if largest else x < y, x, y)
+    else:
+        chosen = torch.where(x <= y if largest else x >= y, y, x)
+    suspects = [chosen] if release.shares_ties else [x, y]
+    if differentiated(chosen) and any(map(_may_hold_nan, suspects)):
+        return torch.where(x.isnan() | y.isnan(), chosen.detach(), chosen)
+    return chosen
+
+
 def maximum(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
-    """The larger, or NaN. Equal operands share the gradient; before Paddle 3, `y` had it."""
-    return torch.maximum(x, y) if release.shares_ties else torch.where((x > y) | x.isnan(), x, y)
+    """The larger, or NaN. Equal operands share the gradient.
+
+    Before Paddle 3, `y` has the gradient of a tie. A pair that holds NaN then gives its element of
+    `y`, or of `x` if that has fewer axes, so `maximum(x, zero)` turns NaN into 0.
+    """
+    return _extreme(x, y, largest=True)
 
 
 def minimum(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
-    """The smaller, or NaN. Equal operands share the gradient; before Paddle 3, `y` had it."""
-    return torch.minimum(x, y) if release.shares_ties else torch.where((x < y) | x.isnan(), x, y)
+    """The smaller, with ties and NaN as in `maximum`."""
+    return _extreme(x, y, largest=False)
 
 
 def fmax(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
@@ -69,6 +125,7 @@ def vector_norm(
 ) -> torch.Tensor:
     """The `p`-norm. If `p` is infinite, each of several equal extremes gets the whole gradient."""
     if not (math.isinf(p) and differentiated(x)):
+        x = at_nan(math.nan, torch.positive, x) if p == 1 else x
         return torch.linalg.vector_norm(x, p, axes, keepdim)
     sizes = x.abs()
     norms = torch.linalg.vector_norm(sizes.detach(), p, axes, keepdim=True)

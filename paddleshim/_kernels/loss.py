@@ -16,7 +16,7 @@ from paddleshim._core.spec import Spec, broadcast
 from paddleshim._core.tensor import describe
 from paddleshim._kernels.dense import distance
 from paddleshim._kernels.higher_order import transformed
-from paddleshim._kernels.kinks import clip, clipped, maximum, minimum
+from paddleshim._kernels.kinks import absolute, at_nan, clip, clipped, maximum, minimum, rectified
 from paddleshim._kernels.torch_private import squared_error
 
 REDUCTIONS = ("mean", "sum", "none")
@@ -77,7 +77,12 @@ def mse_loss(input: torch.Tensor, label: torch.Tensor, reduction: str = "mean") 
 @kernel(infer=_pointwise_spec, promote=True, amp="reduction", shards="elementwise_loss")
 def l1_loss(input: torch.Tensor, label: torch.Tensor, reduction: str = "mean") -> torch.Tensor:
     """The absolute error."""
-    return reduced((input - label).abs(), reduction)
+    return reduced(absolute(input - label), reduction)
+
+
+def _huber(error: torch.Tensor, delta: float) -> torch.Tensor:
+    slope = clipped(error, -delta, delta)
+    return slope * (error - slope / 2)
 
 
 @kernel(promote=True, amp="black", stands_for="huber_loss", shards="elementwise_loss")
@@ -90,9 +95,7 @@ def smooth_l1_loss(
 ) -> torch.Tensor:
     """The Huber loss: quadratic within `delta`, linear beyond. Otherwise that over `delta`."""
     _same_shape(input=input, label=label)
-    error = input - label
-    slope = clipped(error, -delta, delta)
-    losses = slope * (error - slope / 2)
+    losses = at_nan(delta, _huber, input - label, delta)
     return reduced(losses if is_huber else losses / delta, reduction)
 
 
@@ -268,7 +271,7 @@ def margin_ranking_loss(
     reduction: str = "mean",
 ) -> torch.Tensor:
     """`max(0, margin - label * (input - other))`."""
-    return reduced(torch.relu((other - input) * label + margin), reduction)
+    return reduced(rectified((other - input) * label + margin), reduction)
 
 
 @kernel(amp="reduction")
@@ -276,7 +279,7 @@ def hinge_embedding_loss(
     input: torch.Tensor, label: torch.Tensor, margin: float = 1.0, reduction: str = "mean"
 ) -> torch.Tensor:
     """`input` where the label is 1, and `max(0, margin - input)` where it is -1."""
-    apart = torch.where(label == -1, torch.relu(margin - input), 0)
+    apart = torch.where(label == -1, rectified(margin - input), 0)
     return reduced(torch.where(label == 1, input, apart), reduction)
 
 

@@ -96,9 +96,10 @@ def _extreme(name: str, x: torch.Tensor, axis: Ints, keepdim: bool) -> torch.Ten
     y: torch.Tensor = reduce(x, axis, keepdim)
     if release.shares_ties or not y.requires_grad:
         return y
-    ties = torch.sum(x == reduce(x.detach(), axis, True), axis, keepdim)
-    finite = torch.where(y.isfinite(), y, 0)
-    return y + (ties - 1).to(y.dtype) * (finite - finite.detach())
+    tied = x == reduce(x.detach(), axis, True)
+    changes = torch.where(tied, x, 0)
+    changes.detach().zero_()  # unseen by autograd; `x - x.detach()` would make infinities NaN
+    return y.detach() + changes.sum(reduced_axes(x, axis), keepdim)
 
 
 @kernel(integer_gradient=True, shards="reduction")

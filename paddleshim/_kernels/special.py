@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 import torch
@@ -163,7 +164,9 @@ def multigammaln(x: torch.Tensor, p: int) -> torch.Tensor:
 @kernel(elementwise=True, refuses="bool")
 def logit(x: torch.Tensor, eps: float | None = None) -> torch.Tensor:
     """`log(x / (1 - x))`, with `x` first limited to [`eps`, 1 - `eps`]."""
-    return torch.logit(kinks.clipped(x, eps, 1 - eps) if eps else x)
+    if not eps:
+        return torch.logit(x)
+    return kinks.at_nan(math.nan, lambda x: torch.logit(kinks.clipped(x, eps, 1 - eps)), x)
 
 
 @kernel(elementwise=True, refuses="bool")

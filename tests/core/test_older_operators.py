@@ -31,7 +31,7 @@ def test_gradients_at_ties(paddle_version, version, name):
 def test_extremes_that_are_not_finite_in_2_6(paddle_version):
     paddle_version("2.6")
     x, one = paddle.to_tensor([np.inf, np.nan], stop_gradient=False), paddle.ones([2])
-    for y in (x.reshape([2, 1]).max(1), x.maximum(one), one.maximum(x)):
+    for y in (x.reshape([2, 1]).max(1), one.maximum(x)):
         np.testing.assert_array_equal(y.numpy(), [np.inf, np.nan])
 
 

@@ -109,3 +109,26 @@ def test_ties_and_bounds_in_2_6(paddle_version, function, gradient):
     x = paddle.to_tensor([0.0, 1.0], stop_gradient=False)
     function(x).sum().backward()
     assert x.grad.tolist() == gradient
+
+
+def _with_gradients(function, *operands):
+    inputs = [paddle.to_tensor(operand, stop_gradient=False) for operand in operands]
+    result = function(*inputs)
+    result.backward()
+    return [result.numpy(), *(x.grad.numpy() for x in inputs)]
+
+
+@pytest.mark.parametrize("function", [paddle.maximum, paddle.minimum])
+def test_extremes_lost_one_operands_nan_before_3(paddle_version, function):
+    paddle_version("2.6")
+    x, y = [np.nan, 1.0, 3.0], [2.0, np.nan, 3.0]
+    found = _with_gradients(function, x, y)
+    np.testing.assert_equal(found, [[2, np.nan, 3], [0, 0, 0], [0, 0, 1]])
+    found = _with_gradients(function, x, [y])
+    np.testing.assert_equal(found, [[[np.nan, 1, 3]], [0, 0, 0], [[0, 0, 1]]])
+
+
+def test_max_at_infinity_and_nan_before_3(paddle_version):
+    paddle_version("2.6")
+    found = _with_gradients(lambda x: x.max(1), [[1.0, np.inf, np.inf], [1.0, np.nan, np.nan]])
+    np.testing.assert_equal(found, [[np.inf, np.nan], [[0, 1, 1], [0, 0, 0]]])

@@ -119,3 +119,19 @@ def test_class_centers_include_every_label():
     renumbered, centers = F.class_center_sample(labels, 10, 6)
     assert centers[:3].tolist() == [2, 4, 7] and len(set(centers.tolist())) == 6
     assert centers[renumbered].tolist() == labels.tolist()
+
+
+def test_hinge_losses_count_nan_as_zero():
+    x, ones = paddle.to_tensor([np.nan, -2.0], stop_gradient=False), paddle.ones([2])
+    losses = F.margin_ranking_loss(x, ones * 0, ones, reduction="none")
+    losses = losses + F.hinge_embedding_loss(x, -ones, reduction="none")
+    losses.backward()
+    assert (losses.tolist(), x.grad.tolist()) == ([0, 5], [0, -2])
+
+
+def test_uneven_soft_labels_beside_a_masked_class():
+    x = paddle.to_tensor([[-np.inf, 0.0, 0.0]], stop_gradient=False)
+    loss = F.cross_entropy(x, paddle.to_tensor([[0.0, 1.0, 2.0]]), soft_label=True)
+    loss.backward()
+    assert float(loss) == pytest.approx(3 * np.log(2))
+    np.testing.assert_allclose(x.grad, [[0, -0.5, -1.5]], atol=1e-6)

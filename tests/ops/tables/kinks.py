@@ -12,6 +12,11 @@ EDGES = tensor([[[[-1.0, -1.0], [1.0, 1.0], [0.1, 0.2], [-0.75, 0.5], [0.75, 0.1
 
 ACTIVATIONS = "relu relu6 hardtanh hardswish hardshrink softshrink thresholded_relu leaky_relu selu"
 INFINITY = float("inf")
+#: Long enough that torch takes some elements with vector instructions, and the rest one by one.
+HOLED = tensor([NAN, 0.25, -2.0, 7.0, NAN] * 7)
+AT_NAN = """relu6 hardtanh hardswish hardsigmoid hardshrink softshrink thresholded_relu
+    leaky_relu elu celu selu"""
+BESIDE_HOLED = tensor([1.0, NAN, 0.0, 0.0, NAN] * 7)
 
 ROWS = [
     *(call(f"F.{name}", STEPS) for name in ACTIVATIONS.split()),
@@ -31,6 +36,22 @@ ROWS = [
     *(
         call(name, tensor([NAN, 2.0, NAN, INFINITY]), tensor([1.0, NAN, NAN, INFINITY]))
         for name in ("fmax", "fmin")
+    ),
+    *(
+        row.without("gpu", because="a GPU keeps torch's gradient at NaN")
+        for row in [
+            *(call(f"F.{name}", HOLED) for name in AT_NAN.split()),
+            *(call(name, HOLED, BESIDE_HOLED) for name in ("maximum", "minimum")),
+            call("F.rrelu", HOLED, training=False),
+            call("abs", HOLED),
+            call("logit", HOLED, 0.1),
+            call("linalg.vector_norm", HOLED, 1.0),
+            *(
+                expr(f"F.{name}(x, paddle.zeros_like(x), 'none')", x=HOLED)
+                for name in ("l1_loss", "smooth_l1_loss")
+            ),
+            expr("F.maxout(x.reshape([1, 4, 1, 1]), 2)", x=tensor([1.0, NAN, 3.0, 0.0])),
+        ]
     ),
     *(call(name, TIED, 1) for name in ("max", "min", "amax", "amin", "cummax", "cummin")),
     *(call("linalg.vector_norm", TIED, p, 1) for p in (1.0, 2.0, 3.0, INFINITY, -INFINITY)),
