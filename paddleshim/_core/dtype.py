@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+from types import DynamicClassAttribute
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,9 @@ class _Enumeration(enum.Enum):
         self._meaning = self._name_.lower().replace("fp", "float").replace("bf16", "bfloat16")
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Enumeration) and self._meaning == other._meaning
+        if isinstance(other, _Enumeration):
+            return self._meaning == other._meaning
+        return type(other) is int and not release.pir_dtype_numbers and other == int(self)
 
     def __hash__(self) -> int:
         return hash(self._meaning)
@@ -26,45 +29,15 @@ class _Enumeration(enum.Enum):
     def __int__(self) -> int:
         return int(self.value)
 
+    def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
+        """By name, because a number's meaning depends on the release."""
+        return getattr, (type(self), self._name_)
+
     def __str__(self) -> str:
         if self._meaning not in _BY_NAME:
             return super().__str__()
         older = None if release.names_dtypes else _VAR_TYPES.get(_BY_NAME[self._meaning])
         return f"paddle.{self._meaning}" if older is None else f"VarType.{older.name}"
-
-
-class DataType(_Enumeration):
-    """`paddle.dtype`: the element type of a tensor."""
-
-    UNDEFINED = 0
-    BOOL = 1
-    UINT8 = 2
-    INT8 = 3
-    UINT16 = 4
-    INT16 = 5
-    UINT32 = 6
-    INT32 = 7
-    UINT64 = 8
-    INT64 = 9
-    FLOAT32 = 10
-    FLOAT64 = 11
-    COMPLEX64 = 12
-    COMPLEX128 = 13
-    PSTRING = 14
-    FLOAT16 = 15
-    BFLOAT16 = 16
-    FLOAT8_E4M3FN = 17
-    FLOAT8_E5M2 = 18
-
-    @classmethod
-    def _missing_(cls, value: object) -> DataType | None:
-        """Before Paddle 3, `paddle.dtype` was `VarType`."""
-        return as_paddle(as_torch(value)) if isinstance(value, VarType) else None
-
-    def __int__(self) -> int:
-        """Before Paddle 3, `paddle.float32` and its kin were members of `VarType`."""
-        older = () if release.pir_dtype_numbers else (twin for twin in VarType if twin == self)
-        return int(next(iter(older), self).value)
 
 
 class VarType(_Enumeration):
@@ -95,6 +68,72 @@ class VarType(_Enumeration):
     FP8_E5M2 = 33
     UINT32 = 37
     UINT64 = 38
+
+
+class _AsInRelease(enum.EnumMeta):
+    """Before Paddle 3, `paddle.dtype` was `VarType`, with other numbers and names."""
+
+    def __call__(cls, value: Any) -> Any:  # type: ignore[override]
+        if isinstance(value, _Enumeration) or release.pir_dtype_numbers:
+            return super().__call__(value)
+        return _as_data_type(VarType(value))
+
+    def __getattr__(cls, name: str) -> Any:
+        members = vars(cls).get("_member_map_", {})
+        if name in members:
+            return members[name]
+        if name.isupper() and not release.pir_dtype_numbers and name in VarType.__members__:
+            return _as_data_type(VarType[name])
+        raise AttributeError(name)
+
+
+def _as_data_type(kind: VarType) -> DataType | VarType:
+    """The same dtype as a `DataType`. A kind of variable stays as it is."""
+    return _DATA_TYPES[_BY_NAME[kind._meaning]] if kind._meaning in _BY_NAME else kind
+
+
+class DataType(_Enumeration, metaclass=_AsInRelease):
+    """`paddle.dtype`: the element type of a tensor."""
+
+    UNDEFINED = 0
+    BOOL = 1
+    UINT8 = 2
+    INT8 = 3
+    UINT16 = 4
+    INT16 = 5
+    UINT32 = 6
+    INT32 = 7
+    UINT64 = 8
+    INT64 = 9
+    FLOAT32 = 10
+    FLOAT64 = 11
+    COMPLEX64 = 12
+    COMPLEX128 = 13
+    PSTRING = 14
+    FLOAT16 = 15
+    BFLOAT16 = 16
+    FLOAT8_E4M3FN = 17
+    FLOAT8_E5M2 = 18
+
+    @classmethod
+    def _missing_(cls, value: object) -> DataType | None:
+        """Before Paddle 3, `paddle.dtype` was `VarType`."""
+        return as_paddle(as_torch(value)) if isinstance(value, VarType) else None
+
+    def _in_release(self) -> _Enumeration:
+        """Before Paddle 3, `paddle.float32` and its kin were members of `VarType`."""
+        older = () if release.pir_dtype_numbers else (twin for twin in VarType if twin == self)
+        return next(iter(older), self)
+
+    @DynamicClassAttribute
+    def name(self) -> str:
+        """Such as "FLOAT32", or "FP32" before Paddle 3."""
+        return self._in_release()._name_
+
+    @DynamicClassAttribute
+    def value(self) -> int:
+        """Its number in the selected release."""
+        return int(self._in_release()._value_)
 
 
 _BY_NAME: dict[str, torch.dtype] = {

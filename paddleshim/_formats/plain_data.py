@@ -214,11 +214,18 @@ def _enumerated(state: Any) -> int:
     return state[0] if isinstance(state, tuple) else state
 
 
+def _numbered_as_in_3(number: int) -> DataType:
+    for member in DataType:
+        if member._value_ == number:
+            return member
+    raise ValueError(f"{number} is not the number of a dtype")
+
+
 def _paddle_dtype(state: Any) -> DataType | VarType:
     """`paddle.dtype` is stored as a number, and Paddle 3 changed what the numbers mean."""
     number = _enumerated(state)
     if not 1 <= number <= 6:  # only one of the two numberings has a dtype here
-        return DataType(number) if 7 <= number < 20 else VarType(number)
+        return _numbered_as_in_3(number) if 7 <= number < 20 else VarType(number)
     if not versions.release.pir:
         return VarType(number)
     errors.warn(

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 
@@ -132,3 +134,21 @@ def test_max_at_infinity_and_nan_before_3(paddle_version):
     paddle_version("2.6")
     found = _with_gradients(lambda x: x.max(1), [[1.0, np.inf, np.inf], [1.0, np.nan, np.nan]])
     np.testing.assert_equal(found, [[np.inf, np.nan], [[0, 1, 1], [0, 0, 0]]])
+
+
+@pytest.mark.parametrize(
+    ("version", "number", "name"), [("2.6", 5, "FP32"), ("3.3", 10, "FLOAT32")]
+)
+def test_each_release_numbers_its_dtypes(paddle_version, version, number, name):
+    paddle_version(version)
+    single = paddle.float32
+    assert (int(single), single.value, single.name) == (number, number, name)
+    assert paddle.dtype(number) is getattr(paddle.dtype, name) is single
+    assert paddle.ones([1], paddle.dtype(int(paddle.int64))).dtype == paddle.int64
+    assert (single == number) is (version == "2.6")
+
+
+def test_a_pickled_dtype_keeps_its_meaning_in_another_release(paddle_version):
+    data = pickle.dumps(paddle.int16)
+    paddle_version("2.6")
+    assert pickle.loads(data) is paddle.int16
