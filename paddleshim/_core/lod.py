@@ -145,7 +145,8 @@ def sequences_of(tensor: torch.Tensor, name: str = "the input", level: int = -1)
     if not lod:
         raise LodError(
             f"(InvalidArgument) {name} has no LoD; feed the sequences that it comes from with "
-            "create_lod_tensor or a DataFeeder"
+            "create_lod_tensor or a DataFeeder, or give a loaded layer a tensor after "
+            "get_tensor().set_lod(offsets)"
         )
     if not -len(lod) <= level < len(lod):
         raise LodError(f"(InvalidArgument) {name} has {len(lod)} LoD levels, so none is {level}")

@@ -35,7 +35,7 @@ def _of_first(*arguments: Any) -> Lod:
     return next(map(lod_of, leaves(arguments, torch.Tensor)), ())
 
 
-def _passing(kernel: Kernel, function: Callable[..., Any]) -> Callable[..., Any]:
+def passing_lod(kernel: Kernel, function: Callable[..., Any]) -> Callable[..., Any]:
     """`function`, with the LoD that the kernel's trait says put on each result that it fits."""
     rule = _of_first if kernel.lod == "rows" else kernel.lod
     if isinstance(rule, str) or kernel.measures:
@@ -70,4 +70,4 @@ def grouped(plan: Plan) -> Plan:
         if _gradient_is_grouped(versions[0])
     }
     inner = plan.function_of
-    return replace(plan, function_of=lambda k: _passing(k, inner(k)), lod_sources=sources)
+    return replace(plan, function_of=lambda k: passing_lod(k, inner(k)), lod_sources=sources)

@@ -16,15 +16,6 @@ from paddleshim._ir.program import Program
 Environment: TypeAlias = dict[Value, Any]
 
 
-def _bind(values: Any, results: Any, tensors: Environment) -> None:
-    if isinstance(values, Value):
-        is_cut = values.stop_gradient and not values.spec.array
-        tensors[values] = results.detach() if is_cut else results
-    elif values is not None:
-        for value, result in zip(values, results, strict=True):
-            _bind(value, result, tensors)
-
-
 class Interpreter:
     """Runs an inference program. A subclass says in `apply` what calling a node means."""
 
@@ -45,6 +36,18 @@ class Interpreter:
         """The nodes to run."""
         return region.nodes
 
+    def detached(self, tensor: Any) -> Any:
+        """A result through which no gradient may pass."""
+        return tensor.detach()
+
+    def _bind(self, values: Any, results: Any, tensors: Environment) -> None:
+        if isinstance(values, Value):
+            is_cut = values.stop_gradient and not values.spec.array
+            tensors[values] = self.detached(results) if is_cut else results
+        elif values is not None:
+            for value, result in zip(values, results, strict=True):
+                self._bind(value, result, tensors)
+
     def run(self, region: Region, tensors: Environment, kept: Sequence[Value]) -> None:
         """Add a region's results to `tensors`. Those not `kept` leave it after their last use."""
         if region not in self._steps:
@@ -54,7 +57,7 @@ class Interpreter:
                 needed.update(node.operands)
             self._steps[region] = steps[::-1]
         for node, dead in self._steps[region]:
-            _bind(node.returns, self.apply(node, tensors), tensors)
+            self._bind(node.returns, self.apply(node, tensors), tensors)
             tensors.update({after: tensors[before] for before, after in node.written})
             for value in dead:
                 tensors.pop(value, None)

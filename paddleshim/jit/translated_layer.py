@@ -12,8 +12,9 @@ import numpy as np
 import torch
 
 from paddleshim._core import unique_name
-from paddleshim._core.arguments import map_tree
+from paddleshim._core.arguments import leaves, map_tree
 from paddleshim._core.integer_gradients import after_cast
+from paddleshim._core.lod import checked, grouped_like, lod_of
 from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.parameter import EagerParamBase
@@ -29,6 +30,7 @@ from paddleshim._ir.scope import Scope, private_scope
 from paddleshim._ir.state import read_state, write_state
 from paddleshim._ir.variable import Variable
 from paddleshim._passes.linears import join_linears
+from paddleshim._runtime.grouped import passing_lod
 from paddleshim._runtime.interpreter import Environment, Interpreter
 from paddleshim._unsupported import check_options
 from paddleshim.nn.layer.layers import Layer
@@ -39,6 +41,10 @@ from paddleshim.tensor.conversion import to_tensor
 INFER_MODEL_SUFFIX, PIR_INFER_MODEL_SUFFIX = ".pdmodel", ".json"
 INFER_PARAMS_SUFFIX, INFER_PARAMS_INFO_SUFFIX = ".pdiparams", ".pdiparams.info"
 INFER_PROPERTY_SUFFIX = ".meta"
+
+
+def _unwrapped(tree: Any) -> Any:
+    return map_tree(lambda tensor: tensor._t, tree, Tensor)
 
 
 class _Method(Interpreter):
@@ -79,7 +85,15 @@ class _Method(Interpreter):
                     f"(InvalidArgument) {feed.name} was saved as {describe(feed.spec)}, "
                     f"but received {describe(tensor)}"
                 )
+            if isinstance(tensor, Tensor):
+                checked(lod_of(tensor._t), tensor._t, feed.name)
         return tensors
+
+    def detached(self, tensor: Any) -> Any:
+        alias = tensor.detach()
+        if isinstance(tensor, Tensor):
+            grouped_like(alias._t, tensor._t)
+        return alias
 
     def apply(self, node: Node, tensors: Environment) -> Any:
         def block(region: Region, captured: list[Any], given: Sequence[Any] = ()) -> list[Any]:
@@ -102,9 +116,12 @@ class _Method(Interpreter):
                 while carried[0]:
                     carried = step(carried)
                 return carried
-            case "cast", [x, _]:
-                return after_cast(x, node.kernel.dispatch(arguments))
-        return node.kernel.dispatch(arguments)
+        results = node.kernel.dispatch(arguments)
+        if node.kernel.name == "cast":
+            results = after_cast(arguments[0], results)
+        if any(lod_of(x._t) for x in leaves(arguments, Tensor)):
+            passing_lod(node.kernel, lambda *_: _unwrapped(results))(*_unwrapped(arguments))
+        return results
 
     def __call__(self, inputs: tuple[Any, ...], state: Mapping[str, Any]) -> Any:
         tensors = self._fed(inputs) | {v.versions[0]: state[v.name] for v in self.state}

@@ -13,6 +13,7 @@ import torch
 from paddleshim._core import convert
 from paddleshim._core.aliases import IntsLike
 from paddleshim._core.dtype import differentiable
+from paddleshim._core.lod import Lod, lod_of, with_lod
 from paddleshim._core.tensor import Tensor, describe, wrap
 from paddleshim._ir.scope import DenseTensor
 from paddleshim._kernels import torch_private
@@ -233,6 +234,14 @@ class _Contents(DenseTensor):
             self._owner._overwrite(wrap(tensor))
         else:
             _adopt(self._owner, tensor)
+
+    @property
+    def _lod(self) -> Lod:
+        return lod_of(self._owner._t)
+
+    @_lod.setter
+    def _lod(self, lod: Lod) -> None:
+        with_lod(self._owner._t, lod)
 
     def _share_data_with(self, other: DenseTensor) -> None:
         _adopt(self._owner, other._t)

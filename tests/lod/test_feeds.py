@@ -141,3 +141,21 @@ def test_a_saved_product_is_the_operator_that_keeps_lod_in_paddle(tmp_path):
     fluid.io.save_inference_model(str(tmp_path), ["x"], [y], executor)
     (block,) = program_desc.decode((tmp_path / "__model__").read_bytes())
     assert "mul" in [operator.type for operator in block.operators]
+
+
+def test_a_loaded_layer_takes_sequences(tmp_path):
+    x, executor = fluid.data("x", [None, 1], lod_level=1), fluid.Executor(CPU)
+    half = fluid.initializer.Constant(0.5)
+    rows = L.sequence_reverse(L.fc(x * 2, 1, param_attr=half, bias_attr=False))
+    results = [rows + 1, L.sequence_pool(rows, "sum")]
+    executor.run(fluid.default_startup_program())
+    fluid.io.save_inference_model(str(tmp_path), ["x"], results, executor)
+    paddle.disable_static()
+    layer, given = paddle.jit.load(str(tmp_path)), paddle.arange(4.0).reshape([4, 1])
+    with pytest.raises(ValueError, match=r"get_tensor\(\).set_lod"):
+        layer(given)
+    given.get_tensor().set_lod([[0, 1, 4]])
+    rows, sums = layer(given)
+    assert (rows.flatten().tolist(), rows.get_tensor().lod()) == ([1, 4, 3, 2], [[0, 1, 4]])
+    sums.sum().backward()
+    assert (sums.tolist(), layer.parameters()[0].grad.tolist()) == ([[0], [6]], [[12]])
