@@ -5,8 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from paddleshim._core import unique_name
+from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase
+from paddleshim._core.versions import release
 from paddleshim._kernels.creation import full_like
 from paddleshim._kernels.elementwise import add
 from paddleshim._kernels.gradient_lists import add_weight_decay
@@ -60,6 +63,8 @@ def _regularize(
 ) -> Sequence[TensorBase]:
     """The gradients with the regularizer's terms added."""
     if type(regularizer).__call__ is _NormDecay.__call__:
+        if mode.recorder is not None and not release.pir:
+            unique_name.skip_unnamed(len(params))
         coeff = regularizer._coeff
         idle = isinstance(coeff, (int, float)) and coeff == 0
         return grads if idle else add_weight_decay(grads, params, coeff, regularizer._norm)

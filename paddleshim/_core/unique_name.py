@@ -39,6 +39,20 @@ def generate(key: str) -> str:
     return _names.generator(key)
 
 
+def unnamed() -> str:
+    """The name of a program's next variable that was given none."""
+    return generate("_generated_var")
+
+
+def skip_unnamed(count: int) -> None:
+    """Pass over the names of variables that Paddle makes on the way, and paddleshim does not need.
+
+    A later variable of this series may be in a checkpoint, so it must get Paddle's number.
+    """
+    for _ in range(count):
+        unnamed()
+
+
 def temporary(key: str) -> str:
     """As `generate`, but counted apart, so that recording an operator renames no parameter."""
     return _names.generator(key, "temporary")

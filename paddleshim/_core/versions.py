@@ -113,6 +113,8 @@ class Release:
     names_dtypes: bool = True
     #: `matrix_nms` and `generate_proposals` count each image's boxes, instead of giving offsets.
     counts_boxes: bool = True
+    #: Programs hold operators such as `matmul_v2`. Otherwise their forerunners, such as `mul`.
+    newer_operators: bool = True
 
 
 _3_3 = Release("3.3.1")
@@ -173,6 +175,7 @@ _1_8 = replace(
     copies_arrays=False,
     names_dtypes=False,
     counts_boxes=False,
+    newer_operators=False,
 )
 RELEASES = {"1.8": _1_8, "2.4": _2_4, "2.6": _2_6, "3.3": _3_3}
 

@@ -170,7 +170,7 @@ class Block(Region):
         """Declare a variable to feed, or for an operator to write. A name that exists is reused."""
         if type not in (VarType.DENSE_TENSOR, VarType.DENSE_TENSOR_ARRAY, VarType.LOD_RANK_TABLE):
             raise NotImplementedError("variables hold tensors, arrays of them, or rank tables")
-        name = name or unique_name.generate("_generated_var")
+        name = name or unique_name.unnamed()
         if name in self.vars:
             return _redeclared(self.vars[name], shape, dtype)
         spec = Spec((), default_dtype() if dtype is None else as_torch(dtype))
@@ -194,7 +194,7 @@ class Block(Region):
         **options: Any,
     ) -> Parameter:
         """Declare a parameter, and record its initializer here unless it has one already."""
-        name = name or unique_name.generate("_generated_var")
+        name = name or unique_name.unnamed()
         if any(size is None or size < 0 for size in shape):
             raise ValueError(f"every size of {name} must be known, but its shape is {list(shape)}")
         top = self.program.global_block()

@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable
 
 import torch
 
+from paddleshim._core.versions import release
 from paddleshim._ir.scope import Scope, ScopeVariable
 
 
@@ -19,20 +20,21 @@ class Rate:
 
     def __init__(self, read: Callable[[], tuple[float, Hashable]], dtype: torch.dtype) -> None:
         self._read, self._dtype = read, dtype
+        self.shape = [] if release.zero_dim else [1]
         self.initial, self._first_stamp = read()
         self._stamps: weakref.WeakKeyDictionary[ScopeVariable, Hashable] = (
             weakref.WeakKeyDictionary()
         )
 
     def _tensor(self, rate: float) -> torch.Tensor:
-        return torch.scalar_tensor(rate, dtype=self._dtype, device="cpu")
+        return torch.full(self.shape, rate, dtype=self._dtype, device="cpu")
 
     def refresh(self, scope: Scope, name: str) -> None:
         """Give the scope the optimiser's rate, unless what it holds is the more recent."""
         slot = scope.find_var(name) or scope.var(name)
         (rate, stamp), held = self._read(), slot.get_tensor()._held
-        if held is not None and held.ndim:  # as it is before Paddle 2.5
-            held = slot.get_tensor()._held = held.reshape([])
+        if held is not None and held.ndim != len(self.shape):  # releases differ on scalars
+            held = slot.get_tensor()._held = held.reshape(self.shape)
         is_new = stamp is None or stamp != self._stamps.get(slot, self._first_stamp)
         # Running the startup program again must not undo `set_lr`.
         was_set = stamp != self._first_stamp

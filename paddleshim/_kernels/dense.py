@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
+
 import torch
 
 from paddleshim._core.arguments import DType, Int
-from paddleshim._core.kernel import kernel
+from paddleshim._core.kernel import KERNELS, kernel
 from paddleshim._core.spec import UNKNOWN, Spec, broadcast
 from paddleshim._core.tensor import describe
 from paddleshim._core.versions import release
@@ -42,6 +44,22 @@ def linear(x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = No
     if weight.ndim != 2 or bias.ndim != 1 or bias.dtype is not x.dtype:
         return cpu_products.matmul(x, weight) + bias
     return cpu_products.affine(x, weight, bias)
+
+
+def _flat_linear_spec(x: Spec, weight: Spec, bias: Spec | None, first: int) -> Spec:
+    sizes = x.shape[first:]
+    if not sizes:
+        raise ValueError(f"(InvalidArgument) {describe(x)} has no axis {first}")
+    inner = UNKNOWN if UNKNOWN in sizes else math.prod(sizes)
+    return _linear_spec(x.with_shape((*x.shape[:first], inner)), weight, bias)
+
+
+@kernel(infer=_flat_linear_spec, amp="white", stands_for="matmul_with_flatten fc")
+def flat_linear(
+    x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None, first: int
+) -> torch.Tensor:
+    """`linear` of all the axes of `x` from `first` on, taken as one."""
+    return KERNELS["linear"].function(x.flatten(first), weight, bias)
 
 
 @kernel

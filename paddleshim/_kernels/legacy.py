@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 
 from paddleshim._core.arguments import Int, Tensors
-from paddleshim._core.kernel import kernel
+from paddleshim._core.kernel import KERNELS, kernel
 from paddleshim._core.spec import UNKNOWN, Spec
 
 #: What Paddle gives in place of an infinite loss.
@@ -40,6 +40,12 @@ def cross_entropy2(
     ignored = index == ignore_index
     chosen = x.gather(-1, index.masked_fill(ignored, 0)).masked_fill(ignored, 1)
     return (-chosen.log()).clamp(max=huge).reshape(label.shape)
+
+
+@kernel(linear=True, amp="black", stands_for="mean_all")
+def mean_as_vector(x: torch.Tensor) -> torch.Tensor:
+    """The mean of every element, with the shape `[1]`."""
+    return KERNELS["mean"].function(x).reshape(1)
 
 
 def _slide(state: torch.Tensor, counts: torch.Tensor, steps: int) -> torch.Tensor:

@@ -13,6 +13,7 @@ from paddleshim._core import unique_name
 from paddleshim._core.arguments import Kind, leaves, map_tree
 from paddleshim._core.mode import mode
 from paddleshim._core.spec import Spec
+from paddleshim._core.versions import release
 from paddleshim._ir.block import Block
 from paddleshim._ir.node import Node, Value
 from paddleshim._ir.program import Program
@@ -20,6 +21,7 @@ from paddleshim._ir.recorder import recording
 from paddleshim._ir.variable import Variable
 from paddleshim._ops.builders import build
 from paddleshim._ops.call import Call, attribute_value, holds_values
+from paddleshim._ops.first_operators import first_form
 from paddleshim._ops.schema import KERNEL_SCHEMAS, SCHEMAS, Attribute, Schema, Slot, camel_case
 from paddleshim._unsupported import UnsupportedError
 
@@ -164,6 +166,11 @@ class Lowering:
         return self.block.program.legacy
 
     @property
+    def is_first_generation(self) -> bool:
+        """Whether the operators are those of Paddle 1.8."""
+        return self.legacy and not release.newer_operators
+
+    @property
     def is_saved(self) -> bool:
         """Whether the operators go to a file, and are not just shown."""
         return bool(self.block.program.fetch_names)
@@ -206,6 +213,8 @@ class Lowering:
         arguments = schema.defaults() | given
         for name, attribute in schema.attributes.items():
             arguments[name] = attribute_value(attribute, arguments[name])
+        if self.is_first_generation and (form := first_form(operator, arguments)):
+            return self.emit(form[0], **form[1])
         stem = f"{self.node.results[0].name}.step_{len(self.calls)}"
         *_, inferred = _record(lambda **stand_ins: build(schema, stand_ins), arguments)
         results = map_tree(lambda v: Implied(self.block, v.spec, stem).versions[0], inferred, Value)

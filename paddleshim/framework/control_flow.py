@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from paddleshim._core import nest
+from paddleshim._core import nest, unique_name
 from paddleshim._core.kernel import share_data
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase, describe
@@ -72,7 +72,11 @@ def cond(
     _check_single("pred", pred)
     if not isinstance(name, (str, type(None))):
         raise TypeError(f"name must be a string, but received {type(name).__name__}")
-    return _choose(first_true([pred]), branches)
+    result = _choose(first_true([pred]), branches)
+    if not in_dynamic_mode():  # a scope for each branch, and three copies of each result
+        results = [leaf for leaf in nest.flatten(result)[0] if leaf is not None]
+        unique_name.skip_unnamed((true_fn is not None) + (false_fn is not None) + 3 * len(results))
+    return result
 
 
 def case(
@@ -175,6 +179,7 @@ def while_loop(
         for variable, result in changes:
             variable._receive(result)
         running._receive(share_data(_condition(cond, nest.refill(list(loop_vars), carried))))
+    unique_name.skip_unnamed(1)
     control.record_loop(running, loop)
     return nest.refill(list(loop_vars), carried)
 
@@ -201,6 +206,7 @@ class While:
         """Record the loop's body."""
         with control.body(loop=True) as body:
             yield
+        unique_name.skip_unnamed(1)
         control.record_loop(self.cond_var, body)
 
 

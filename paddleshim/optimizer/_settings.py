@@ -12,6 +12,7 @@ from paddleshim._core.dtype import DataType
 from paddleshim._core.mode import mode
 from paddleshim._core.parameter import persistent
 from paddleshim._core.tensor import TensorBase
+from paddleshim._core.versions import release
 from paddleshim._ir.program import Program, default_main_program
 from paddleshim._ir.rates import Rate
 from paddleshim._ir.updating import recording_update
@@ -140,14 +141,13 @@ class OptimizerSettings(FusedState):
             return self._learning_rate
         dtype = torch.float64 if self._dtype == DataType.FLOAT64 else torch.float32
         if mode.recorder is None:
-            return full([], self.get_lr(), dtype)
+            return full([] if release.zero_dim else [1], self.get_lr(), dtype)
         program = program or default_main_program()
         if program not in self._learning_rate_map:
             source, name = Rate(self._stamped_rate, dtype), unique_name.generate("learning_rate")
+            first = source.shape, source.initial, dtype
             with recording_update(program, None):
-                rate = persistent(
-                    name, [], dtype, lambda x: x._overwrite(full([], source.initial, dtype))
-                )
+                rate = persistent(name, source.shape, dtype, lambda x: x._overwrite(full(*first)))
             rate.rate, self._learning_rate_map[program] = source, rate
         return self._learning_rate_map[program]
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from paddleshim._core import unique_name
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._core.public import public
@@ -32,7 +31,7 @@ def auc(
     bins = num_thresholds + 1
     window = [(1 + slide_steps) * bins + 1] if slide_steps else [1, bins]
     counts = [
-        create_global_var(shape, 0, "int64", True, name=unique_name.generate("_generated_var"))
+        create_global_var(shape, 0, "int64", True)
         for shape in (window, window, [1, bins], [1, bins])
     ]
     recent = legacy.auc(input, label, *counts[:2], ins_tag_weight, num_thresholds, slide_steps)

@@ -62,7 +62,7 @@ def create_global_var(
     """A variable that the startup program fills with `value`. It keeps its value between runs."""
     if not hasattr(shape, "__len__") or not all(hasattr(size, "__index__") for size in shape):
         raise TypeError(f"shape must be a list of ints, but received {shape!r}")
-    name = name or unique_name.generate("global_var")
+    name = name or unique_name.unnamed()
     return persistent(name, shape, dtype, lambda x: x._overwrite(full(x.shape, value, dtype)))
 
 

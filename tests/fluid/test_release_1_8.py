@@ -109,3 +109,53 @@ def test_intermediate_results_keep_their_gradients():
         layers.reduce_sum(y * 3).backward()
     assert y.gradient().tolist() == [[3], [3]]
     assert net.sublayers(True) == [net[0]]
+
+
+def test_a_classifier_shows_that_releases_operators(static):
+    image, label = fluid.data("x", [None, 1, 2, 2]), fluid.data("label", [None, 1], "int64")
+    chances = layers.fc(layers.pool2d(layers.conv2d(image, 1, 1, act="relu"), 2), 2, act="softmax")
+    layers.mean(layers.cross_entropy(chances, label))
+    layers.topk(layers.expand(layers.flatten(layers.resize_bilinear(image, [3, 3])), [1, 2]), 2)
+    layers.matmul(chances, chances, transpose_y=True)
+    want = """conv2d elementwise_add relu pool2d mul elementwise_add softmax cross_entropy2 mean
+        bilinear_interp flatten2 expand top_k matmul"""
+    assert [op.type for op in fluid.default_main_program().global_block().ops] == want.split()
+
+
+def test_a_model_in_those_operators_is_read_back(static, tmp_path):
+    image = fluid.data("x", [None, 1, 2, 2])
+    rows = layers.data_norm(layers.fc(layers.conv2d(image, 3, 1), 4))
+    results = [layers.mean(rows), layers.topk(rows, 2)[0], layers.cast(image * 5, "int64") / 2]
+    feed, executor = {"x": X.reshape(1, 1, 2, 2)}, fluid.Executor()
+    executor.run(fluid.default_startup_program())
+    want = executor.run(feed=feed, fetch_list=results)
+    fluid.io.save_inference_model(str(tmp_path), ["x"], results, executor)
+    program, _, fetches = fluid.io.load_inference_model(str(tmp_path), executor)
+    for pair in zip(executor.run(program, feed, fetches), want, strict=True):
+        np.testing.assert_allclose(*pair, rtol=1e-6, strict=True)
+
+
+def _regularised(x):
+    decay = fluid.regularizer.L2Decay(0.1)
+    optimizer.SGD(0.1, regularization=decay).minimize(layers.mean(layers.fc(x, 1)))
+
+
+@pytest.mark.parametrize(
+    ("before", "number"),
+    [
+        (layers.relu, 0),
+        (lambda x: layers.group_norm(layers.reshape(x, [2, 2, 1, 1]), 1), 3),
+        (lambda x: layers.cond(layers.mean(x) > 0, lambda: x * 2, lambda: x * 3), 5),
+        (lambda x: layers.piecewise_decay([1, 2], [1.0, 2.0, 3.0]), 3),
+        (lambda x: fluid.contrib.layers.ctr_metric_bundle(x, x), 15),
+        (_regularised, 2),
+    ],
+)
+def test_the_name_of_an_unnamed_global_variable(static, before, number):
+    before(fluid.data("x", [2, 2]))
+    assert layers.create_global_var([1], 0.0, "float32", True).name == f"_generated_var_{number}"
+
+
+def test_the_learning_rate_is_a_vector(static):
+    weight_after_steps(static, lambda: optimizer.SGD(0.25))
+    assert static("learning_rate_0", x=X).tolist() == [0.25]

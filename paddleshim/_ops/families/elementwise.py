@@ -263,6 +263,10 @@ def _write_binary(to: Lowering, x: Any, y: Any) -> Any:
         dtype = tensor.spec.dtype
         if not differentiable(dtype) and any(isinstance(item, float) for item in (x, y)):
             dtype = torch.float64
+        if to.is_first_generation and isinstance(y, Value) and y.spec.shape != (1,):
+            x = to.tensor(x, dtype)
+            if x.spec.shape != to.spec.shape and dtype is not torch.bool:  # 1.8 expands only y
+                x = to.emit("add", x=x, y=to.emit("full_like", x=y, value=0, dtype=dtype))
     elif (terms := _as_scale(to.name, x, y)) and _is_exact(terms.get("bias", 0.0), dtype):
         return to.emit("scale", x=to.tensor(tensor, dtype), **terms)
     return to.same(x=to.tensor(x, dtype), y=to.tensor(y, dtype))

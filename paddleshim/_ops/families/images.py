@@ -78,9 +78,11 @@ def _write_convolution(to: Lowering, bias: Value | None, data_format: str, **arg
     y = to.same(data_format=order, **arguments)
     if bias is None:
         return y
-    shape = [1] * y.spec.ndim
-    shape[order.index("C") if order[1] == "C" else -1] = -1
-    return to.emit("add", x=y, y=to.emit("reshape", x=to.tensor(bias, y.spec.dtype), shape=shape))
+    bias, axis = to.tensor(bias, y.spec.dtype), 1 if order[1] == "C" else y.spec.ndim - 1
+    if to.is_first_generation:
+        return to.emit("add", x=y, y=bias, axis=axis)
+    shape = [-1 if at == axis else 1 for at in range(y.spec.ndim)]
+    return to.emit("add", x=y, y=to.emit("reshape", x=bias, shape=shape))
 
 
 # Pooling

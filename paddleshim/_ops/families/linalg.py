@@ -103,6 +103,12 @@ def _linear(x: TensorBase, weight: TensorBase, bias: TensorBase | None) -> Any:
     return product if bias is None else k.add(product, bias)
 
 
+@lowers("flat_linear")
+def _flat_linear(to: Lowering, x: Value, weight: Value, bias: Value | None, first: int) -> Any:
+    product = to.emit("matmul_with_flatten", x=x, y=weight, x_num_col_dims=first)
+    return product if bias is None else to.emit("add", x=product, y=bias)
+
+
 @lowers("bilinear")
 def _bilinear(to: Lowering, bias: Value | None, **operands: Any) -> Any:
     return to.same(bias=bias and to.emit("reshape", x=bias, shape=[1, -1]), **operands)

@@ -8,7 +8,9 @@ from typing import Any
 import torch
 
 from paddleshim._core.tensor import TensorBase
+from paddleshim._ir.node import Value
 from paddleshim._ops.builders import as_dtype, builds, constant, k, size_of, sizes_of
+from paddleshim._ops.lowering import Lowering, lowers
 from paddleshim._ops.schema import Attribute as A
 from paddleshim._ops.schema import define, dtype_of, hint, legacy_only, long
 from paddleshim._unsupported import require
@@ -174,3 +176,9 @@ def _sample_logits(logits: TensorBase, labels: TensorBase, **how: Any) -> Any:
     positions = k.expand_as(k.arange(0, count, 1, torch.int64), labels)
     shapes = (k.full([*sizes_of(x), 0], 0, x._spec.dtype) for x in (logits, labels))
     return k.assign(classes), chances, *shapes, k.subtract(scores, k.log(chances)), positions
+
+
+@lowers("with_gradients")
+def _for_inference(to: Lowering, y: Value, **_: Any) -> Any:
+    require(to.is_saved, "a gradient that is set and not derived, except in an inference model")
+    return to.emit("assign", x=y)

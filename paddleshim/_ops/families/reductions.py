@@ -9,6 +9,7 @@ import torch
 
 from paddleshim._core.dtype import differentiable
 from paddleshim._core.tensor import TensorBase
+from paddleshim._core.versions import release
 from paddleshim._ir.node import Value
 from paddleshim._ops.builders import as_dtype, builds, k, run
 from paddleshim._ops.lowering import Lowering, decomposes, lowers, unwritten
@@ -75,6 +76,15 @@ def _reduce(
     whole = reduce_all or (isinstance(axis, list) and not axis)
     kept = {"dtype": dtype} if name == "sum" else {}
     return run(kernel, as_dtype(x, dtype), axis=None if whole else axis, keepdim=keepdim, **kept)
+
+
+builds("mean_all")(lambda x: k.mean(x) if release.newer_operators else k.mean_as_vector(x))
+
+
+@lowers("mean_as_vector")
+def _write_mean(to: Lowering, x: Value) -> Any:
+    mean = to.emit("mean_all", x=x)
+    return mean if mean.spec.ndim else to.emit("reshape", x=mean, shape=[1])
 
 
 @builds("p_norm")

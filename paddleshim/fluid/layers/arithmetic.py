@@ -15,7 +15,7 @@ from paddleshim._core.namespace import export
 from paddleshim._core.public import public, without_zero_dim
 from paddleshim._core.tensor import TensorBase
 from paddleshim._core.versions import release
-from paddleshim._kernels import scan, shape
+from paddleshim._kernels import dense, legacy, scan, shape
 from paddleshim.static.nn.building import activate
 from paddleshim.tensor import arithmetic, logic, math, products, reduction
 from paddleshim.tensor.operators import truncating_remainder
@@ -99,7 +99,7 @@ reduce_any = _reduction("any", reduction.any)
 @public
 def mean(x: TensorLike, name: str | None = None) -> Any:
     """The mean of every element."""
-    return reduce_mean(x)
+    return reduce_mean(x) if release.newer_operators else legacy.mean_as_vector(x)
 
 
 def sum(x: TensorOrList) -> TensorLike:
@@ -192,6 +192,8 @@ def mul(
     x: TensorLike, y: Any, x_num_col_dims: int = 1, y_num_col_dims: int = 1, name: str | None = None
 ) -> Any:
     """Contract the axes of `x` from `x_num_col_dims` on with those of `y` before its own."""
+    if (y.ndim, y_num_col_dims) == (2, 1):
+        return dense.flat_linear(x, y, None, x_num_col_dims)
     matrix = shape.flatten(shape.flatten(y, y_num_col_dims, -1), 0, y_num_col_dims - 1)
     product = products.matmul(shape.flatten(x, x_num_col_dims, -1), matrix)
     columns = y.shape[y_num_col_dims:]

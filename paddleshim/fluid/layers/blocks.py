@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from paddleshim._core import unique_name
 from paddleshim._core.aliases import ShapeLike, TensorLike
 from paddleshim._core.kernel import share_data
 from paddleshim._core.namespace import export
@@ -41,6 +42,7 @@ class Switch:
         with control.body() as body:
             yield
         self._bodies.append(body)
+        unique_name.skip_unnamed(1)
 
     def case(self, condition: Any) -> Any:
         """Record what runs if `condition` is the first to hold."""
@@ -56,8 +58,8 @@ class Switch:
     def __exit__(self, error: Any, *_: object) -> None:
         if error is None and self._conditions:
             if len(self._bodies) == len(self._conditions):
-                with self.default():
-                    pass
+                with control.body() as idle:
+                    self._bodies.append(idle)
             control.record_switch(first_true(self._conditions), self._bodies)
         self._open = False
 

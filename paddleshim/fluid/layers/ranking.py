@@ -50,6 +50,7 @@ def data_norm(
     As on Paddle's CPU, the sums are parameters, and a batch's own sums are their gradients.
     """
     check_choice("data_layout", data_layout, ("NCHW", "NHWC"))
+    unique_name.skip_unnamed(3)
     owner, size = Owner("data_norm", name, input), [channels(input, data_layout)]
     given = param_attr if isinstance(param_attr, Mapping) else {}
     state = {
@@ -63,6 +64,7 @@ def data_norm(
 
 def continuous_value_model(input: TensorBase, cvm: TensorBase, use_cvm: bool = True) -> TensorLike:
     """Take logarithms of the views and clicks in the first two columns, or drop those columns."""
+    unique_name.skip_unnamed(1)
     return apply("cvm", x=input, cvm=cvm, use_cvm=use_cvm)
 
 
@@ -73,6 +75,7 @@ def teacher_student_sigmoid_loss(
     soft_max_lower_bound: float = -15.0,
 ) -> TensorLike:
     """The loss of a logit against a click and a teacher's score, whose sum is the label."""
+    unique_name.skip_unnamed(1)
     bounds = {"soft_max_up_bound": soft_max_up_bound, "soft_max_lower_bound": soft_max_lower_bound}
     return apply("teacher_student_sigmoid_loss", x=input, label=label, **bounds)
 

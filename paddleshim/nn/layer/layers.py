@@ -123,7 +123,7 @@ class Layer(LayerTree):
         self, name: str | None = None, persistable: bool | None = None, dtype: DTypeLike = None
     ) -> TensorLike:
         """An empty tensor, to be the `output` of `paddle.assign`."""
-        full_name = f"{self._full_name}.{name or unique_name.generate('_generated_var')}"
+        full_name = f"{self._full_name}.{name or unique_name.unnamed()}"
         if not in_dynamic_mode():
             block = default_main_program().current_block()
             return block.create_var(name=full_name, persistable=persistable, dtype=dtype)

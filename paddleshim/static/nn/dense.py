@@ -23,6 +23,12 @@ from paddleshim.nn.initializer import Constant
 from paddleshim.static.nn.building import Owner, activate
 
 
+def _mapped(x: Any, weight: Any, first: int, bias: Any) -> Any:
+    if not release.trusts_ranks:
+        return dense.flat_linear(x, weight, bias, first)
+    return dense.linear(x if first == x.ndim - 1 else shape.flatten(x, first, -1), weight, bias)
+
+
 @public
 def fc(
     x: TensorOrList,
@@ -38,7 +44,7 @@ def fc(
     owner = Owner("fc", name, inputs[0])
     if len(attrs) not in (1, len(inputs)):
         raise ValueError(f"fc() has {len(inputs)} inputs, but {len(attrs)} weight attributes")
-    pairs = []
+    maps = []
     for item, attr in zip(inputs, attrs * (len(inputs) // len(attrs)), strict=True):
         first = item.ndim - 1 if num_flatten_dims == -1 else num_flatten_dims
         sizes = item.shape[first:]
@@ -46,10 +52,9 @@ def fc(
             raise ValueError(
                 f"fc() needs known sizes from axis {first} on, but the shape is {list(item.shape)}"
             )
-        rows = item if len(sizes) == 1 and release.trusts_ranks else shape.flatten(item, first, -1)
-        pairs.append((rows, owner.weight([math.prod(sizes), size], attr)))
-    biases = [owner.bias([size], bias_attr), *[None] * (len(pairs) - 1)]
-    terms = [dense.linear(*pair, bias) for pair, bias in zip(pairs, biases, strict=True)]
+        maps.append((item, owner.weight([math.prod(sizes), size], attr), first))
+    biases = [owner.bias([size], bias_attr), *[None] * (len(maps) - 1)]
+    terms = [_mapped(*given, bias) for given, bias in zip(maps, biases, strict=True)]
     return activate(functools.reduce(elementwise.add, terms), activation)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from paddleshim._core import unique_name
 from paddleshim._core.aliases import TensorLike
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
@@ -85,6 +86,7 @@ def group_norm(
     name: str | None = None,
 ) -> TensorLike:
     """Normalise each group of channels. It has a scale or a bias only if given its attribute."""
+    unique_name.skip_unnamed(3)
     owner = Owner("group_norm", name, input)
     affine = _affine(owner, _channels(input, data_layout), param_attr or False, bias_attr or False)
     return activate(kernels.group_norm(input, *affine, epsilon, groups, data_layout), act)
@@ -110,6 +112,7 @@ def spectral_norm(
     weight: Any, dim: int = 0, power_iters: int = 1, eps: float = 1e-12, name: str | None = None
 ) -> Any:
     """`weight` over an estimate of its largest singular value, with `dim` as the rows."""
+    unique_name.skip_unnamed(1)
     owner = Owner("spectral_norm", name, weight)
     check_choice("dim", dim, (0, 1))
     rows = weight.shape[dim]
