@@ -72,6 +72,8 @@ class Release:
     broadcasts_cosines: bool = True
     #: `hardshrink` keeps an element that is exactly at its threshold. Otherwise that becomes 0.
     keeps_threshold: bool = True
+    #: A saved model fetches its results as they are. Otherwise each passes through a `scale` by 1.
+    fetches_directly: bool = True
     #: `paddle.fluid` is part of the release, and its programs expect the NumPy and Python of then.
     has_fluid: bool = False
     #: Programs start in eager mode. Otherwise importing `fluid` switches static mode on.
@@ -139,6 +141,7 @@ _2_6 = replace(
     lists_keep_dtype=False,
     broadcasts_cosines=False,
     keeps_threshold=False,
+    fetches_directly=False,
     int64_shapes=False,
     assigns_float64=False,
     flat_coordinates=False,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, cast
@@ -14,6 +15,7 @@ from paddleshim._core.dtype import differentiable
 from paddleshim._core.mode import mode
 from paddleshim._core.parameter import ParameterBase
 from paddleshim._core.spec import Spec
+from paddleshim._core.versions import release
 from paddleshim._ir.editor import editing
 from paddleshim._ir.node import Node, Region, Role, Value
 from paddleshim._ir.program import Program
@@ -75,6 +77,28 @@ def for_inference(
     pruned.feed_names, pruned.fetch_names = ([v.name for v in given] for given in (feeds, fetches))
     pruned.touch()
     return pruned
+
+
+def as_saved(program: Program) -> Program:
+    """End a program that `for_inference` made as the selected release ends a saved model.
+
+    Before Paddle 3 each result passes through a `scale` by 1. Programs fetch it by that operator's
+    name, and quantising every operator rounds the result there.
+    """
+    if release.fetches_directly:
+        return program
+    block = program.global_block()
+    with editing(block) as edit, edit.inserting_after(block.nodes[-1] if block.nodes else None):
+        for at, result in enumerate([block.vars[name] for name in program.fetch_names]):
+            if result._spec.dtype is torch.bool or result._spec.array:
+                continue
+            names = (f"save_infer_model/scale_{at}.tmp_{n}" for n in itertools.count())
+            name = next(name for name in names if name not in block.vars)
+            with unique_name.private(f"{name}."), torch.enable_grad():
+                scaled = k.scale(result, 1.0)
+            scaled.name = program.fetch_names[at] = name
+    program.touch()
+    return program
 
 
 def lower_all(program: Program) -> dict[Region, list[Lowering | Node]]:

@@ -132,6 +132,14 @@ def own_file(folder: str, name: str) -> str:
     return os.path.join(folder, name)
 
 
+def _as_declared(variable: Variable, tensor: torch.Tensor) -> torch.Tensor:
+    """Paddle's quantiser stores float weights as int8, and their vectors of scales as rows."""
+    declared = variable.versions[0].spec
+    if tensor.dtype is torch.int8 and declared.dtype.is_floating_point:
+        return tensor.to(declared.dtype)
+    return tensor[0] if declared.ndim == 1 and tensor.shape == (1, *declared.shape) else tensor
+
+
 def read_parameters(variables: Sequence[Variable], file: Any, device: torch.device) -> None:
     """Give state the tensors in bytes, in a file, or in a folder that has a file for each.
 
@@ -152,6 +160,8 @@ def read_parameters(variables: Sequence[Variable], file: Any, device: torch.devi
             names = sorted(variable.name for variable in (*variables, *feeds))
             named = dict(zip(names, tensors, strict=True))
             tensors = [named[variable.name] for variable in variables]
+    if len(variables) == len(tensors) and any(t.dtype is torch.int8 for t in tensors):
+        tensors = list(map(_as_declared, variables, tensors))
     try:
         write_state(variables, tensors, device, owned=True)
     except StateMismatchError as error:

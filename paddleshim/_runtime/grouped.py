@@ -45,10 +45,12 @@ def passing_lod(kernel: Kernel, function: Callable[..., Any]) -> Callable[..., A
         results = function(*arguments)
         if lod := rule(*arguments):
             rows = lod[-1].total
+            # Where all sequences are empty, some operators give one row, such as `[[-1]]`.
+            fitting = (0, 1) if not rows and kernel.elementwise else (rows,)
             for result in (
                 [results] if type(results) is torch.Tensor else leaves(results, torch.Tensor)
             ):
-                if result.ndim and result.shape[0] == rows:
+                if result.ndim and result.shape[0] in fitting:
                     with_lod(result, lod)
         return results
 

@@ -125,7 +125,7 @@ def save_inference_model(
         filename = params_filename and os.path.basename(params_filename)
         files = current._record_files(model.stored_variables(program), dirname, filename)
     write_together({**files, path: encoded})
-    return [target.name for target in nest.listed(target_vars)]
+    return program.fetch_names or [target.name for target in nest.listed(target_vars)]
 
 
 def load_inference_model(

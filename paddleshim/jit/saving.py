@@ -117,7 +117,7 @@ def save(layer: Any, path: Any, input_spec: Sequence[Any] | None = None, **confi
     files: dict[str, Content] = {}
     for name, program in programs.items():
         stem = prefix if name == "forward" else f"{prefix}.{name}"
-        own = model_files.contents(stem, program)
+        own = model_files.contents(stem, model.as_saved(program))
         # A file of the method's own, left by an earlier save, must not keep older values.
         if configs.get("combine_params") and not os.path.exists(stem + ".pdiparams"):
             own.pop(stem + ".pdiparams", None)

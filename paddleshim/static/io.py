@@ -240,7 +240,7 @@ def normalize_program(program: Any, feed_vars: Any, fetch_vars: Any, **kwargs: A
     given = [name for name, value in kwargs.items() if value]
     check_options("saving a model", given, "", hints="clip_extra legacy_format separate_parameters")
     feeds, fetches = _variables("feed_vars", feed_vars), _variables("fetch_vars", fetch_vars)
-    return model.for_inference(_program(program), feeds, fetches)
+    return model.as_saved(model.for_inference(_program(program), feeds, fetches))
 
 
 def serialize_program(feed_vars: TensorOrList, fetch_vars: TensorOrList, **kwargs: Any) -> bytes:

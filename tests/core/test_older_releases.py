@@ -152,3 +152,13 @@ def test_a_pickled_dtype_keeps_its_meaning_in_another_release(paddle_version):
     data = pickle.dumps(paddle.int16)
     paddle_version("2.6")
     assert pickle.loads(data) is paddle.int16
+
+
+def test_saved_results_were_named_by_a_scale_before_3(paddle_version, tmp_path):
+    paddle_version("2.6")
+    prefix = str(tmp_path / "model")
+    paddle.jit.save(paddle.nn.ReLU(), prefix, [paddle.static.InputSpec([2], name="x")])
+    paddle.enable_static()
+    program, _, _ = paddle.static.load_inference_model(prefix, executor := paddle.static.Executor())
+    feed = {"x": np.array([-1, 2], "float32")}
+    assert executor.run(program, feed, ["save_infer_model/scale_0.tmp_0"])[0].tolist() == [0, 2]

@@ -1,5 +1,8 @@
 """The quantisation that PaddleSlim calls. The answers are Paddle 2.6.2's."""
 
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -60,6 +63,7 @@ def result(prefix):
     return executor.run(program, {"x": SAMPLES[7:]}, fetches)[0][0]
 
 
+FULLY_ROUNDED = [-50.72158, 56.57407]
 CASES = [
     (after_training, {}, [-5.6113, 7.685]),
     (
@@ -70,6 +74,8 @@ CASES = [
     (by_watching, {"quantizer": quantization.AbsmaxQuantizer}, [-48.5053, 55.679]),
     (by_watching, {"quantizer": quantization.HistQuantizer}, [-48.4606, 56.4271]),
     (by_watching, {"quantizer": quantization.KLQuantizer, "fuse": True}, [-48.6703, 55.2559]),
+    (from_file, {"algo": "abs_max", "is_full_quantize": True}, FULLY_ROUNDED),
+    (from_file, {"algo": "abs_max", "is_full_quantize": True, "onnx_format": True}, FULLY_ROUNDED),
     (from_file, {"algo": "KL"}, [-48.1952, 55.1587]),
     (from_file, {"algo": "hist", "hist_percent": 0.99, "onnx_format": True}, [-47.6294, 52.7714]),
     (from_file, {"algo": "avg", "weight_quantize_type": "abs_max"}, [-45.9575, 52.0891]),
@@ -97,3 +103,9 @@ def test_the_saved_model_rounds_as_paddles(tmp_path, paddle_version, quantise, o
 def test_what_is_not_implemented_is_refused(options):
     with pytest.raises(NotImplementedError, match=next(iter(options))):
         PostTrainingQuantization(None, "model", data_loader=[], **options)
+
+
+def test_a_model_that_paddle_quantised(tmp_path):
+    """Paddle 2.6.2 wrote it by `from_file`, with `is_full_quantize` and `onnx_format`."""
+    shutil.unpack_archive(Path(__file__).with_name("paddles_own.tar.xz"), tmp_path)
+    np.testing.assert_allclose(result((tmp_path / "model").as_posix()), FULLY_ROUNDED, rtol=1e-4)
