@@ -71,6 +71,9 @@ def for_inference(
         edit.forget_unused_inputs(but={*fed, *wanted})
     for variable in block.vars.values():
         first = variable.versions[0]
+        if first.node is not None or (variable in fed and not is_parameter(variable)):
+            # Scripts mark results and feeds persistable to keep them for fetching.
+            variable.persistable = False
         is_read = first.users or (variable in wanted and variable.value is first)
         if is_read and first.node is None and not (variable.is_state or variable in fed):
             raise ValueError(f"fetch_vars need {variable.name}, which is not among feed_vars")

@@ -14,7 +14,7 @@ import torch
 from paddleshim._core.arguments import leaves, map_tree
 from paddleshim._core.dtype import dtype_name
 from paddleshim._core.spec import UNKNOWN, Spec
-from paddleshim._formats.model import is_parameter, lower_all, require_fixed_state, stored_variables
+from paddleshim._formats.model import is_parameter, lower_all, stored_variables
 from paddleshim._formats.pir_json import ARRAY, DTYPES, SPECIAL_FLOATS, TENSOR, VECTOR
 from paddleshim._ir.node import Node, Region, Value
 from paddleshim._ir.program import Program
@@ -159,6 +159,13 @@ class _Writer:
         place = {"name": ("str", f"fetch_name_{column}"), "col": ("i32", column)}
         self.op("1.fetch", copy, place, [value.spec])
         self.ops[-1]["OA"] += _named({"persistable": ("bool", [True])})
+
+    def store(self, state: Sequence[Variable]) -> None:
+        """Write back the state that changed, from copies: one may be a view of another."""
+        ends = [(self.results[v.versions[0]], self.results[v.value]) for v in state]
+        changes = [(first, self.copy(last)) for first, last in ends if last is not first]
+        for first, last in changes:
+            self.op("1.assign_out_", [last, first], {}, [first.spec])
 
     def constant(self, number: Any, dtype: torch.dtype) -> _Result:
         """A number or a list of integers, as the operand that Paddle wants in its place."""
@@ -305,7 +312,6 @@ def encode_program(program: Program) -> bytes:
     """The `.json` of a program that `for_inference` made."""
     program.legacy = False
     writer, block = _Writer(program), program.global_block()
-    require_fixed_state(program)
     for variable in stored_variables(program):
         writer.state(variable)
     for name in program.feed_names:
@@ -313,5 +319,6 @@ def encode_program(program: Program) -> bytes:
     writer.block(block)
     for column, name in enumerate(program.fetch_names):
         writer.fetch(column, block.vars[name].value)
+    writer.store(stored_variables(program))
     document = {"base_code": _HEADER, "program": {"regions": [_region(0, writer.ops)]}}
     return json.dumps(document, separators=(",", ":")).encode()

@@ -22,6 +22,7 @@ from paddleshim._ir.recorder import recording, value_of
 from paddleshim._ir.variable import Variable
 from paddleshim._kernels.shape import shape
 from paddleshim.jit._aliasing import check_writes
+from paddleshim.jit._buffers import store_replacements
 from paddleshim.jit._example import Example
 from paddleshim.jit.dy2static.convert_call_func import run_converted
 from paddleshim.jit.translated_layer import TranslatedLayer
@@ -145,9 +146,9 @@ def record(
         callee: Any = layer if hooked else function
         results = tensors_in(run_converted(callee, *bound.args, **bound.kwargs))
         results = _chosen_outputs(results, function, options.get("output_spec"))
-        fetches = [value_of(result).variable for result in results]
-        after = _buffers(layer)
-    replaced = [old for name, old in buffers.items() if after.get(name) is not old]
+        values = list(map(value_of, results))
+        replaced = store_replacements(program, buffers, _buffers(layer), values)
+        fetches = [value.variable for value in values]
     if not fetches:
         raise ValueError("there is nothing to save: the function returns no tensor")
     if not whole and input_spec is not None:
@@ -159,7 +160,9 @@ def record(
     for variable in model.stored_variables(program):
         if any(variable.captured is old for old in replaced):
             raise NotImplementedError(
-                f"a model that replaces a buffer it reads, {variable.name}, cannot be saved"
+                f"the model replaces a buffer that it reads, {variable.name}. That can be saved "
+                "only if the new tensor has the same shape and dtype, the outputs use it, and the "
+                "old one is not used after it is computed"
             )
     return program
 

@@ -141,11 +141,12 @@ class Counting(nn.Layer):
         self.register_buffer("total", paddle.zeros([]))
 
     def forward(self, x):
+        result = x + self.total
         self.total = self.total + x.sum()
-        return x + self.total
+        return result
 
 
-def test_state_that_a_call_changes_is_refused(tmp_path):
+def test_new_state_that_no_output_uses_is_refused(tmp_path):
     net = Counting()
     with pytest.raises(NotImplementedError, match="buffer"):
         jit.save(net, tmp_path / "m", SPEC)
