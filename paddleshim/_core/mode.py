@@ -48,6 +48,8 @@ class Mode(Settings):
     layer_modes: dict[int, bool] | None = None
     #: Calling a layer compiles it, as `--compile` asks. It is off within such a call.
     compiles_layers = False
+    #: Within a function that Paddle would run as one program, whose gradients have gradients.
+    whole_graph = False
     #: Whether any of `_HOOKS` may be set. It is the one flag that an eager call has to read.
     intercepted = False
 

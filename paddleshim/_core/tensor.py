@@ -5,8 +5,8 @@ from __future__ import annotations
 import copy
 import math
 import weakref
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 import torch
@@ -147,6 +147,8 @@ class Tensor(AttachedMethods):
     _gradient_shared = False
     #: What `inplace_version` adds to torch's count, which misses the writes that rebind `_t`.
     _rebindings = 0
+    #: Its memory was given back, as opposed to its having no elements.
+    _freed = False
     _name: str | None = None
     persistable = False
     type = VarType.DENSE_TENSOR
@@ -161,28 +163,45 @@ class Tensor(AttachedMethods):
         persistable: bool = False,
         zero_copy: bool = False,
         stop_gradient: bool = True,
+        dtype: Any = None,
+        dims: Sequence[int] | None = None,
+        type: VarType = VarType.DENSE_TENSOR,
     ) -> None:
         """Copy an array, share a tensor, make floats from a list, or allocate the given sizes.
 
-        With `zero_copy`, a tensor on the CPU shares the array's memory.
+        With `zero_copy`, a tensor on the CPU shares the array's memory. Options may be given by
+        position too, in these three forms:
+
+            Tensor(array, place, persistable, zero_copy, name, stop_gradient)
+            Tensor(tensor, place, name)
+            Tensor(dtype, dims, name, type, persistable)
         """
-        if len(data) == 2 and isinstance(data[-1], Place):
-            data, place = data[:1], data[-1]
-        target = as_device(place or device)
+        options = {"place": place, "name": name, "persistable": persistable, "zero_copy": zero_copy}
+        options |= {"stop_gradient": stop_gradient, "dtype": dtype, "dims": dims, "type": type}
+        if order := _positional_options(data):
+            options.update(zip(order, data, strict=False))
+            data, value = (), options.pop("value", value)
+        if options["type"] != VarType.DENSE_TENSOR:
+            raise NotImplementedError(f"Tensor() makes dense tensors, not {options['type']}")
+        target = as_device(options["place"] or device)
         data = data if value is None else (value, *data)
         if all(isinstance(size, int) for size in data):
-            self._t = torch.zeros(data or (0,), dtype=default_dtype(), device=target)
-        elif len(data) > 1:
-            raise TypeError("Tensor() takes sizes, or one value with its options as keywords")
+            sizes = (data or (0,)) if options["dims"] is None else (*data, *options["dims"])
+            kind = default_dtype() if options["dtype"] is None else as_torch(options["dtype"])
+            self._t = torch.zeros(sizes, dtype=kind, device=target)
+        elif len(data) > 1 or options["dtype"] is not None or options["dims"] is not None:
+            raise TypeError("Tensor() takes sizes or one value; to convert one, use to_tensor()")
         elif isinstance(data[0], Tensor):
             self._t = data[0]._t.detach().to(target)
-        elif zero_copy and isinstance(data[0], np.ndarray):
+            options["persistable"] = options["persistable"] or data[0].persistable
+        elif options["zero_copy"] and isinstance(data[0], np.ndarray):
             self._t = convert.view_numpy(data[0]).to(target)
         else:
             is_array = hasattr(data[0], "__array__")
             source = np.asarray(data[0]) if is_array else data[0]
             self._t = convert.from_data(source, None if is_array else default_dtype(), target)
-        self._name, self.persistable, self.stop_gradient = name, persistable, stop_gradient
+        self._name, self.persistable = options["name"], options["persistable"]
+        self.stop_gradient = options["stop_gradient"]
 
     # Description
 
@@ -223,6 +242,8 @@ class Tensor(AttachedMethods):
         self._name = name
 
     def __repr__(self) -> str:
+        if self._freed and not self._t.numel():
+            return "Tensor(Not initialized)"
         return (
             f"Tensor(shape={list(self._t.shape)}, dtype={dtype_name(self._t.dtype)}, "
             f"place={self.place}, stop_gradient={self.stop_gradient},\n"
@@ -368,6 +389,12 @@ class Tensor(AttachedMethods):
                 tensor._retained = grad.clone(memory_format=torch.contiguous_format)
 
         self._t.register_hook(keep)
+        # A part of `split` is a copy of torch's view, and no pass reaches a copy that is not used.
+        node: Any = self._t.grad_fn
+        if node.name().startswith("CloneBackward"):
+            source, part = node.next_functions[0]
+            if source.name().startswith("SplitWithSizes"):
+                source.register_prehook(lambda grads: keep(None) if grads[part] is None else None)
 
     def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> HookHandle:
         """Call `hook` with this tensor's gradient. A tensor that it returns takes its place."""
@@ -406,13 +433,16 @@ class Tensor(AttachedMethods):
         else:
             self._attached = None
 
+    def _refuse_write(self) -> NoReturn:
+        raise ValueError(
+            f"(InvalidArgument) the leaf tensor {self.name} cannot be changed in place while "
+            "its stop_gradient is False; use paddle.no_grad() or set_value()"
+        )
+
     def _update(self, compute: Callable[[Any], Any], rebind: bool = False) -> None:
         tracked = torch.is_grad_enabled()
         if tracked and self._t.requires_grad and self._t.is_leaf:
-            raise ValueError(
-                f"(InvalidArgument) the leaf tensor {self.name} cannot be changed in place while "
-                "its stop_gradient is False; use paddle.no_grad() or set_value()"
-            )
+            self._refuse_write()
         computed = compute(self)
         result = _elements(computed)
         if not rebind and result.shape != self._t.shape:
@@ -490,12 +520,18 @@ class Tensor(AttachedMethods):
     def item(self, *args: int) -> Any:
         """The only element, or the one at a flat offset or at coordinates, as a Python number."""
         if not args:
-            if self._t.numel() != 1:
-                raise ValueError(f"item() needs one element, but this is {describe(self)}")
+            self._check_one_element()
             return self._t.item()
         if len(args) not in (1, self._t.ndim):
             raise ValueError(f"item() takes 1 or {self._t.ndim} indices, not {len(args)}")
-        return (self._t.flatten()[args[0]] if len(args) == 1 else self._t[args]).item()
+        try:
+            return (self._t.flatten()[args[0]] if len(args) == 1 else self._t[args]).item()
+        except IndexError as error:
+            raise errors.translate(error, f"item({describe(self)})") from None
+
+    def _check_one_element(self) -> None:
+        if self._t.numel() != 1:
+            raise ValueError(f"item() needs one element, but this is {describe(self)}")
 
     def _scalar(self, kind: str) -> Any:
         if self._t.numel() != 1:
@@ -561,6 +597,22 @@ _GRAPH_ATTRIBUTES = (
 
 
 Tensor._quick = vars(Tensor)["_t"]
+
+
+def _positional_options(data: tuple[Any, ...]) -> tuple[str, ...]:
+    """The names of these arguments of `Tensor()`, unless they are sizes or a lone value."""
+    order: tuple[str, ...]
+    if data and isinstance(data[0], (VarType, DataType)):
+        order = ("dtype", "dims", "name", "type", "persistable")
+    elif len(data) < 2 or not isinstance(data[1], Place):
+        return ()
+    elif isinstance(data[0], np.ndarray):
+        order = ("value", "place", "persistable", "zero_copy", "name", "stop_gradient")
+    else:
+        order = ("value", "place", "name")
+    if len(data) > len(order):
+        raise TypeError(f"this form of Tensor() takes only {', '.join(order)}")
+    return order
 
 
 class ZeroDimError(AssertionError, TypeError):

@@ -10,7 +10,7 @@ import torch
 from paddleshim._core.aliases import TensorOrList
 from paddleshim._core.errors import reverse_pass
 from paddleshim._core.integer_gradients import as_gradient_of, in_graph
-from paddleshim._core.mode import outside_torch_autocast
+from paddleshim._core.mode import mode, outside_torch_autocast
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import NO_GRAPH_DUMP, Tensor, TensorBase, gradient_start, wrap
 from paddleshim._ir.backward import gradients
@@ -92,6 +92,8 @@ def grad(
     if isinstance(outputs[0], Variable):
         return gradients(outputs, inputs, grad_outputs, blocked)
 
+    if mode.whole_graph and torch.is_grad_enabled():
+        retain_graph = create_graph = True
     ys, seeds = _roots(outputs, grad_outputs)
     sources = [in_graph(x)._t for x in inputs]
     groups = [_incarnations(x) if x.requires_grad else [] for x in sources]

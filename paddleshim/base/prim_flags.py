@@ -1,4 +1,7 @@
-"""Paddle's switches for decomposing operators. They are hints: decomposing changes no result."""
+"""Paddle's switches for decomposing operators. Decomposing changes no result.
+
+With all of them on, `paddle.grad` under `to_static` keeps its graph, as it does in Paddle.
+"""
 
 from __future__ import annotations
 

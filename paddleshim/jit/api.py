@@ -47,10 +47,13 @@ def to_static(
     Results and gradients are those of eager mode. Giving `backend="CINN"` asks for Inductor.
     `jit.save` reads `input_spec`. In static mode, control flow on variables is recorded.
     `property=True` marks a method that returns a constant, for `jit.save` to keep with the model.
+    With `full_graph=True`, the function's own `int(x)`, `float(x)`, `bool(x)`, `x.item()` and
+    `x.numpy()` give tensors, and the results of `paddle.grad` can be differentiated.
     """
     is_property = bool(kwargs.pop("property", False))
-    if unknown := kwargs.keys() - {"full_graph"}:
-        raise TypeError(f"to_static() got unexpected keyword arguments {sorted(unknown)}")
+    full_graph = bool(kwargs.pop("full_graph", False))
+    if kwargs:
+        raise TypeError(f"to_static() got unexpected keyword arguments {sorted(kwargs)}")
     if input_spec is not None and not isinstance(input_spec, (list, tuple)):
         raise TypeError(f"input_spec must be a list or a tuple, not {type(input_spec).__name__}")
 
@@ -61,8 +64,9 @@ def to_static(
         if not callable(target):
             raise TypeError(f"to_static takes a function or a Layer, not {type(target).__name__}")
         if not isinstance(target, Layer):
-            return StaticFunction(_plain(target), input_spec, compiles, is_property)
-        vars(target)["forward"] = StaticFunction(_plain(target.forward), input_spec, compiles)
+            return StaticFunction(_plain(target), input_spec, compiles, is_property, full_graph)
+        forward = _plain(target.forward)
+        vars(target)["forward"] = StaticFunction(forward, input_spec, compiles, False, full_graph)
         return target
 
     return decorate if function is None else decorate(function)

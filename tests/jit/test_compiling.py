@@ -167,3 +167,10 @@ def test_the_functions_own_error_is_raised_and_not_held_against_it(graphs):
     with pytest.raises(ValueError, match="less than 3"):
         table(paddle.to_tensor([5]))
     np.testing.assert_array_equal(table(paddle.to_tensor([1])), want)
+
+
+def test_casts_in_a_whole_graph_are_compiled(graphs):
+    function = paddle.jit.to_static(lambda x: float(int(x)) * 2, backend="CINN", full_graph=True)
+    for _ in range(4):
+        assert function(paddle.to_tensor([1.5, 2.5])).tolist() == [2, 4]
+    assert graphs

@@ -158,6 +158,16 @@ def _float(x: Variable) -> Variable:
     return scalar(x, None if x._spec.dtype.is_floating_point else default_dtype())
 
 
+def _or_cast(convert: Callable[..., Any], dtype: torch.dtype) -> Callable[..., Any]:
+    """A conversion to a Python number. As in Paddle, it casts a tensor of several elements."""
+
+    def either(value: Any = 0) -> Any:
+        many = isinstance(value, TensorBase) and not set(value._spec.shape) <= {1, UNKNOWN}
+        return cast(value, dtype) if many and not value._spec.array else convert(value)
+
+    return either
+
+
 def _rounding(kernel: Callable[..., Any]) -> Callable[[Variable], Any]:
     return lambda x: integer(kernel(x) if x._spec.dtype.is_floating_point else x)
 
@@ -177,8 +187,8 @@ _ON_SYMBOLIC: dict[Any, Callable[..., Any]] = {
     zip: _zip,
     reversed: _reversed,
     isinstance: _isinstance,
-    int: integer,
-    float: _float,
+    int: _or_cast(integer, torch.int32),
+    float: _or_cast(_float, torch.float32),
     math.floor: _rounding(elementwise.floor),
     math.ceil: _rounding(elementwise.ceil),
     math.sqrt: lambda x: elementwise.sqrt(_float(x)),
@@ -186,7 +196,7 @@ _ON_SYMBOLIC: dict[Any, Callable[..., Any]] = {
 #: What rewritten code calls in place of each built-in function, by its id.
 REPLACEMENTS: dict[int, Callable[..., Any]] = {
     **{id(builtin): _if_symbolic(builtin, ours) for builtin, ours in _ON_SYMBOLIC.items()},
-    id(bool): lambda value=False: truth(value),
+    id(bool): _or_cast(truth, torch.bool),
     id(hasattr): _hasattr,
     id(all): all_,
     id(any): any_,

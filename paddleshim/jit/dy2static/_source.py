@@ -10,7 +10,7 @@ import linecache
 import os
 import sysconfig
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import CellType, CodeType, FunctionType
 from typing import Any
 
@@ -18,6 +18,7 @@ from paddleshim.jit.dy2static import logging_utils
 from paddleshim.jit.dy2static.transformer import RUNTIME, rewrite
 
 _Definition = ast.FunctionDef | ast.Lambda
+_Rewrite = Callable[[_Definition], _Definition]
 _STANDARD = (sysconfig.get_path("stdlib") + os.sep, "<frozen ")
 _WITH_OPERANDS = {*dis.hasname, *dis.haslocal, *dis.hasfree, *dis.hasconst}
 _ARITHMETIC = ("BINARY_", "INPLACE_", "COMPARE_OP")
@@ -114,14 +115,14 @@ def _find(code: CodeType) -> tuple[_Definition, str | None] | None:
 
 
 @functools.lru_cache(maxsize=4096)
-def _rewritten(code: CodeType, file: str) -> CodeType | None:
+def _rewritten(code: CodeType, file: str, change: _Rewrite) -> CodeType | None:
     """`file` is part of the key, because codes from different files can be equal."""
     if RUNTIME in code.co_freevars:
         return None
     if (found := _find(code)) is None:
         logging_utils.log(1, f"{code.co_name} runs as written: its source is not in {file}")
         return None
-    definition = rewrite(copy.deepcopy(found[0]))
+    definition = change(copy.deepcopy(found[0]))
     if isinstance(definition, ast.FunctionDef):
         definition.decorator_list = []
     result = _compiled(definition, found[1], code)
@@ -143,10 +144,10 @@ def with_code(function: FunctionType, code: CodeType, free: dict[str, CellType])
     return twin
 
 
-def converted(function: FunctionType, runtime: object) -> FunctionType:
+def converted(function: FunctionType, runtime: object, change: _Rewrite = rewrite) -> FunctionType:
     """The rewritten function. Without source it is the function itself, which cannot branch."""
     file = function.__code__.co_filename
     linecache.lazycache(file, function.__globals__)
-    if (code := _rewritten(function.__code__, file)) is None:
+    if (code := _rewritten(function.__code__, file, change)) is None:
         return function
     return with_code(function, code, cells(function) | {RUNTIME: CellType(runtime)})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import inspect
 import weakref
@@ -17,7 +18,9 @@ from paddleshim._core.namespace import export
 from paddleshim._core.nest import tensors_in
 from paddleshim._runtime import compiling
 from paddleshim._runtime.traced import Compiler
+from paddleshim.framework.flags import Flags
 from paddleshim.jit._example import Example
+from paddleshim.jit.dy2static._casts import keeping_tensors
 from paddleshim.jit.dy2static._values import recording
 from paddleshim.jit.dy2static.convert_call_func import run_converted
 from paddleshim.jit.dy2static.function_spec import FunctionSpec
@@ -27,6 +30,13 @@ from paddleshim.jit.dy2static.utils import func_to_source_code
 from paddleshim.nn.layer.layers import Layer
 
 _MOST_CALLS = 64
+_FLAGS = Flags()
+
+
+def _keeps_gradients_in_graph() -> bool:
+    """Without `full_graph`, Paddle records `paddle.grad` only if it decomposes all operators."""
+    both = _FLAGS["FLAGS_prim_forward"] and _FLAGS["FLAGS_prim_backward"]
+    return bool(both or _FLAGS["FLAGS_prim_all"])
 
 
 @dataclass
@@ -90,12 +100,13 @@ class StaticFunction:
         input_spec: Any = None,
         compiles: bool = False,
         is_property: bool = False,
+        full_graph: bool = False,
     ) -> None:
         functools.update_wrapper(self, function, updated=())
         self.dygraph_function = function
         self._input_spec = input_spec
         self._compiles, self._training = compiles, True
-        self.is_property = is_property
+        self.is_property, self._full_graph = is_property, full_graph
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if self.is_property:
@@ -110,14 +121,32 @@ class StaticFunction:
             history = self._history()
             if self._input_spec and history.last_call is None:  # it is checked once
                 self._declared(Example(args, kwargs)).completed(self.dygraph_function)
-            if ProgramTranslator.enable_to_static and compiling.is_wanted(self._compiles):
-                outputs = history.compiler(self.dygraph_function, args, kwargs)
-            else:
-                outputs = self.dygraph_function(*args, **kwargs)
+            outputs = self._run(history, args, kwargs)
         history.last_call = Example.of(args, kwargs)
         history.note(history.last_call)
         history.note_results(outputs)
         return outputs
+
+    def _run(self, history: _History, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """An eager call, with the meaning that it has where Paddle makes one program of it."""
+        function = self.dygraph_function
+        if not ProgramTranslator.enable_to_static:
+            return function(*args, **kwargs)
+        if self._full_graph:
+            function = keeping_tensors(function)
+        whole = self._full_graph or _keeps_gradients_in_graph()
+        with mode.using(whole_graph=True) if whole else nullcontext():
+            if compiling.is_wanted(self._compiles):
+                return history.compiler(function, args, kwargs)
+            return function(*args, **kwargs)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Callable[..., Any]:
+        """As in Paddle, the copy of a plain function is the function as it was written."""
+        if self.class_instance is None:
+            return self.dygraph_function
+        twin = memo[id(self)] = copy.copy(self)
+        vars(twin).update(copy.deepcopy(vars(self), memo))
+        return twin
 
     @property
     def _name(self) -> str:
@@ -137,7 +166,8 @@ class StaticFunction:
             method: Any = functools.partial(self.dygraph_function, instance)
         else:
             method = self.dygraph_function.__get__(instance, owner)
-        return StaticFunction(method, self._input_spec, self._compiles, self.is_property)
+        options = self._compiles, self.is_property, self._full_graph
+        return StaticFunction(method, self._input_spec, *options)
 
     @property
     def class_instance(self) -> Any:
