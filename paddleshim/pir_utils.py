@@ -5,15 +5,11 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from weakref import WeakKeyDictionary
 
 from paddleshim._core.namespace import export
-from paddleshim._ir.program import Program, defaults, program_guard
+from paddleshim._ir.program import Program, counterparts, defaults, program_guard
 from paddleshim._ir.recorder import disable_static, enable_static, in_dynamic_mode
 from paddleshim.base.framework import use_pir_api
-
-#: As in Paddle, each view has default programs of its own. These are the other view's.
-_counterparts: WeakKeyDictionary[Program, tuple[Program, Program]] = WeakKeyDictionary()
 
 
 @contextmanager
@@ -23,7 +19,7 @@ def _view(legacy: bool) -> Iterator[None]:
         return
     outer, defaults.legacy = defaults.legacy, legacy
     try:
-        with program_guard(*_counterparts.setdefault(defaults.main, (Program(), Program()))):
+        with program_guard(*counterparts.setdefault(defaults.main, (Program(), Program()))):
             yield
     finally:
         defaults.legacy = outer

@@ -29,6 +29,10 @@ class WrongDtypeError(UnsupportedDtypeError, ValueError):
     """Paddle raises ValueError too, where the dtypes are supported but do not go together."""
 
 
+class ShapeMismatchError(ValueError, RuntimeError, AssertionError):
+    """Operands that do not fit. Where Paddle checks that in Python, it raises any of these."""
+
+
 class MissingFeedError(KeyError, ValueError):
     """Paddle 3 raises KeyError for this, and Paddle 2 ValueError."""
 

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from paddleshim._core import errors, unique_name
 from paddleshim._core.dtype import differentiable
@@ -260,6 +261,8 @@ class Program:
 
     def state_dict(self, mode: str = "all", scope: Scope | None = None) -> dict[str, DenseTensor]:
         """The state in `scope` by name: the parameters ("param"), the rest ("opt") or "all"."""
+        if not isinstance(mode, str) or not isinstance(scope, (Scope, type(None))):
+            raise TypeError(f"state_dict takes a string and a Scope, not {mode!r} and {scope!r}")
         errors.check_choice("mode", mode, ("param", "opt", "all"))
         return {
             variable.name: variable.get_value(scope)
@@ -270,6 +273,8 @@ class Program:
 
     def set_state_dict(self, state_dict: Mapping[str, Any], scope: Scope | None = None) -> None:
         """Set state in `scope` by name. What does not fit is skipped with a warning."""
+        if not isinstance(state_dict, Mapping):
+            raise TypeError(f"state_dict must be a dict, not {type(state_dict).__name__}")
         names = state_dict.get("StructuredToParameterName@@", {})
         for key, value in state_dict.items():
             variable = self.find(names.get(key, key))
@@ -300,6 +305,8 @@ class _Defaults(Settings):
 
 defaults = _Defaults()
 defaults.main, defaults.startup = Program(), Program()
+#: As in Paddle, each view has default programs of its own. These are the other view's.
+counterparts: WeakKeyDictionary[Program, tuple[Program, Program]] = WeakKeyDictionary()
 
 
 def default_main_program() -> Program:

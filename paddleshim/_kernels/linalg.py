@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import torch
 
 from paddleshim._core.arguments import Operand
-from paddleshim._core.errors import UnsupportedDtypeError, check_choice
+from paddleshim._core.errors import ShapeMismatchError, UnsupportedDtypeError, check_choice
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import UNKNOWN, Spec, common_shape
 from paddleshim._core.tensor import describe
@@ -92,7 +93,11 @@ def matrix_power(x: torch.Tensor, n: int) -> torch.Tensor:
 @kernel(infer=lambda x: x.bare())
 def matrix_exp(x: torch.Tensor) -> torch.Tensor:
     """The matrix exponential."""
-    return torch.linalg.matrix_exp(x) if x.ndim else torch.exp(x)
+    if x.ndim < 2 or math.prod(x.shape[:-2]) != 1:
+        return torch.linalg.matrix_exp(x) if x.ndim else torch.exp(x)
+    # For one small matrix torch takes a short series, which is off by up to 5e-5 in float32 and
+    # 2e-10 in float64. A batch always gets the long one.
+    return torch.linalg.matrix_exp(torch.stack([x, x.detach()]))[0].clone()
 
 
 @kernel(amp="float32", refuses="integers")
@@ -307,4 +312,7 @@ def ormqr(
     """`y` multiplied by `householder_product(x, tau)`, or by its adjoint, on either side."""
     q = _reflect(x, tau)
     q = q.mH if transpose else q
+    if y.ndim > 1 and (q.size(-1) != y.size(-2) if left else y.size(-1) != q.size(-2)):
+        a, b = (list(t.shape) for t in ((q, y) if left else (y, q)))
+        raise ShapeMismatchError(f"(InvalidArgument) ormqr cannot multiply {a} by {b}")
     return q @ y if left else y @ q

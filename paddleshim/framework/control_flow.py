@@ -162,7 +162,8 @@ def while_loop(
     program = default_main_program()
     leaves, layout = nest.flatten(loop_vars)
     carried: list[Any] = []
-    for variable in (program.resolve(_tensor(leaf)) for leaf in leaves):
+    originals = [program.resolve(_tensor(leaf)) for leaf in leaves]
+    for variable in originals:
         own = variable._spec.array or (program.legacy and variable.captured is None)
         carried.append(
             variable if own and all(variable is not v for v in carried) else share_data(variable)
@@ -179,8 +180,16 @@ def while_loop(
         for variable, result in changes:
             variable._receive(result)
         running._receive(share_data(_condition(cond, nest.refill(list(loop_vars), carried))))
+        # A variable that the body only changes in place is the caller's own memory throughout.
+        written = [
+            (original, v)
+            for original, v, r in zip(originals, carried, results, strict=True)
+            if r is v and v is not original and v in loop.block.rebound
+        ]
     unique_name.skip_unnamed(1)
     control.record_loop(running, loop)
+    for original, variable in written:
+        original._receive(share_data(variable))
     return nest.refill(list(loop_vars), carried)
 
 

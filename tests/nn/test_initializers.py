@@ -79,7 +79,8 @@ def test_complex_normal():
     assert drawn.std() == pytest.approx(0.5, rel=0.04)
 
 
-def test_seeds_of_initializers_and_of_programs():
+def test_seeds_of_initializers_and_of_programs(paddle_version):
+    paddle_version("2.6")
     seeded = [make(init.UniformInitializer(seed=3), [4]).tolist() for _ in range(2)]
     paddle.static.default_main_program().random_seed = 3
     assert seeded[0] == seeded[1] == make(init.Uniform(), [4]).tolist()
@@ -173,3 +174,11 @@ def test_gains():
 def test_refusals(error, attempt):
     with pytest.raises(error):
         attempt()
+
+
+@pytest.mark.parametrize(("version", "repeats"), [("3.3", False), ("2.6", True)])
+def test_the_programs_seed_reaches_eager_layers_only_before_pir(paddle_version, version, repeats):
+    paddle_version(version)
+    paddle.static.default_main_program().random_seed = 3
+    first, second = (paddle.nn.Linear(2, 2).weight.tolist() for _ in range(2))
+    assert (first == second) is repeats

@@ -10,10 +10,11 @@ import torch
 from paddleshim._core.aliases import TensorLike
 from paddleshim._core.dtype import differentiable
 from paddleshim._core.errors import check_choice
+from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase, describe
 from paddleshim._ir.block import Block
-from paddleshim._ir.program import defaults
+from paddleshim._ir.program import counterparts, defaults
 from paddleshim._kernels.diagonal import diag
 from paddleshim._kernels.elementwise import multiply, scale, sign
 from paddleshim._kernels.initializer import set_every
@@ -46,7 +47,11 @@ class _Random(Initializer):
     _seed = 0
 
     def _chosen_seed(self) -> int:
-        return self._seed or defaults.main.random_seed
+        program = defaults.main
+        if self._seed or program.legacy or mode.recorder is not None:
+            return self._seed or program.random_seed
+        # Paddle 3's eager layers look at the default program of the older view.
+        return counterparts[program][0].random_seed if program in counterparts else 0
 
     def _uniform(self, var: TensorBase, low: float, high: float) -> TensorBase:
         dtype = _drawn_as(var, (torch.float16,))
