@@ -76,19 +76,19 @@ from paddleshim.tensor import (abs as abs, abs_ as abs_, acos as acos, acos_ as 
     as nanmean, nansum as nansum, neg as neg, neg_ as neg_, nextafter as nextafter, nonzero as nonzero, normal as normal, not_equal as _ne, not_equal as
     not_equal, not_equal_ as not_equal_, numel as numel, ones as ones, ones_like as ones_like, outer as _ger, outer as outer, pdist as pdist, poisson as
     poisson, polar as polar, polygamma as polygamma, polygamma_ as polygamma_, pow as pow, pow_ as pow_, quantile as quantile, rad2deg as rad2deg, rand as rand,
-    rand_like as rand_like, randint as randint, randn as randn, randn_like as randn_like, randperm as randperm, range as range, real as real, reciprocal as
-    reciprocal, reciprocal_ as reciprocal_, reduce_as as reduce_as, remainder as _floor_mod, remainder as _mod, remainder as remainder, remainder_ as
-    _floor_mod_, remainder_ as _mod_, remainder_ as remainder_, renorm as renorm, renorm_ as renorm_, reshape as reshape, reshape_ as reshape_, reverse as
-    reverse, roll as roll, round as round, round_ as round_, rsqrt as rsqrt, rsqrt_ as rsqrt_, scale_ as scale_, scatter_ as scatter_, scatter_add_ as
-    scatter_add_, scatter_nd_add as scatter_nd_add, searchsorted as searchsorted, shard_index as shard_index, sigmoid as sigmoid, sigmoid_ as sigmoid_, sign as
-    _sgn, sign as sign, signbit as signbit, sin as sin, sin_ as sin_, sinc as sinc, sinc_ as sinc_, sinh as sinh, sinh_ as sinh_, slice as slice, slice_scatter
-    as slice_scatter, softmax as softmax, sqrt as sqrt, sqrt_ as sqrt_, square as square, square_ as square_, squeeze_ as squeeze_, stack as stack,
-    standard_gamma as standard_gamma, standard_normal as standard_normal, stanh as stanh, subtract as _sub, subtract as subtract, subtract_ as _sub_, subtract_
-    as subtract_, sum as sum, swapaxes as swapaxes, swapdims as swapdims, t_ as t_, take as take, take_along_axis as take_along_axis, take_along_dim as
-    take_along_dim, tan as tan, tan_ as tan_, tanh as tanh, tanh_ as tanh_, tensor_split as tensor_split, tile as tile, topk as topk, trace as trace, transpose
-    as transpose, transpose_ as transpose_, trapezoid as trapezoid, tril as tril, tril_ as tril_, triu as triu, triu_ as triu_, true_divide as true_divide,
-    trunc_ as trunc_, unbind as unbind, unflatten as unflatten, unfold as unfold, uniform as uniform, unsqueeze as unsqueeze, unsqueeze_ as unsqueeze_, unstack
-    as unstack, vander as vander, var as var, vecdot as vecdot, where as where, zeros as zeros, zeros_like as zeros_like)
+    rand_like as rand_like, randint as randint, randn as randn, randn_like as randn_like, randperm as randperm, range as range, reciprocal as reciprocal,
+    reciprocal_ as reciprocal_, reduce_as as reduce_as, remainder as _floor_mod, remainder as _mod, remainder as remainder, remainder_ as _floor_mod_,
+    remainder_ as _mod_, remainder_ as remainder_, renorm as renorm, renorm_ as renorm_, reshape as reshape, reshape_ as reshape_, reverse as reverse, roll as
+    roll, round as round, round_ as round_, rsqrt as rsqrt, rsqrt_ as rsqrt_, scale_ as scale_, scatter_ as scatter_, scatter_add_ as scatter_add_,
+    scatter_nd_add as scatter_nd_add, searchsorted as searchsorted, shard_index as shard_index, sigmoid as sigmoid, sigmoid_ as sigmoid_, sign as sign, signbit
+    as signbit, sin as sin, sin_ as sin_, sinc as sinc, sinc_ as sinc_, sinh as sinh, sinh_ as sinh_, slice as slice, slice_scatter as slice_scatter, softmax as
+    softmax, sqrt as sqrt, sqrt_ as sqrt_, square as square, square_ as square_, squeeze_ as squeeze_, stack as stack, standard_gamma as standard_gamma,
+    standard_normal as standard_normal, stanh as stanh, subtract as _sub, subtract as subtract, subtract_ as _sub_, subtract_ as subtract_, sum as sum, swapaxes
+    as swapaxes, swapdims as swapdims, t_ as t_, take as take, take_along_axis as take_along_axis, take_along_dim as take_along_dim, tan as tan, tan_ as tan_,
+    tanh as tanh, tanh_ as tanh_, tensor_split as tensor_split, tile as tile, topk as topk, trace as trace, transpose as transpose, transpose_ as transpose_,
+    trapezoid as trapezoid, tril as tril, tril_ as tril_, triu as triu, triu_ as triu_, true_divide as true_divide, trunc_ as trunc_, unbind as unbind,
+    unflatten as unflatten, unfold as unfold, uniform as uniform, unsqueeze as unsqueeze, unsqueeze_ as unsqueeze_, unstack as unstack, vander as vander, var as
+    var, vecdot as vecdot, where as where, zeros as zeros, zeros_like as zeros_like)
 from paddleshim.tensor.arithmetic import (add_n as add_n, broadcast_shape as broadcast_shape, broadcast_shapes as broadcast_shapes, increment as increment,
     positive as positive, scale as scale)
 from paddleshim.tensor.array import (array_length as array_length, array_read as array_read, array_write as array_write, create_array as create_array,
@@ -114,7 +114,7 @@ from paddleshim.tensor.manipulation import (astype as astype, atleast_1d as atle
     permute as permute, ravel as ravel, rot90 as rot90, split as split, squeeze as squeeze, view as view, view_as as view_as, view_as_complex as
     view_as_complex, view_as_real as view_as_real, vsplit as vsplit, vstack as _row_stack, vstack as vstack)
 from paddleshim.tensor.mapped import (MmapStorage as MmapStorage)
-from paddleshim.tensor.math import (negative as negative, trunc as trunc)
+from paddleshim.tensor.math import (negative as negative, real as real, sgn as sgn, trunc as trunc)
 from paddleshim.tensor.products import (einsum as einsum, matrix_transpose as matrix_transpose, mm as mm, t as t, tensordot as tensordot)
 from paddleshim.tensor.random import (bernoulli as bernoulli, bernoulli_ as bernoulli_, cauchy_ as cauchy_, geometric_ as geometric_, log_normal as log_normal,
     log_normal_ as log_normal_, normal_ as normal_, randint_like as randint_like)
@@ -188,7 +188,6 @@ pstring: _DataType
 raw: _DataType
 row_stack = _row_stack
 set_default_device = _set_default_device
-sgn = _sgn
 short: _DataType
 sub = _sub
 sub_ = _sub_

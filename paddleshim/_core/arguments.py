@@ -113,6 +113,10 @@ class NotATensorError(ValueError, TypeError):
     """Paddle raises ValueError for this in eager mode and TypeError in static mode."""
 
 
+class NotAnIntegerError(TypeError, ValueError):
+    """Paddle raises either for a size or an axis that is no integer, depending on the operator."""
+
+
 def _tensor(value: Any) -> TensorBase:
     if not isinstance(value, TensorBase):
         raise NotATensorError(f"must be a Tensor, but received {type(value).__name__}")
@@ -136,14 +140,14 @@ def _operand(value: Any) -> Any:
 def _int(value: Any) -> Any:
     if isinstance(value, TensorBase):
         if differentiable(value._spec.dtype):
-            raise TypeError(f"must hold integers, but received a tensor {describe(value)}")
+            raise NotAnIntegerError(f"must hold integers, but received a tensor {describe(value)}")
         return value
     if isinstance(value, np.ndarray) and value.size == 1:
         value = value.item()
     if isinstance(value, torch.SymInt):  # a size under `torch.export`
         return value
     if not isinstance(value, (int, np.integer)):
-        raise TypeError(f"must hold integers, but received {value!r}")
+        raise NotAnIntegerError(f"must hold integers, but received {value!r}")
     return int(value)
 
 
@@ -159,6 +163,8 @@ def _ints(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         value = value.tolist()
     if isinstance(value, (list, tuple, range)):
+        if any(isinstance(x, TensorBase) and x._spec.dtype is torch.bool for x in value):
+            raise NotAnIntegerError("must hold integers, but received a tensor of bools")
         return [_int(item) for item in value]
     return _int(value)
 

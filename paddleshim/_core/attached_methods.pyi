@@ -245,7 +245,7 @@ class AttachedMethods(TensorBase):
     def get_device(self) -> _int: 'The number of its GPU, or -1.'
     def get_map_tensor(self) -> dict[str, _int]: 'The vocabulary that `set_vocab` was given.'
     def get_selected_rows(self) -> None: 'None, as for every dense tensor.'
-    def get_strides(self) -> list[_int]: 'The elements between neighbours along each axis.'
+    def get_strides(self) -> list[_int]: 'The elements between neighbours along each axis. A new empty tensor gives its shape.'
     def get_tensor(self) -> Any: 'The contents, in the form that a scope holds them.'
     grad_fn: Any
     def greater(self, y: TensorLike, name: str | None = None, *, out: TensorLike = None) -> Tensor: '`x > y`.'
@@ -434,7 +434,7 @@ class AttachedMethods(TensorBase):
     def random_(self, from_: _int = 0, to: _int | None = None, *, generator: None = None) -> TensorLike: 'Fill with integers in [from_, to), in [0, from_), or as large as the dtype holds exactly.'
     def rank(self) -> TensorLike: 'The number of axes, as an int32 tensor.'
     def ravel(self) -> TensorLike: 'The elements along one axis.'
-    def real(self, name: str | None = None) -> Tensor: 'The real part, as a view.'
+    def real(self, name: str | None = None) -> TensorLike: 'The real part of complex numbers, as a view.'
     def reciprocal(self, name: str | None = None) -> Tensor: '`1 / x`.'
     def reciprocal_(self, name: str | None = None) -> Tensor: '`reciprocal`, in place.'
     def reconstruct_from_(self, other: Tensor) -> None: 'Become another name for the memory of `other`, with its `stop_gradient`.'
@@ -472,7 +472,7 @@ class AttachedMethods(TensorBase):
     def set_string_list(self, strings: list[str]) -> Any: "Refused: only Paddle's retired tokenizer operator reads strings from a tensor."
     def set_tensor(self, value) -> None: 'Take the shape, the dtype and a copy of the elements of a tensor, or of its contents.'
     def set_vocab(self, vocab: dict[str, _int]) -> None: 'Carry a vocabulary, for `get_map_tensor`.'
-    def sgn(self, name: str | None = None, *, out: TensorLike = None) -> Tensor: '-1, 0 or 1, and NaN for NaN; for complex numbers, `x / abs(x)`.'
+    def sgn(self, name: str | None = None) -> TensorLike: '`sign`, for floats and complex numbers only.'
     def shard_index(self, index_num: _int, nshards: _int, shard_id: _int, ignore_value: _int = -1, name: str | None = None) -> Tensor: "Each index's offset within shard `shard_id`, or `ignore_value` if it is in another."
     def short(self) -> Any: 'The tensor as int16.'
     def sigmoid(self, name: str | None = None, *, out: TensorLike = None) -> Tensor: '`1 / (1 + exp(-x))`.'

@@ -119,6 +119,8 @@ class _Shadowed(Tensor):
         self.__class__ = Tensor  # type: ignore[assignment]
 
     def _update(self, compute: Callable[[Any], Any], rebind: bool = False) -> None:
+        if torch.is_grad_enabled() and self.is_leaf:
+            self._refuse_write()
         result = compute(self)
         super()._update(lambda _: result, rebind)
 

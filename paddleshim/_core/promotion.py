@@ -17,6 +17,10 @@ from paddleshim._core.tensor import Tensor, TensorBase, wrap
 _NARROW_FLOATS = (np.float16, np.float32)
 
 
+class PromotionError(TypeError, ValueError):
+    """Dtypes with no common one. Paddle raises TypeError, or ValueError in bitwise operators."""
+
+
 def _stand_in(spec: Spec) -> torch.Tensor:
     return torch.empty((1,) * min(spec.ndim, 1), dtype=spec.dtype, device="cpu")
 
@@ -33,7 +37,7 @@ def promoted(name: str, x: Spec, y: Spec, widens: bool) -> torch.dtype:
     elif not release.strict_promotion:
         return x.dtype
     elif x.ndim and y.ndim:
-        raise TypeError(
+        raise PromotionError(
             f"(InvalidType) {name}: dtypes are promoted only between floats, and between complex "
             f"and real, but received {dtype_name(x.dtype)} and {dtype_name(y.dtype)}. Cast one "
             f"operand. {versions.hint('2.6', 'cast the right operand to the dtype of the left')}"

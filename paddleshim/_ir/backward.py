@@ -18,6 +18,7 @@ from paddleshim._ir.node import Value
 from paddleshim._ir.program import Program
 from paddleshim._ir.recorder import recording
 from paddleshim._ir.variable import Variable, handle
+from paddleshim._kernels.creation import full_like
 
 
 def _listed(what: str, items: Any, optional: bool = False) -> list[Any]:
@@ -65,6 +66,32 @@ def _shadows(program: Program, inputs: list[Variable]) -> dict[Value, Variable]:
     return shadows
 
 
+def _recorded(
+    program: Program,
+    targets: list[Variable],
+    inputs: list[Variable],
+    seeds: list[Variable | None] | None,
+    no_grad: list[Variable],
+    named: list[Variable],
+) -> dict[Variable, Variable]:
+    """The gradient for each input that has one. An integer has one only if it is `named`."""
+    shadows = _shadows(program, [x for x in named if all(x is not cut for cut in no_grad)])
+    ys, xs = (
+        [shadows.get(program.resolve(x).value, x) for x in side] for side in (targets, inputs)
+    )
+    found = record_gradient(ys, xs, seeds, no_grad)
+    gradients = {
+        given: found[x] if x is given else cast(found[x], given.dtype)
+        for given, x in dict(zip(inputs, xs, strict=True)).items()
+        if x in found
+    }
+    for target, seed in zip(targets, seeds or [None] * len(targets), strict=True):
+        is_asked = any(target is x for x in named) and not target.stop_gradient
+        if is_asked and target not in gradients and counts(target._spec.dtype):
+            gradients[target] = full_like(target, 1) if seed is None else cast(seed, target.dtype)
+    return gradients
+
+
 def gradients(
     targets: Any, inputs: Any, target_gradients: Any = None, no_grad_set: Any = None
 ) -> list[Variable | None]:
@@ -79,15 +106,7 @@ def gradients(
     with recording(program.current_block()):
         inputs = [program.resolve(x) for x in inputs]
         no_grad = _named("no_grad_set", program, no_grad_set)
-        shadows = _shadows(program, [x for x in inputs if all(x is not cut for cut in no_grad)])
-        ys, xs = (
-            [shadows.get(program.resolve(x).value, x) for x in side] for side in (targets, inputs)
-        )
-        found = record_gradient(ys, xs, seeds, no_grad)
-        return [
-            cast(found[x], given.dtype) if x is not given and x in found else found.get(x)
-            for x, given in zip(xs, inputs, strict=True)
-        ]
+        return list(map(_recorded(program, targets, inputs, seeds, no_grad, inputs).get, inputs))
 
 
 def append_backward(
@@ -120,7 +139,7 @@ def append_backward(
     asking = [v for v in variables if v.versions and v.value.stop_gradient is False]
     with recording(program.current_block()):
         no_grad = _named("no_grad_set", program, no_grad_set)
-        found = record_gradient([loss], [*chosen, *sources, *asking], no_grad=no_grad)
+        found = _recorded(program, [loss], [*chosen, *sources, *asking], None, no_grad, chosen)
     if parameter_list is None:
         chosen = list(filter(_is_parameter, sources))
         if not program.legacy:  # PIR lists the newest first, then the other persistable variables

@@ -136,6 +136,10 @@ class DenseTensor:
     _alloc_double = partialmethod(_mutable_data, dtype="float64")
     _alloc_int = partialmethod(_mutable_data, dtype="int32")
 
+    def _to_dlpack(self) -> object:
+        """A capsule for the memory, which can be consumed once."""
+        return torch.utils.dlpack.to_dlpack(self._t.detach())
+
     def _ptr(self) -> int:
         return self._t.data_ptr()
 
@@ -186,6 +190,8 @@ class ScopeVariable:
     def get_lod_tensor_array(self) -> DenseTensorArray:
         """A persistable array as the latest run left it. Each run makes its own anew."""
         return vars(self).setdefault("_array", DenseTensorArray())
+
+    get_dense_tensor_array = get_lod_tensor_array
 
 
 class Scope:

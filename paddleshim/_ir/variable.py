@@ -15,6 +15,7 @@ from paddleshim._core.mode import mode
 from paddleshim._core.parameter import ParameterBase
 from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._core.tensor import Size, Tensor, TensorBase, describe
+from paddleshim._ir import ufuncs
 from paddleshim._ir.node import Value
 from paddleshim._ir.rates import Rate
 from paddleshim._ir.scope import DenseTensor, Scope, global_scope
@@ -24,6 +25,10 @@ if TYPE_CHECKING:
     from paddleshim._ir.block import Block
 
 _NUMPY_LIKE = (np.ones_like, np.zeros_like, np.full_like, np.empty_like)
+
+
+class NoValueError(TypeError, AssertionError):
+    """A variable was asked for its elements. Paddle raises TypeError, or for a method asserts."""
 
 
 class _ListShape(Size):
@@ -183,6 +188,8 @@ class Variable(TensorBase):
 
     def get_value(self, scope: Scope | None = None) -> DenseTensor:
         """The tensor that this state has in `scope`."""
+        if not isinstance(scope, (Scope, type(None))):
+            raise TypeError(f"scope must be a Scope, but received {type(scope).__name__}")
         scope = scope or global_scope()
         if self.rate is not None:
             self.rate.refresh(scope, self.name)
@@ -275,7 +282,7 @@ class Variable(TensorBase):
     # A variable has no elements until its program runs.
 
     def _no_value(self, wanted: str) -> NoReturn:
-        raise TypeError(
+        raise NoValueError(
             f"{self.name} is a static Variable, so it has no value for {wanted} until its program "
             "runs. Fetch it with Executor.run, or use paddle.static.nn.cond and while_loop for "
             f"control flow.\n{errors.origin()}"
@@ -297,6 +304,13 @@ class Variable(TensorBase):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NoReturn:
         self._no_value("numpy")
 
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        """NumPy comes here for `np.log(x)`, and for an operator with an array on its left."""
+        if options.get("out", (None,))[0] is inputs[0]:  # `array += x` makes a new variable
+            del options["out"]
+        call = ufuncs.counterpart(ufunc, inputs) if method == "__call__" and not options else None
+        return self._no_value("numpy") if call is None else call()
+
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         """`np.ones_like` and its kin need only the shape. Others act as without this method."""
         blank = np.empty(())
@@ -315,6 +329,14 @@ class Variable(TensorBase):
     def numpy(self) -> NoReturn:
         """Refused: fetch the variable instead."""
         self._no_value("numpy()")
+
+    def gradient(self) -> NoReturn:
+        """Refused: fetch `grad_name` instead."""
+        self._no_value("gradient()")
+
+    def clear_gradient(self) -> NoReturn:
+        """Refused: each run of a program computes its gradients anew."""
+        self._no_value("clear_gradient()")
 
     def backward(self, *args: object, **kwargs: object) -> NoReturn:
         """Refused: use an optimiser's `minimize`, or `append_backward`."""

@@ -117,6 +117,7 @@ def sequence_ctc_loss(
 @kernel(
     infer=lambda input, *others: _per_sequence(input, 0, others[-1]),
     amp="float32",
+    refuses="integers",
     stands_for="warprnnt",
 )
 def rnnt_loss(

@@ -20,7 +20,10 @@ def sizes(shape: Any) -> list[Any]:
     shape = listed(shape)
     for size in shape:
         if size is not None and size < 0:
-            raise ValueError(f"(InvalidArgument) no size may be negative, but the shape is {shape}")
+            raise ValueError(
+                f"(InvalidArgument) each size is expected to be no less than 0, "
+                f"but the shape is {shape}"
+            )
     return shape
 
 

@@ -83,8 +83,8 @@ def _gather_nd_spec(x: Spec, index: Spec) -> Spec:
     check_index(index)
     if not index.ndim or not 0 <= index.shape[-1] <= x.ndim:
         raise ValueError(
-            f"(InvalidArgument) the last size of the index {list(index.shape)} must be known, "
-            f"and at most {x.ndim}"
+            "(InvalidArgument) Input(Index).shape[-1] should be no greater than Input(X).rank, "
+            f"and must be known; the index is {list(index.shape)} and x has {x.ndim} axes"
         )
     return x.with_shape([*index.shape[:-1], *x.shape[index.shape[-1] :]])
 

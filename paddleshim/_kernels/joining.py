@@ -22,7 +22,7 @@ class MixedDtypeError(ValueError, TypeError):
 def check_one_dtype(parts: Sequence[Any]) -> None:
     """Refuse tensors of several dtypes, which torch would promote."""
     if not parts:
-        raise ValueError("(InvalidArgument) the list of tensors cannot be empty")
+        raise ValueError("(InvalidArgument) expected one tensor or more, but got empty list")
     dtype = parts[0].dtype
     for part in parts:
         if part.dtype is not dtype:

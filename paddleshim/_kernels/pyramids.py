@@ -28,7 +28,7 @@ def _distribute_spec(rois: Spec, counts: Spec | None, low: int, high: int, *_: A
     return [rois.with_shape([None, 4])] * levels, [per_image] * levels, restore
 
 
-@kernel(infer=_distribute_spec, lod="itself")
+@kernel(infer=_distribute_spec, lod="itself", refuses="integers")
 def distribute_fpn_proposals(
     fpn_rois: torch.Tensor,
     rois_num: torch.Tensor | None,

@@ -20,6 +20,7 @@ from paddleshim._core.lod import Level, beside, lod_of, rows_at, sequences_of, w
 from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._core.tensor import TensorBase
 from paddleshim._kernels.creation import representable
+from paddleshim._kernels.joining import check_one_dtype
 
 
 def same_rows(x: Spec, *_: Any) -> Spec:
@@ -71,7 +72,14 @@ def lod_reset(
     return with_lod(x.clone(), lod.checked(levels, x, "the result"))
 
 
-@kernel(infer=lambda x: other_rows(x[0]), lod="itself", linear=True)
+def _concat_spec(x: Sequence[Spec]) -> Spec:
+    check_one_dtype(x)
+    if any(0 in item.shape[:1] for item in x):
+        raise ValueError("(InvalidArgument) an input is declared with no rows, so it has no LoD")
+    return other_rows(x[0])
+
+
+@kernel(infer=_concat_spec, lod="itself", linear=True)
 def sequence_concat(x: Tensors) -> torch.Tensor:
     """The first sequence of each tensor end to end, then the second of each, and so on."""
     levels = [sequences_of(item, f"input {at}", 0) for at, item in enumerate(x)]

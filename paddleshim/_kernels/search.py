@@ -10,6 +10,7 @@ import torch
 from paddleshim._core import promotion
 from paddleshim._core.arguments import DType, Int, Operand, Tensors
 from paddleshim._core.dtype import default_dtype, dtype_name
+from paddleshim._core.errors import ShapeMismatchError
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import UNKNOWN, Spec, broadcast
 from paddleshim._kernels.axes import positive_axis, unknown
@@ -213,6 +214,13 @@ def searchsorted(
     sorter: torch.Tensor | None = None,
 ) -> torch.Tensor:
     """Where each of `values` would go in the last axis of `sorted_sequence`."""
+    if sorted_sequence.ndim > 1 and sorted_sequence.shape[:-1] != values.shape[:-1]:
+        raise ShapeMismatchError(
+            f"(InvalidArgument) the sequences {list(sorted_sequence.shape)} and the values "
+            f"{list(values.shape)} may differ only in their last size"
+        )
+    if out_int32 and sorted_sequence.ndim and sorted_sequence.size(-1) >= 2**31 - 1:
+        raise ShapeMismatchError("(InvalidArgument) the sequence is too long for out_int32=True")
     if sorter is not None:
         sorted_sequence = sorted_sequence.gather(-1, sorter.long())
     return torch.searchsorted(

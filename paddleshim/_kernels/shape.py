@@ -263,6 +263,7 @@ def as_strided(x: torch.Tensor, shape: Ints, stride: Ints, offset: Int = 0) -> t
     """A view with these strides, in elements, from `offset` bytes into the memory of `x`."""
     if offset % x.itemsize:
         raise ValueError(f"the offset is in bytes, and must be a multiple of {x.itemsize}")
+    stride = [*stride, *[0] * (len(shape) - len(stride))]  # Paddle repeats along the other axes
     return viewable(x).as_strided(shape, stride, offset // x.itemsize)
 
 

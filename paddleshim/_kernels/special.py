@@ -13,6 +13,7 @@ from paddleshim._core.kernel import kernel
 from paddleshim._kernels import kinks
 from paddleshim._kernels.elementwise import as_tensors, binary, on_tensors, unary
 from paddleshim._kernels.higher_order import transformed
+from paddleshim._kernels.joining import check_one_dtype
 
 
 def _floats(x: Operand, y: Operand, dtype: torch.dtype = torch.float32) -> list[torch.Tensor]:
@@ -20,16 +21,22 @@ def _floats(x: Operand, y: Operand, dtype: torch.dtype = torch.float32) -> list[
     return [t if differentiable(t.dtype) else t.to(dtype) for t in as_tensors(x, y)]
 
 
-def _heaviside(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
-    """`torch.heaviside` has no derivative."""
-    return torch.where(x == 0, y, torch.sign(x).clamp(min=0))
-
-
 def _copysign(x: Operand, y: Operand) -> torch.Tensor:
     x, y = as_tensors(x, y)
     if x.is_floating_point():
         return torch.copysign(x, y)
     return torch.where(y < 0, -x.abs(), x.abs()) if x.dtype.is_signed else x | torch.zeros_like(y)
+
+
+def _gcd(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+    """Paddle takes floats too, by Euclid's algorithm."""
+    if not x.is_floating_point():
+        return torch.gcd(x, y)
+    x, y = torch.broadcast_tensors(x.detach().abs(), y.detach().abs())
+    x = x.clone()
+    while not x.is_meta and (going := y > 0).any():
+        x, y = torch.where(going, y, x), torch.where(going, x % y, y)
+    return torch.where(y.isnan(), y, x)
 
 
 def _i0e(x: torch.Tensor) -> torch.Tensor:
@@ -69,15 +76,22 @@ fmin = binary(
     widens=True,
     refuses="bytes",
 )
-gcd = binary("gcd", on_tensors(torch.gcd), "The greatest common divisor.")
+gcd = binary("gcd", on_tensors(_gcd), "The greatest common divisor.")
 lcm = binary("lcm", on_tensors(torch.lcm), "The least common multiple.")
-heaviside = binary(
-    "heaviside", on_tensors(_heaviside), "0 below zero, `y` at zero and 1 above.", refuses="bytes"
-)
 copysign = binary("copysign", _copysign, "The magnitude of `x` with the sign of `y`.")
-hypot = binary(
-    "hypot", lambda x, y: torch.hypot(*_floats(x, y)), "`sqrt(x * x + y * y)`.", refuses="bytes"
-)
+
+
+@kernel(elementwise=True, refuses="bytes")
+def heaviside(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+    """0 below zero, `y` at zero and 1 above."""
+    check_one_dtype([x, y])
+    return torch.where(x == 0, y, torch.sign(x).clamp(min=0))  # torch's own has no derivative
+
+
+@kernel(elementwise=True, promote=True, refuses="bytes")
+def hypot(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+    """`sqrt(x * x + y * y)`."""
+    return torch.hypot(*_floats(x, y))
 
 
 def _incomplete_gamma(function: Callable[..., torch.Tensor]) -> Callable[..., torch.Tensor]:

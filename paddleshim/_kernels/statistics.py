@@ -8,7 +8,8 @@ from typing import Any
 import torch
 
 from paddleshim._core.arguments import Int, Ints, Tree
-from paddleshim._core.errors import check_choice
+from paddleshim._core.dtype import dtype_name
+from paddleshim._core.errors import UnsupportedDtypeError, check_choice
 from paddleshim._core.kernel import kernel
 from paddleshim._core.place import widest_float
 from paddleshim._core.spec import Spec
@@ -214,7 +215,9 @@ def histogramdd(
 
 
 def _variables(x: Any, rowvar: bool) -> int:
-    check_floats(x)
+    if not x.dtype.is_floating_point:
+        name = dtype_name(x.dtype)
+        raise UnsupportedDtypeError(f"(NotFound) the observations must be floats, not {name}")
     if x.ndim not in (1, 2):
         raise ValueError(f"the observations must have one or two axes, but they have {x.ndim}")
     return 1 if x.ndim == 1 else x.shape[0 if rowvar else 1]

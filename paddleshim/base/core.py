@@ -91,6 +91,11 @@ def frombuffer(buffer: Any, dtype: DTypeLike, count: int = -1, offset: int = 0) 
     return wrap(torch.frombuffer(writable, dtype=as_torch(dtype), count=count, offset=offset))
 
 
+def from_dlpack(capsule: object) -> DenseTensor:
+    """A tensor of the kind that a scope holds, in the memory of a DLPack capsule."""
+    return DenseTensor(torch.utils.dlpack.from_dlpack(capsule))
+
+
 def _has_grad() -> bool:
     return torch.is_grad_enabled()
 

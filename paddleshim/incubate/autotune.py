@@ -9,12 +9,17 @@ from typing import Any
 
 from paddleshim._core import errors
 from paddleshim._core.namespace import export
-from paddleshim.base.tuning import disable_autotune, enable_autotune
+from paddleshim.base import tuning
 
 _SETTINGS: dict[str, dict[str, type]] = {
     "kernel": {"enable": bool, "tuning_range": list},
     "layout": {"enable": bool},
     "dataloader": {"enable": bool, "tuning_steps": int},
+}
+#: What turns each part off, and on.
+_SWITCHES = {
+    "kernel": (tuning.disable_autotune, tuning.enable_autotune),
+    "layout": (tuning.disable_layout_autotune, tuning.enable_layout_autotune),
 }
 
 
@@ -29,13 +34,13 @@ def set_config(config: dict[str, Any] | str | None = None) -> None:
         except (OSError, ValueError) as error:
             errors.warn(f"the tuning settings stay as they are: {error}")
             return
-    given: Any = {"kernel": {"enable": True}} if config is None else config
+    given: Any = {part: {"enable": True} for part in _SWITCHES} if config is None else config
     for part, kinds in _SETTINGS.items():
         for key, value in given.get(part, {}).items():
             if not isinstance(value, kinds.get(key, object)):
                 errors.warn(f"{part}'s {key} is left alone: {value!r} is no {kinds[key].__name__}")
-            elif (part, key) == ("kernel", "enable"):
-                (enable_autotune if value else disable_autotune)()
+            elif key == "enable" and part in _SWITCHES:
+                _SWITCHES[part][bool(value)]()
 
 
 export(globals())

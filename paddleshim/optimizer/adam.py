@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
 from paddleshim._core.aliases import ScalarLike
+from paddleshim._core.mode import mode
 from paddleshim._core.namespace import export
 from paddleshim._core.tensor import TensorBase
 from paddleshim._job.sharded_weight import (
@@ -105,6 +106,14 @@ class Adam(_Adam):
         self._set_rates(beta1, beta2, epsilon)
         self._set_options(lazy_mode=lazy_mode)
         self._multi_precision, self._amsgrad = multi_precision, amsgrad
+
+    def _steps_by_rows(self, param: Any) -> bool:
+        if self.regularization is not None and mode.recorder is None:
+            raise RuntimeError(
+                f"Adam takes no weight_decay when a gradient is sparse, as that of {param.name} "
+                "is. Leave it out, or make the embedding with sparse=False"
+            )
+        return super()._steps_by_rows(param)
 
 
 class AdamW(_Adam):

@@ -28,9 +28,11 @@ __all__ = [
     "default_main_program",
     "default_startup_program",
     "program_guard",
+    "set_state_dict",
     "vartype_to_datatype",
 ]
 
+set_state_dict = Program.set_state_dict
 vartype_to_datatype = {old: new for old in VarType for new in DataType if old == new}
 datatype_to_vartype = {new: old for old, new in vartype_to_datatype.items()}
 

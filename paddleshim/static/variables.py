@@ -98,6 +98,8 @@ def device_guard(device: str | None = None) -> Iterator[None]:
     Outside a pipeline it is a hint, and they all run on the executor's place.
     """
     check_choice("device", (device or "").partition(":")[0], ("cpu", "gpu", ""))
+    if (device or "").startswith("cpu:"):
+        raise ValueError(f"only a GPU has an index, but the device is {device!r}")
     outer, programs.defaults.device = programs.defaults.device, device or ""
     try:
         yield

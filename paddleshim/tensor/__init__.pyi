@@ -34,7 +34,7 @@ from paddleshim.tensor.manipulation import (astype as astype, atleast_1d as atle
     permute as permute, ravel as ravel, repeat as repeat, rot90 as rot90, split as split, split_with_sizes as split_with_sizes, squeeze as squeeze, view as
     view, view_as as view_as, view_as_complex as view_as_complex, view_as_real as view_as_real, vsplit as vsplit, vstack as _row_stack, vstack as vstack)
 from paddleshim.tensor.mapped import (MmapStorage as MmapStorage)
-from paddleshim.tensor.math import (negative as negative, trunc as trunc)
+from paddleshim.tensor.math import (negative as negative, real as real, sgn as sgn, trunc as trunc)
 from paddleshim.tensor.products import (einsum as einsum, fp8_fp8_half_gemm_fused as fp8_fp8_half_gemm_fused, matrix_transpose as matrix_transpose, mm as mm, t
     as t, tensordot as tensordot)
 from paddleshim.tensor.random import (bernoulli as bernoulli, bernoulli_ as bernoulli_, cauchy_ as cauchy_, exponential_ as exponential_, gaussian_ as
@@ -351,7 +351,6 @@ def randn(shape: ShapeLike, dtype: DTypeLike = None, name: str | None = None, *,
 def randn_like(x: TensorLike, dtype: DTypeLike = None, name: str | None = None, *, device=None, requires_grad=False, pin_memory=False) -> TensorLike: 'Standard normal, in the shape of `x`.'
 def randperm(n: int, dtype: DTypeLike = 'int64', name: str | None = None, *, device=None, requires_grad=False, pin_memory=False, out: TensorLike = None) -> TensorLike: 'The numbers below `n`, shuffled.'
 def range(start=0, end=None, step=1, dtype=None, *, name: str | None = None, device=None, requires_grad=False, pin_memory=False, out: TensorLike = None) -> Any: 'The numbers from `start` up to and including `end`.'
-def real(x: TensorLike, name: str | None = None) -> Tensor: 'The real part, as a view.'
 def reciprocal(x: TensorLike, name: str | None = None) -> Tensor: '`1 / x`.'
 def reciprocal_(x: TensorLike, name: str | None = None) -> Tensor: '`reciprocal`, in place.'
 def reduce_as(x: TensorLike, target: TensorLike, name: str | None = None) -> Tensor: 'Sum `x` to the shape of `target`: the reverse of broadcasting.'
@@ -373,7 +372,6 @@ def scatter_(x: TensorLike, index: TensorLike, updates: TensorLike, overwrite: b
 def scatter_add_(input: TensorLike, dim: int, index: TensorLike, src: TensorLike) -> TensorLike: '`scatter_add`, in place.'
 def scatter_nd_add(x: TensorLike, index: TensorLike, updates: TensorLike, name: str | None = None) -> Tensor: 'Add to the slices at the coordinates along the last axis of `index`.'
 def searchsorted(sorted_sequence: TensorLike, values: TensorLike, out_int32: bool = False, right: bool = False, name: str | None = None, *, side: str | None = None, sorter: TensorLike = None, out: TensorLike = None) -> TensorLike: 'Where each of `values` would go in the last axis of a sequence, which `sorter` may order.'
-def sgn(x: TensorLike, name: str | None = None, *, out: TensorLike = None) -> Tensor: '-1, 0 or 1, and NaN for NaN; for complex numbers, `x / abs(x)`.'
 def shard_index(input: TensorLike, index_num: int, nshards: int, shard_id: int, ignore_value: int = -1, name: str | None = None) -> Tensor: "Each index's offset within shard `shard_id`, or `ignore_value` if it is in another."
 def sigmoid(x: TensorLike, name: str | None = None, *, out: TensorLike = None) -> Tensor: '`1 / (1 + exp(-x))`.'
 def sigmoid_(x: TensorLike, name: str | None = None) -> Tensor: '`sigmoid`, in place.'

@@ -18,12 +18,14 @@ from paddleshim._core.tensor import Tensor, describe, wrap
 from paddleshim._ir.scope import DenseTensor
 from paddleshim._kernels import torch_private
 from paddleshim._kernels.higher_order import just_runs
+from paddleshim._kernels.shape import as_strided
 from paddleshim.tensor.storage import _method
 
 
 def _adopt(x: Tensor, memory: torch.Tensor) -> Tensor:
     """Point `x` at other memory, of any shape and dtype. A parameter stays the leaf that it was."""
     version = x.inplace_version
+    vars(x).pop("_freed", None)
     if x._t.requires_grad and x._t.is_leaf and differentiable(memory.dtype):
         if x._t.shape != memory.shape or x._t.dtype is not memory.dtype:
             x._t.grad = None
@@ -32,6 +34,11 @@ def _adopt(x: Tensor, memory: torch.Tensor) -> Tensor:
         x._rebind(memory.detach())
     x._rebindings = version + 1 - x._t._version
     return x
+
+
+def _check_writable(x: Tensor) -> None:
+    if torch.is_grad_enabled() and x._t.requires_grad and x._t.is_leaf:
+        x._refuse_write()
 
 
 def _successor(old: torch.Tensor, memory: torch.Tensor) -> torch.Tensor:
@@ -133,6 +140,7 @@ def set_(
     name: str | None = None,
 ) -> Tensor:
     """Become a view of the memory of `source`, from `offset` bytes into it; or become empty."""
+    _check_writable(x)
     if source is None:
         return _adopt(x, x._t.new_empty(0))
     if not isinstance(source, Tensor) or offset % source._t.itemsize:
@@ -140,7 +148,7 @@ def set_(
     if shape is None:
         shape, stride = source._t.shape, stride or source._t.stride()
     stride = stride or [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
-    return _adopt(x, source._t.detach().as_strided(shape, stride, offset // source._t.itemsize))
+    return _adopt(x, as_strided(source.detach(), list(shape), list(stride), offset)._t)
 
 
 @_method
@@ -148,6 +156,7 @@ def resize_(x: Tensor, shape: IntsLike, fill_zero: bool = False, name: str | Non
     """Take any shape, keeping the first elements. New ones are zero, whatever `fill_zero` says."""
     if not isinstance(shape, (list, tuple)):
         raise ValueError(f"shape must be a list or tuple, not {type(shape).__name__}")
+    _check_writable(x)
     flat, count = x._t.detach().flatten(), math.prod(shape)
     if count > len(flat):
         flat = torch.cat([flat, flat.new_zeros(count - len(flat))])
@@ -178,7 +187,7 @@ def _is_initialized(x: Tensor) -> bool:
 
 @_method
 def _clear_data(x: Tensor) -> None:
-    set_(x)
+    _adopt(x, x._t.new_empty(0))._freed = True
 
 
 Tensor._clear = _clear_data  # type: ignore[attr-defined]

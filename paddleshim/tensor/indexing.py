@@ -13,11 +13,13 @@ import torch
 
 from paddleshim._core.aliases import IntLike, IntsLike, TensorLike
 from paddleshim._core.arguments import NORMALISERS, NUMBERS, Kind, read_ints, unwrap_tree
+from paddleshim._core.errors import ShapeMismatchError
 from paddleshim._core.kernel import KERNELS, assign
 from paddleshim._core.mode import mode as _mode
 from paddleshim._core.namespace import export
 from paddleshim._core.public import method, public, without_zero_dim
 from paddleshim._core.reversed_views import ReversedView, as_view, part_of
+from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._core.tensor import Tensor, TensorBase, wrap
 from paddleshim._core.versions import ZERO_DIM_HINT, release
 from paddleshim._kernels import indexing
@@ -188,11 +190,24 @@ def narrow(input: TensorLike, dim: int, start: IntLike, length: int) -> TensorLi
     return indexing.narrow(input, dim, start, length)
 
 
+def _fits(a: Spec, b: Spec) -> bool:
+    sizes = zip(a.shape, b.shape, strict=False)
+    if not release.zero_dim and not a.ndim:
+        return b.shape in ((), (1,))
+    return a.ndim == b.ndim and all(m == n or UNKNOWN in (m, n) for m, n in sizes)
+
+
 @public(method=True)
 def select_scatter(x: Any, values: Any, axis: int, index: int, name: str | None = None) -> Any:
     """A copy of `x` with `values` at one index along `axis`."""
-    before = [builtins.slice(None)] * positive_axis(axis, x.ndim)
-    return setitem(x, (*before, index), values)
+    axis = positive_axis(axis, x.ndim)
+    part = x._spec.with_shape([n for at, n in enumerate(x._spec.shape) if at != axis])
+    if isinstance(values, TensorBase) and not _fits(part, values._spec):
+        raise ShapeMismatchError(
+            f"(InvalidArgument) select_scatter: values must be {list(part.shape)}, the shape of "
+            f"the slice, but received {list(values._spec.shape)}"
+        )
+    return setitem(x, (*[builtins.slice(None)] * axis, index), values)
 
 
 @public

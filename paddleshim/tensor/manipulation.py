@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import functools
+import inspect
 import itertools
 from collections.abc import Sequence
 from typing import Any
 
 from paddleshim._core import kernel
 from paddleshim._core.aliases import DTypeLike, IntLike, IntsLike, TensorLike, TensorOrList
+from paddleshim._core.arguments import NotAnIntegerError
 from paddleshim._core.call_forms import Arguments, is_size, overloaded, spread
 from paddleshim._core.dtype import as_torch
 from paddleshim._core.errors import check_choice
@@ -173,11 +176,34 @@ def rot90(x: TensorLike, k: int = 1, axes: Any = [0, 1], name: str | None = None
 
 # Repeating
 
-expand = spread(1)(public(shapes.expand, method=True, aliases={"size": "shape"}))
-broadcast_to = public(shapes.expand, name="broadcast_to", method=True, aliases={"size": "shape"})
+
+def _truncated(size: Any) -> Any:
+    is_float = isinstance(size, TensorBase) and size._spec.dtype.is_floating_point
+    return kernel.cast(size, "int64") if is_float else size
+
+
+def _taking_float_sizes(repeat: kernel.Function) -> kernel.Function:
+    """A kernel whose list of sizes may hold tensors of floats, such as `h / 2`, as in Paddle."""
+
+    @functools.wraps(repeat)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return repeat(*args, **kwargs)
+        except NotAnIntegerError:
+            given = inspect.signature(repeat).bind(*args, **kwargs).args
+            if not isinstance(given[1], (list, tuple)):
+                raise
+        return repeat(given[0], list(map(_truncated, given[1])))
+
+    return call
+
+
+_expand, _tile = _taking_float_sizes(shapes.expand), _taking_float_sizes(shapes.tile)
+expand = spread(1)(public(_expand, method=True, aliases={"size": "shape"}))
+broadcast_to = public(_expand, name="broadcast_to", method=True, aliases={"size": "shape"})
 expand_as = public(shapes.expand_as, method=True)
 broadcast_tensors = public(joining.broadcast_tensors, method=True)
-tile = spread(1)(public(shapes.tile, method=True, aliases={"dims": "repeat_times"}))
+tile = spread(1)(public(_tile, method=True, aliases={"dims": "repeat_times"}))
 
 
 @spread(1)

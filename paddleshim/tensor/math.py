@@ -6,10 +6,11 @@ from typing import Any
 
 from paddleshim._core.aliases import DTypeLike, TensorLike
 from paddleshim._core.dtype import DataType
+from paddleshim._core.errors import UnsupportedDtypeError
 from paddleshim._core.kernel import cast
 from paddleshim._core.namespace import export
 from paddleshim._core.public import inplace, public
-from paddleshim._core.tensor import TensorBase
+from paddleshim._core.tensor import TensorBase, describe
 from paddleshim._core.versions import release
 from paddleshim._kernels import activation, elementwise, special
 from paddleshim.tensor._synonyms import synonym
@@ -71,7 +72,15 @@ erf_ = inplace(erf)
 neg = public(elementwise.neg, method=True)
 neg_ = inplace(neg)
 sign = public(elementwise.sign, method=True, out=True)
-sgn = synonym(sign, "sgn")
+
+
+@public(method=True)
+def sgn(x: TensorBase, name: str | None = None) -> TensorLike:
+    """`sign`, for floats and complex numbers only."""
+    if isinstance(x, TensorBase):
+        elementwise.check_floats(x._spec)
+    return elementwise.sign(x)
+
 
 frac = public(special.frac, method=True, out=True)
 frac_ = inplace(frac)
@@ -102,8 +111,17 @@ frexp = public(special.frexp, method=True)
 stanh = public(special.stanh, method=True)
 angle = public(special.angle, method=True)
 conj = public(special.conj, method=True)
-real = public(special.real, method=True)
 imag = public(special.imag, method=True)
+
+
+@public(method=True)
+def real(x: TensorBase, name: str | None = None) -> TensorLike:
+    """The real part of complex numbers, as a view."""
+    if isinstance(x, TensorBase) and not x._spec.dtype.is_complex:
+        raise UnsupportedDtypeError(f"(NotFound) real takes complex numbers, not {describe(x)}")
+    return special.real(x)
+
+
 gammaln = synonym(lgamma, "gammaln")
 gammaln_ = synonym(lgamma_, "gammaln_")
 

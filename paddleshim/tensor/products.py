@@ -43,7 +43,9 @@ def mm(input: TensorBase, mat2: TensorBase, name: str | None = None) -> TensorLi
 def matrix_transpose(x: TensorBase, name: str | None = None) -> TensorLike:
     """A view with the last two axes exchanged."""
     if x.ndim < 2:
-        raise ValueError(f"matrix_transpose needs two axes or more, but received {x.ndim}")
+        raise ValueError(
+            f"matrix_transpose: Tensor.ndim({x.ndim}) is required to be greater than or equal to 2"
+        )
     return shapes.transpose(x, [*range(x.ndim - 2), x.ndim - 1, x.ndim - 2])
 
 

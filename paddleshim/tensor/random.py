@@ -17,9 +17,11 @@ from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import Function, cast
 from paddleshim._core.namespace import export
 from paddleshim._core.public import method, public
+from paddleshim._core.spec import UNKNOWN
 from paddleshim._core.tensor import TensorBase
 from paddleshim._core.versions import release
 from paddleshim._kernels import creation, elementwise, joining, random, search
+from paddleshim._kernels.shape import shape as shape_of
 
 _SIZE = {"size": "shape"}
 
@@ -278,3 +280,21 @@ def top_p_sampling(
 
 
 export(globals())
+
+
+# It comes after the list of exports, because Paddle has it in this module alone.
+def uniform_random_batch_size_like(
+    input: TensorLike,
+    shape: Sequence[int],
+    dtype: DTypeLike = "float32",
+    input_dim_idx: int = 0,
+    output_dim_idx: int = 0,
+    min: float = -1.0,
+    max: float = 1.0,
+    seed: int = 0,
+) -> TensorLike:
+    """`uniform`, with the size of axis `output_dim_idx` taken from an axis of `input`."""
+    sizes: list[IntLike] = list(shape)
+    known = input._spec.shape[input_dim_idx]
+    sizes[output_dim_idx] = shape_of(input)[input_dim_idx] if known == UNKNOWN else known
+    return random.uniform(sizes, dtype, min, max, seed)

@@ -155,8 +155,8 @@ def stride(x: Tensor, dim: int | None = None, /) -> Any:
 
 @_method
 def get_strides(x: Tensor) -> list[int]:
-    """The elements between neighbours along each axis."""
-    return list(x._t.stride())
+    """The elements between neighbours along each axis. A new empty tensor gives its shape."""
+    return list(x._t.stride() if x._t.numel() or x._t._base is not None else x._t.shape)
 
 
 Tensor.strides = property(get_strides)

@@ -16,8 +16,11 @@ def try_import(module_name: str, err_msg: str | None = None) -> ModuleType:
         return importlib.import_module(module_name)
     except ImportError as error:
         package = module_name.partition(".")[0]
-        advice = f"`pip install {_DISTRIBUTIONS.get(package, package)}`"
-        raise ImportError(err_msg or f"Failed importing {module_name}; try {advice}.") from error
+        message = (
+            f"Failed importing {module_name}. Some features require additional dependencies that "
+            f"have to be installed apart; try `pip install {_DISTRIBUTIONS.get(package, package)}`."
+        )
+        raise ImportError(err_msg or message) from error
 
 
 export(globals())

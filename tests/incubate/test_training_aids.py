@@ -121,3 +121,9 @@ def test_rows_are_shuffled_and_columns_picked():
     assert sorted(shuffled.tolist()) == rows.tolist() != shuffled.tolist()
     assert incubate.layers.partial_concat([rows, -rows], -2, 1)[0].tolist() == [1, -1]
     assert incubate.layers.partial_sum([rows, rows], 1)[0].tolist() == [2, 4]
+
+
+def test_the_switch_for_tuning_layouts_reads_back():
+    for enable in (True, False):
+        paddle.incubate.autotune.set_config({"layout": {"enable": enable}})
+        assert paddle.base.core.use_layout_autotune() is enable

@@ -85,3 +85,10 @@ def test_a_program_can_fetch_the_gradient_and_have_replicas(static, paddle_versi
     (fetched,) = executor.run(program, {"ids": np.int64([0, 2])}, [grad])
     assert fetched[:3, 0].tolist() == [0.5, 0, 0.5]
     np.testing.assert_allclose(np.ravel(table.weight.get_value()), [STEP, 0, STEP], atol=1e-6)
+
+
+def test_adam_refuses_weight_decay_for_a_sparse_gradient():
+    table = paddle.nn.Embedding(4, 2, sparse=True)
+    table(paddle.to_tensor([1])).sum().backward()
+    with pytest.raises(RuntimeError, match="weight_decay"):
+        paddle.optimizer.Adam(parameters=table.parameters(), weight_decay=0.1).step()

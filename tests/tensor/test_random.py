@@ -110,7 +110,7 @@ def test_bad_arguments(recorded):
         paddle.randint(3, dtype="float32")
     with pytest.raises(ValueError, match="less than"):
         paddle.randint(5, 5)
-    with pytest.raises(ValueError, match="negative"):
+    with pytest.raises(ValueError, match="no less than 0"):
         paddle.rand([-1, 2])
 
 

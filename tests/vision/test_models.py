@@ -50,3 +50,15 @@ def test_models_match_paddle(name, options, checksum, outputs):
     found = fingerprint(getattr(models, name)(**options), shape)
     assert found[0] == checksum
     np.testing.assert_allclose(found[1], outputs, rtol=1e-3)
+
+
+def test_feature_maps_are_taken_from_a_classifier():
+    from paddleshim.vision.models._utils import IntermediateLayerGetter
+
+    model, x = paddle.vision.models.LeNet(), paddle.rand([2, 1, 28, 28])
+    found = IntermediateLayerGetter(model, {"fc": "scores", "features": "maps"})(x)
+    assert list(found) == ["maps", "scores"]
+    assert found["scores"].tolist() == model(x).tolist()
+    assert list(IntermediateLayerGetter(model, {"features": "maps"})) == ["features"]
+    with pytest.raises(ValueError, match="head"):
+        IntermediateLayerGetter(model, {"head": "scores"})
