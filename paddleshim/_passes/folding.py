@@ -123,7 +123,7 @@ def _fold_remaining(edit: Editor, node: Node) -> None:
             affine = _absorb_readers(edit, node, first)
             if not _fold_forwards(edit, node, x, affine):
                 parts = (new_state(edit, part.float().reshape(-1, 1, 1)) for part in affine)
-                edit.become(node, channel_affine, x, *parts)
+                edit.become(node, channel_affine, x, *parts, False)
             return
 
 

@@ -1,40 +1,144 @@
-"""Fusing a residual addition and an activation into the convolution before them, on the CPU."""
+"""Giving a loaded model's convolutions to oneDNN, with what follows them, on the CPU."""
 
 from __future__ import annotations
+
+import torch
 
 from paddleshim._ir.editor import Editor, editing
 from paddleshim._ir.node import Node, Value
 from paddleshim._ir.program import Program
-from paddleshim._kernels import torch_private
-from paddleshim._kernels.fused import ACTIVATIONS, PackedConvolution, fused_conv2d
-from paddleshim._passes.constants import absorb, free_unread
+from paddleshim._kernels import fused, torch_private
+from paddleshim._kernels.fused import ACTIVATIONS, Convolution
+from paddleshim._passes.constants import absorb, constant, free_unread
 from paddleshim._passes.folding import weights_of
+from paddleshim._passes.linears import join_linears
+
+#: With AVX2, oneDNN's code for its own layout beats that for channels-last on the convolutions of
+#: mobile networks: twice over for depthwise ones of 5x5, and by a tenth for the others.
+BLOCKS_CHANNELS = torch.backends.cpu.get_cpu_capability() == "AVX2"
 
 
-def _fuse(edit: Editor, conv: Node) -> None:
+def _absorb_activation(edit: Editor, node: Node, only_relu: bool = False) -> str | None:
+    """Erase the activation that follows `node`, if oneDNN has it, and return its name."""
+    reader = edit.only_user(node.returns)
+    if not reader or reader.kernel.name not in (("relu",) if only_relu else ACTIVATIONS):
+        return None
+    absorb(edit, node, reader)
+    return reader.kernel.name
+
+
+def _pack(edit: Editor, conv: Node) -> None:
+    """Make one node of a convolution and its activation."""
     weights = weights_of(conv)
     if not weights or conv["padding_algorithm"] != "EXPLICIT" or len(conv["paddings"]) != 2:
         return
-    last, residual, activation = conv, None, None
-    reader = edit.only_user(conv.returns)
-    if reader and reader.kernel.name == "add":
-        other = reader["y" if reader["x"] is conv.returns else "x"]
-        if isinstance(other, Value) and other.spec.bare() == conv.returns.spec.bare():
-            last, residual, reader = reader, other, edit.only_user(reader.returns)
-    if reader and reader.kernel.name in (("relu",) if residual else ACTIVATIONS):
-        activation = reader.kernel.name
-        absorb(edit, last, reader)
     geometry = conv["paddings"], conv["strides"], conv["dilations"], conv["groups"]
-    # The node stands where the addition did, by when the residual is there.
-    x, replaced = conv["input"], conv.operands
-    edit.become(last, fused_conv2d, x, residual, PackedConvolution(*weights, *geometry), activation)
-    if last is not conv:
-        edit.erase(conv)
+    packed = Convolution(*weights, _absorb_activation(edit, conv), *geometry)
+    replaced = conv.operands
+    edit.become(conv, fused.fused_conv2d, conv["input"], None, packed)
     free_unread(edit, replaced)
 
 
+def _add_residual(edit: Editor, conv: Node) -> None:
+    """Make one node of a packed convolution, a residual addition and a ReLU."""
+    add, packed = edit.only_user(conv.returns), conv["convolution"]
+    if not add or add.kernel.name != "add" or packed.activation:
+        return
+    residual = add["y" if add["x"] is conv.returns else "x"]
+    if isinstance(residual, Value) and residual.spec.bare() == conv.returns.spec.bare():
+        packed.activation = _absorb_activation(edit, add, only_relu=True)
+        # The node stands where the addition did, by when the residual is there.
+        edit.become(add, fused.fused_conv2d, conv["x"], residual, packed)
+        edit.erase(conv)
+
+
+def _pack_tiling(edit: Editor, conv: Node) -> None:
+    """Make a transposed convolution whose windows tile its result a `tiling_conv2d`."""
+    if not (weights := weights_of(conv)):
+        return
+    (filter, bias), window = weights, list(weights[0].shape[2:])
+    extras = *conv["paddings"], *(conv["output_padding"] or ()), conv["output_size"]
+    tiles = list(conv["strides"]) == window and list(conv["dilations"]) == [1, 1]
+    if not tiles or any(extras) or conv["groups"] > 1 or conv["padding_algorithm"] == "SAME":
+        return
+    pointwise = filter.permute(2, 3, 1, 0).reshape(-1, len(filter), 1, 1).contiguous()
+    biases = bias.repeat(window[0] * window[1])
+    x, replaced = conv["x"], conv.operands
+    convolutions = [Convolution(pointwise, biases, _absorb_activation(edit, conv))]
+    before = x.node
+    if before and before.kernel.name == "tiling_conv2d" and edit.only_user(x) is conv:
+        convolutions[:0], windows = before["convolutions"], [*before["windows"], window]
+        edit.become(conv, fused.tiling_conv2d, before["x"], convolutions, windows)
+        edit.erase(before)
+    else:
+        edit.become(conv, fused.tiling_conv2d, x, convolutions, [window])
+    free_unread(edit, replaced)
+
+
+def _suits_blocks(node: Node) -> bool:
+    if node.kernel.name != "fused_conv2d":
+        return node.kernel.name == "channel_affine"
+    return node["convolution"].groups == 1 or node["convolution"].is_depthwise()
+
+
+def _as_convolution(node: Node) -> Convolution:
+    if node.kernel.name == "fused_conv2d":
+        return node["convolution"]
+    factor, offset = constant(node["factor"]), constant(node["offset"])
+    assert factor is not None and offset is not None
+    return Convolution(factor.unsqueeze(1), offset.flatten(), groups=len(factor))
+
+
+def _block(edit: Editor, first: Node) -> None:
+    """Make one node of a run of convolutions that gains more from blocks than it pays for them."""
+    run: list[Node] = []
+    node: Node | None = first
+    while node and _suits_blocks(node):
+        run.append(node)
+        node = edit.only_user(node.returns)
+    convolutions = [node["convolution"] for node in run if node.kernel.name == "fused_conv2d"]
+    widths = [each.filter.shape[3] for each in convolutions if each.is_depthwise()]
+    if len(convolutions) < 2 or not (len(widths) > 1 or max(widths, default=0) > 3):
+        return
+    replaced = [value for node in run for value in node.operands]
+    edit.become(run[-1], fused.blocked_conv2d, first["x"], list(map(_as_convolution, run)))
+    for node in reversed(run[:-1]):
+        edit.erase(node)
+    free_unread(edit, replaced)
+
+
+def _overwrite_input(edit: Editor, affine: Node) -> None:
+    """Let a `channel_affine` work in the memory of a convolution's result that only it reads."""
+    source = affine["x"].node
+    if source and source.kernel.opaque and edit.only_user(affine["x"]):
+        edit.set(affine, in_place=True)
+
+
+def _join_addition(edit: Editor, product: Node) -> None:
+    """Make one node of a product of images and the addition that follows it."""
+    add = edit.only_user(product.returns)
+    if not add or add.kernel.name != "add":
+        return
+    operands = *product.arguments, add["y" if add["x"] is product.returns else "x"]
+    if all(isinstance(x, Value) and x.spec.dtype is torch.float32 for x in operands):
+        edit.become(add, fused.multiply_add, *operands)
+        edit.erase(product)
+
+
 def fuse(program: Program) -> None:
-    """Give each convolution of a loaded model to oneDNN, where torch has that."""
+    """Fuse what can be fused in a model that `fold` has seen, where torch has oneDNN."""
+    if not torch_private.has_onednn():
+        return
+    join_linears(program)
+    steps = [
+        ("conv2d", _pack),
+        ("conv2d_transpose", _pack_tiling),
+        *([("fused_conv2d", _block)] if BLOCKS_CHANNELS else []),
+        ("fused_conv2d", _add_residual),
+        ("channel_affine", _overwrite_input),
+        ("multiply", _join_addition),
+    ]
     with editing(program.global_block()) as edit:
-        for conv in edit.nodes("conv2d") if torch_private.has_onednn() else ():
-            _fuse(edit, conv)
+        for name, step in steps:
+            for node in edit.nodes(name):
+                step(edit, node)

@@ -60,6 +60,8 @@ class _Head:
         self._sizes = _sizes_read(split.head)
         self._plain = inner(plan.part(split.head, split.read, split.passed + self._sizes, False))
         self._ledger = compiling.Ledger("the program")
+        #: What the compiled functions call back, kept for as long as they are.
+        self._opaque: list[object] = []
 
     def __call__(self, inputs: Sequence[torch.Tensor]) -> Sequence[Any]:
         shapes = _replays(), *((x.shape, x.stride(), x.device) for x in inputs)
@@ -89,8 +91,12 @@ class _Head:
     def _compile(self, inputs: Sequence[torch.Tensor], sizes: dict[Value, Any]) -> Function:
         from torch.fx.experimental.proxy_tensor import make_fx
 
+        from paddleshim._runtime.opaque import OpaqueCalls  # it imports Dynamo
+
         nodes = [_with_numbers(node, sizes) for node in self._nodes]
-        code = Code(self._plan.part(nodes, self._inputs, self._outputs, in_place=False))
+        plan = self._plan.part(nodes, self._inputs, self._outputs, in_place=False)
+        self._opaque.append(calls := OpaqueCalls(plan.function_of))
+        code = Code(replace(plan, function_of=calls.function_of))
         trace = make_fx(
             lambda *xs: [result.detach().clone() for result in code(xs)],
             tracing_mode="fake",

@@ -78,7 +78,7 @@ class Config:
     _cpu_half: torch.dtype | None = None
     _kept_in_float32: frozenset[str] = frozenset()
 
-    _compiles = _by_name = False
+    _compiles = _asked_for_onednn = _by_name = False
 
     def __init__(self, *model: Any) -> None:
         self._folder = self._program = self._parameters = ""
@@ -253,11 +253,11 @@ class Config:
 
     def enable_onednn(self) -> None:
         """Ask for the compiled tier, unless oneDNN runs the model's convolutions already."""
-        self._onednn = self._compiles = True
+        self._onednn = self._asked_for_onednn = True
 
     def disable_onednn(self) -> None:
         """Undo `enable_onednn`."""
-        self._onednn = self._compiles = False
+        self._onednn = self._asked_for_onednn = False
 
     def onednn_enabled(self) -> bool:
         """What was asked for."""

@@ -138,8 +138,10 @@ class Predictor:
         self._output_names = list(program.fetch_names)
         for value in feeds:  # Paddle takes other sizes than those that were saved
             value.spec = value.spec.with_shape([UNKNOWN] * value.spec.ndim)
-        packed = any(node.kernel.name == "fused_conv2d" for node in program.global_block().nodes)
-        compiled = compiling.is_wanted(config._compiles) and not packed
+        packed = any(node.kernel.opaque for node in program.global_block().nodes)
+        compiled = compiling.is_wanted(
+            config._compiles or (config._asked_for_onednn and not packed)
+        )
         self._run = Run(program, program.feed_names, fetches, compiled=compiled)
 
     def get_input_names(self) -> list[str]:
