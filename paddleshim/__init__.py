@@ -50,6 +50,16 @@ _ELSEWHERE = {
 }
 
 
+_modules: "dict[str, Any]" = {}
+
+
+def _module(name: str) -> "Any":
+    """A module of this package. Models ask for `paddle.__version__` at every call."""
+    if name not in _modules:
+        _modules[name] = _importlib.import_module(f"{__name__}.{name}")
+    return _modules[name]
+
+
 def _load() -> None:
     api = _importlib.import_module("paddleshim._api")
     if "__all__" not in globals() and hasattr(api, "__all__"):  # not while it is being imported
@@ -57,11 +67,11 @@ def _load() -> None:
 
 
 def __getattr__(name: str) -> "Any":
-    from importlib.util import find_spec
-
     if name in _ELSEWHERE:
         module, member = _ELSEWHERE[name]
-        return getattr(_importlib.import_module(f"{__name__}.{module}"), member)
+        return getattr(_module(module), member)
+    from importlib.util import find_spec
+
     is_module = name.isidentifier() and find_spec(f"{__name__}.{name}") is not None
     if name == "__all__" or not (name.startswith("__") or (is_module and name.startswith("_"))):
         _load()

@@ -89,6 +89,11 @@ def wrap_tree(tree: Any) -> Any:
     return map_tree(wrap, tree, torch.Tensor)
 
 
+def laid_out(result: torch.Tensor) -> torch.Tensor:
+    """Paddle's results are row-major unless they are views. Torch's follow their operands."""
+    return result.contiguous() if result._base is None else result
+
+
 def read_number(value: Any) -> Any:
     """The Python number in a one-element torch tensor. Anything else is returned as it is."""
     if not isinstance(value, torch.Tensor):
@@ -182,12 +187,13 @@ NORMALISERS: dict[Kind, Callable[[Any], Any]] = {
 
 
 def plain_ints(value: Any) -> Any:
-    """The common case of `Ints`, quickly. Raises TypeError for any other."""
-    if value is None or type(value) is int:
-        return value
-    if isinstance(value, Tensor):
-        raise TypeError
+    """A list of Python's ints, or None, quickly. Raises TypeError for any other `Ints`."""
+    if type(value) is not list:
+        if value is None:
+            return value
+        if isinstance(value, Tensor):
+            raise TypeError
     for item in value:
         if type(item) is not int:
             raise TypeError
-    return list(value)
+    return [*value]

@@ -12,6 +12,7 @@ import numpy as np
 from paddleshim._core.kernel import Function
 from paddleshim._core.mode import mode
 from paddleshim._core.place import as_device
+from paddleshim._core.quick_calls import shortcut
 from paddleshim._core.tensor import Size, Tensor, TensorBase
 from paddleshim._core.versions import hint, release
 
@@ -28,18 +29,13 @@ def overloaded(
     """
 
     def decorate(function: Function) -> Function:
-        direct = function.__wrapped__  # type: ignore[attr-defined]
-
         @functools.wraps(function)
         def call(*args: Any, **kwargs: Any) -> Any:
-            if len(args) > position and type(args[position]) in _SEQUENCES:
-                if release.zero_dim and not kwargs:
-                    return direct(*args)
-            else:
+            if len(args) <= position or type(args[position]) not in _SEQUENCES:
                 args = rewrite(args, kwargs)
             return function(*args, **kwargs)
 
-        return _replace(function, call)
+        return _replace(function, shortcut(call, vars(function)["__wrapped__"], position))
 
     return decorate
 

@@ -6,23 +6,20 @@ only place that asks which.
 
 from __future__ import annotations
 
-import builtins
-import functools
 import inspect
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from types import CodeType, FunctionType
 from typing import Any, Literal, NamedTuple, overload
 
 import torch
 
 from paddleshim._core import arguments, errors, integer_gradients, promotion, reversed_views
 from paddleshim._core.arguments import DType, Kind, Tree
-from paddleshim._core.dtype import as_torch
 from paddleshim._core.lod import grouped_like
 from paddleshim._core.mode import in_torch_autocast, mode, outside_torch_autocast
 from paddleshim._core.place import GPU
+from paddleshim._core.quick_calls import entry_point
 from paddleshim._core.tensor import Tensor, TensorBase, describe, wrap
 
 Function = Callable[..., Any]
@@ -56,6 +53,8 @@ class Kernel:
     signature: inspect.Signature
     #: The first two operands are cast to their common dtype.
     promote: bool = False
+    #: A quicker function with the same results, for two operands that are tensors of one dtype.
+    on_tensors: Function | None = None
     #: In that promotion, a 0-D float does not yield to the width of the other operand.
     widens: bool = False
     #: In Paddle 2 a NumPy array of floats is promoted too, and not cast to the tensor's dtype.
@@ -76,6 +75,8 @@ class Kernel:
     on_host: tuple[str, ...] = ()
     #: It must run even if no result is needed.
     effect: bool = False
+    #: The compiler cannot trace it, so compiled code calls it as it is. It has no gradient.
+    opaque: bool = False
     #: Its result shares the memory of its first operand.
     view: bool = False
     #: Its gradient is the same at every point. `moves` implies that.
@@ -89,6 +90,8 @@ class Kernel:
     #: operators in Paddle, the last of them a mean, so it is listed wherever `mean` is.
     #: With "listed", its operands are left as they are unless the user lists it.
     amp: Literal["white", "black", "always_black", "float32", "reduction", "listed"] | None = None
+    #: `torch.autocast` leaves its operators alone, so a call need not look. `moves` implies that.
+    uncast: bool = False
     #: How many of its first tensor parameters mixed precision may cast, if not all.
     amp_casts: int | None = None
     #: The dtypes that Paddle refuses in static mode. Each group includes those before it.
@@ -132,7 +135,7 @@ class Kernel:
         unwrapped = [self._unwrap(p, v) for p, v in zip(self.parameters, values, strict=True)]
         function = self.function if mode.sharded is None else mode.sharded(self, values)
         try:
-            raw = arguments.map_tree(_laid_out, function(*unwrapped), torch.Tensor)
+            raw = arguments.map_tree(arguments.laid_out, function(*unwrapped), torch.Tensor)
             results = arguments.wrap_tree(raw)
         except Exception as error:
             return self.recover(error, values)
@@ -189,11 +192,6 @@ class Kernel:
         return parameter.read(arguments.unwrap_tree(value))
 
 
-def _laid_out(result: torch.Tensor) -> torch.Tensor:
-    """Paddle's results are row-major unless they are views. Torch's follow their operands."""
-    return result.contiguous() if result._base is None else result
-
-
 def _parameter(parameter: inspect.Parameter) -> Parameter:
     if parameter.kind is not parameter.POSITIONAL_OR_KEYWORD:
         raise TypeError(f"a kernel takes plain parameters only, not {parameter}")
@@ -208,96 +206,6 @@ def _parameter(parameter: inspect.Parameter) -> Parameter:
 _KINDS = {kind.value: kind for kind in Kind}
 _REQUIRED = (Kind.TENSOR, Kind.TENSORS, Kind.OPERAND)
 
-# How the common case of each kind is unwrapped. Any exception sends the call to `dispatch`.
-_QUICK = {
-    Kind.TENSOR: "{0}._quick",
-    Kind.TENSORS: "[item._quick for item in {0}] if _type({0}) in _SEQUENCES else {0}._uncommon",
-    Kind.OPERAND: "{0} if _type({0}) in _NUMBERS else {0}._quick",
-    Kind.INT: "{0} if _type({0}) is _int else {0}._uncommon",
-    Kind.SCALAR: "{0} if _type({0}) in _NUMBERS else {0}._uncommon",
-    Kind.INTS: "_plain_ints({0})",
-    Kind.DTYPE: "_as_torch({0})",
-    Kind.TREE: "_unwrap_tree({0})",
-    Kind.PLAIN: "{0}",
-}
-
-_TEMPLATE = """\
-def entry({names}name=None):
-    if _mode.intercepted{or_autocast}:
-        return _kernel.dispatch(({names}))
-    try:
-        {unwrap}
-        _common = {same_dtype}
-    except Exception:
-        _common = False
-    if not _common:
-        return _kernel.dispatch(({names}))
-    try:
-        _result = _function({unwrapped})
-    except Exception as _error:
-        return _kernel.recover(_error, ({names}))
-    if _type(_result) is not _TorchTensor:
-        return _wrap_tree(_result)
-    if not _result.is_contiguous():
-        _result = _laid_out(_result)
-    _wrapper = _object.__new__(_Tensor)
-    _wrapper._t = _result
-    return _wrapper
-"""
-
-_HELPERS = {
-    "__builtins__": builtins,  # torch looks for them here when it imports from C
-    "_mode": mode,
-    "_in_torch_autocast": in_torch_autocast,
-    "_laid_out": _laid_out,
-    "_type": type,
-    "_int": int,
-    "_object": object,  # Dynamo of torch 2.11 cannot trace `object.__new__` under another name
-    "_Tensor": Tensor,
-    "_TorchTensor": torch.Tensor,
-    "_NUMBERS": arguments.NUMBERS,
-    "_SEQUENCES": (list, tuple),
-    "_as_torch": as_torch,
-    "_plain_ints": arguments.plain_ints,
-    "_unwrap_tree": arguments.unwrap_tree,
-    "_wrap_tree": arguments.wrap_tree,
-}
-
-
-@functools.cache  # many kernels share a signature
-def _compiled(source: str) -> CodeType:
-    scope: dict[str, Any] = {}
-    exec(compile(source, "<paddleshim kernel>", "exec"), scope)
-    return scope["entry"].__code__
-
-
-def _entry_point(kernel: Kernel) -> Function:
-    """The function that users call, written out for this signature.
-
-    It does what `dispatch` does, for the common eager call only. A loop over `*args` would add
-    half again to the time of a small operator.
-    """
-    steps = []
-    for index, (name, kind, optional) in enumerate(kernel.parameters):
-        guard = f"None if {name} is None else " if optional and kind is not Kind.PLAIN else ""
-        steps.append(f"_{index} = {guard}{_QUICK[kind].format(name)}")
-    same_dtype = "_type(_1) in _NUMBERS or _type(_0) in _NUMBERS or _0.dtype is _1.dtype"
-    source = _TEMPLATE.format(
-        names="".join(f"{parameter.name}, " for parameter in kernel.parameters),
-        or_autocast="" if kernel.moves else " or _in_torch_autocast()",
-        unwrap="; ".join(steps),
-        same_dtype=same_dtype if kernel.promote else True,
-        unwrapped=", ".join(f"_{index}" for index in range(len(steps))),
-    )
-    scope: dict[str, Any] = {**_HELPERS, "_kernel": kernel, "_function": kernel.function}
-    code = _compiled(source).replace(co_name=kernel.name)
-    entry: Any = FunctionType(code, scope)
-    entry.__qualname__ = kernel.name
-    defaults = [p.default for p in kernel.signature.parameters.values() if p.default is not p.empty]
-    entry.__defaults__ = (*defaults, None)
-    entry.kernel = kernel
-    return entry
-
 
 def define(
     name: str, function: Function, like: Function, doc: str | None, **traits: Any
@@ -306,7 +214,7 @@ def define(
     if name in KERNELS:
         raise ValueError(f"there is a kernel named {name!r} already")
     KERNELS[name] = Kernel(name, function, inspect.signature(like), **traits)
-    entry = _entry_point(KERNELS[name])
+    entry = entry_point(KERNELS[name])
     entry.__doc__, entry.__module__ = doc, like.__module__
     return entry
 

@@ -11,6 +11,7 @@ from typing import Any, TypeVar, overload
 from paddleshim._core.arguments import leaves, map_tree
 from paddleshim._core.errors import warn
 from paddleshim._core.kernel import KERNELS, Function
+from paddleshim._core.quick_calls import shortcut
 from paddleshim._core.tensor import Tensor, TensorBase
 from paddleshim._core.versions import release
 
@@ -18,6 +19,10 @@ F = TypeVar("F", bound=Function)
 
 #: Keywords that Paddle 3 takes from torch. Each applies wherever the parameter it names exists.
 COMMON_ALIASES = {"input": "x", "other": "y", "dim": "axis"}
+
+
+class _GivenTwiceError(ValueError, TypeError):
+    """Paddle raises ValueError for two keywords, and TypeError for a keyword and a position."""
 
 
 def without_zero_dim(result: Any, given: Any = ()) -> Any:
@@ -62,8 +67,10 @@ def _derive(function: Function, aliases: Mapping[str, str], out: bool) -> Functi
     def uncommon(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         target = kwargs.pop("out", None) if out else None
         for alias in renames.keys() & kwargs.keys():
-            if renames[alias] in kwargs:
-                raise ValueError(f"cannot specify both {renames[alias]!r} and its alias {alias!r}")
+            if renames[alias] in (*positional[: len(args)], *kwargs):
+                raise _GivenTwiceError(
+                    f"cannot specify both {renames[alias]!r} and its alias {alias!r}"
+                )
             kwargs[renames[alias]] = kwargs.pop(alias)
         result = function(*args, **kwargs)
         given = list(leaves((args, list(kwargs.values())), TensorBase))
@@ -81,18 +88,15 @@ def _derive(function: Function, aliases: Mapping[str, str], out: bool) -> Functi
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
-        if release.zero_dim:
-            if not kwargs:
-                return function(*args)
-            if special.isdisjoint(kwargs):
-                return function(*args, **kwargs)
+        if release.zero_dim and special.isdisjoint(kwargs):
+            return function(*args, **kwargs)
         return uncommon(args, kwargs)
 
     if out:
         parameters = [*names.values(), inspect.Parameter("out", 3, default=None)]  # type: ignore[arg-type]
         parameters.sort(key=lambda parameter: parameter.kind)
         call.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-    return call
+    return shortcut(call, function)
 
 
 def _publish(function: Function, name: str, module: str, method: bool) -> None:

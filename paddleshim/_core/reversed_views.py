@@ -57,6 +57,10 @@ class ReversedView(Tensor):
     # Describing it reads no elements.
 
     @property
+    def _torch_dtype(self) -> torch.dtype:
+        return self._spec.dtype
+
+    @property
     def _spec(self) -> Spec:
         return Spec(tuple(self._copy.shape), self._copy.dtype)
 

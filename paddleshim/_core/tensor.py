@@ -99,6 +99,11 @@ class TensorBase:
         raise NotImplementedError
 
     @property
+    def _torch_dtype(self) -> torch.dtype:
+        """`_spec.dtype`, which an eager tensor gives more quickly."""
+        return self._spec.dtype
+
+    @property
     def dtype(self) -> DataType:
         return as_paddle(self._spec.dtype)
 
@@ -208,6 +213,10 @@ class Tensor(AttachedMethods):
     @property
     def _spec(self) -> Spec:
         return Spec(tuple(self._t.shape), self._t.dtype)
+
+    @property
+    def _torch_dtype(self) -> torch.dtype:
+        return self._t.dtype
 
     @property
     def shape(self) -> Size:

@@ -52,8 +52,8 @@ def _sizes_of(x: torch.Tensor, y: torch.Tensor) -> tuple[int, ...]:
 
 
 def _suits(x: torch.Tensor, y: torch.Tensor, bias: torch.Tensor | None) -> bool:
-    """Whether to give `x @ y + bias` to oneDNN."""
-    if not (SLOW_BLAS and type(x) is type(y) is torch.Tensor) or is_compiling():
+    """Whether to give `x @ y + bias` to oneDNN, where the BLAS is slow."""
+    if not (type(x) is type(y) is torch.Tensor) or is_compiling():
         return False
     if not (x.nbytes * y.nbytes >= _LEAST_BYTES and just_runs(x) and is_large(x, y)):
         return False
@@ -109,11 +109,11 @@ def _product(x: torch.Tensor, y: torch.Tensor, bias: torch.Tensor | None) -> tor
 
 def matmul(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
     """`torch.matmul`."""
-    return _product(x, y, None) if _suits(x, y, None) else torch.matmul(x, y)
+    return _product(x, y, None) if SLOW_BLAS and _suits(x, y, None) else x.matmul(y)
 
 
 def affine(x: torch.Tensor, y: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
     """`x @ y + bias`, for a matrix `y`."""
-    if _suits(x, y, bias):
+    if SLOW_BLAS and _suits(x, y, bias):
         return _product(x, y, bias)
     return torch.addmm(bias, x, y) if x.ndim == 2 else torch.nn.functional.linear(x, y.t(), bias)

@@ -70,21 +70,23 @@ def _constant(number: float, dtype: torch.dtype) -> torch.Tensor:
         return torch.scalar_tensor(number, dtype=torch.float64, device="cpu").to(dtype)
 
 
-def _arithmetic(function: Callable[..., torch.Tensor]) -> Callable[..., torch.Tensor]:
-    """Torch converts a number anew at each call, which more than doubles a small operator's time.
+def _arithmetic(name: str, function: Function, doc: str, **traits: Any) -> Function:
+    """The kernel for one of the four basic operations.
 
+    Torch converts a number anew at each call, which more than doubles a small operator's time.
     Narrower floats are left to it, since it computes with the number unrounded; so is 0, whose sign
     the cache would lose.
     """
+    plain, single, double = torch.Tensor, torch.float32, torch.float64
 
     def call(x: Operand, y: Operand) -> torch.Tensor:
-        if type(y) is float and y and type(x) is torch.Tensor and not is_compiling():
+        if type(y) is float and y and type(x) is plain and not is_compiling():
             dtype = x.dtype
-            if dtype is torch.float32 or dtype is torch.float64:
+            if dtype is single or dtype is double:
                 y = _constant(y, dtype)
         return function(x, y)
 
-    return call
+    return binary(name, call, doc, on_tensors=function, uncast=True, **traits)
 
 
 exp = unary(
@@ -111,11 +113,13 @@ acos = unary("acos", torch.acos, "The inverse cosine.", amp="black", refuses="bo
 atan = unary("atan", torch.atan, "The inverse tangent.", refuses="bool")
 sinh = unary("sinh", torch.sinh, "The hyperbolic sine.", amp="black", refuses="bool")
 cosh = unary("cosh", torch.cosh, "The hyperbolic cosine.", amp="black", refuses="bool")
-tanh = unary("tanh", torch.tanh, "The hyperbolic tangent.", refuses="bool", primitive="tanh_p")
+tanh = unary(
+    "tanh", torch.tanh, "The hyperbolic tangent.", uncast=True, refuses="bool", primitive="tanh_p"
+)
 asinh = unary("asinh", torch.asinh, "The inverse hyperbolic sine.", refuses="bool")
 acosh = unary("acosh", torch.acosh, "The inverse hyperbolic cosine.", refuses="bool")
 atanh = unary("atanh", torch.atanh, "The inverse hyperbolic tangent.", amp="black", refuses="bool")
-sigmoid = unary("sigmoid", torch.sigmoid, "`1 / (1 + exp(-x))`.", refuses="bool")
+sigmoid = unary("sigmoid", torch.sigmoid, "`1 / (1 + exp(-x))`.", uncast=True, refuses="bool")
 erf = unary("erf", torch.erf, "The error function.", refuses="bool", primitive="erf_p")
 abs = unary("abs", kinks.absolute, "The absolute value.", primitive="abs_p")
 floor = unary("floor", torch.floor, "Round down.")
@@ -130,7 +134,7 @@ def sign(x: torch.Tensor) -> torch.Tensor:
     return signs.masked_fill(x.isnan(), torch.nan) if x.is_floating_point() else signs
 
 
-@kernel(elementwise=True, linear=True)
+@kernel(elementwise=True, linear=True, uncast=True)
 def neg(x: torch.Tensor) -> torch.Tensor:
     """`-x`. Booleans stay as they are."""
     return x.clone() if x.dtype is torch.bool else torch.neg(x)
@@ -189,23 +193,12 @@ def _remainder(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
     return x - y * _round((x / y).detach(), to_even=False)
 
 
-add = binary(
-    "add", _arithmetic(torch.add), "`x + y`.", linear=True, widens_arrays=True, primitive="add_p"
+add = _arithmetic("add", torch.add, "`x + y`.", linear=True, widens_arrays=True, primitive="add_p")
+subtract = _arithmetic(
+    "subtract", _subtract, "`x - y`.", linear=True, widens_arrays=True, primitive="sub_p"
 )
-subtract = binary(
-    "subtract",
-    _arithmetic(_subtract),
-    "`x - y`.",
-    linear=True,
-    widens_arrays=True,
-    primitive="sub_p",
-)
-multiply = binary(
-    "multiply", _arithmetic(torch.mul), "`x * y`.", widens_arrays=True, primitive="mul_p"
-)
-divide = binary(
-    "divide", _arithmetic(torch.div), "`x / y`. Integers give float32.", primitive="div_p"
-)
+multiply = _arithmetic("multiply", torch.mul, "`x * y`.", widens_arrays=True, primitive="mul_p")
+divide = _arithmetic("divide", torch.div, "`x / y`. Integers give float32.", primitive="div_p")
 floor_divide = binary("floor_divide", _floor_divide, "`x / y`, rounded down.", widens=True)
 trunc_divide = binary("trunc_divide", _trunc_divide, "`x / y`, rounded towards zero.")
 remainder = binary("remainder", on_tensors(_remainder), "`x % y`, with the sign of `y`.")

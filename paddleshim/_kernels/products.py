@@ -38,7 +38,7 @@ def matmul(
         x = x.mT
     if transpose_y and y.ndim > 1:
         y = y.mT
-    return cpu_products.matmul(x, y)
+    return cpu_products.matmul(x, y) if cpu_products.SLOW_BLAS else x.matmul(y)
 
 
 @kernel

@@ -74,7 +74,9 @@ def reshape(x: torch.Tensor, shape: Ints) -> torch.Tensor:
     """The same elements in another shape, sharing memory where possible. 0 copies a size."""
     if type(shape) is int:
         shape = [shape]
-    return torch.reshape(viewable(x), _copy_zeros(shape, x.shape) if 0 in shape else shape)
+    if 0 in shape:
+        shape = _copy_zeros(shape, x.shape)
+    return torch.reshape(viewable(x) if x.requires_grad else x, shape)
 
 
 def _flatten_spec(x: Spec, start_axis: int, stop_axis: int) -> Spec:
@@ -124,7 +126,11 @@ def squeeze(x: torch.Tensor, axis: Ints) -> torch.Tensor:
     x = viewable(x)
     if type(axis) is int:
         return x.squeeze(axis)
-    return x.squeeze(list({positive_axis(a, x.ndim or 1) for a in axis})) if axis else x.squeeze()
+    if not axis:
+        return x.squeeze()
+    if min(axis) < 0:
+        axis = [positive_axis(item, x.ndim or 1) for item in axis]
+    return x.squeeze(*set(axis))
 
 
 def _unsqueeze_spec(x: Spec, axis: Any) -> Spec:
@@ -166,7 +172,7 @@ def transpose(x: torch.Tensor, perm: Ints) -> torch.Tensor:
     """A view with the axes in the order `perm`. In eager mode it may name only the leading ones."""
     if len(perm) < x.ndim:
         perm = [*perm, *range(len(perm), x.ndim)]
-    return viewable(x).permute(perm)
+    return torch.permute(viewable(x), perm)
 
 
 def _expand_spec(x: Spec, shape: Any) -> Spec:
@@ -209,12 +215,15 @@ def _tile_spec(x: Spec, repeat_times: Any) -> Spec:
 @kernel(infer=_tile_spec, moves=True)
 def tile(x: torch.Tensor, repeat_times: Ints) -> torch.Tensor:
     """Copies of `x` side by side, so many along each of the last axes."""
-    times = sizes(repeat_times)
-    if len(times) == x.ndim and all(1 in pair for pair in zip(times, x.shape, strict=True)):
-        # Only axes of size 1 repeat, as in grouped attention. Torch's `tile` is slow to start.
-        shape = [count * size for count, size in zip(times, x.shape, strict=True)]
-        return x.expand(shape).clone(memory_format=torch.contiguous_format)
-    return x.tile(times)
+    times, shape = sizes(repeat_times), []
+    if not len(times) == x.ndim > 0:
+        return x.tile(times)
+    for count, size in zip(times, x.shape, strict=True):
+        if count != 1 and size != 1:
+            return x.tile(times)
+        shape.append(count * size)
+    # Only axes of size 1 repeat, as in grouped attention. Torch's `tile` is slow to start.
+    return x.expand(*shape).clone(memory_format=torch.contiguous_format)
 
 
 @kernel(moves=True)

@@ -12,6 +12,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
 
+import torch
+
 from paddleshim._core import printing
 from paddleshim._core.arguments import NotATensorError
 from paddleshim._core.errors import NotSparseError
@@ -63,6 +65,10 @@ class SparseTensor(Tensor):
         return SparseTensor(self._pattern, values)
 
     # Description
+
+    @property
+    def _torch_dtype(self) -> torch.dtype:
+        return self._spec.dtype
 
     @property
     def _spec(self) -> Spec:

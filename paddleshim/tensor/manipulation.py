@@ -42,7 +42,7 @@ clone = public(kernel.assign, name="clone", method=True)
 @method
 def astype(x: TensorLike, dtype: DTypeLike) -> Any:
     """`x` in this dtype: since Paddle 3, itself if it has that already."""
-    same = as_torch(dtype) is x._spec.dtype
+    same = as_torch(dtype) is x._torch_dtype
     return x if same and release.astype_shares else after_cast(x, kernel.cast(x, dtype))
 
 

@@ -44,13 +44,13 @@ def size(x: TensorLike) -> TensorLike:
 @method
 def element_size(x: TensorLike) -> int:
     """The bytes in one element."""
-    return x._spec.dtype.itemsize
+    return x._torch_dtype.itemsize
 
 
 @_property
 def itemsize(x: TensorLike) -> int:
     """The bytes in one element."""
-    return x._spec.dtype.itemsize
+    return x._torch_dtype.itemsize
 
 
 @method

@@ -68,7 +68,7 @@ def rrelu(
 
 
 def _in_dtype(x: TensorBase, dtype: Any) -> TensorBase:
-    return x if dtype is None or as_torch(dtype) is x._spec.dtype else cast(x, dtype)
+    return x if dtype is None or as_torch(dtype) is x._torch_dtype else cast(x, dtype)
 
 
 @public(out=True)

@@ -31,9 +31,10 @@ class LayerTree:
     def __getattr__(self, name: str) -> Any:
         own = self.__dict__
         if "_buffers" in own:
-            for table in _TABLES:
-                if name in own[table]:
-                    return own[table][name]
+            if name in (table := own["_parameters"]) or name in (table := own["_sub_layers"]):
+                return table[name]
+            if name in (table := own["_buffers"]):
+                return table[name]
         return object.__getattribute__(self, name)  # also gives a failing property's own error
 
     def __setattr__(self, name: str, value: Any) -> None:

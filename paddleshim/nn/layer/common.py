@@ -45,7 +45,9 @@ class Linear(FunctionLayer):
         self.bias = self.create_parameter([out_features], bias_attr, self._dtype, is_bias=True)
 
     def forward(self, input: TensorBase) -> TensorLike:
-        return self._call(F.linear, input, self.weight, self.bias)
+        if self._name is None:
+            return F.linear(input, self.weight, self.bias)
+        return F.linear(input, self.weight, self.bias, name=self._name)
 
     def _shown(self) -> dict[str, Any]:
         in_features, out_features = self.weight.shape
