@@ -21,6 +21,8 @@ from paddleshim._kernels.torch_private import is_batched_gradient, wanted_gradie
 _Gradients = Sequence[torch.Tensor | None]
 #: With fewer elements than this, the time of a call goes to Python.
 _LARGE = 2**15
+#: A matrix product with no more columns than this leaves the processor half idle.
+_FEW_PIXELS = 36
 _HAS_AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
@@ -112,6 +114,21 @@ def _product_gradients(
     return found
 
 
+def _depthwise_gradients(
+    grad: torch.Tensor, x: torch.Tensor, filter: torch.Tensor, how: Geometry, wanted: Sequence[bool]
+) -> _Gradients:
+    """The filter's gradient is a convolution too: of each plane of `x` by that plane of `grad`."""
+    grad = grad.contiguous()
+    found = list(_gradients(grad, x, filter, how, [wanted[0], False, False]))
+    if wanted[1]:
+        planes, windows = x.flatten(0, 1).unsqueeze(0), grad.flatten(0, 1).unsqueeze(1)
+        shares = F.conv2d(planes, windows, None, 1, how.paddings, how.strides, len(windows))
+        shares = shares[0, :, : filter.shape[2], : filter.shape[3]]
+        found[1] = shares.unflatten(0, (len(x), -1, 1)).sum(0)
+    found[2] = grad.sum((0, 2, 3)) if wanted[2] else None
+    return found
+
+
 class _Form(NamedTuple):
     forward: Callable[..., torch.Tensor]
     gradients: Callable[..., _Gradients]
@@ -121,12 +138,17 @@ class _Form(NamedTuple):
 _PRODUCT = _Form(_product, _product_gradients)
 #: Through channels-last, where oneDNN has its best AVX-512 code.
 _REORDERED = _Form(_reordered, _reordered_gradients)
-#: Row-major gradients of a depthwise filter over 3 wide fall back on slow code.
-_WIDE_DEPTHWISE = _Form(_plain, _reordered_gradients)
+#: Torch's gradient of a depthwise filter over 3 wide takes over ten times as long as the rest.
+_WIDE_DEPTHWISE = _Form(_plain, _depthwise_gradients)
 
 
 def _form(x: torch.Tensor, filter: torch.Tensor, how: Geometry) -> _Form | None:
-    if not _is_plain(x) or filter.dtype is not x.dtype or how.dilations != [1, 1]:
+    return form_by_size(x, filter, how) if _is_plain(x) else None
+
+
+def form_by_size(x: torch.Tensor, filter: torch.Tensor, how: Geometry) -> _Form | None:
+    """The form for plain images of this size, if one beats torch's."""
+    if filter.dtype is not x.dtype or how.dilations != [1, 1]:
         return None
     outputs, inputs, *window = filter.shape
     axes = zip(x.shape[2:], window, how.strides, how.paddings, strict=True)
@@ -138,6 +160,9 @@ def _form(x: torch.Tensor, filter: torch.Tensor, how: Geometry) -> _Form | None:
         return (
             _WIDE_DEPTHWISE if inputs == 1 and outputs == how.groups and min(window) > 3 else None
         )
+    if window == [1, 1] and how.strides == [1, 1]:  # torch has a product for each image
+        narrow = len(x) > 1 and 1 < math.prod(sizes) <= _FEW_PIXELS
+        return _PRODUCT if narrow and not SLOW_BLAS else None
     if weights > 2 * pixels:
         return None if SLOW_BLAS else _PRODUCT
     suits = min(inputs, outputs) >= 64 and min(window) > 1 and how.strides == [1, 1]

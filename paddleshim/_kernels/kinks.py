@@ -42,7 +42,9 @@ def at_nan(
     """`function(x, *attributes)`, which is elementwise and keeps NaN, with this slope at NaN."""
     if not (differentiated(x) and _may_hold_nan(x)):
         return function(x, *attributes)
-    nan = x.isnan()
+    if math.isnan(slope):  # the factor is NaN or 1. A mask would slow compiled code down
+        return function(x * x.detach().clamp(1, 1), *attributes)
+    nan = x != x  # compiled code tests `isnan` one element at a time
     elsewhere = function(x.masked_fill(nan, 0), *attributes)
     return torch.where(nan, x.masked_fill(~nan, 0) * slope, elsewhere)
 
@@ -54,6 +56,8 @@ def absolute(x: torch.Tensor) -> torch.Tensor:
 
 def rectified(x: torch.Tensor) -> torch.Tensor:
     """`x` where it is positive, and 0 elsewhere. On the CPU that includes NaN."""
+    if x.is_cpu and not (just_runs(x) or torch.compiler.is_exporting() or torch.jit.is_tracing()):
+        return torch.where(x > 0, x, 0)
     result = torch.relu(x)
     if x.is_cpu and just_runs(x):  # torch keeps NaN; its gradient follows the result, as Paddle's
         result.data.nan_to_num_(0.0, math.inf)
@@ -88,7 +92,7 @@ def _extreme(x: torch.Tensor, y: torch.Tensor, largest: bool) -> torch.Tensor:
         chosen = torch.where(x <= y if largest else x >= y, y, x)
     suspects = [chosen] if release.shares_ties else [x, y]
     if differentiated(chosen) and any(map(_may_hold_nan, suspects)):
-        return torch.where(x.isnan() | y.isnan(), chosen.detach(), chosen)
+        return torch.where((x != x) | (y != y), chosen.detach(), chosen)
     return chosen
 
 

@@ -119,6 +119,11 @@ def inductor(graph: Any, examples: Any, options: dict[str, Any]) -> Callable[...
     return compile_fx(graph, examples, config_patches=options)  # type: ignore[return-value]
 
 
+def is_backend_failure(error: Exception) -> bool:
+    """Whether `torch.compile` raised this after it had traced a graph."""
+    return isinstance(error, _torch._dynamo.exc.BackendCompilerFailed)
+
+
 def inductor_pass(rewrite: Callable[[Any], None], sources: tuple[str, ...]) -> Any:
     """A last rewrite of Inductor's graphs. Its cache holds while the files `sources` do."""
     from torch._inductor.custom_graph_pass import CustomGraphPass, get_hash_for_files

@@ -102,7 +102,8 @@ class _Head:
             tracing_mode="fake",
             _allow_non_fake_inputs=True,
         )
-        options = compiling.inductor_options(cuda_graph=_replays())
+        trains_on_cpu = bool(plan.gradients) and current_device().type == "cpu"
+        options = compiling.inductor_options(_replays(), trains_on_cpu)
         function = torch.compile(trace(*inputs), fullgraph=True, dynamic=False, options=options)
         function(*inputs)
 

@@ -15,7 +15,6 @@ import torch
 
 from paddleshim._core import errors
 from paddleshim._core.place import GPU, current_device
-from paddleshim._kernels import cpu_products
 
 SWITCH = "PADDLESHIM_COMPILE"
 #: Unless the switch is on, compiling waits until plain runs of one shape have taken this long.
@@ -93,14 +92,17 @@ def may_replay() -> bool:
     return threading.current_thread() is threading.main_thread()
 
 
-def inductor_options(cuda_graph: bool) -> dict[str, Any]:
-    """Compiled code draws the same random numbers as plain code, and multiplies as quickly."""
-    options: dict[str, Any] = {"fallback_random": True, "triton.cudagraphs": cuda_graph}
-    if cpu_products.SLOW_BLAS:
-        from paddleshim._runtime import compiled_products  # it imports Inductor
+def inductor_options(cuda_graph: bool, trains_on_cpu: bool) -> dict[str, Any]:
+    """Compiled code draws the same random numbers as plain code, and keeps its quicker forms."""
+    from paddleshim._runtime import compiled_forms  # it imports Inductor
 
-        options["post_grad_custom_post_pass"] = compiled_products.PASS
-    return options
+    return {
+        "fallback_random": True,
+        "triton.cudagraphs": cuda_graph,
+        "post_grad_custom_post_pass": compiled_forms.PASS,
+        # Inductor's loops over channels-last images take batch statistics slowly.
+        **({"layout_optimization": False} if trains_on_cpu else {}),
+    }
 
 
 def same_draws() -> AbstractContextManager[None]:
@@ -110,9 +112,9 @@ def same_draws() -> AbstractContextManager[None]:
 
 
 @contextmanager
-def progress(subject: str) -> Iterator[None]:
+def progress(subject: str, shown: bool = True) -> Iterator[None]:
     """Around compiling, which can take a minute. If the user asked for it, say that it goes on."""
-    start, shown = time.perf_counter(), switch()
+    start, shown = time.perf_counter(), shown and bool(switch())
     if shown:
         print(f"paddleshim: compiling {subject} ...", end="", file=sys.stderr, flush=True)
     try:

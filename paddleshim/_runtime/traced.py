@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import copy
 import functools
+import importlib
 import itertools
 from collections.abc import Callable, Hashable, Sequence
 from types import FunctionType
@@ -68,7 +69,10 @@ class _Checked:
         on_gpu = any(getattr(x, "is_cuda", False) for x in examples)
         self._replays = on_gpu and compiling.may_replay() and not torch.is_grad_enabled()
         self._plain: Callable[..., Any] | None = copy.deepcopy(graph)
-        options = compiling.inductor_options(cuda_graph=self._replays)
+        self._subject = subject
+        tracked = any(getattr(x, "requires_grad", False) for x in examples)
+        self._trains = tracked and torch.is_grad_enabled()
+        options = compiling.inductor_options(self._replays, self._trains and not on_gpu)
         with compiling.progress(subject):
             self._compiled = torch_private.inductor(graph, examples, options)
 
@@ -80,7 +84,9 @@ class _Checked:
 
     def __call__(self, *inputs: Any) -> Any:
         if self._plain is not None:
-            compiling.check_agreement(_trial(self._run, inputs), _trial(self._plain, inputs))
+            with compiling.progress(f"{self._subject}'s gradients", shown=self._trains):
+                got = _trial(self._run, inputs)
+            compiling.check_agreement(got, _trial(self._plain, inputs))
             self._plain = None
         return self._run(*inputs)
 
@@ -101,6 +107,8 @@ class Compiler:
 
     def __init__(self, name: str, ledger: type[compiling.Ledger] = compiling.Ledger) -> None:
         self.ledger = ledger(name)
+        #: Whether the function was traced and Inductor failed, as it does without a C++ compiler.
+        self.backend_failed = False
         self._traced: dict[Hashable, Callable[..., Any]] = {}
 
     def __call__(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
@@ -118,6 +126,7 @@ class Compiler:
                 failure = error
             outputs = function(*args, **kwargs)  # if it raises too, the fault is not the compiler's
             ledger.close(failure)
+            self.backend_failed = torch_private.is_backend_failure(failure)
             return outputs
         with ledger.timing(shapes):
             outputs = function(*args, **kwargs)
@@ -158,13 +167,14 @@ _compilers: Any = WeakIdKeyDictionary()
 def call_layer(layer: Any, call: Callable[..., Any], args: Any, kwargs: Any) -> Any:
     """`call(layer, ...)` under `--compile`, for a layer that no compiled layer has called.
 
-    If it cannot be compiled, the layers that it calls get their turn.
+    If it cannot be traced, the layers that it calls get their turn.
     """
     if layer not in _compilers:
         _compilers[layer] = Compiler(type(layer).__name__, _LayerLedger)
     compiler = _compilers[layer]
     is_single_operator = type(layer).__module__.startswith("paddleshim") and not layer._sub_layers
-    if compiler.ledger.closed or is_single_operator or mode.recorder or not compiling.switch():
+    passes_on = is_single_operator or (compiler.ledger.closed and not compiler.backend_failed)
+    if passes_on or mode.recorder or not compiling.switch():
         return call(layer, *args, **kwargs)
     with mode.using(compiles_layers=False):
         return compiler(call, (layer, *args), kwargs)
@@ -173,6 +183,9 @@ def call_layer(layer: Any, call: Callable[..., Any], args: Any, kwargs: Any) -> 
 def follow_switch() -> None:
     """Compile layers from now on if the environment says so."""
     mode.compiles_layers = bool(compiling.switch())
+    if mode.compiles_layers:
+        # Inductor needs setuptools, which cannot be imported once a package has imported distutils.
+        importlib.import_module("torch.utils.cpp_extension")
 
 
 follow_switch()

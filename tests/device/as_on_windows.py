@@ -99,7 +99,7 @@ if __name__ == "__main__":
     import paddleshim
 
     for found in pkgutil.walk_packages(paddleshim.__path__, "paddleshim."):
-        if not found.name.endswith(("__main__", "sitecustomize", "compiled_products")):
+        if not found.name.endswith(("__main__", "sitecustomize", "compiled_forms")):
             importlib.import_module(found.name)
     save_and_load(paddleshim)
     read_batches(paddleshim)

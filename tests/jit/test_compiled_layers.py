@@ -80,3 +80,15 @@ def test_the_reasons_can_be_seen(graphs, monkeypatch, capsys):
 def test_more_than_rounding_is_a_disagreement(got, want):
     with pytest.raises(ValueError, match="other numbers"):
         compiling.check_agreement([torch.tensor(got)], [torch.tensor(want)])
+
+
+def test_a_compiler_that_fails_is_not_asked_again_for_each_part(graphs, monkeypatch):
+    def fail(graph, *_):
+        graphs.append(graph)
+        raise OSError("there is no C++ compiler")
+
+    monkeypatch.setattr(torch_private, "inductor", fail)
+    layer, x = nn.Sequential(Block(), Block()), paddle.ones([2, 4])
+    with pytest.warns(UserWarning, match="Sequential runs uncompiled"):
+        results = [layer(x).tolist() for _ in range(5)]
+    assert (results, len(graphs)) == (results[:1] * 5, 1)

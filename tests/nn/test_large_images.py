@@ -10,11 +10,13 @@ from paddleshim._kernels import cpu_batch_norm, cpu_images
 CONVOLUTIONS = [
     ("_PRODUCT", (3, 96, 3, 4), (128, 96, 3, 3), {"padding": 1}),
     ("_PRODUCT", (2, 96, 6, 5), (128, 96, 3, 2), {"stride": (2, 3), "padding": (0, 2)}),
-    ("_PRODUCT", (1, 256, 1, 1), (256, 256, 1, 1), {}),
+    ("_PRODUCT", (3, 256, 2, 5), (256, 256, 1, 1), {}),
     ("_PRODUCT", (2, 256, 3, 3), (256, 256, 1, 1), {"stride": 2}),
     ("_REORDERED", (2, 64, 14, 15), (64, 64, 3, 3), {"padding": 1}),
     ("_REORDERED", (1, 64, 3, 200), (64, 64, 3, 3), {}),
     ("_WIDE_DEPTHWISE", (2, 48, 20, 21), (48, 1, 5, 5), {"padding": 2, "stride": 2, "groups": 48}),
+    ("_WIDE_DEPTHWISE", (3, 30, 22, 19), (30, 1, 4, 7), {"stride": (3, 2), "groups": 30}),
+    ("_WIDE_DEPTHWISE", (9, 500, 2, 3), (500, 1, 5, 5), {"padding": (2, 4), "groups": 500}),
 ]
 
 
