@@ -51,7 +51,7 @@ def test_a_growing_size_is_compiled_twice(graphs, capsys):
         want = np.tanh(x.numpy() @ block.linear.weight.numpy())
         np.testing.assert_allclose(block(x), want, atol=1e-6)
     assert len(graphs) == 2
-    assert capsys.readouterr().err.count("compiling Block") == 2
+    assert capsys.readouterr().err.count("compiling Block ...") == 2
 
 
 def test_the_parts_of_what_cannot_be_compiled_are_with_one_warning(graphs):
