@@ -86,7 +86,7 @@ def _recorded(
         if x in found
     }
     for target, seed in zip(targets, seeds or [None] * len(targets), strict=True):
-        is_asked = any(target is x for x in named) and not target.stop_gradient
+        is_asked = any(target is x for x in named) and not target.value.stop_gradient
         if is_asked and target not in gradients and counts(target._spec.dtype):
             gradients[target] = full_like(target, 1) if seed is None else cast(seed, target.dtype)
     return gradients

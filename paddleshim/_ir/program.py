@@ -93,6 +93,8 @@ class Program:
     def global_seed(self, seed: int = 0) -> None:
         """Set `random_seed` for this program and for all that are made later."""
         self.random_seed = defaults.seed = seed
+        if self.legacy:
+            defaults.legacy_seed = seed
 
     # Blocks
 
@@ -299,6 +301,8 @@ class _Defaults(Settings):
     legacy: bool | None = None
     #: The `random_seed` of new programs.
     seed = 0
+    #: The latest `global_seed` of a program that is not PIR's.
+    legacy_seed = 0
     #: The `device` of new nodes.
     device = ""
 

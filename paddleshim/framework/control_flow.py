@@ -182,14 +182,15 @@ def while_loop(
         running._receive(share_data(_condition(cond, nest.refill(list(loop_vars), carried))))
         # A variable that the body only changes in place is the caller's own memory throughout.
         written = [
-            (original, v)
-            for original, v, r in zip(originals, carried, results, strict=True)
-            if r is v and v is not original and v in loop.block.rebound
+            at
+            for at, (v, r) in enumerate(zip(carried, results, strict=True))
+            if r is v and v is not originals[at] and v in loop.block.rebound
         ]
     unique_name.skip_unnamed(1)
     control.record_loop(running, loop)
-    for original, variable in written:
-        original._receive(share_data(variable))
+    for at in written:
+        originals[at]._receive(share_data(carried[at]))
+        carried[at] = originals[at]
     return nest.refill(list(loop_vars), carried)
 
 

@@ -82,6 +82,9 @@ def sparse_coo_tensor(
     """
     indices = _index("indices", indices, place, 2)
     values = _values(values, place, dtype, stop_gradient)
+    declared_as_column = not isinstance(values, Tensor) and values._spec.shape[1:] == (1,)
+    if declared_as_column and shape is not None and len(shape) == indices.shape[0]:
+        values = values.reshape([-1])  # `shape` decides whether there is a dense axis
     return SparseTensor(Pattern(indices, _fitted(indices, values, shape)), values)
 
 

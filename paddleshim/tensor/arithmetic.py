@@ -13,7 +13,7 @@ from paddleshim._core.dtype import DataType, differentiable
 from paddleshim._core.errors import check_choice
 from paddleshim._core.namespace import export
 from paddleshim._core.public import inplace, public
-from paddleshim._core.tensor import TensorBase
+from paddleshim._core.tensor import Tensor, TensorBase
 from paddleshim._core.versions import release
 from paddleshim._kernels import elementwise, special
 from paddleshim.tensor._synonyms import synonym
@@ -108,7 +108,10 @@ def increment(x: TensorBase, value: float = 1.0, name: str | None = None) -> Ten
     """Add `value` to a tensor of one element, in place, and return it."""
     if not isinstance(x, TensorBase):
         raise NotATensorError(f"increment() needs a Tensor, but received {type(x).__name__}")
-    x._update(lambda current: elementwise.increment(current, value))
+    if isinstance(x, Tensor) and x.is_leaf and not x.stop_gradient:  # Paddle allows it here
+        x._overwrite(elementwise.increment(x, value))
+    else:
+        x._update(lambda current: elementwise.increment(current, value))
     return x
 
 

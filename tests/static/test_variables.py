@@ -53,3 +53,21 @@ def test_one_size_of_random_numbers_follows_the_batch(static):
     drawn = static(paddle.tensor.random.uniform_random_batch_size_like(x, [9, 3], min=0), x=X)
     assert drawn.shape == (2, 3)
     assert drawn.min() >= 0
+
+
+def test_a_write_in_an_inner_loop_reaches_the_outermost_variable(static):
+    i, j, loop = paddle.zeros([1]), paddle.zeros([1]), paddle.static.nn.while_loop
+
+    def body(i, j):
+        return i + 1, *loop(lambda j: j < 3, paddle.increment, [j])
+
+    loop(lambda i, j: i < 1, body, [i, j])
+    assert static(j + 0).item() == 3
+
+
+def test_a_column_of_sparse_values_adds_no_axis_to_the_shape(static):
+    indices, values = paddle.to_tensor([[0, 0, 1], [0, 1, 1]]), paddle.static.data("v", [3, 1])
+    y = paddle.sparse.nn.functional.softmax(
+        paddle.sparse.sparse_coo_tensor(indices, values, [2, 2])
+    )
+    assert static(y.to_dense(), v=np.ones([3, 1], "float32")).tolist() == [[0.5, 0.5], [0, 1]]

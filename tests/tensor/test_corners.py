@@ -66,6 +66,11 @@ def leaf(dtype):
     return to_tensor([1, 2], dtype, stop_gradient=False)
 
 
+@pytest.mark.parametrize("dtype", ["int64", "float32"])
+def test_a_leaf_can_be_incremented(dtype):
+    assert paddle.increment(to_tensor([1], dtype, stop_gradient=False)).item() == 2
+
+
 @pytest.mark.parametrize(
     ("error", "call"),
     [

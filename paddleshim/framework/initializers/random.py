@@ -51,7 +51,8 @@ class _Random(Initializer):
         if self._seed or program.legacy or mode.recorder is not None:
             return self._seed or program.random_seed
         # Paddle 3's eager layers look at the default program of the older view.
-        return counterparts[program][0].random_seed if program in counterparts else 0
+        older = counterparts.get(program)
+        return defaults.legacy_seed if older is None else older[0].random_seed
 
     def _uniform(self, var: TensorBase, low: float, high: float) -> TensorBase:
         dtype = _drawn_as(var, (torch.float16,))
