@@ -88,6 +88,8 @@ class Release:
     corrects_bias: bool = True
     #: Adadelta steps before it updates its average of squared steps. Otherwise after.
     steps_first: bool = True
+    #: Lookahead's slow weights start after the first step. Otherwise before it.
+    looks_ahead_late: bool = True
     #: Ftrl reads its `l2`, and `swish` its `beta`. Otherwise `l1` serves for both, and beta is 1.
     reads_arguments: bool = True
     #: Inclusive average pooling counts what lies in the padded input. Otherwise the whole window.
@@ -165,6 +167,7 @@ _1_8 = replace(
     adds_gradients=False,
     corrects_bias=False,
     steps_first=False,
+    looks_ahead_late=False,
     reads_arguments=False,
     clips_windows=False,
     rises_at_zero=False,

@@ -60,7 +60,8 @@ def _sample(words: list[bytes], slots: Sequence[Variable]) -> Sample:
 
 def samples(path: str, command: str, slots: Sequence[Variable]) -> Iterator[Sample]:
     """The samples of one file. What follows the last slot of a line is left unread."""
-    for number, line in enumerate(_lines(path, command), 1):
+    lines = (line for chunk in _lines(path, command) for line in chunk.splitlines())  # also at CR
+    for number, line in enumerate(lines, 1):
         if words := line.split():
             try:
                 yield _sample(words, slots)

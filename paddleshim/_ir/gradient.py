@@ -159,8 +159,15 @@ def gradient_by_name(program: Program, name: str) -> Variable | None:
     return None
 
 
+def _reads_rows(node: Node, table: Sequence[Value]) -> bool:
+    """Whether a node gives a table, in any of these versions, a sparse gradient."""
+    if node.kernel.name in ("nce", "hsigmoid_loss"):
+        return node["is_sparse"] and node["weight"] in table and table[0].block.program.legacy
+    return node.kernel.name == "embedding" and node["sparse"]
+
+
 def _sparse_source(grad: Variable) -> Variable | None:
-    """What to read the rows of a gradient from, if it comes from sparse embeddings alone.
+    """What to read the rows of a gradient from, if it comes from sparse look-ups alone.
 
     That is a twin which stays sparse, unless the gradient has been changed since it was taken.
     """
@@ -169,9 +176,7 @@ def _sparse_source(grad: Variable) -> Variable | None:
         return None
     versions = first.node["inputs"][first.node.returns.index(first)]
     users = [user for value in versions for user in value.users if not user.blocks]
-    looks_up = [
-        u.kernel.name == "embedding" and u["sparse"] for u in users if u.role is Role.FORWARD
-    ]
+    looks_up = [_reads_rows(user, versions) for user in users if user.role is Role.FORWARD]
     if not (looks_up and all(looks_up)) or grad.block.program.strategy.layouts:
         return None
     if grad.value is not first:

@@ -302,10 +302,12 @@ def hsigmoid_loss(
     path: torch.Tensor | None,
     code: torch.Tensor | None,
     num_classes: int,
+    is_sparse: bool = False,
 ) -> torch.Tensor:
     """The binary cross entropy summed along each label's path in a tree, by default a heap.
 
     As in Paddle, each step by which a path is shorter than the longest adds the constant log(2).
+    With `is_sparse`, a program's optimiser takes a sparse step on the used rows of `weight`.
     """
     logits, turns = _path_logits(x, label, weight, bias, path, code, num_classes)
     return (F.softplus(logits, threshold=_MOST_LOGIT) - logits * turns).sum(1, keepdim=True)

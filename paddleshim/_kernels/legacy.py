@@ -105,10 +105,12 @@ def nce(
     negatives: int,
     seed: int,
     fixed: Sequence[int] = (),
+    is_sparse: bool = False,
 ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
     """The noise-contrastive loss of each row, and its classes' probabilities and numbers.
 
-    The negative classes are the `fixed` ones, or else are drawn with the chances `noise`.
+    The negative classes are the `fixed` ones, or else are drawn with the chances `noise`. With
+    `is_sparse`, a program's optimiser takes a sparse step on the rows of `weight` that were used.
     """
     if fixed:
         drawn = label.new_tensor(fixed).repeat(len(x))

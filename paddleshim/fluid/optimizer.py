@@ -7,10 +7,13 @@ from typing import Any
 
 from paddleshim import optimizer as current
 from paddleshim._core.aliases import TensorLike
+from paddleshim._core.kernel import assign, cast
 from paddleshim._core.namespace import export
+from paddleshim._core.parameter import persistent
 from paddleshim._core.versions import release
 from paddleshim._ir.program import Program
 from paddleshim._ir.recorder import in_dynamic_mode
+from paddleshim._ir.updating import recording_update
 from paddleshim._kernels import gradient_lists, legacy_update, random, update
 from paddleshim._unsupported import mark_unsupported
 from paddleshim.fluid._mode import assume_static
@@ -19,6 +22,8 @@ from paddleshim.incubate.optimizer import averaging
 from paddleshim.optimizer import Optimizer
 from paddleshim.optimizer.optimizer import _Batch
 from paddleshim.static.ema import ExponentialMovingAverage  # noqa: F401
+from paddleshim.static.variables import create_global_var
+from paddleshim.tensor import where
 
 
 class _Legacy(Optimizer):
@@ -376,7 +381,39 @@ class ModelAverage(averaging.ModelAverage):
 
 
 class LookaheadOptimizer(averaging.LookAhead):
-    """`paddle.incubate.LookAhead`."""
+    """`paddle.incubate.LookAhead`, with the slow weights of Paddle 1.8 under that release.
+
+    There they start as the startup program leaves the parameters, not as the first step does.
+    """
+
+    def minimize(
+        self,
+        loss: TensorLike,
+        startup_program: Program | None = None,
+        parameters: Any = None,
+        no_grad_set: Any = None,
+    ) -> Any:
+        if release.looks_ahead_late or in_dynamic_mode():
+            return super().minimize(loss, startup_program, parameters, no_grad_set)
+        result = self.inner_optimizer.minimize(loss, startup_program, parameters, no_grad_set)
+        program = loss.block.program
+        with recording_update(program, startup_program):
+            k = create_global_var([1], self.k, "int32", True, name="lookahead_k")
+            alpha = create_global_var([1], self.alpha, "float32", True, name="lookahead_alpha")
+            step = create_global_var([1], 0, "int32", True, name="lookahead_step")
+            step._overwrite(step + 1)
+            is_due = step % k == 0
+            for param in program.all_parameters():
+                _move_slow_weights(param, cast(alpha, param.dtype), is_due)
+        return result
+
+
+def _move_slow_weights(param: Any, alpha: Any, is_due: Any) -> None:
+    name = f"{param.name}@SLOW"
+    slow = persistent(name, param.shape, param.dtype, lambda x: x._overwrite(assign(param)))
+    mixed = param * alpha + slow * (1 - alpha)
+    slow._overwrite(where(is_due, mixed, slow))
+    param._overwrite(where(is_due, mixed, param))
 
 
 class RecomputeOptimizer:

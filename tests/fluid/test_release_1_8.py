@@ -34,6 +34,10 @@ STEPS = {
     "ftrl": (lambda: optimizer.Ftrl(0.1, 0.01, 0.5), [0.293496, -0.064512]),
     "lamb": (lambda: optimizer.Lamb(0.05, 0.0), [0.443417, -0.193508]),
     "dpsgd": (lambda: optimizer.Dpsgd(0.1, 0.5, 16.0, 0.0), [0.462941, -0.104740]),
+    "lookahead": (
+        lambda: optimizer.LookaheadOptimizer(optimizer.SGD(0.02), 0.5, 2),
+        [0.445608, -0.060973],
+    ),
     "decay": (lambda: DecayingSGD(0.1, learning_rate=0.02), [0.301527, -0.001976]),
 }
 
@@ -159,3 +163,33 @@ def test_the_name_of_an_unnamed_global_variable(static, before, number):
 def test_the_learning_rate_is_a_vector(static):
     weight_after_steps(static, lambda: optimizer.SGD(0.25))
     assert static("learning_rate_0", x=X).tolist() == [0.25]
+
+
+def _along_a_tree(x, ids, table):
+    path, code = layers.concat([ids * 0, ids + 1], 1), layers.concat([ids, 1 - ids], 1)
+    return layers.hsigmoid(x, ids, 3, table, False, None, path, code, True, is_sparse=True)
+
+
+def _against_noise(x, ids, table):
+    noise = {"sampler": "custom_dist", "custom_dist": [1e-8, 1e-8, 1 - 2e-8]}
+    return layers.nce(x, ids, 3, None, table, False, 2, is_sparse=True, **noise)
+
+
+def _pooled(x, ids, table):
+    return fluid.contrib.layers.fused_embedding_seq_pool(ids, [3, 2], True, param_attr=table) * x
+
+
+@pytest.mark.parametrize(
+    ("layer", "want"),
+    [
+        (_along_a_tree, [0.57441, 0.42559, 0.5, 0.5, 0.42559, 0.42559]),
+        (_against_noise, [0.5, 0.5, 0.50134, 0.49788, 0.42559, 0.57441]),
+        (_pooled, [0.5, 0.5, 0.42559, 0.42559, 0.5, 0.5]),
+    ],
+)
+def test_layers_with_a_sparse_table_take_adams_sparse_step(static, layer, want):
+    x, ids = fluid.data("x", [None, 2]), fluid.data("ids", [None, 1], "int64", lod_level=1)
+    table = fluid.ParamAttr("w", fluid.initializer.Constant(0.5))
+    optimizer.Adam(0.1).minimize(layers.mean(layer(x, ids, table)))
+    ones = fluid.create_lod_tensor(np.ones([2, 1], "int64"), [[1, 1]], fluid.CPUPlace())
+    np.testing.assert_allclose(static("w", x=X, ids=ones).ravel(), want, atol=2e-5)

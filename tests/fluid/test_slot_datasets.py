@@ -39,6 +39,13 @@ def test_batches(dataset, name):
     assert ids_of(dataset(name=name)) == [([7, 0, -1, 0], [[0, 3, 4]]), ([5, 6], [[0, 2]])]
 
 
+def test_lines_may_end_in_a_carriage_return(dataset):
+    assert [ids for ids, _ in ids_of(dataset(text=LINES.replace("\n", "\r")))] == [
+        [7, 0, -1, 0],
+        [5, 6],
+    ]
+
+
 def test_in_memory(dataset):
     held = dataset("InMemoryDataset")
     held.load_into_memory()

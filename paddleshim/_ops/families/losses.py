@@ -64,7 +64,7 @@ define(
     "x label w=weight bias? path:PathTable? code:PathCode? -> out pre_out? w_out:W_Out?",
     "X W Label PathTable PathCode Bias",
     num_classes=2,
-    is_sparse=hint(False),
+    is_sparse=False,
 )
 define("identity_loss", "x", reduction=1)
 define(
@@ -137,7 +137,7 @@ def _logits_gradient(label: TensorBase, softmax: TensorBase, loss_grad: TensorBa
 
 
 @also_gives("hsigmoid_loss", "pre_out w_out")
-def _along_paths(_: TensorBase, **arguments: Any) -> Any:
+def _along_paths(_: TensorBase, is_sparse: bool, **arguments: Any) -> Any:
     return k.hsigmoid_activations(**arguments), k.share_data(arguments["weight"])
 
 

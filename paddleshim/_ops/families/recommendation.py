@@ -55,7 +55,7 @@ define(
     num_neg_samples=A(10, parameter="negatives"),
     sampler=0,
     seed=0,
-    is_sparse=hint(False),
+    is_sparse=False,
 )
 
 
@@ -156,7 +156,7 @@ def _nce(
     classes, custom = sampling["num_total_classes"], sampling["custom_dist_probs"]
     noise = _noise(sampling["sampler"], classes, custom, input._spec.dtype)
     label = label if label.ndim == 2 else k.unsqueeze(label, 1)
-    draws = (sampling[name] for name in ("negatives", "seed", "custom_neg_classes"))
+    draws = (sampling[name] for name in ("negatives", "seed", "custom_neg_classes", "is_sparse"))
     return k.nce(input, label, weight, bias, sample_weight, noise, *draws)
 
 

@@ -51,7 +51,7 @@ define(
     "w ids",
     combiner="sum",
     padding_idx=long(-1),
-    is_sparse=hint(False),
+    is_sparse=False,
 )
 define(
     "fusion_seqconv_eltadd_relu",
@@ -88,9 +88,10 @@ def _embedded_lstm(ids: Any, embeddings: Any, bias: Any, **recurrence: Any) -> A
 
 
 @builds("legacy_embedding_pool")
-def _pooled_embeddings(w: Any, ids: Any, combiner: str, padding_idx: int) -> Any:
+def _pooled_embeddings(w: Any, ids: Any, combiner: str, padding_idx: int, is_sparse: bool) -> Any:
     require(combiner == "sum", f"the combiner {combiner!r}")
-    return k.sequence_pool(k.flatten(k.embedding(ids, w, padding_idx), 1, -1), "SUM")
+    rows = k.embedding(ids, w, padding_idx, sparse=is_sparse)
+    return k.sequence_pool(k.flatten(rows, 1, -1), "SUM")
 
 
 @builds("fusion_seqconv_eltadd_relu")

@@ -144,7 +144,8 @@ def hsigmoid(
     owner = Owner("hierarchical_sigmoid", name, input)
     nodes = num_classes if is_custom else num_classes - 1
     weights = owner.weight([nodes, input.shape[1]], param_attr), owner.bias([nodes, 1], bias_attr)
-    return hsigmoid_loss(input, label, num_classes, *weights, path_table, path_code)
+    sparse = is_sparse and is_custom  # the default tree is always dense
+    return hsigmoid_loss(input, label, num_classes, *weights, path_table, path_code, sparse)
 
 
 def linear_chain_crf(input: Any, label: Any, param_attr: Any = None, length: Any = None) -> Any:

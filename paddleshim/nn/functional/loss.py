@@ -122,7 +122,7 @@ def hsigmoid_loss(
     if (path_table is None) != (path_code is None):
         raise ValueError("path_table and path_code must be given together")
     return classification.hsigmoid_loss(
-        input, label, weight, bias, path_table, path_code, num_classes
+        input, label, weight, bias, path_table, path_code, num_classes, is_sparse
     )
 
 

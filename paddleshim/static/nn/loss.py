@@ -54,7 +54,8 @@ def nce(
     noise = to_tensor(_noise(sampler, num_total_classes, custom_dist), input.dtype)
     weight = owner.weight([num_total_classes, input.shape[1]], param_attr)
     bias = owner.bias([num_total_classes, 1], bias_attr)
-    losses, *_ = legacy.nce(input, label, weight, bias, sample_weight, noise, negatives, seed)
+    sampling = noise, negatives, seed
+    losses, *_ = legacy.nce(input, label, weight, bias, sample_weight, *sampling, (), is_sparse)
     return losses / (negatives + 1)
 
 
