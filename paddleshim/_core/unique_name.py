@@ -9,6 +9,8 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from typing import ParamSpec, TypeVar
 
+from torch.compiler import is_dynamo_compiling
+
 from paddleshim._core.settings import Override, Settings
 
 _P = ParamSpec("_P")
@@ -23,6 +25,8 @@ class UniqueNameGenerator:
         self.ids: dict[tuple[str, str], Iterator[int]] = {}
 
     def __call__(self, key: str, series: str = "") -> str:
+        if is_dynamo_compiling():  # code that counted would be compiled again at every call
+            return f"{self.prefix}{key}_compiled"
         number = next(self.ids.setdefault((series, key), itertools.count()))  # atomic
         return f"{self.prefix}{key}_{number}"
 

@@ -72,6 +72,9 @@ def assign_value(values: np.ndarray, dtype: DType) -> torch.Tensor:
     return convert.from_data(values, dtype, current_device())
 
 
+_COUNTING = (torch.int32, torch.int64, torch.float32, torch.float64)
+
+
 def _progression(start: Any, end: Any, step: Any, dtype: torch.dtype) -> tuple[Any, Any, int]:
     """The first element, step and length. Paddle rounds the arguments to the dtype first."""
     if not all(map(math.isfinite, (start, end, step))):
@@ -96,6 +99,9 @@ def _arange_spec(start: Any, end: Any, step: Any, dtype: torch.dtype) -> Spec:
 @kernel(infer=_arange_spec, moves=True, refuses="bytes")
 def arange(start: Scalar, end: Scalar, step: Scalar, dtype: DType) -> torch.Tensor:
     """The numbers from `start` up to but without `end`."""
+    counts = type(start) is type(end) is int and step == 1 and dtype in _COUNTING
+    if counts and 0 <= start <= end <= 2**24:  # nothing rounds, and compiled code suits any end
+        return torch.arange(start, end, dtype=dtype, device=current_device())
     start, step, count = _progression(start, end, step, dtype)
     # An end halfway between two elements leaves no doubt about the length.
     end = start + step * (count - 0.5 if count and differentiable(dtype) else count)

@@ -12,6 +12,7 @@ import math
 from typing import Any
 
 import torch
+from torch.compiler import is_dynamo_compiling
 
 from paddleshim._kernels.higher_order import just_runs
 from paddleshim._kernels.torch_private import is_batched_gradient, softmax_backward
@@ -62,8 +63,12 @@ def _may_need_floor(x: torch.Tensor) -> bool:
 def _floored(x: torch.Tensor, axis: int, as_softmax: bool) -> torch.Tensor:
     """`x` minus its largest element along `axis`, and at least -64. Gradients pass unchanged."""
     peak = x.detach().amax(axis, keepdim=True)
-    if as_softmax and x.ndim and axis in (-1, x.ndim - 1) and spreads_hidden_rows(x, x.shape[-1]):
-        peak = peak.masked_fill(peak == -math.inf, 0)
+    if as_softmax and x.ndim and axis in (-1, x.ndim - 1):
+        if is_dynamo_compiling() and x.dtype is torch.float32:  # the code must suit every length
+            spreads = torch.full((), x.shape[-1] % _LANES, device=x.device) == 0
+            peak = peak.masked_fill((peak == -math.inf) & spreads, 0)
+        elif spreads_hidden_rows(x, x.shape[-1]):
+            peak = peak.masked_fill(peak == -math.inf, 0)
     shifted = x - peak
     # Autograd does not see a write through a detached alias. The usual way to hide a change,
     # `x + (changed - x).detach()`, would give NaN for -inf.

@@ -6,6 +6,7 @@ import builtins
 import contextlib
 import operator
 from collections.abc import Sequence
+from types import EllipsisType
 from typing import Any
 
 import numpy as np
@@ -27,8 +28,7 @@ from paddleshim._kernels.axes import positive_axis, viewable
 from paddleshim._kernels.higher_order import just_runs
 from paddleshim.tensor.conversion import _from_any
 
-_BASIC = frozenset({int, builtins.slice, type(None), type(...)})
-_UNCOMMON = object()
+_BASIC = frozenset({int, builtins.slice, type(None), EllipsisType})
 
 
 def _bound(bound: Any) -> Any:
@@ -106,24 +106,29 @@ def __setitem__(x: TensorBase, index: Any, value: Any) -> None:
         x._update(lambda current: setitem(current, index, value))
 
 
-def _for_torch(index: Any) -> Any:
-    """The index itself, unwrapped, if torch reads it as Paddle does or else refuses it."""
-    kind = type(index)
-    if kind in _BASIC or (
-        kind is tuple and _BASIC.issuperset(map(type, index)) and index.count(...) < 2
-    ):
-        return index
-    if kind is Tensor and index._t.dtype is not torch.uint8:
-        return index._t
-    return _UNCOMMON
+def _is_basic(index: Any) -> bool:
+    """Whether it has no arrays or tensors, and torch reads it as Paddle does or else refuses it.
+
+    Only types are looked at: comparing a slice would tie compiled code to its bounds.
+    """
+    if type(index) is not tuple:
+        return type(index) in _BASIC
+    kinds = [*map(type, index)]
+    return _BASIC.issuperset(kinds) and kinds.count(EllipsisType) < 2
+
+
+def _is_one_tensor(index: Any) -> bool:
+    return type(index) is Tensor and index._t.dtype is not torch.uint8
 
 
 def _read_at_once(x: Tensor, index: Any) -> Any:
     """`Tensor.__getitem__`: most subscripts need nothing but torch."""
-    plain = _for_torch(index)
-    if plain is not _UNCOMMON and release.zero_dim and not _mode.intercepted:
+    if release.zero_dim and not _mode.intercepted:
         try:
-            return wrap(viewable(x._t)[plain])
+            if _is_basic(index):
+                return wrap(viewable(x._t)[index])
+            if _is_one_tensor(index):
+                return wrap(viewable(x._t)[index._t])
         except (IndexError, RuntimeError, TypeError, ValueError):
             pass  # a negative step, or an error that the kernel explains
     return __getitem__(x, index)
@@ -132,14 +137,15 @@ def _read_at_once(x: Tensor, index: Any) -> Any:
 def _write_at_once(x: Tensor, index: Any, value: Any) -> None:
     """`Tensor.__setitem__`: the elements that stay are not copied."""
     if _mode.recorder is None:
-        plain, source = _for_torch(index), _value(value, x)
+        source = _value(value, x)
         try:
             source = source._quick if isinstance(source, TensorBase) else source
-            may_repeat = type(index) is Tensor and getattr(source, "requires_grad", False)
-            if plain is _UNCOMMON or may_repeat:
-                indexing.write(x._t, unwrap_tree(_canonical(index)), source)
+            if _is_basic(index):
+                x._t[index] = indexing.assignable(x._t, source)
+            elif _is_one_tensor(index) and not getattr(source, "requires_grad", False):
+                x._t[index._t] = indexing.assignable(x._t, source)
             else:
-                x._t[plain] = indexing.assignable(x._t, source)
+                indexing.write(x._t, unwrap_tree(_canonical(index)), source)
             return
         except (AttributeError, IndexError, RuntimeError, TypeError, ValueError):
             pass  # a negative step, a tensor that autograd protects, or an error to explain
@@ -148,7 +154,7 @@ def _write_at_once(x: Tensor, index: Any, value: Any) -> None:
 
 def _read_reversed(x: ReversedView, index: Any) -> Any:
     """`ReversedView.__getitem__`: taking a row does not refresh the other rows."""
-    if _for_torch(index) is index and not _mode.intercepted:
+    if _is_basic(index) and not _mode.intercepted:
         with contextlib.suppress(IndexError, TypeError, ValueError):  # as in `_read_at_once`
             return part_of(x, viewable(x._copy)[index])
     return __getitem__(x, index)
@@ -157,7 +163,7 @@ def _read_reversed(x: ReversedView, index: Any) -> Any:
 def _write_reversed(x: ReversedView, index: Any, value: Any) -> None:
     """`ReversedView.__setitem__`: unless gradients pass, only the part is written back."""
     constant = x.stop_gradient and getattr(value, "stop_gradient", True)
-    if constant and _for_torch(index) is index and _mode.recorder is None:
+    if constant and _is_basic(index) and _mode.recorder is None:
         x, index = x[index], ...
     __setitem__(x, index, value)
 

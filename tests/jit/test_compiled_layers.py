@@ -92,3 +92,30 @@ def test_a_compiler_that_fails_is_not_asked_again_for_each_part(graphs, monkeypa
     with pytest.warns(UserWarning, match="Sequential runs uncompiled"):
         results = [layer(x).tolist() for _ in range(5)]
     assert (results, len(graphs)) == (results[:1] * 5, 1)
+
+
+class Decoder(nn.Layer):
+    """What language models do with a length: slice, reshape, compare, and make a layer."""
+
+    def __init__(self):
+        super().__init__()
+        self.table = paddle.randn([50, 2, 4])
+
+    def forward(self, x, cache):
+        length = cache.shape[0] + 1
+        cache = paddle.concat([cache, x], axis=0) * self.table[:length, :, ...]
+        assert cache.shape == [length, 2, 4]
+        rows = paddle.reshape(cache.tile([1, 1, 1]), shape=[length, 0, -1]).transpose([1, 0, 2])
+        rows = rows + paddle.zeros([2, length, 4]) + paddle.ones((length, 1)).expand([length, 4])
+        rows[:, : length - 1] = 1
+        assert not hasattr(self, "fused")
+        return nn.Softmax()((rows + paddle.arange(length, dtype="float32").unsqueeze(-1)).mT)
+
+
+@pytest.mark.filterwarnings("error:.* runs uncompiled")
+def test_code_that_computes_with_a_length_is_not_tied_to_it(graphs):
+    layer, x = Decoder(), paddle.randn([1, 2, 4])
+    for length in range(5, 12):
+        cache = paddle.randn([length, 2, 4])
+        np.testing.assert_allclose(layer(x, cache), layer.forward(x, cache), atol=1e-6)
+    assert len(graphs) == 2

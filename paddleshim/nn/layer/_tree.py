@@ -35,7 +35,9 @@ class LayerTree:
                 return table[name]
             if name in (table := own["_buffers"]):
                 return table[name]
-        return object.__getattribute__(self, name)  # also gives a failing property's own error
+        if hasattr(type(self), name):  # a property has failed, and its own error is wanted
+            return object.__getattribute__(self, name)
+        raise AttributeError(f"'{type(self).__name__}' object has no attribute '{name}'")
 
     def __setattr__(self, name: str, value: Any) -> None:
         if isinstance(getattr(type(self), name, None), property):
