@@ -62,6 +62,7 @@ def _derive(function: Function, aliases: Mapping[str, str], out: bool) -> Functi
         if name in names and alias not in names
     }
     positional = [name for name, p in names.items() if p.kind is p.POSITIONAL_OR_KEYWORD]
+    before_name = positional.index("name") if "name" in positional else sys.maxsize
     special = {*renames, "name", *(["out"] if out else [])}
 
     def uncommon(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -88,7 +89,7 @@ def _derive(function: Function, aliases: Mapping[str, str], out: bool) -> Functi
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
-        if release.zero_dim and special.isdisjoint(kwargs):
+        if release.zero_dim and len(args) <= before_name and special.isdisjoint(kwargs):
             return function(*args, **kwargs)
         return uncommon(args, kwargs)
 

@@ -68,3 +68,8 @@ def test_an_operand_that_is_no_tensor_or_of_another_dtype():
     x = paddle.to_tensor([2.0])
     assert [y.item() for y in (1 - x, x / 4, x * np.float32([3]))] == [-1, 0.5, 6]
     assert (x + x.astype("float64")).dtype == paddle.float64
+
+
+def test_a_name_by_position_names_the_variable(static):
+    x = paddle.static.data("x", [2])
+    assert paddle.add(x, x, "total").name.startswith("total")
