@@ -119,3 +119,15 @@ def test_code_that_computes_with_a_length_is_not_tied_to_it(graphs):
         cache = paddle.randn([length, 2, 4])
         np.testing.assert_allclose(layer(x, cache), layer.forward(x, cache), atol=1e-6)
     assert len(graphs) == 2
+
+
+@pytest.mark.filterwarnings("error:.* runs uncompiled")
+def test_compiled_code_treats_nan_as_plain_code_does(graphs):
+    layer = nn.Sequential(nn.Hardswish(), nn.ReLU())
+    results = []
+    for _ in range(3):
+        x = paddle.to_tensor([np.nan, 4.0, -np.inf], stop_gradient=False)
+        y = layer(x)
+        results.append([y.numpy(), paddle.grad(y, x)[0].numpy()])
+    assert (len(graphs), results[0][0].tolist()) == (1, [0, 4, 0])
+    np.testing.assert_array_equal(results[2], results[0])
