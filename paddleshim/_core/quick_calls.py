@@ -162,14 +162,15 @@ def shortcut(general: Function, function: Function, list_at: int | None = None) 
     """A quicker `general`, which is a wrapper that passes common calls to `function` as they are.
 
     A call is common if it has only the parameters that come before `name`, and the release has 0-D
-    tensors. With `list_at`, the argument at that position must be a list too.
+    tensors. With `list_at`, the argument at that position must be a list too, and the last: the
+    general function may tell later arguments from keywords, which the quicker one cannot.
     """
     if not isinstance(function, FunctionType) or (code := function.__code__).co_posonlyargcount:
         return general
     every = code.co_varnames[: code.co_argcount]
     names = every[: every.index("name")] if "name" in every else every
     defaults = dict(zip(every[::-1], (function.__defaults__ or ())[::-1], strict=False))
-    if len(names) <= (list_at or 0):
+    if not names or list_at not in (None, len(names) - 1):
         return general
 
     def pass_on(leading: tuple[Any, ...], more: tuple[Any, ...], named: dict[str, Any]) -> Any:

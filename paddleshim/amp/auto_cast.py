@@ -46,7 +46,8 @@ def auto_cast(
     `use_promote`, in `dtype`. In eager mode on the CPU it has no effect, as in Paddle.
     """
     global _arguments
-    arguments = dict(locals())
+    arguments = {"enable": enable, "level": level, "dtype": dtype, "use_promote": use_promote}
+    arguments.update(custom_white_list=custom_white_list, custom_black_list=custom_black_list)
     if not enable and mode.autocast is None and level in _policy.LEVELS:
         # Models turn it off around each norm. Dynamo can trace this way through.
         outer, _arguments = _arguments, arguments

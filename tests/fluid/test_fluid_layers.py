@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+import strictly
 from numpy.testing import assert_allclose
 
 import paddleshim as paddle
@@ -136,8 +137,8 @@ def test_embedding_drops_the_last_axis_of_its_ids(static):
     ids = L.data("ids", [1], dtype="int64")
     rows = [L.embedding(ids, [3, 2], param_attr="w"), fluid.embedding(ids, [3, 2], param_attr="w")]
     old, new, table = static([*rows, "w"], ids=IDS)
-    assert_allclose(old, table[[2, 0]], strict=True)
-    assert_allclose(new, table[IDS], strict=True)
+    strictly.assert_allclose(old, table[[2, 0]])
+    strictly.assert_allclose(new, table[IDS])
     with pytest.raises(ValueError, match="last size is 1"):
         L.embedding(L.data("pairs", [2], dtype="int64"), [3, 2])
 

@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+import strictly
 
 from paddleshim import fluid
 from paddleshim.fluid import layers, optimizer
@@ -92,7 +93,7 @@ def test_layers_take_fewer_dtypes(static, paddle_version):
 def test_a_program_of_that_time_chooses_the_release_and_gets_its_libraries():
     program = """if True:
         import collections, numpy as np, paddle, paddle.fluid as fluid
-        assert not hasattr(np, "int") and paddle.__version__ == "3.3.1"
+        assert "int" not in vars(np) and paddle.__version__ == "3.3.1"
         x = fluid.data("x", [1], "int64")
         (half,) = fluid.Executor().run(feed={"x": np.array([7], np.int)}, fetch_list=[x / 2])
         assert isinstance([], collections.Iterable)
@@ -136,7 +137,7 @@ def test_a_model_in_those_operators_is_read_back(static, tmp_path):
     fluid.io.save_inference_model(str(tmp_path), ["x"], results, executor)
     program, _, fetches = fluid.io.load_inference_model(str(tmp_path), executor)
     for pair in zip(executor.run(program, feed, fetches), want, strict=True):
-        np.testing.assert_allclose(*pair, rtol=1e-6, strict=True)
+        strictly.assert_allclose(*pair, rtol=1e-6)
 
 
 def _regularised(x):

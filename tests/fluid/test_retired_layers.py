@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import strictly
 from numpy.testing import assert_allclose
 
 import paddleshim as paddle
@@ -94,7 +95,7 @@ def test_results(request, name, recorded):
     else:
         found = [x.numpy() for x in paddle.utils.flatten(function(*map(paddle.to_tensor, arrays)))]
     for result, expected in zip(found, wanted, strict=True):
-        assert_allclose(result, expected, atol=1e-5, strict=True)
+        strictly.assert_allclose(result, expected, atol=1e-5)
 
 
 def test_regions_need_counts_for_more_than_one_image():

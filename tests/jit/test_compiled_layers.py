@@ -109,7 +109,9 @@ class Decoder(nn.Layer):
         rows = rows + paddle.zeros([2, length, 4]) + paddle.ones((length, 1)).expand([length, 4])
         rows[:, : length - 1] = 1
         assert not hasattr(self, "fused")
-        return nn.Softmax()((rows + paddle.arange(length, dtype="float32").unsqueeze(-1)).mT)
+        # The Dynamo of torch 2.11 cannot trace the making of a layer.
+        softmax = nn.Softmax() if torch.__version__ >= "2.13" else nn.functional.softmax
+        return softmax((rows + paddle.arange(length, dtype="float32").unsqueeze(-1)).mT)
 
 
 @pytest.mark.filterwarnings("error:.* runs uncompiled")

@@ -4,6 +4,7 @@ import operator
 
 import numpy as np
 import pytest
+import strictly
 from numpy.testing import assert_allclose, assert_array_equal
 
 import paddleshim as paddle
@@ -28,7 +29,7 @@ def test_arithmetic_with_a_number(static, paddle_version, release, dtype, number
 
 
 def test_floor_division_by_an_int_stays_integral(static):
-    assert_array_equal(static(paddle.full([1], 7, "int64") // 2), np.int64([3]), strict=True)
+    strictly.assert_allclose(static(paddle.full([1], 7, "int64") // 2), np.int64([3]), rtol=0)
 
 
 def test_inner_refuses_bad_operands_when_recorded(static):
@@ -88,8 +89,8 @@ def test_tensors_like_a_feed_take_its_shape(static):
     x = fluid.data("x", [None, 3])
     made = [paddle.full_like(x, 2.5), paddle.full_like(x, 2, "int32"), paddle.empty_like(x)]
     floats, ints, empty = static(made, x=np.ones((4, 3), "float32"))
-    assert_array_equal(floats, np.full((4, 3), 2.5, "float32"), strict=True)
-    assert_array_equal(ints, np.full((4, 3), 2, "int32"), strict=True)
+    strictly.assert_allclose(floats, np.full((4, 3), 2.5, "float32"), rtol=0)
+    strictly.assert_allclose(ints, np.full((4, 3), 2, "int32"), rtol=0)
     assert (empty.shape, empty.dtype) == ((4, 3), "float32")
 
 

@@ -12,7 +12,11 @@ def fingerprint(model, shape):
     layout = [(key, p.name, list(p.shape)) for key, p in model.state_dict().items()]
     for (key, _, size), p in zip(layout, model.state_dict().values(), strict=True):
         draws = np.random.default_rng(zlib.crc32(key.encode())).random(size, "float32")
-        p.set_value(draws + 0.5 if len(size) == 1 else (draws - 0.5) * size[0] / draws.size * 9)
+        p.set_value(
+            draws + 0.5
+            if len(size) == 1
+            else ((draws - 0.5) * size[0] / draws.size * 9).astype("float32")
+        )
     model.eval()
     x = np.random.default_rng(0).random(shape, "float32")
     y = model(paddle.to_tensor(x))
