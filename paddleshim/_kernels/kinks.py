@@ -54,9 +54,15 @@ def absolute(x: torch.Tensor) -> torch.Tensor:
     return at_nan(math.nan, torch.abs, x)
 
 
+def _is_exported() -> bool:
+    """Whether a model is traced for another runtime. Under Dynamo, torch 2.11 always says so."""
+    exporting = torch.compiler.is_exporting() and not torch.compiler.is_dynamo_compiling()
+    return exporting or torch.jit.is_tracing()
+
+
 def rectified(x: torch.Tensor) -> torch.Tensor:
     """`x` where it is positive, and 0 elsewhere. On the CPU that includes NaN."""
-    if x.is_cpu and not (just_runs(x) or torch.compiler.is_exporting() or torch.jit.is_tracing()):
+    if x.is_cpu and not (just_runs(x) or _is_exported()):
         return torch.where(x > 0, x, 0)
     result = torch.relu(x)
     if x.is_cpu and just_runs(x):  # torch keeps NaN; its gradient follows the result, as Paddle's
