@@ -111,7 +111,7 @@ class Decoder(nn.Layer):
         assert not hasattr(self, "fused")
         # The Dynamo of torch 2.11 cannot trace the making of a layer.
         softmax = nn.Softmax() if torch.__version__ >= "2.13" else nn.functional.softmax
-        return softmax((rows + paddle.arange(length, dtype="float32").unsqueeze(-1)).mT)
+        return softmax(rows.transpose([0, 2, 1]) + paddle.arange(length, dtype="float32"))
 
 
 @pytest.mark.filterwarnings("error:.* runs uncompiled")
