@@ -115,13 +115,15 @@ class OptimizerState:
             return known
         stem = "_".join(filter(None, [param.name, self._name, name]))
         dtype, sizes = dtype or param.dtype, list(param.shape if shape is None else shape)
+
+        def fill(tensor: TensorBase) -> None:
+            # Eager state starts as zeros, and a second copy of a large table would set the peak.
+            if fill_value != 0 or mode.recorder is not None:
+                tensor._overwrite(full(sizes, fill_value, dtype))
+
         with mode.using(device=_CPU if device == "cpu" else _device_of(param)):
-            accumulator = persistent(
-                unique_name.generate(stem) if known is None else known.name,
-                sizes,
-                dtype,
-                lambda tensor: tensor._overwrite(full(sizes, fill_value, dtype)),
-            )
+            own_name = unique_name.generate(stem) if known is None else known.name
+            accumulator = persistent(own_name, sizes, dtype, fill)
         if self._accumulators_holder:
             self._restore(accumulator)
         _lay_out(name, param, accumulator)
