@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 
+from paddleshim._core import heap
 from paddleshim._core.dtype import as_torch
 from paddleshim._core.mode import mode
 from paddleshim._core.place import current_device
@@ -87,6 +89,7 @@ def persistent(
         raise ValueError(f"every size of {name} must be known, but its shape is {list(spec.shape)}")
     if mode.recorder is not None:
         return mode.recorder.persistent(name, spec, initializer, parameter)
+    heap.make_room(math.prod(spec.shape) * spec.dtype.itemsize)
     if parameter:
         tensor: Tensor = EagerParamBase(spec.shape, spec.dtype, name=name)
     else:

@@ -128,7 +128,7 @@ class _Loader:
             import_module(f"{SHIM}._dropin.project").select_stated_release(*sys.argv[:1], "")
             import_module(f"{SHIM}._dropin.advice").install()
             module._load()
-            import_module(f"{SHIM}._dropin.heap").keep_freed_memory()
+            import_module(f"{SHIM}._core.heap").keep_freed_memory()
         mirror()
         adopt(module, name)
         sys.modules[name] = module

@@ -23,3 +23,13 @@ def keep_freed_memory() -> None:
             if mallopt(_M_MMAP_THRESHOLD, size):
                 mallopt(_M_TRIM_THRESHOLD, 2 * size)
                 return
+
+
+def make_room(size: int) -> None:
+    """Before so many bytes are taken for good: if they are many, give the freed memory back.
+
+    What set-up has freed is usually in pieces by then, so they would come on top of it.
+    """
+    is_large = size >= _LARGEST_BLOCKS[-1] and sys.platform == "linux"
+    if is_large and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
