@@ -12,12 +12,11 @@ import numpy as np
 from paddleshim._core.kernel import Function
 from paddleshim._core.mode import mode
 from paddleshim._core.place import as_device
-from paddleshim._core.quick_calls import shortcut
-from paddleshim._core.tensor import Size, Tensor, TensorBase
+from paddleshim._core.quick_calls import LISTS, shortcut
+from paddleshim._core.tensor import Tensor, TensorBase
 from paddleshim._core.versions import hint, release
 
 Arguments = tuple[Any, ...]
-_SEQUENCES = (list, tuple, Size)
 
 
 def overloaded(
@@ -31,7 +30,7 @@ def overloaded(
     def decorate(function: Function) -> Function:
         @functools.wraps(function)
         def call(*args: Any, **kwargs: Any) -> Any:
-            if len(args) <= position or type(args[position]) not in _SEQUENCES:
+            if len(args) <= position or type(args[position]) not in LISTS:
                 args = rewrite(args, kwargs)
             return function(*args, **kwargs)
 

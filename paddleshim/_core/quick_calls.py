@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 Function = Callable[..., Any]
 
+#: The types of an argument that is a list of sizes or axes.
+LISTS = (list, tuple, Size)
 #: Stands for an argument that was not given.
 _ABSENT = object()
 _FILE = "<paddleshim kernel>"
@@ -92,7 +94,7 @@ _HELPERS = {
     "_Tensor": Tensor,
     "_TorchTensor": torch.Tensor,
     "_NUMBERS": arguments.NUMBERS,
-    "_LISTS": (list, tuple, Size),
+    "_LISTS": LISTS,
     "_as_torch": as_torch,
     "_plain_ints": arguments.plain_ints,
     "_unwrap_tree": arguments.unwrap_tree,

@@ -448,10 +448,13 @@ class Tensor(AttachedMethods):
             "its stop_gradient is False; use paddle.no_grad() or set_value()"
         )
 
-    def _update(self, compute: Callable[[Any], Any], rebind: bool = False) -> None:
-        tracked = torch.is_grad_enabled()
-        if tracked and self._t.requires_grad and self._t.is_leaf:
+    def _check_writable(self) -> None:
+        if torch.is_grad_enabled() and self._t.requires_grad and self._t.is_leaf:
             self._refuse_write()
+
+    def _update(self, compute: Callable[[Any], Any], rebind: bool = False) -> None:
+        self._check_writable()
+        tracked = torch.is_grad_enabled()
         computed = compute(self)
         result = _elements(computed)
         if not rebind and result.shape != self._t.shape:

@@ -62,12 +62,11 @@ def _is_exported() -> bool:
 
 def rectified(x: torch.Tensor) -> torch.Tensor:
     """`x` where it is positive, and 0 elsewhere. On the CPU that includes NaN."""
-    if x.is_cpu and not (just_runs(x) or _is_exported()):
-        return torch.where(x > 0, x, 0)
-    result = torch.relu(x)
     if x.is_cpu and just_runs(x):  # torch keeps NaN; its gradient follows the result, as Paddle's
+        result = torch.relu(x)
         result.data.nan_to_num_(0.0, math.inf)
-    return result
+        return result
+    return torch.where(x > 0, x, 0) if x.is_cpu and not _is_exported() else torch.relu(x)
 
 
 def clipped(

@@ -36,11 +36,6 @@ def _adopt(x: Tensor, memory: torch.Tensor) -> Tensor:
     return x
 
 
-def _check_writable(x: Tensor) -> None:
-    if torch.is_grad_enabled() and x._t.requires_grad and x._t.is_leaf:
-        x._refuse_write()
-
-
 def _successor(old: torch.Tensor, memory: torch.Tensor) -> torch.Tensor:
     """A tensor on `memory` that takes the place of `old` in torch's graph.
 
@@ -140,7 +135,7 @@ def set_(
     name: str | None = None,
 ) -> Tensor:
     """Become a view of the memory of `source`, from `offset` bytes into it; or become empty."""
-    _check_writable(x)
+    x._check_writable()
     if source is None:
         return _adopt(x, x._t.new_empty(0))
     if not isinstance(source, Tensor) or offset % source._t.itemsize:
@@ -156,7 +151,7 @@ def resize_(x: Tensor, shape: IntsLike, fill_zero: bool = False, name: str | Non
     """Take any shape, keeping the first elements. New ones are zero, whatever `fill_zero` says."""
     if not isinstance(shape, (list, tuple)):
         raise ValueError(f"shape must be a list or tuple, not {type(shape).__name__}")
-    _check_writable(x)
+    x._check_writable()
     flat, count = x._t.detach().flatten(), math.prod(shape)
     if count > len(flat):
         flat = torch.cat([flat, flat.new_zeros(count - len(flat))])
