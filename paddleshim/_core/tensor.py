@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 import torch
 
-from paddleshim._core import convert, errors, printing, unique_name, versions
+from paddleshim._core import convert, errors, printing, table_rows, unique_name, versions
 from paddleshim._core.dtype import (
     DataType,
     VarType,
@@ -319,7 +319,7 @@ class Tensor(AttachedMethods):
         leaf = self._in_graph
         grad = leaf.grad
         if grad is not None and grad.is_sparse:
-            grad = leaf.grad = grad.coalesce()
+            grad = leaf.grad = table_rows.merged(grad)
             if not keep_sparse:
                 self._gradient_rows, grad = grad.indices()[0], grad.to_dense()
                 leaf.grad = grad

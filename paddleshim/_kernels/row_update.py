@@ -10,11 +10,12 @@ import math
 
 import torch
 
+from paddleshim._core import table_rows
 from paddleshim._core.arguments import Scalar, Tensors
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._core.versions import release
-from paddleshim._kernels.update import _single, no_results
+from paddleshim._kernels.update import _single, no_results, uncorrected_adam_
 
 
 def _split_spec(grad: Spec, used: Spec | None) -> tuple[Spec, Spec]:
@@ -30,7 +31,7 @@ def split_rows(
     A gradient that has been made dense has the rows that are `used` or are not all zeros.
     """
     if grad.is_sparse:
-        merged = grad.detach().coalesce()
+        merged = table_rows.merged(grad.detach())
         return merged.indices()[0], merged.values()
     present = grad.ne(0).any(1)
     rows = (present if used is None else present.index_fill(0, used, True)).nonzero()[:, 0]
@@ -69,13 +70,14 @@ def sparse_adagrad_(
         param.data.index_add_(0, rows, (grad / roots).to(param.dtype), alpha=-learning_rate)
 
 
-def _direction(moments: Tensors, epsilon: float) -> torch.Tensor:
-    """Adam's step before its rate. A third moment is AMSGrad's maximum, which is updated."""
-    first, second, *largest = moments
-    if largest:
-        second = torch.maximum(largest[0], second, out=largest[0])
-    roots = second.sqrt().add_(epsilon)
-    return torch.div(first, roots, out=roots)
+def _coast_(
+    table: torch.Tensor, moments: Tensors, rate: float, beta1: float, beta2: float, epsilon: float
+) -> None:
+    """Adam's step for a gradient of zeros. A third moment is AMSGrad's maximum."""
+    first, second = moments[0].mul_(beta1), moments[1].mul_(beta2)
+    if len(moments) > 2:
+        second = torch.maximum(moments[2], second, out=moments[2])
+    table.addcdiv_(first, second.sqrt().add_(epsilon), value=-rate)
 
 
 @kernel(infer=no_results, writes=("param", "moments", "powers"), on_host=("powers",))
@@ -108,13 +110,12 @@ def sparse_adam_(
     power1, power2 = powers[0].mul_(beta1).item(), powers[1].mul_(beta2).item()
     root = math.sqrt(1 - power2)
     rate = learning_rate * root / (1 - power1)
-    own, *own_moments = (tensor.index_select(0, rows) for tensor in (table, *moments))
-    own_moments[0].lerp_(grad, 1 - beta1)
-    own_moments[1].mul_(beta2).addcmul_(grad, grad, value=1 - beta2)
-    own.sub_(_direction(own_moments, epsilon * (root if release.corrects_bias else 1)), alpha=rate)
+    own, *own_moments = (table_rows.read(x, rows).to(grad.dtype) for x in (table, *moments))
+    lists = [own], [grad.contiguous()], own_moments[:1], own_moments[1:2], own_moments[2:]
+    uncorrected_adam_(
+        lists, rate, beta1, beta2, epsilon * root if release.corrects_bias else epsilon, 0
+    )
     if not lazy_mode:
-        moments[0].mul_(beta1)
-        moments[1].mul_(beta2)
-        table.sub_(_direction(moments, epsilon), alpha=rate)
+        _coast_(table, moments, rate, beta1, beta2, epsilon)
     for whole, part in zip((table, *moments), (own, *own_moments), strict=True):
-        whole.index_copy_(0, rows, part)
+        table_rows.store_(whole, rows, part.to(whole.dtype))

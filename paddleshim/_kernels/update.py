@@ -8,7 +8,7 @@ from __future__ import annotations
 import inspect
 import math
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -142,6 +142,28 @@ def momentum_(
     )
 
 
+def uncorrected_adam_(
+    lists: Sequence[Tensors], rate: float, beta1: float, beta2: float, epsilon: float, decay: float
+) -> None:
+    """A step of Adam whose corrections of the bias are already in `rate` and `epsilon`.
+
+    The lists hold the parameters, their gradients, both moments, and AMSGrad's maxima if any.
+    """
+    # Torch corrects by a step count, and an endless one turns that off.
+    endless = lists[0][0].new_full((), 1e30, dtype=torch.float32)
+    ops.fused_adamw_(
+        *lists,
+        [endless] * len(lists[0]),
+        lr=rate,
+        beta1=beta1,
+        beta2=beta2,
+        weight_decay=decay,
+        eps=epsilon,
+        amsgrad=bool(lists[4]),
+        maximize=False,
+    )
+
+
 @_step(
     "moments1", "moments2", "moments2_max", counters=("beta1_pows", "beta2_pows"), shards="items"
 )
@@ -169,24 +191,12 @@ def adam_(
     powers = _read_and_advance(beta1_pows, beta1), _read_and_advance(beta2_pows, beta2)
     for at, pair in enumerate(zip(*powers, strict=True)):
         cohorts[pair].append(at)
-    # Torch corrects by a step count. An endless one turns that off, and the corrections that
-    # follow from the powers go into the learning rate and epsilon.
-    endless = params[0].new_full((), 1e30, dtype=torch.float32)
     for (power1, power2), members in cohorts.items():
         root = math.sqrt(1 - power2)
         gain = root / (1 - power1)
         chosen = lists if len(cohorts) == 1 else [x and [x[at] for at in members] for x in lists]
-        ops.fused_adamw_(
-            *chosen,
-            [endless] * len(members),
-            lr=learning_rate * gain,
-            beta1=beta1,
-            beta2=beta2,
-            weight_decay=_single(decay) / gain,
-            eps=epsilon * root if release.corrects_bias else epsilon,
-            amsgrad=bool(moments2_max),
-            maximize=False,
-        )
+        shift = epsilon * root if release.corrects_bias else epsilon
+        uncorrected_adam_(chosen, learning_rate * gain, beta1, beta2, shift, _single(decay) / gain)
 
 
 @_step("moments", shards="items")

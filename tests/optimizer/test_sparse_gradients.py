@@ -92,3 +92,15 @@ def test_adam_refuses_weight_decay_for_a_sparse_gradient():
     table(paddle.to_tensor([1])).sum().backward()
     with pytest.raises(RuntimeError, match="weight_decay"):
         paddle.optimizer.Adam(parameters=table.parameters(), weight_decay=0.1).step()
+
+
+@pytest.mark.parametrize(("lazy", "first"), [(False, -0.151226), (True, -0.114495)])
+def test_amsgrad_keeps_the_largest_second_moment(lazy, first):
+    table = nn.Embedding(2, 1, sparse=True, weight_attr=nn.initializer.Constant(0.0))
+    options = {"beta2": 0.5, "amsgrad": True, "lazy_mode": lazy}
+    adam = paddle.optimizer.Adam(0.1, parameters=table.parameters(), **options)
+    for row, factor in ((0, 4.0), (0, 0.5), (1, 1.0)):
+        (table(paddle.to_tensor([row])).sum() * factor).backward()
+        adam.step()
+        adam.clear_grad()
+    np.testing.assert_allclose(table.weight[:, 0], [first, -0.039817], atol=1e-6)
