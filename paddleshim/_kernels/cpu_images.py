@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import torch
 import torch.nn.functional as F
 
+from paddleshim._kernels.cpu_layouts import channels_last, row_major
 from paddleshim._kernels.cpu_products import SLOW_BLAS
 from paddleshim._kernels.higher_order import just_runs
 from paddleshim._kernels.torch_private import is_batched_gradient, wanted_gradients
@@ -44,10 +45,6 @@ def _is_plain(x: torch.Tensor) -> bool:
     return fits and just_runs(x) and x.is_contiguous()
 
 
-def _channels_last(x: torch.Tensor) -> torch.Tensor:
-    return x.contiguous(memory_format=torch.channels_last)
-
-
 def _gradients(
     grad: torch.Tensor, x: torch.Tensor, filter: torch.Tensor, how: Geometry, wanted: Sequence[bool]
 ) -> _Gradients:
@@ -61,12 +58,12 @@ def _plain(x: torch.Tensor, filter: torch.Tensor, bias: Any, how: Geometry) -> t
 
 
 def _reordered(x: torch.Tensor, filter: torch.Tensor, bias: Any, how: Geometry) -> torch.Tensor:
-    return _plain(_channels_last(x), filter, bias, how).contiguous()
+    return row_major(_plain(channels_last(x), filter, bias, how))
 
 
 def _reordered_gradients(grad: torch.Tensor, x: torch.Tensor, *rest: Any) -> _Gradients:
-    found = _gradients(_channels_last(grad), _channels_last(x), *rest)
-    return [None if gradient is None else gradient.contiguous() for gradient in found]
+    *images, of_bias = _gradients(channels_last(grad), channels_last(x), *rest)
+    return [*(None if gradient is None else row_major(gradient) for gradient in images), of_bias]
 
 
 def _canvas(x: torch.Tensor, filter: torch.Tensor, how: Geometry) -> tuple[torch.Tensor, ...]:
@@ -200,11 +197,16 @@ def convolve(
 
 
 def pools_faster(x: torch.Tensor) -> bool:
-    """Whether `max_pool` beats torch's, which is vectorised only across the channels."""
+    """Whether the pools below beat torch's, which are vectorised only across the channels."""
     return _is_plain(x) and x.shape[1] >= 16 and x.numel() >= _LARGE
 
 
 def max_pool(x: torch.Tensor, *geometry: Any) -> tuple[torch.Tensor, torch.Tensor]:
     """The maxima and their indices, as `max_pool2d` gives them."""
-    index = F.max_pool2d_with_indices(_channels_last(x.detach()), *geometry)[1].contiguous()
+    index = F.max_pool2d_with_indices(channels_last(x.detach()), *geometry)[1].contiguous()
     return x.flatten(2).gather(2, index.flatten(2)).view(index.shape), index
+
+
+def average_pool(x: torch.Tensor, *geometry: Any) -> torch.Tensor:
+    """`avg_pool2d`, for an image that needs no gradient."""
+    return row_major(F.avg_pool2d(channels_last(x), *geometry))

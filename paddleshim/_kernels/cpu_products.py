@@ -1,7 +1,8 @@
 """Large matrix products through oneDNN, on processors where torch's BLAS is slow.
 
-MKL does not use AVX-512 on AMD's processors. oneDNN does, and is over twice as fast there. Only the
-rounding changes.
+MKL does not use AVX-512 on AMD's processors. oneDNN does, and is over twice as fast there. With
+AVX2 alone they are level, except for a result with long rows of an odd length, such as a classifier
+of thousands of characters gives. Only the rounding changes.
 """
 
 from __future__ import annotations
@@ -16,14 +17,16 @@ from paddleshim._kernels import torch_private
 from paddleshim._kernels.higher_order import just_runs
 
 
-def _blas_is_slow() -> bool:
+def _has_mkl_on_amd() -> bool:
     if not (hasattr(torch.cpu, "get_capabilities") and torch.backends.mkl.is_available()):
         return False
-    is_amd = torch.cpu.get_capabilities().get("cpu_name", "").startswith("AMD")
-    return is_amd and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return torch.cpu.get_capabilities().get("cpu_name", "").startswith("AMD")
 
 
-SLOW_BLAS = _blas_is_slow()
+_MKL_ON_AMD = _has_mkl_on_amd()
+SLOW_BLAS = _MKL_ON_AMD and torch.backends.cpu.get_cpu_capability() == "AVX512"
+#: From this many columns on, MKL takes up to twice as long unless they fill whole vectors.
+_WIDE, _VECTOR = 4096, 8
 #: With fewer multiplications, or a shorter side, the gain goes to calling oneDNN.
 _LEAST_WORK, _LEAST_SIDE = 2**23, 32
 #: What follows for the product of the factors' sizes in bytes, which is quicker to look at.
@@ -114,6 +117,7 @@ def matmul(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
 
 def affine(x: torch.Tensor, y: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
     """`x @ y + bias`, for a matrix `y`."""
-    if SLOW_BLAS and _suits(x, y, bias):
+    is_slow = SLOW_BLAS or (_MKL_ON_AMD and bias.numel() >= _WIDE and bias.numel() % _VECTOR)
+    if is_slow and _suits(x, y, bias):
         return _product(x, y, bias)
     return torch.addmm(bias, x, y) if x.ndim == 2 else torch.nn.functional.linear(x, y.t(), bias)

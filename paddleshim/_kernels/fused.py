@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from paddleshim._core.kernel import KERNELS, kernel
-from paddleshim._kernels import torch_private
+from paddleshim._kernels import cpu_layouts, torch_private
 
 #: For each kernel that can follow a convolution: oneDNN's name for it, and its parameters.
 ACTIVATIONS: dict[str | None, tuple[str, list[float]]] = {
@@ -48,6 +48,8 @@ class Convolution:
     ) -> None:
         self.filter, self.bias, self.activation, self.groups = filter, bias, activation, groups
         self.geometry = paddings, strides, dilations, groups
+        #: Whether it multiplies each pixel by one matrix.
+        self.is_product = filter.shape[2:] == (1, 1) and groups == 1 and not any(paddings)
         self._by_layout: dict[bytes, torch.Tensor] = {}
         self._by_size: dict[torch.Size, tuple[tuple[Any, ...], tuple[int, ...]]] = {}
 
@@ -64,6 +66,11 @@ class Convolution:
     def row_major_filter(self) -> torch.Tensor:
         """The filter for images in oneDNN's own layout, with which torch takes no packed one."""
         return self.filter.to_dense().contiguous()
+
+    @functools.cached_property
+    def matrix(self) -> torch.Tensor:
+        """The filter as `[inputs, outputs]`, if it `is_product`."""
+        return self.filter.to_dense().flatten(1).T
 
     def prepare(self, size: torch.Size) -> tuple[tuple[Any, ...], tuple[int, ...]]:
         """What oneDNN's convolutions take after an input of this size, and the result's size."""
@@ -90,17 +97,23 @@ def _channels_last_conv2d(
     x: torch.Tensor, residual: torch.Tensor | None, convolution: Convolution
 ) -> torch.Tensor:
     """`activation(convolution(x) + residual)`, in one pass."""
-    x, activation = x.contiguous(memory_format=torch.channels_last), convolution.activation
-    operands, size = convolution.prepare(x.shape)
-    if residual is None:
-        return torch_private.onednn_conv(x, *operands, *ACTIVATIONS[activation], "")
-    # Torch 2.11 cannot add in the same pass if both layouts fit `x`, as they do a single pixel.
-    if residual.shape == size and not x.is_contiguous():
-        return torch_private.onednn_conv_add(
-            x, residual, *operands, "add", None, activation, [], ""
-        )
-    total = torch_private.onednn_conv(x, *operands, "none", [], "") + residual  # it may broadcast
-    return KERNELS[activation].function(total) if activation else total
+    activation = convolution.activation
+    if convolution.is_product and x.shape[2:] == (1, 1):  # oneDNN takes long to set about it
+        convolution.check(x.shape)
+        y = torch.addmm(convolution.bias, x.flatten(1), convolution.matrix)[..., None, None]
+    else:
+        x = cpu_layouts.channels_last(x)
+        operands, size = convolution.prepare(x.shape)
+        if residual is None:
+            return torch_private.onednn_conv(x, *operands, *ACTIVATIONS[activation], "")
+        # Torch 2.11 cannot add in the same pass if both layouts fit `x`.
+        if residual.shape == size and not x.is_contiguous():
+            return torch_private.onednn_conv_add(
+                x, residual, *operands, "add", None, activation, [], ""
+            )
+        y = torch_private.onednn_conv(x, *operands, "none", [], "")
+    y = y if residual is None else y + residual  # it may broadcast
+    return KERNELS[activation].function(y) if activation else y
 
 
 fused_conv2d = kernel(name="fused_conv2d", opaque=True)(_channels_last_conv2d)

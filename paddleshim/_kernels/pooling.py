@@ -88,6 +88,8 @@ class _Windows:
         if not (exclusive or release.clips_windows):
             return self.total(x) / math.prod(self.window)
         if self.native:
+            if not x.requires_grad and cpu_images.pools_faster(x):
+                pool = cpu_images.average_pool
             return pool(x, self.window, self.strides, self.before, self.ceil_mode, not exclusive)
         result = self.total(x)
         for axis, (k, s, before, count) in enumerate(

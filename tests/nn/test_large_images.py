@@ -5,7 +5,7 @@ import torch
 
 import paddleshim.nn.functional as F
 from paddleshim._core.tensor import wrap
-from paddleshim._kernels import cpu_batch_norm, cpu_images
+from paddleshim._kernels import cpu_batch_norm, cpu_images, cpu_layouts
 
 CONVOLUTIONS = [
     ("_PRODUCT", (3, 96, 3, 4), (128, 96, 3, 3), {"padding": 1}),
@@ -117,3 +117,26 @@ def test_batch_norm_agrees_with_float64(shape, shift, quick):
     for got, want in zip(*found, strict=True):
         tolerance = (1e-5 if quick else 1e-3) * float(want.detach().abs().max())
         torch.testing.assert_close(got.double(), want, rtol=0, atol=tolerance)
+
+
+@pytest.mark.parametrize("exclusive", [False, True])
+def test_average_pooling(exclusive):
+    x = torch.randn(2, 19, 32, 30)
+    assert cpu_images.pools_faster(x)
+    got = F.avg_pool2d(wrap(x), (3, 2), 2, 1, exclusive=exclusive)._t
+    want = torch.nn.functional.avg_pool2d(x, (3, 2), 2, 1, count_include_pad=not exclusive)
+    torch.testing.assert_close(got, want, check_stride=True)
+
+
+@pytest.mark.parametrize(
+    "shape", [(1, 19, 33, 31), (3, 700, 1, 9), (2, 3, 99, 99), (9, 2000, 1, 1), (0, 9, 9, 9)]
+)
+def test_changing_the_layout_keeps_every_pixel(shape, monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
+    x = torch.randn(shape[0] + 1, *shape[1:])[1:]
+    moved = cpu_layouts.channels_last(x)
+    back = cpu_layouts.row_major(moved)
+    assert moved.is_contiguous(memory_format=torch.channels_last)
+    assert back.is_contiguous()
+    assert torch.equal(moved, x)
+    assert torch.equal(back, x)

@@ -155,3 +155,12 @@ def test_only_the_first_sizes_get_onednn_and_they_keep_it(monkeypatch, calls):
     for rows in (300, 301, 302, 300, 302):
         ours(*operands((rows,)))
     assert [shape[0] for shape in calls] == [300, 301, 300]
+
+
+@pytest.mark.parametrize(("columns", "diverted"), [(4099, True), (4104, False), (1001, False)])
+def test_with_avx2_only_long_rows_of_an_odd_length_go_there(monkeypatch, calls, columns, diverted):
+    monkeypatch.setattr(cpu_products, "SLOW_BLAS", False)
+    monkeypatch.setattr(cpu_products, "_MKL_ON_AMD", True)
+    given = torch.randn(2, 100, 64), torch.randn(64, columns), torch.randn(columns)
+    close([ours(*given)], [theirs(*given)])
+    assert bool(calls) == diverted
