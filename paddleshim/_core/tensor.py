@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 import torch
+from torch.autograd.forward_ad import unpack_dual
 
 from paddleshim._core import convert, errors, printing, table_rows, unique_name, versions
 from paddleshim._core.dtype import (
@@ -469,11 +470,32 @@ class Tensor(AttachedMethods):
             else:
                 self._rebind(result)
         elif tracked and result.requires_grad:
+            self._join_graph()
             # The gradient may need the elements that are about to be overwritten.
             self._copy_in(compute(wrap(self._t.clone()))._t)
         else:
             self._copy_in(result)
         computed._bequeath(self)
+
+    def _join_graph(self) -> None:
+        """Prepare for an in-place write of something that takes gradients.
+
+        Paddle clears `stop_gradient` before such a write. So the gradient of the old elements goes
+        on to whatever computed them, or else shows as `grad`, although this is no longer a leaf.
+        """
+        if self._t.requires_grad or (old := _tracked_alias(self._in_graph)) is None:
+            return
+        owner = weakref.ref(self)
+
+        def collect(leaf: torch.Tensor) -> None:
+            grad, leaf.grad = leaf.grad, None
+            if grad is not None and (tensor := owner()) is not None:
+                tensor._retained = grad if tensor._retained is None else tensor._retained + grad
+
+        if old.is_leaf:
+            collect(old)
+            old.register_post_accumulate_grad_hook(collect)
+        self._copy_in(old)  # both are on the same memory, so this only links them
 
     def _copy_in(self, result: torch.Tensor) -> None:
         try:
@@ -663,6 +685,16 @@ def _elements(result: TensorBase) -> torch.Tensor:
     if not isinstance(result, Tensor):
         raise NotImplementedError("an eager tensor cannot be changed while a program is recorded")
     return result._t
+
+
+def _tracked_alias(tensor: torch.Tensor) -> torch.Tensor | None:
+    """The same memory, in autograd's graph. None where more than plain autograd is at work."""
+    if torch.compiler.is_compiling() or unpack_dual(tensor).tangent is not None:
+        return None
+    try:
+        return tensor if tensor.requires_grad else tensor.detach().requires_grad_()
+    except RuntimeError:  # integers, or a `torch.func` transform
+        return None
 
 
 def _forget_gradients(root: torch.Tensor) -> None:

@@ -199,9 +199,17 @@ class Operator:
                 outputs[at] = kept if type(outputs[at]) is list else next(iter(kept), None)
         return outputs
 
+    def _join_graph(self, inputs: Sequence[Any]) -> None:
+        """If any input takes a gradient, so do those that are overwritten."""
+        if torch.is_grad_enabled() and any(x._t.requires_grad for x in leaves(inputs, Tensor)):
+            for x in leaves([inputs[at] for at in self.definition.written if at >= 0], Tensor):
+                x._join_graph()
+
     def apply(self, arguments: Sequence[Any]) -> list[Any]:
         """Run or record the operator, and return its outputs."""
         inputs, attributes = arguments[: self._count], arguments[self._count :]
+        if self.definition.in_place and self.definition.gradient and mode.recorder is None:
+            self._join_graph(inputs)
         return self._written(inputs, list(self.kernel.dispatch([*inputs, *map(plain, attributes)])))
 
     def call(self, arguments: Sequence[Any]) -> list[Any]:

@@ -140,6 +140,8 @@ def _write_at_once(x: Tensor, index: Any, value: Any) -> None:
         source = _value(value, x)
         try:
             source = source._quick if isinstance(source, TensorBase) else source
+            if getattr(source, "requires_grad", False) and torch.is_grad_enabled():
+                x._join_graph()
             if _is_basic(index):
                 x._t[index] = indexing.assignable(x._t, source)
             elif _is_one_tensor(index) and not getattr(source, "requires_grad", False):

@@ -157,6 +157,12 @@ def test_in_place_keeps_gradients_safe(ops):
     assert seed.min() == seed.max() == 1
 
 
+def test_in_place_gives_a_constant_the_gradient_of_its_old_elements(ops):
+    x = paddle.zeros([2, 2])
+    ops.grow(x, leaf()).backward()
+    close(x.grad.numpy(), np.exp(X))
+
+
 def test_in_place_in_a_program_gives_the_input_its_own_gradient(ops, static):
     x = paddle.static.data("x", [2, 2])
     x.stop_gradient = False

@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+import torch
 
 import paddleshim as paddle
+from paddleshim._core.tensor import wrap
 
 
 def test_a_write_reaches_the_tensor_that_a_view_came_from():
@@ -67,3 +69,44 @@ def test_every_write_counts_towards_the_version():
         assert x.inplace_version == count
         write()
     assert x.inplace_version == len(writes)
+
+
+@pytest.mark.parametrize(
+    ("write", "expected"),
+    [
+        (lambda x, y: x.multiply_(y), [40, 126]),
+        (lambda x, y: x.add_(y).scale_(3.0).add_(y), [138, 198]),
+        (lambda x, y: x.__setitem__(0, y[1]), [0, 14]),
+    ],
+)
+def test_a_constant_that_is_overwritten_gets_the_gradient_of_its_old_elements(write, expected):
+    x, y = paddle.to_tensor([5.0, 7.0]), paddle.to_tensor([2.0, 3.0], stop_gradient=False)
+    write(x, y)
+    loss = (x * x).sum()
+    paddle.grad(loss, y, retain_graph=True)
+    assert x.grad is None
+    loss.backward(retain_graph=True)
+    assert (x.grad.tolist(), x.is_leaf) == (expected, False)
+    loss.backward(retain_graph=True)
+    assert (x.grad / 2).tolist() == expected
+    x.clear_grad()
+    loss.backward()
+    assert x.grad.tolist() == expected
+
+
+def test_a_write_that_takes_gradients_clears_stop_gradient_for_the_old_elements_too():
+    leaf, source, y = (paddle.to_tensor([1.0], stop_gradient=False) for _ in range(3))
+    (10 * leaf).backward()
+    result = 2 * source
+    leaf.stop_gradient = result.stop_gradient = True
+    (leaf.add_(y) + result.add_(y)).backward()
+    assert (leaf.grad.item(), source.grad.item(), result.grad) == (11, 2, None)
+
+
+def test_a_constant_is_overwritten_under_torchs_transforms():
+    def function(y):
+        x = paddle.ones([2])
+        x[0] = wrap(y * y)
+        return x._t.sum()
+
+    assert torch.func.grad(function)(torch.tensor(3.0)) == 6
