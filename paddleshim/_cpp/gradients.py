@@ -85,6 +85,17 @@ def _differentiated(output: str) -> str:
     return output.removesuffix("@NEW").removesuffix("@GRAD")
 
 
+def _keep_dtype(receiver: Any, grad: torch.Tensor | None) -> None:
+    """As in Paddle, a leaf's gradient has the precision that the kernel chose. Torch would cast it.
+
+    `receiver` is the node of torch's graph that the gradient goes to.
+    """
+    leaf = getattr(receiver, "variable", None)
+    if leaf is not None and grad is not None and grad.dtype is not leaf.dtype:
+        if leaf.grad_dtype is leaf.dtype and leaf.is_floating_point() and grad.is_floating_point():
+            leaf.grad_dtype = None
+
+
 class _Differentiable(torch.autograd.Function):
     """A gradient finds its inputs, outputs and attributes by the names of the operator's."""
 
@@ -127,4 +138,7 @@ class _Differentiable(torch.autograd.Function):
             for name, size in size_of.items()
         )
         needed = ctx.needs_input_grad[1:]
+        edges = (node for node, _ in ctx.next_functions if node is not None)
+        for item in itertools.compress(items, needed):
+            _keep_dtype(next(edges), item)
         return None, *(item if need else None for item, need in zip(items, needed, strict=True))

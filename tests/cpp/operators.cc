@@ -42,6 +42,12 @@ PD_BUILD_GRAD_OP(mix)
     .Attrs({"weights: std::vector<float>"})
     .SetKernelFn(PD_KERNEL(MixGrad));
 
+// A cast to float64, whose gradient is not cast back.
+Tensors Widen(const Tensor& x) { return {x.cast(DataType::FLOAT64)}; }
+Dtypes WidenDtypes(DataType) { return {DataType::FLOAT64}; }
+UNARY(widen, Widen).SetInferDtypeFn(PD_INFER_DTYPE(WidenDtypes));
+PD_BUILD_GRAD_OP(widen).Inputs({Grad("Out")}).Outputs({Grad("X")}).SetKernelFn(PD_KERNEL(Same));
+
 // x = exp(x + y), in place.
 void Grow(Tensor& x, const Tensor& y) {
   float* own = x.data<float>();

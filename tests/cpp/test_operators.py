@@ -179,6 +179,19 @@ def test_a_derivative_that_is_not_defined(ops):
         slope.backward()
 
 
+def test_a_leafs_gradient_has_the_dtype_that_the_kernel_gave(ops, request):
+    x, earlier = leaf(), leaf()
+    (ops.widen(x) + ops.widen(2 * earlier)).backward()
+    assert (x.grad.dtype, earlier.grad.dtype) == (paddle.float64, paddle.float32)
+    (3 * x).backward()
+    paddle.optimizer.SGD(0.5, [x]).step()
+    assert (x.dtype, x.tolist()) == (paddle.float32, (X - 2).tolist())
+    run = request.getfixturevalue("static")
+    x = paddle.static.data("x", [2, 2])
+    x.stop_gradient = False
+    assert run(paddle.static.gradients(ops.widen(x), x), x=X)[0].dtype == np.float64
+
+
 def test_integers_take_gradients(ops):
     x = leaf([1, 2])
     ops.mix([x], None, [3.0])[0].backward()
