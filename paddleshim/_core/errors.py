@@ -48,6 +48,8 @@ class Origin(NamedTuple):
 
     file: str
     line: int
+    #: Where the call is in its function's bytecode, which tells the calls of one line apart.
+    offset: int = 0
 
     def __str__(self) -> str:
         source = linecache.getline(self.file, self.line).strip()
@@ -64,7 +66,7 @@ def _user_frame() -> tuple[FrameType, int]:
 def origin() -> Origin:
     """The nearest caller outside paddleshim."""
     frame, _ = _user_frame()
-    return Origin(frame.f_code.co_filename, frame.f_lineno)
+    return Origin(frame.f_code.co_filename, frame.f_lineno, frame.f_lasti)
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:

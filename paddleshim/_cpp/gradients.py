@@ -80,7 +80,7 @@ def compute(
         return _run_on_copies(definition, inputs, attributes, sizes)
 
 
-def _differentiated(output: str) -> str:
+def differentiated(output: str) -> str:
     """The input whose gradient an output holds: `X` for `X@GRAD`, and `Out` for `Out@GRAD@NEW`."""
     return output.removesuffix("@NEW").removesuffix("@GRAD")
 
@@ -91,9 +91,10 @@ def _keep_dtype(receiver: Any, grad: torch.Tensor | None) -> None:
     `receiver` is the node of torch's graph that the gradient goes to.
     """
     leaf = getattr(receiver, "variable", None)
-    if leaf is not None and grad is not None and grad.dtype is not leaf.dtype:
-        if leaf.grad_dtype is leaf.dtype and leaf.is_floating_point() and grad.is_floating_point():
-            leaf.grad_dtype = None
+    if leaf is None or grad is None or grad.dtype is leaf.dtype:
+        return
+    if leaf.grad_dtype is leaf.dtype and leaf.is_floating_point() and grad.is_floating_point():
+        leaf.grad_dtype = None
 
 
 class _Differentiable(torch.autograd.Function):
@@ -124,7 +125,7 @@ class _Differentiable(torch.autograd.Function):
         known.update(zip(definition.saved, saved, strict=True))
         named = dict(zip(definition.attributes, attributes, strict=True))
         size_of = dict(zip((slot.name for slot in definition.inputs), all_sizes, strict=False))
-        targets = [_differentiated(slot.name) for slot in gradient.outputs]
+        targets = [differentiated(slot.name) for slot in gradient.outputs]
         try:
             inputs = [known[slot.name] for slot in gradient.inputs]
             own_attributes = [named[name] for name in gradient.attributes]

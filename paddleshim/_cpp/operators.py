@@ -25,6 +25,7 @@ from paddleshim._cpp.library import Definition
 from paddleshim._ops.builders import builds
 from paddleshim._ops.call import plain
 from paddleshim._ops.custom import CUSTOM, add_custom
+from paddleshim._ops.gradient_forms import gradient_of
 from paddleshim._ops.schema import Attribute, Schema, Slot
 
 #: By name, the operator that was loaded last.
@@ -129,7 +130,19 @@ class Operator:
         }
         add_custom(Schema(self.kernel.name, self.name, tuple(inputs), attributes, tuple(outputs)))
         builds(self.kernel.name)(lambda **given: tuple(self.apply([given[n] for n in names])))
+        self._register_gradient(names)
         _LOADED[self.name] = self
+
+    def _register_gradient(self, names: Sequence[str]) -> None:
+        """Say how its gradient shows in a program. The record calls its inputs by these `names`."""
+        gradient = self.definition.gradient
+        own = dict(zip((slot.name for slot in self.definition.inputs), names, strict=False))
+        targets = [gradients.differentiated(s.name) for s in gradient.outputs] if gradient else []
+        gradient_of(
+            self.kernel.name,
+            gives=" ".join(own[target] for target in targets if target in own),
+            takes=" ".join(own.get(s.name, s.name) for s in gradient.inputs) if gradient else "",
+        )
 
     # The kernel
 

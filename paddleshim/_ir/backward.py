@@ -14,7 +14,7 @@ from paddleshim._core.namespace import export
 from paddleshim._core.parameter import ParameterBase
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.gradient import record_gradient
-from paddleshim._ir.node import Value
+from paddleshim._ir.node import Role, Value
 from paddleshim._ir.program import Program
 from paddleshim._ir.recorder import recording
 from paddleshim._ir.variable import Variable, handle
@@ -63,7 +63,17 @@ def _shadows(program: Program, inputs: list[Variable]) -> dict[Value, Variable]:
             for value, shadow in zip(node.results, leaves(results, Variable), strict=False):
                 if differentiable(shadow._spec.dtype):
                     shadows.setdefault(value, shadow)
+                    shadow.value.node.origin = node.origin
     return shadows
+
+
+def _truncated(gradient: Variable, integers: Variable) -> Variable:
+    """The gradient of an integer variable, from that of its shadow."""
+    with integers.block.program.in_role(Role.BACKWARD):
+        result = cast(gradient, integers.dtype)
+    if integers.grad_name not in result.block.vars:
+        result.name = integers.grad_name
+    return result
 
 
 def _recorded(
@@ -75,13 +85,14 @@ def _recorded(
     named: list[Variable],
 ) -> dict[Variable, Variable]:
     """The gradient for each input that has one. An integer has one only if it is `named`."""
-    shadows = _shadows(program, [x for x in named if all(x is not cut for cut in no_grad)])
+    with program.in_role(Role.BACKWARD):
+        shadows = _shadows(program, [x for x in named if all(x is not cut for cut in no_grad)])
     ys, xs = (
         [shadows.get(program.resolve(x).value, x) for x in side] for side in (targets, inputs)
     )
     found = record_gradient(ys, xs, seeds, no_grad)
     gradients = {
-        given: found[x] if x is given else cast(found[x], given.dtype)
+        given: found[x] if x is given else _truncated(found[x], given)
         for given, x in dict(zip(inputs, xs, strict=True)).items()
         if x in found
     }
@@ -139,7 +150,8 @@ def append_backward(
     asking = [v for v in variables if v.versions and v.value.stop_gradient is False]
     with recording(program.current_block()):
         no_grad = _named("no_grad_set", program, no_grad_set)
-        found = _recorded(program, [loss], [*chosen, *sources, *asking], None, no_grad, chosen)
+        named = [*chosen, *asking] if counts(loss._spec.dtype) else chosen
+        found = _recorded(program, [loss], [*chosen, *sources, *asking], None, no_grad, named)
     if parameter_list is None:
         chosen = list(filter(_is_parameter, sources))
         if not program.legacy:  # PIR lists the newest first, then the other persistable variables

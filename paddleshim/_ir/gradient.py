@@ -106,6 +106,34 @@ def add_inputs(
     return found
 
 
+def gradient_at(gradient: Node, home: Block, value: Value) -> Value:
+    """The gradient for one value alone. The node gains that as an input, unless it has it."""
+    if [value] not in gradient["inputs"]:
+        (added,) = add_inputs(gradient, home, {value.variable: [value]}).values()
+        if len(value.variable.versions) > 1:  # `x@GRAD` may mean another of its values, or several
+            added.name = home.program.fresh_name(added.name)
+    return returned_for(gradient, gradient["inputs"].index([value]))
+
+
+def is_shadow(value: Value) -> bool:
+    """Whether it was computed in float64 beside an integer value, to carry that one's gradient."""
+    node = value.node
+    return node is not None and node.role is Role.BACKWARD and node.kernel is not GRAD
+
+
+def ends_shadow(node: Node) -> bool:
+    """Whether it casts the gradient of a shadow to that of the integer input."""
+    is_cast = node.role is Role.BACKWARD and node.kernel is KERNELS["cast"]
+    source = node["x"].node if is_cast and not differentiable(node.returns.spec.dtype) else None
+    return source is not None and source.kernel is GRAD
+
+
+def returned_for(gradient: Node, position: int) -> Value:
+    """The gradient that the program has for the node's input at this position."""
+    result = gradient.returns[position]
+    return next((user.returns for user in result.users if ends_shadow(user)), result)
+
+
 def record_gradient(
     outputs: Sequence[TensorBase],
     inputs: Sequence[TensorBase],

@@ -43,6 +43,11 @@ class Call:
     #: For the first few outputs: a `Value`, a list of them, or None.
     results: list[Any]
 
+    def outputs(self) -> dict[str, Any]:
+        """The results, by the names of their outputs."""
+        pairs = zip(self.schema.outputs, self.results, strict=False)
+        return {slot.name: result for slot, result in pairs}
+
     def legacy_inputs(self) -> dict[str, list[Value]]:
         """The tensors in each input slot, those that stand for attributes included."""
         slots = {slot.legacy: self.arguments[slot.name] for slot in self.schema.inputs}

@@ -74,7 +74,7 @@ def to_string(
 @method_of(Variable)
 def index(self: Variable) -> int:
     """Its position among the results of the operator that computes it."""
-    return next((at for at, x in enumerate(self.op.results()) if self.is_same(x)), 0)
+    return views.result_index(self)
 
 
 @method_of(Variable)

@@ -100,13 +100,12 @@ def insert_op(
     listed = operations(block)
     if not 0 <= index <= len(listed):
         raise IndexError(f"the block has {len(listed)} operators, so none can go at {index}")
-    following = next((op for op in listed[index:] if op._lowering is not None), None)
+    following = next((op for op in listed[index:] if op._nodes), None)
     if following is None:
         return append.append_op(block, type, inputs, outputs, attrs)
     _top_level(block)
-    assert following._lowering is not None
-    is_first = following._call is following._lowering.calls[0]
-    anchor = following._lowering.node if is_first else _alone(following)
+    is_first = all(op._node is not following._node for op in listed[:index])
+    anchor = following._nodes[0] if is_first else _alone(following)
     later = _from(block, anchor)
     sources, targets = (
         {

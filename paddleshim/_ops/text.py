@@ -84,10 +84,10 @@ def _body(block: Block, operations: _Operations) -> Iterator[str]:
             if variable.versions[0].node is None:
                 kind = "parameter" if isinstance(variable, Parameter) else "state"
                 yield f"{kind if variable.is_state else 'data'} {_typed(variable.versions[0])}"
-    origin = None
+    comment = None
     for node in block.nodes:
-        if node.origin != origin:
-            yield _comment(origin := node.origin)
+        if _comment(node.origin) != comment:
+            yield (comment := _comment(node.origin))
         yield from map(repr, operations(block, node))
         for inner in node.blocks:
             yield from (_INDENT + line for line in _lines(cast(Block, inner), operations))

@@ -5,8 +5,9 @@ They are worked out from the nodes whenever the program has changed, so they are
 
 from __future__ import annotations
 
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from functools import cached_property, partial
+from itertools import filterfalse
+from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 import torch
 
@@ -15,14 +16,17 @@ from paddleshim._core.arguments import leaves
 from paddleshim._core.dtype import as_paddle
 from paddleshim._core.spec import Spec
 from paddleshim._ir.editor import Editor
+from paddleshim._ir.gradient import ends_shadow, returned_for
 from paddleshim._ir.node import Node, Region, Role, Value
 from paddleshim._ir.variable import Parameter, Variable, handle
+from paddleshim._kernels.programs import GRAD
 from paddleshim._ops import edit
+from paddleshim._ops.backward_calls import BackwardResult, backward_calls
 from paddleshim._ops.call import Call, attribute_value, holds_values, plain
-from paddleshim._ops.custom import is_custom
 from paddleshim._ops.lowering import Implied, Lowering, improvise, lower
 from paddleshim._ops.schema import SCHEMAS
 from paddleshim._ops.text import call_text
+from paddleshim._unsupported import refuse
 
 if TYPE_CHECKING:
     from paddleshim._ir.block import Block
@@ -38,7 +42,7 @@ class OpOperand:
 
     def source(self) -> Variable | None:
         """The value, or None for an optional operand that is absent."""
-        return self._operation.operand_source(self._index)
+        return self._operation.operands_source()[self._index]
 
     def owner(self) -> Operation:
         """The operator."""
@@ -71,6 +75,11 @@ class Operation:
     @property
     def _node(self) -> Node | None:
         return next(iter(self._nodes), None)
+
+    @property
+    def _computed(self) -> list[Value | None]:
+        """The value of the program that each result is."""
+        return list(leaves(self._call.results, Value))
 
     def __repr__(self) -> str:
         return call_text(self._call, self.name(), self.block.program.legacy)
@@ -185,7 +194,7 @@ class Operation:
         """The dialect and the name, such as `pd_op.matmul`."""
         name = self._call.schema.name
         dialect = "builtin" if name in _BUILTIN else "pd_op"
-        return name if is_custom(self._call.schema) else f"{dialect}.{name}"
+        return name if "." in name else f"{dialect}.{name}"
 
     def id(self) -> int:
         """A number that no other operator has, until the program is edited."""
@@ -293,6 +302,30 @@ class Operation:
         return self.block
 
 
+class BackwardOperation(Operation):
+    """One of the operators that a gradient node shows as under PIR. It cannot be edited."""
+
+    def __init__(self, block: Block, call: Call, gradient: Node) -> None:
+        super().__init__(block, call)
+        self._gradient = gradient
+
+    @property
+    def _nodes(self) -> list[Node]:
+        return [self._gradient]
+
+    @property
+    def _computed(self) -> list[Value | None]:
+        inputs = enumerate(self._gradient["inputs"])
+        returned = {versions[-1]: returned_for(self._gradient, at) for at, versions in inputs}
+        return [returned.get(cast(BackwardResult, result).of) for result in self.results()]
+
+    def operand(self, index: int) -> NoReturn:
+        """Refused: the operands are what it depends on, but not in Paddle's order."""
+        refuse(f"taking an operand of {self.name()} by position", "use operands_source()")
+
+    operand_source = operand
+
+
 def _flat(tree: Any) -> list[Any]:
     """The tensors and numbers in nested lists and slices."""
     return list(leaves(tree, (Value, int, float)))
@@ -305,15 +338,34 @@ def _cached(block: Block, key: Any, make: Any) -> Any:
     return cache["view", key]
 
 
+def _lowering(block: Block, node: Node) -> Lowering:
+    def make() -> Lowering:
+        primitive = node.as_primitive and node.kernel.primitive
+        return Lowering(block, node).improvise(primitive) if primitive else lower(block, node)
+
+    return _cached(block, ("lowering", node), make)
+
+
 def node_operations(block: Block, node: Node) -> list[Operation]:
     """The operators that a node shows as."""
 
     def make() -> list[Operation]:
-        primitive = node.as_primitive and node.kernel.primitive
-        lowering = Lowering(block, node).improvise(primitive) if primitive else lower(block, node)
+        lowering = _lowering(block, node)
         return [Operation(block, call, lowering) for call in lowering.calls]
 
     return _cached(block, node, make)
+
+
+def _shown(block: Block, node: Node) -> list[Operation]:
+    """As `node_operations`, but under PIR a gradient is the operators of Paddle's backward pass."""
+    if node.kernel is not GRAD or block.program.legacy:
+        return node_operations(block, node)
+
+    def make() -> list[Operation]:
+        calls = backward_calls(block, node, partial(_lowering, block))
+        return [BackwardOperation(block, call, node) for call in calls]
+
+    return _cached(block, ("backward", node), make) or node_operations(block, node)
 
 
 def updates_after(block: Block, start: Node | None) -> list[Operation]:
@@ -359,8 +411,8 @@ def _pir_operations(block: Block) -> list[Operation]:
         and (len(variable.versions) == 1 or variable.versions[0] in read)
     ]
     found = [_source(value) for value in inputs] if block.parent is None else []
-    for node in block.nodes:
-        for operation in node_operations(block, node):
+    for node in filterfalse(ends_shadow, block.nodes):  # such a cast is part of the gradient
+        for operation in _shown(block, node):
             found += _with_prelude(operation)
         found += [_sink(block, v) for v in leaves(node.returns, Value) if v.variable.is_state]
     return found
@@ -385,8 +437,17 @@ def defining_op(value: Value | Variable) -> Operation | None:
     value = value.value if isinstance(value, Variable) else value
     if value.node is None:
         return None if value.block.program.legacy or value.block.parent else _source(value)
-    found = node_operations(value.block, value.node)
-    return next((op for op in found if value in leaves(op._call.results, Value)), found[-1])
+    is_part = ends_shadow(value.node) and not value.block.program.legacy
+    found = _shown(value.block, value.node["x"].node if is_part else value.node)
+    return next((op for op in found if value in op._computed), found[-1])
+
+
+def result_index(variable: Variable) -> int:
+    """The position of a variable among the results of the operator that computes it."""
+    operation = variable.op
+    if isinstance(variable, Implied):
+        return [result is variable for result in operation.results()].index(True)
+    return operation._computed.index(variable.value) if variable.value in operation._computed else 0
 
 
 def uses(variable: Variable) -> list[OpOperand]:

@@ -59,6 +59,17 @@ def test_static_mode(ops, request):
     close(run([out, *paddle.static.gradients(out, [x, y])], x=X, y=X.T.copy()), expected)
 
 
+def test_its_gradient_shows_with_the_results_that_it_declares(ops, static):
+    x, y, bias = feeds = [paddle.static.data(name, [2, 2]) for name in "xyb"]
+    for feed in feeds:
+        feed.stop_gradient = False
+    paddle.static.append_backward(ops.mix([x, y], bias, [2.0, 3.0])[0])
+    gradient, split = x.block.ops[-2:]
+    assert (gradient.name(), split.name()) == ("custom_op.mix_grad", "builtin.split")
+    found = static([gradient.result(0), *split.results()], x=X, y=X, b=X)
+    assert [array[0, 0] for array in found] == [1, 2, 3]
+
+
 @pytest.mark.parametrize("release", ["3.3", "2.6"])
 def test_a_saved_model_runs_trains_and_predicts(ops, tmp_path, release, paddle_version):
     paddle_version(release)

@@ -12,6 +12,7 @@ from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.node import Value
 from paddleshim._kernels.regrouping import may_count_sequences
 from paddleshim._ops.builders import builds, k, run, size_of
+from paddleshim._ops.gradient_forms import gradient_of
 from paddleshim._ops.lowering import Lowering, decomposes, lowers
 from paddleshim._ops.schema import PLACE, define, dtype_of, legacy_only, longs, operand, pir_only
 from paddleshim._ops.schema import Attribute as A
@@ -37,6 +38,7 @@ define(
 define("full_int_array:", "", value=longs([]), **_MADE)
 define("full_with_tensor:=full", "value", shape=SHAPE, dtype=_FLOAT32)
 define("full_like:fill_any_like", "x", value=operand(0.0), dtype=dtype_of(None), place=PLACE)
+gradient_of("full_like full_batch_size_like", gives="")
 define("fill:fill_any=full_like", "x", value=operand(0.0))
 define(
     "full_batch_size_like:fill_constant_batch_size_like",

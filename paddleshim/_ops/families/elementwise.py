@@ -14,6 +14,7 @@ from paddleshim._core.spec import UNKNOWN
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.node import Value
 from paddleshim._ops.builders import as_dtype, builds, few, k, run
+from paddleshim._ops.gradient_forms import gradient_of, recorded_otherwise
 from paddleshim._ops.lowering import Lowering, decomposes, lowers
 from paddleshim._ops.schema import PLACE, define, dtype_of, hint, legacy_only, operand, pir_only
 from paddleshim._ops.schema import Attribute as A
@@ -22,9 +23,12 @@ from paddleshim._unsupported import require
 # One operand
 
 define("assign", "x", "X Out")
+gradient_of("assign", by="assign")
 define("abs exp expm1 log log2 log10 log1p sqrt rsqrt square reciprocal sign", "x")
+gradient_of("sign", by="scale", takes="out@GRAD constant")
 define("sin cos tan asin acos atan sinh cosh asinh acosh atanh floor ceil rint:=round", "x")
 define("erf erfinv lgamma gammaln:=lgamma digamma angle conj real imag", "x")
+gradient_of("conj", by="conj")
 define("logical_not bitwise_not isnan:isnan_v2 isinf:isinf_v2 isfinite:isfinite_v2", "x")
 define("i0 i0e i1 i1e", "x:x -> out:out")
 define("polygamma", "x:x -> out:out", n=0)
@@ -32,13 +36,16 @@ define("trunc", "input:X=x")
 define("round", "x", decimals=pir_only(0))
 define("logit", "x", eps=A(1e-6, pir="f64"))
 define("increment", "x", value=A(1.0, "step"))
+recorded_otherwise("increment")
 define(
     "cast legacy_transfer_dtype:transfer_dtype=cast",
     "x",
     dtype=dtype_of(None, "out_dtype"),
     in_dtype=legacy_only(None, type="dtype", hint=True),
 )
+gradient_of("cast", by="cast")
 define("scale", "x", scale=operand(1.0, tensor="ScaleTensor"), bias=0.0, bias_after_scale=True)
+gradient_of("scale", by="scale")
 define("pow", "x", y=A(1.0, "factor", tensor="FactorTensor"))
 define("clip", "x", min=operand(0.0, tensor="Min"), max=operand(0.0, tensor="Max"))
 define("memcpy=assign memcpy_d2h=assign memcpy_h2d=assign", "x", dst_place_type=hint(0))
@@ -187,10 +194,12 @@ define("legacy_divide:elementwise_div", "x y", axis=legacy_only(-1))
 define(f"{_ARITHMETIC} grad_add=add", "x y", axis=legacy_only(-1))
 define("legacy_minus:minus=subtract", "x y")
 define(f"{_LOGIC} equal_all trunc_divide: copysign: gammaincc:", "x y")
+gradient_of("gammaincc", gives="y")
 define("legacy_equal_reduce:equal_reduce=equal_all", "x y", axis=-1)
 define("legacy_rnn_memory:rnn_memory_helper=assign", "x", dtype=hint(5))
 define("bitwise_left_shift: bitwise_right_shift:", "x y", is_arithmetic=True)
 define("nextafter", "x:x y:y -> out:out")
+gradient_of("nextafter floor_divide trunc_divide", gives="")
 define("atan2", "x:X1 y:X2")
 define("complex", "real:X imag:Y")
 define("isclose allclose", "x:Input y:Other", **_TOLERANCES, equal_nan=False)
@@ -306,6 +315,7 @@ define("where", "condition x y -> out@x")
 define("masked_fill:", "x mask value")
 define("lerp", "x y weight")
 define("add_n:sum", "inputs:X*")
+gradient_of("add_n", by="scale", takes="out@GRAD constant")
 
 
 @lowers("where")

@@ -10,6 +10,7 @@ from paddleshim._core.spec import UNKNOWN
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.node import Value
 from paddleshim._ops.builders import as_dtype, builds, k, run, size_of
+from paddleshim._ops.gradient_forms import recorded_otherwise
 from paddleshim._ops.lowering import Lowering, decomposes, lowers
 from paddleshim._ops.schema import Attribute as A
 from paddleshim._ops.schema import define, hint, legacy_only, operand
@@ -18,6 +19,7 @@ define("gather", "x index", axis=operand(0, tensor="Axis"), overwrite=legacy_onl
 define("gather_nd index_sample", "x index")
 define("index_select", "x index", axis=A(0, "dim"))
 define("take_along_axis", "arr:Input indices:Index -> out:Result", axis=A(0, "Axis"))
+recorded_otherwise("take_along_axis")
 define("masked_select", "x mask -> out:Y")
 define("nonzero:where_index", "condition=x")
 define("restrict_nonzero:=nonzero", "condition=x", total_true_num=hint(0, type="long"))

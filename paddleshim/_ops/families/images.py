@@ -12,6 +12,7 @@ from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.node import Value
 from paddleshim._ops.builders import apply, builds, k, layout, run, size_of, sizes_of
 from paddleshim._ops.call import holds_values
+from paddleshim._ops.gradient_forms import shown_as_in_paddle
 from paddleshim._ops.lowering import Lowering, lowers
 from paddleshim._ops.schema import PLACE, define, hint, legacy_only, operand, pir_only
 from paddleshim._ops.schema import Attribute as A
@@ -84,6 +85,8 @@ def _write_convolution(to: Lowering, bias: Value | None, data_format: str, **arg
     shape = [-1 if at == axis else 1 for at in range(y.spec.ndim)]
     return to.emit("add", x=y, y=to.emit("reshape", x=bias, shape=shape))
 
+
+shown_as_in_paddle("conv2d conv3d")
 
 # Pooling
 

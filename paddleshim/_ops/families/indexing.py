@@ -13,6 +13,7 @@ from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.node import Value
 from paddleshim._ops.builders import as_dtype, as_scalar, builds, k, size_of, sizes_of
 from paddleshim._ops.call import holds_values
+from paddleshim._ops.gradient_forms import recorded_otherwise
 from paddleshim._ops.lowering import Lowering, decomposes, lowers
 from paddleshim._ops.schema import Attribute as A
 from paddleshim._ops.schema import define, hint, legacy_only, longs, operand
@@ -66,6 +67,7 @@ define(
     **_REGION,
     dtype=_ANY_DTYPE,
 )
+recorded_otherwise("set_value_with_tensor")
 define(
     "crop:crop_tensor",
     "x",

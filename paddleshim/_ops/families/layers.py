@@ -11,6 +11,7 @@ from paddleshim._core.tensor import TensorBase
 from paddleshim._core.versions import release
 from paddleshim._ir.node import Value
 from paddleshim._ops.builders import along, also_gives, as_dtype, as_scalar, builds, k, layout, run
+from paddleshim._ops.gradient_forms import gradient_of
 from paddleshim._ops.lowering import Lowering, decomposes, lowers
 from paddleshim._ops.schema import (
     Attribute,
@@ -89,6 +90,7 @@ _TRACKING = {
     "trainable_statistics": False,
 }
 define("batch_norm sync_batch_norm", *_BATCH_NORM, **_TRACKING)
+gradient_of("batch_norm sync_batch_norm", gives="x scale bias")
 define("legacy_inplace_abn:inplace_abn", *_BATCH_NORM, **_TRACKING, activation="", alpha=0.1)
 define("layer_norm", "x scale? bias? -> out:Y mean~ variance~", epsilon=1e-5, begin_norm_axis=1)
 define(

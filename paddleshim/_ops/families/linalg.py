@@ -12,6 +12,7 @@ from paddleshim._ir.node import Value
 from paddleshim._ops.builders import also_gives, builds, k, size_of
 from paddleshim._ops.families.fusions import activated
 from paddleshim._ops.families.shapes import as_matrix
+from paddleshim._ops.gradient_forms import gradient_of, recorded_otherwise, shown_as_in_paddle
 from paddleshim._ops.lowering import Lowering, decomposes, lowers, unwritten
 from paddleshim._ops.schema import Attribute as A
 from paddleshim._ops.schema import define, hint, legacy_only, long, longs, operand
@@ -28,6 +29,7 @@ define(
 )
 define("cross", "x y", axis=A(9, "dim"))
 define("einsum", "x:Operands* -> out inner_cache*? x_shape:XShape*?", equation="")
+recorded_otherwise("einsum")
 define("bilinear:bilinear_tensor_product", "x=x1 y=x2 weight bias?")
 define("linear:", "x weight bias?")
 define("linear_v2:", "input weight bias", transpose_weight=False)
@@ -101,6 +103,9 @@ def _matmul(alpha: float, head_number: int, **operands: Any) -> Any:
 def _linear(x: TensorBase, weight: TensorBase, bias: TensorBase | None) -> Any:
     product = k.matmul(x, weight)
     return product if bias is None else k.add(product, bias)
+
+
+shown_as_in_paddle("linear")
 
 
 @lowers("flat_linear")
@@ -205,17 +210,21 @@ _EIGEN = "x -> out_w:Eigenvalues out_v:Eigenvectors"
 define("inverse", "x:Input -> out:Output")
 define("det:determinant slogdet:slogdeterminant", "x:Input")
 define("slogdet_v2:", "x -> sign logdet")
+gradient_of("slogdet_v2", takes="x sign@GRAD logdet@GRAD")
 define("matrix_power", "x", n=1)
 define("cholesky", "x", upper=False)
 define("cholesky_solve", "x y", upper=False)
 define("solve", "x y")
 define("triangular_solve", "x y", upper=True, transpose=False, unitriangular=False)
 define("qr", "x -> q r", mode="reduced")
+gradient_of("qr", takes="x q r q@GRAD r@GRAD")
 define("svd", "x -> u s vh:VH", full_matrices=False)
+gradient_of("svd", takes="x u s vh u@GRAD s@GRAD vh@GRAD")
 define("svdvals:", "x -> s")
 define("eigvals", "x")
 define("eig", _EIGEN)
 define("eigh", _EIGEN, UPLO="L")
+gradient_of("eig eigh", takes="out_w out_v out_w@GRAD out_v@GRAD")
 define(
     "eigvalsh",
     "x -> eigenvalues eigenvectors?",
@@ -224,6 +233,7 @@ define(
 )
 define("lu", "x -> out pivots infos", pivot=A(True, "pivots"))
 define("lu_unpack", "x y:Pivots -> pmat l u", unpack_ludata=True, unpack_pivots=True)
+gradient_of("lu_unpack", takes="x y l u l@GRAD u@GRAD")
 define("lu_solve:", "b lu pivots", trans="N")
 define(
     "lstsq", "x y -> solution residuals? rank singular_values", rcond=operand(0.0), driver="gels"

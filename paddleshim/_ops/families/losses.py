@@ -10,6 +10,7 @@ import torch
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.node import Value
 from paddleshim._ops.builders import also_gives, builds, k, run, size_of
+from paddleshim._ops.gradient_forms import recorded_otherwise
 from paddleshim._ops.lowering import Lowering, decomposes, lowers
 from paddleshim._ops.schema import define, hint, long, pir_only
 from paddleshim._unsupported import require
@@ -44,6 +45,7 @@ define(
     reduction="mean",
     log_target=pir_only(False),
 )
+recorded_otherwise("kldiv_loss")
 define("huber_loss", "input:X label:Y -> out residual~", delta=1.0)
 define("log_loss", "input:Predicted label:Labels -> out:Loss", epsilon=1e-4)
 define(

@@ -10,6 +10,7 @@ import torch
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.node import Value
 from paddleshim._ops.builders import as_dtype, builds, constant, k, size_of, sizes_of
+from paddleshim._ops.gradient_forms import gradient_of
 from paddleshim._ops.lowering import Lowering, lowers
 from paddleshim._ops.schema import Attribute as A
 from paddleshim._ops.schema import define, dtype_of, hint, legacy_only, long
@@ -57,6 +58,7 @@ define(
     seed=0,
     is_sparse=False,
 )
+gradient_of("nce", gives="input bias weight")
 
 
 @builds("partial_concat partial_sum")

@@ -10,6 +10,7 @@ from paddleshim._core.tensor import TensorBase
 from paddleshim._ir.node import Value
 from paddleshim._ops.builders import also_gives, as_dtype, builds, few, k, run, size_of, sizes_of
 from paddleshim._ops.call import holds_values
+from paddleshim._ops.gradient_forms import gradient_of
 from paddleshim._ops.lowering import Lowering, decomposes, lowers
 from paddleshim._ops.schema import Attribute as A
 from paddleshim._ops.schema import define, legacy_only, longs, operand, pir_only
@@ -44,6 +45,8 @@ define("flatten:flatten_contiguous_range", _WITH_XSHAPE, start_axis=1, stop_axis
 define("squeeze:squeeze2", _WITH_XSHAPE, axis=operand([], "axes"))
 define("unsqueeze:unsqueeze2", _WITH_XSHAPE, axis=_AXES)
 define("as_complex as_real", "x")
+gradient_of("as_complex", by="as_real")
+gradient_of("as_real", by="as_complex")
 define("transfer_layout", "x", src_layout=-1, dst_layout=-1)
 define("legacy_reshape:reshape=reshape", "x", shape=_NEW_SHAPE)
 define("legacy_transpose:transpose=transpose", "x", perm=A([], "axis"))
@@ -94,6 +97,7 @@ define("expand:expand_v2", "x", shape=operand([], tensor="Shape", tensors="expan
 define("expand_as:expand_as_v2", "x y?", target_shape=A([], pir="i64"))
 define("tile", "x", repeat_times=_TIMES)
 define("flip reverse=flip", "x", axis=A([], formerly="dims"))
+gradient_of("flip", by="flip")
 define("legacy_expand_as:expand_as", "x target_tensor:target_tensor")
 define(
     "roll",
@@ -175,8 +179,10 @@ define(
 )
 define("legacy_split_byref:split_byref=split", "x -> out*", sections=[], num=0)
 define("split_with_num:=split", "x -> out*", num=0, axis=operand(0))
+gradient_of("split split_with_num", by="concat")
 define("unstack", "x -> out:Y*", axis=0, num=0)
 define("unbind", "input:X -> out*", axis=0)
+gradient_of("unbind", by="stack")
 define("broadcast_tensors", "input:X* -> out*")
 define("meshgrid", "inputs:X* -> out*")
 
