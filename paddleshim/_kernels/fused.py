@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 
 from paddleshim._core.kernel import KERNELS, kernel
 from paddleshim._kernels import cpu_layouts, torch_private
@@ -160,14 +162,12 @@ def tiling_conv2d(
     for convolution, (rows, columns) in zip(convolutions, windows, strict=True):
         tiles = _channels_last_conv2d(x, None, convolution).permute(0, 2, 3, 1)
         x = tiles.unflatten(3, (rows * columns, -1)).flatten(2, 3).permute(0, 3, 1, 2)
-    down, across = zip(*windows, strict=True)
-    pixels = x.unflatten(3, (width, *itertools.chain(*windows)))
-    result = x.new_empty(batch, height, *down, width, *across, x.shape[1]).movedim(-1, 1)
-    # One copy for each place in a tile. A single copy would move only a pixel or two at a time.
-    for place in itertools.product(*map(range, pixels.shape[4:])):
-        target: Any = ..., *place[::2], slice(None), *place[1::2]
-        result[target] = pixels[(..., *place)]
-    return result.flatten(2, 2 + len(windows)).flatten(3)
+    # A row of `x` is now [width, rows, columns, rows, columns, ...]. The tiles' rows go first.
+    places = torch.arange(x.shape[3], device=x.device).view(width, *itertools.chain(*windows))
+    order = places.permute(*range(1, places.ndim, 2), *range(0, places.ndim, 2)).flatten()
+    down, across = map(math.prod, zip(*windows, strict=True))
+    pixels = x.permute(0, 2, 3, 1).index_select(2, order)
+    return pixels.view(batch, height * down, width * across, x.shape[1]).permute(0, 3, 1, 2)
 
 
 @kernel
@@ -185,3 +185,19 @@ def channel_affine(
 def multiply_add(x: torch.Tensor, y: torch.Tensor, addend: torch.Tensor) -> torch.Tensor:
     """`x * y + addend`, in one pass."""
     return torch.addcmul(addend, x, y)
+
+
+@kernel
+def upsampled_add(
+    x: torch.Tensor, coarse: torch.Tensor, factor: int, in_place: bool = False
+) -> torch.Tensor:
+    """`x` plus `coarse` with each pixel repeated `factor` times each way, as in a feature pyramid.
+
+    The repeated image is never made. `in_place` is as for `channel_affine`.
+    """
+    batch, channels, height, width = coarse.shape
+    if x.shape != (batch, channels, height * factor, width * factor):  # it may broadcast
+        return x + F.interpolate(coarse, scale_factor=factor)
+    tiles = x.view(batch, channels, height, factor, width, factor)
+    total = torch.add(tiles, coarse[:, :, :, None, :, None], out=tiles if in_place else None)
+    return total.reshape(x.shape)

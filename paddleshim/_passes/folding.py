@@ -24,7 +24,8 @@ class _Affine(NamedTuple):
         return _Affine(self.factor * other.factor, self.offset * other.factor + other.offset)
 
 
-def _is_image(y: object) -> bool:
+def is_image(y: object) -> bool:
+    """Whether it is a value of four axes, in float32, with a known number of channels."""
     return (
         isinstance(y, Value)
         and (y.spec.ndim, y.spec.dtype) == (4, torch.float32)
@@ -44,7 +45,7 @@ def _per_channel(operand: object, y: Value) -> torch.Tensor | None:
 
 def _affine(node: Node, y: Value) -> _Affine | None:
     """What `node` does to the image `y`, if that is all that it does."""
-    if not _is_image(y):
+    if not is_image(y):
         return None
     name, one = node.kernel.name, torch.ones(y.spec.shape[1], dtype=torch.float64, device="cpu")
     found = None
@@ -76,7 +77,7 @@ def _absorb_readers(edit: Editor, node: Node, so_far: _Affine) -> _Affine:
 def weights_of(conv: Node) -> tuple[torch.Tensor, torch.Tensor] | None:
     """The filter and bias of a float32 convolution in NCHW, if both are constant."""
     filter = constant(conv["filter"])
-    if filter is None or conv["data_format"] != "NCHW" or not _is_image(conv.returns):
+    if filter is None or conv["data_format"] != "NCHW" or not is_image(conv.returns):
         return None
     channels = conv.returns.spec.shape[1]
     bias = filter.new_zeros(channels) if conv["bias"] is None else constant(conv["bias"])
@@ -99,6 +100,28 @@ def _fold_backwards(edit: Editor, conv: Node) -> None:
         affine = _absorb_readers(edit, conv, _Affine(torch.ones_like(bias).double(), bias.double()))
         factor = affine.factor.reshape((1, -1, 1, 1) if transposed else (-1, 1, 1, 1))
         _reweigh(edit, conv, filter * factor, affine.offset)
+
+
+def _is_pointwise(conv: Node) -> bool:
+    """Whether it multiplies each pixel by one matrix, and neither adds nor drops any."""
+    moves = any(conv["paddings"]) or list(conv["strides"]) != [1, 1]
+    return conv["filter"].spec.shape[2:] == (1, 1) and conv["groups"] == 1 and not moves
+
+
+def _fold_pointwise(edit: Editor, conv: Node) -> None:
+    """Move a 1x1 convolution into the one before it, if that takes fewer multiplications."""
+    after = edit.only_user(conv.returns)
+    if not after or after.kernel.name != "conv2d" or conv["groups"] > 1:
+        return
+    if not ((first := weights_of(conv)) and (second := weights_of(after)) and _is_pointwise(after)):
+        return
+    (filter, bias), matrix = first, second[0].flatten(1).double()
+    if len(matrix) * filter[0].numel() < filter.numel() + matrix.numel():
+        joined = torch.tensordot(matrix, filter.double(), 1)
+        _reweigh(edit, conv, joined, matrix @ bias.double() + second[1])
+        replaced = after.operands
+        absorb(edit, conv, after)
+        free_unread(edit, replaced)
 
 
 def _fold_forwards(edit: Editor, node: Node, x: Value, affine: _Affine) -> bool:
@@ -134,4 +157,6 @@ def fold(program: Program) -> None:
             _fold_backwards(edit, conv)
         for node in edit.nodes("add", "multiply", "scale", "batch_norm"):
             _fold_remaining(edit, node)
+        for conv in edit.nodes("conv2d"):
+            _fold_pointwise(edit, conv)
         free_unread(edit, [variable.value for variable in edit.block.vars.values()])

@@ -8,9 +8,10 @@ from paddleshim._ir.editor import Editor, editing
 from paddleshim._ir.node import Node, Value
 from paddleshim._ir.program import Program
 from paddleshim._kernels import fused, torch_private
+from paddleshim._kernels.axes import listed
 from paddleshim._kernels.fused import ACTIVATIONS, Convolution
 from paddleshim._passes.constants import absorb, constant, free_unread
-from paddleshim._passes.folding import weights_of
+from paddleshim._passes.folding import is_image, weights_of
 from paddleshim._passes.linears import join_linears
 
 #: With AVX2, oneDNN's code for its own layout beats that for channels-last on the convolutions of
@@ -107,11 +108,33 @@ def _block(edit: Editor, first: Node) -> None:
     free_unread(edit, replaced)
 
 
-def _overwrite_input(edit: Editor, affine: Node) -> None:
-    """Let a `channel_affine` work in the memory of a convolution's result that only it reads."""
-    source = affine["x"].node
-    if source and source.kernel.opaque and edit.only_user(affine["x"]):
-        edit.set(affine, in_place=True)
+def _exact_factor(resize: Node) -> int | None:
+    """How many times a `nearest_interp` repeats each pixel each way, if that is all it does.
+
+    Only for a power of two is that certain, since it finds its pixels in float32.
+    """
+    plain = resize["data_format"] == "NCHW" and not (resize["size"] or resize["align_corners"])
+    factors = set(listed(resize["scale"])) if plain and len(resize.operands) == 1 else None
+    return next((factor for factor in (2, 4, 8, 16) if factors == {factor}), None)
+
+
+def _add_upsampled(edit: Editor, resize: Node) -> None:
+    """Make one node of an enlargement and the addition that follows it."""
+    add, factor = edit.only_user(resize.returns), _exact_factor(resize)
+    if not (add and factor and add.kernel.name == "add"):
+        return
+    fine = add["y" if add["x"] is resize.returns else "x"]
+    if is_image(fine) and is_image(resize["x"]):
+        edit.become(add, fused.upsampled_add, fine, resize["x"], factor, False)
+        edit.erase(resize)
+
+
+def _overwrite_input(edit: Editor, node: Node) -> None:
+    """Let a node work in the memory of a fused kernel's result that only it reads."""
+    source = node["x"].node
+    is_fresh = source and (source.kernel.opaque or source.kernel.name == "multiply_add")
+    if is_fresh and edit.only_user(node["x"]):
+        edit.set(node, in_place=True)
 
 
 def _join_addition(edit: Editor, product: Node) -> None:
@@ -135,8 +158,10 @@ def fuse(program: Program) -> None:
         ("conv2d_transpose", _pack_tiling),
         *([("fused_conv2d", _block)] if BLOCKS_CHANNELS else []),
         ("fused_conv2d", _add_residual),
-        ("channel_affine", _overwrite_input),
+        ("nearest_interp", _add_upsampled),
         ("multiply", _join_addition),
+        ("channel_affine", _overwrite_input),
+        ("upsampled_add", _overwrite_input),
     ]
     with editing(program.global_block()) as edit:
         for name, step in steps:

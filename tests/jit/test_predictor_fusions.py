@@ -118,3 +118,53 @@ def test_compiled_code_calls_the_packed_convolutions(tmp_path, monkeypatch, caps
     net = nn.Sequential(mobile_network(0)[:7], Gate())
     check(predictor_of(net, tmp_path), net, SHAPES[:1] * 3)
     assert "compiling the program" in capsys.readouterr().err
+
+
+class Pyramid(nn.Layer):
+    def __init__(self, step, pooled=False, **resize):
+        super().__init__()
+        self.fine, self.coarse = nn.Conv2D(3, 8, 1), nn.Conv2D(3, 8, step, step)
+        self.gate = nn.AdaptiveAvgPool2D(1) if pooled else Gate()
+        self.resize = nn.Upsample(**resize)
+
+    def forward(self, x):
+        fine = self.fine(x)
+        return self.gate(fine) + self.resize(self.coarse(x)) + (fine + self.resize(self.coarse(x)))
+
+
+@pytest.mark.parametrize(
+    ("step", "options", "fused"),
+    [
+        (2, {"scale_factor": 2}, True),
+        (2, {"scale_factor": [2.0, 2.0]}, True),
+        (3, {"scale_factor": 3}, False),
+        (2, {"scale_factor": 2, "pooled": True}, True),
+        ((2, 3), {"scale_factor": [2, 3]}, False),
+        (2, {"scale_factor": 2, "mode": "bilinear"}, False),
+    ],
+)
+def test_feature_pyramids(tmp_path, step, options, fused):
+    net = Pyramid(step, **options)
+    predictor = predictor_of(net, tmp_path)
+    assert kernels_of(predictor).count("upsampled_add") == 2 * fused
+    check(predictor, net, [[2, 3, 12, 18], [1, 3, 6, 6]])
+    with pytest.raises(ValueError):
+        predictor.run([paddle.ones([1, 3, 7, 7])])
+
+
+@pytest.mark.parametrize(
+    ("second", "left"),
+    [
+        ((20, 4, 1), 1),
+        ((20, 200, 1), 2),
+        ((20, 4, 1, 2), 2),
+        ((20, 4, 1, 1, 1), 2),
+        ((20, 4, 3, 1, 1), 2),
+    ],
+)
+def test_a_pointwise_convolution_joins_the_one_before_if_that_is_less_work(tmp_path, second, left):
+    net = nn.Sequential(nn.Conv2D(3, 20, 3, 2, 1), Affine(), nn.Conv2D(*second), nn.ReLU())
+    net[2].bias.set_value(paddle.randn(net[2].bias.shape))
+    predictor = predictor_of(net, tmp_path)
+    assert kernels_of(predictor).count("fused_conv2d") == left
+    check(predictor, net)
