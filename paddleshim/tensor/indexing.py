@@ -20,7 +20,7 @@ from paddleshim._core.mode import mode as _mode
 from paddleshim._core.namespace import export
 from paddleshim._core.public import method, public, without_zero_dim
 from paddleshim._core.reversed_views import ReversedView, as_view, part_of
-from paddleshim._core.spec import UNKNOWN, Spec
+from paddleshim._core.spec import Spec
 from paddleshim._core.tensor import Tensor, TensorBase, wrap
 from paddleshim._core.versions import ZERO_DIM_HINT, release
 from paddleshim._kernels import indexing
@@ -199,10 +199,7 @@ def narrow(input: TensorLike, dim: int, start: IntLike, length: int) -> TensorLi
 
 
 def _fits(a: Spec, b: Spec) -> bool:
-    sizes = zip(a.shape, b.shape, strict=False)
-    if not release.zero_dim and not a.ndim:
-        return b.shape in ((), (1,))
-    return a.ndim == b.ndim and all(m == n or UNKNOWN in (m, n) for m, n in sizes)
+    return a.admits(b.shape) or (not release.zero_dim and not a.ndim and b.shape == (1,))
 
 
 @public(method=True)
