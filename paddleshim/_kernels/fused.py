@@ -13,6 +13,7 @@ import torch.nn.functional as F
 
 from paddleshim._core.kernel import KERNELS, kernel
 from paddleshim._kernels import cpu_layouts, torch_private
+from paddleshim._kernels.higher_order import just_runs
 
 #: For each kernel that can follow a convolution: oneDNN's name for it, and its parameters.
 ACTIVATIONS: dict[str | None, tuple[str, list[float]]] = {
@@ -178,7 +179,8 @@ def channel_affine(
 
     `in_place` is for an `x` whose memory nothing else reads. It is likely still in the cache.
     """
-    return torch.addcmul(offset.unsqueeze(0), x, factor.unsqueeze(0), out=x if in_place else None)
+    out = x if in_place and just_runs(x) else None  # the compiler refuses a channels-last `out`
+    return torch.addcmul(offset.unsqueeze(0), x, factor.unsqueeze(0), out=out)
 
 
 @kernel
@@ -199,5 +201,5 @@ def upsampled_add(
     if x.shape != (batch, channels, height * factor, width * factor):  # it may broadcast
         return x + F.interpolate(coarse, scale_factor=factor)
     tiles = x.view(batch, channels, height, factor, width, factor)
-    total = torch.add(tiles, coarse[:, :, :, None, :, None], out=tiles if in_place else None)
-    return total.reshape(x.shape)
+    repeated = coarse[:, :, :, None, :, None]
+    return (tiles.add_(repeated) if in_place else tiles + repeated).reshape(x.shape)

@@ -39,6 +39,18 @@ class Residual(nn.Sequential):
         return nn.functional.relu(super().forward(x) + x)
 
 
+class Pyramid(nn.Layer):
+    def __init__(self, step, pooled=False, **resize):
+        super().__init__()
+        self.fine, self.coarse = nn.Conv2D(3, 8, 1), nn.Conv2D(3, 8, step, step)
+        self.gate = nn.AdaptiveAvgPool2D(1) if pooled else Gate()
+        self.resize = nn.Upsample(**resize)
+
+    def forward(self, x):
+        fine = self.fine(x)
+        return self.gate(fine) + self.resize(self.coarse(x)) + (fine + self.resize(self.coarse(x)))
+
+
 def mobile_network(seed):
     choose, width = random.Random(seed).choice, 5
 
@@ -115,21 +127,10 @@ def test_transposed_convolutions(tmp_path, windows, tiles, channels):
 @pytest.mark.filterwarnings("error:.* runs uncompiled")
 def test_compiled_code_calls_the_packed_convolutions(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv(compiling.SWITCH, "1")
-    net = nn.Sequential(mobile_network(0)[:7], Gate())
-    check(predictor_of(net, tmp_path), net, SHAPES[:1] * 3)
+    stem = Pyramid(2, scale_factor=2), nn.Conv2D(8, 3, 1), nn.Tanh(), Affine(), Gate()
+    net = nn.Sequential(*stem, mobile_network(0)[:7], Gate())
+    check(predictor_of(net, tmp_path), net, [[2, 3, 70, 46]] * 3)
     assert "compiling the program" in capsys.readouterr().err
-
-
-class Pyramid(nn.Layer):
-    def __init__(self, step, pooled=False, **resize):
-        super().__init__()
-        self.fine, self.coarse = nn.Conv2D(3, 8, 1), nn.Conv2D(3, 8, step, step)
-        self.gate = nn.AdaptiveAvgPool2D(1) if pooled else Gate()
-        self.resize = nn.Upsample(**resize)
-
-    def forward(self, x):
-        fine = self.fine(x)
-        return self.gate(fine) + self.resize(self.coarse(x)) + (fine + self.resize(self.coarse(x)))
 
 
 @pytest.mark.parametrize(
