@@ -14,8 +14,7 @@ from paddleshim._passes.constants import absorb, constant, free_unread
 from paddleshim._passes.folding import is_image, weights_of
 from paddleshim._passes.linears import join_linears
 
-#: With AVX2, oneDNN's code for its own layout beats that for channels-last on the convolutions of
-#: mobile networks: twice over for depthwise ones of 5x5, and by a tenth for the others.
+#: With AVX2, oneDNN's depthwise convolutions over 3 wide are twice as fast in its own layout.
 BLOCKS_CHANNELS = torch.backends.cpu.get_cpu_capability() == "AVX2"
 
 
@@ -99,7 +98,7 @@ def _block(edit: Editor, first: Node) -> None:
         node = edit.only_user(node.returns)
     convolutions = [node["convolution"] for node in run if node.kernel.name == "fused_conv2d"]
     widths = [each.filter.shape[3] for each in convolutions if each.is_depthwise()]
-    if len(convolutions) < 2 or not (len(widths) > 1 or max(widths, default=0) > 3):
+    if len(convolutions) < 2 or max(widths, default=0) <= 3:
         return
     replaced = [value for node in run for value in node.operands]
     edit.become(run[-1], fused.blocked_conv2d, first["x"], list(map(_as_convolution, run)))

@@ -58,8 +58,8 @@ def mobile_network(seed):
         return choose([nn.Hardswish, nn.ReLU, nn.ReLU6, nn.Sigmoid, nn.Silu, nn.Identity])()
 
     layers = [nn.Conv2D(3, width, 3, 1, 1)]
-    for _ in range(4):
-        size, dilation, wider = choose([3, 5]), choose([1, 1, 2]), choose([6, 8, 12, 16])
+    for size in (choose([3, 5]), 5, choose([3, 5]), choose([3, 5])):
+        dilation, wider = choose([1, 1, 2]), choose([6, 8, 12, 16])
         stride, padding = choose([1, 1, 2, (2, 1)]), size // 2 * dilation
         layers += [nn.Conv2D(width, width, size, stride, padding, dilation, width), activation()]
         layers += [nn.Conv2D(width, wider, 1), activation(), choose([Affine, Affine, Gate])()]
@@ -128,7 +128,7 @@ def test_transposed_convolutions(tmp_path, windows, tiles, channels):
 def test_compiled_code_calls_the_packed_convolutions(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv(compiling.SWITCH, "1")
     stem = Pyramid(2, scale_factor=2), nn.Conv2D(8, 3, 1), nn.Tanh(), Affine(), Gate()
-    net = nn.Sequential(*stem, mobile_network(0)[:7], Gate())
+    net = nn.Sequential(*stem, mobile_network(0)[:12], Gate())
     check(predictor_of(net, tmp_path), net, [[2, 3, 70, 46]] * 3)
     assert "compiling the program" in capsys.readouterr().err
 
