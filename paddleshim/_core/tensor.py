@@ -386,17 +386,21 @@ class Tensor(AttachedMethods):
         """Keep `grad` for this intermediate result too.
 
         Unlike torch's, it is that of the latest pass alone, and of the tensor as it is now: before
-        any later in-place write, and before the hooks that are registered later.
+        any later in-place write, and before the hooks that are registered later. After a pass that
+        creates a graph, what that pass computed can be differentiated with respect to it.
         """
         if self._t.is_leaf:
             return
         owner, spec, device = weakref.ref(self), self._spec, self._t.device
 
-        def keep(grad: torch.Tensor | None) -> None:
+        def keep(grad: torch.Tensor | None) -> torch.Tensor | None:
+            if (tensor := owner()) is None:
+                return None
             if grad is None:  # another result of the same operator has one
-                grad = torch.zeros(spec.shape, dtype=spec.dtype, device=device)
-            if (tensor := owner()) is not None:
-                tensor._retained = grad.clone(memory_format=torch.contiguous_format)
+                tensor._retained = torch.zeros(spec.shape, dtype=spec.dtype, device=device)
+                return None
+            tensor._retained = grad.clone(memory_format=torch.contiguous_format)
+            return tensor._retained.requires_grad_() if torch.is_grad_enabled() else None
 
         self._t.register_hook(keep)
         # A part of `split` is a copy of torch's view, and no pass reaches a copy that is not used.

@@ -207,3 +207,11 @@ def test_a_retained_gradient_is_of_one_pass_and_precedes_later_writes_and_hooks(
     loss.backward(retain_graph=True)
     loss.backward()
     assert y.grad.tolist() == [0, 3]
+
+
+def test_a_retained_gradient_is_in_the_graph_that_its_pass_creates():
+    x = paddle.to_tensor([1.0, 2.0], stop_gradient=False)
+    square = x * x
+    square.retain_grads()
+    (slope,) = paddle.grad(3 * square, x, create_graph=True)
+    assert [g.tolist() for g in paddle.grad(slope, [square.grad, x])] == [[2, 4], [6, 6]]
