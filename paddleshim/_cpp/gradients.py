@@ -71,11 +71,21 @@ def compute(
 
     No input is changed, and gradients flow if the operator defines any.
     """
+    if is_tracked(flatten(inputs)):
+        return compute_tracked(definition, inputs, attributes, sizes)
+    with torch.no_grad():
+        return _run_on_copies(definition, inputs, attributes, sizes)
+
+
+def compute_tracked(
+    definition: Definition, inputs: Sequence[Group], attributes: Sequence[Any], sizes: Sizes
+) -> Sequence[Any]:
+    """`compute`, for inputs of which `is_tracked` is true."""
     if transforms_active():
         refuse(f"the C++ operator {definition.name} under vmap or its kin", "use paddle.grad")
-    tensors = flatten(inputs) if definition.has_lists else inputs
-    if (definition.gradient or definition.order) and is_tracked(tensors):
-        return _Differentiable.apply((definition, inputs, attributes, sizes), *tensors)
+    if definition.gradient or definition.order:
+        tensors = flatten(inputs) if definition.has_lists else inputs
+        return _record((definition, inputs, attributes, sizes), *tensors)
     with torch.no_grad():
         return _run_on_copies(definition, inputs, attributes, sizes)
 
@@ -107,10 +117,11 @@ class _Differentiable(torch.autograd.Function):
         if definition.has_lists:
             groups = [*inputs, *regroup(results, sizes)]
             ctx.save_for_backward(*flatten(groups[at] for at in definition.saved.values()))
+            ctx.call = definition, attributes, sizes_of(groups)
         else:
             groups = [*inputs, *results]
             ctx.save_for_backward(*map(groups.__getitem__, definition.saved.values()))
-        ctx.call = definition, attributes, sizes_of(groups)
+            ctx.call = definition, attributes, [None] * len(groups)
         return tuple(results)
 
     @staticmethod
@@ -143,3 +154,7 @@ class _Differentiable(torch.autograd.Function):
         for item in itertools.compress(items, needed):
             _keep_dtype(next(edges), item)
         return None, *(item if need else None for item, need in zip(items, needed, strict=True))
+
+
+#: `_Differentiable.apply`, without its preparations for `torch.func`, which `compute` refuses.
+_record = super(torch.autograd.Function, _Differentiable).apply  # type: ignore[attr-defined]

@@ -242,7 +242,8 @@ class Operator:
             outputs = regroup(definition.run(inputs, attributes, sizes), sizes)
             return self._written(arguments, wrap_tree(self._filled(outputs)))
         if is_tracked:
-            items = gradients.compute(definition, inputs, [*map(plain, attributes)], self._no_lists)
+            kept = [*map(plain, attributes)]  # for the gradient, even if the caller changes a list
+            items = gradients.compute_tracked(definition, inputs, kept, self._no_lists)
         else:
             items = definition.run(inputs, attributes, self._no_lists)
         for item in items:

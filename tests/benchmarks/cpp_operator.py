@@ -47,4 +47,6 @@ if __name__ == "__main__":
     x, tracked = paddle.ones([1]), paddle.to_tensor([1.0], stop_gradient=False)
     print(f"a call                         {microseconds(lambda: softcap(x, 2.0)):5.1f} µs")
     print(f"a call that autograd records   {microseconds(lambda: softcap(tracked, 2.0)):5.1f} µs")
+    both = microseconds(lambda: softcap(tracked, 2.0).backward())
+    print(f"that call and its gradient     {both:5.0f} µs")
     print(f"paddle.tanh, for comparison    {microseconds(lambda: paddle.tanh(x)):5.1f} µs")
