@@ -83,6 +83,8 @@ class Kernel:
     linear: bool = False
     #: It reads only the shape of its operand.
     measures: bool = False
+    #: It has no gradient, and a program may not ask for one through it.
+    forward_only: bool = False
     #: It passes on the gradients of integer tensors. `elementwise` and `moves` imply that.
     integer_gradient: bool = False
     #: Its dtype in mixed precision: half if "white", and float32 at level O1 if "black", at every

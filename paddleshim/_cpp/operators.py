@@ -100,6 +100,7 @@ class Operator:
             self._compute,
             inspect.Signature(parameters),
             infer=self._infer,
+            forward_only=definition.gradient is None,
             amp="listed",
             amp_casts=0 if definition.in_place else None,
         )

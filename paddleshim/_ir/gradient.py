@@ -134,6 +134,16 @@ def returned_for(gradient: Node, position: int) -> Value:
     return next((user.returns for user in result.users if ends_shadow(user)), result)
 
 
+def _check_passable(passed: set[Value], targets: set[Value], cuts: frozenset[Value]) -> None:
+    """Refuse a gradient that would lose a term at a kernel which has none."""
+    for node in {value.node for value in passed}:
+        if node and node.kernel.forward_only and not targets.isdisjoint(reach(node.operands, cuts)):
+            raise ValueError(
+                f"{node.kernel.name} has no gradient. Define one with PD_BUILD_GRAD_OP, or set "
+                f"stop_gradient on its results. It was recorded at\n{node.origin}"
+            )
+
+
 def record_gradient(
     outputs: Sequence[TensorBase],
     inputs: Sequence[TensorBase],
@@ -166,6 +176,7 @@ def record_gradient(
     targets = {variable: found for variable in wanted if (found := _versions(variable, reached))}
     if not targets:
         return {}
+    _check_passable(reached - cuts, {v for found in targets.values() for v in found}, cuts)
     with program.in_role(Role.BACKWARD):
         node = append(GRAD, [ys, [], given, True, True], [])
     node.cuts = cuts

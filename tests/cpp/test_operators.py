@@ -190,6 +190,17 @@ def test_a_derivative_that_is_not_defined(ops):
         slope.backward()
 
 
+def test_a_program_does_not_drop_a_gradient_that_is_not_defined(ops, static):
+    x, y = (paddle.static.data(name, [2, 2]) for name in "xy")
+    x.stop_gradient = y.stop_gradient = False
+    factor = ops.relu(x)
+    with pytest.raises(ValueError, match="relu has no gradient"):
+        paddle.static.append_backward(factor * x)
+    close(static(paddle.static.gradients(factor * y, y), x=X, y=X), [X])
+    factor.stop_gradient = True
+    close(static(paddle.static.gradients(factor * x, x), x=X, y=X), [X])
+
+
 def test_a_leafs_gradient_has_the_dtype_that_the_kernel_gave(ops, request):
     x, earlier = leaf(), leaf()
     (ops.widen(x) + ops.widen(2 * earlier)).backward()
