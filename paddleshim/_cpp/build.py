@@ -32,6 +32,8 @@ _COMMON = ["-std=c++17", "-DNDEBUG", "-w", f"-I{INCLUDE}"]
 #: Flags that change the layout of the standard library's classes, which the runtime must share.
 _ABI_FLAGS = ("-D_GLIBCXX_", "-stdlib=")
 _OLD_STANDARD = re.compile(r"--?std=(c|gnu)\+\+1[14]")
+#: An error of the compiler's or the linker's.
+_CAUSE = re.compile(r"\berror\b.*:|\bld: (?!warning)")
 _INTERNALS = re.compile(r"error.*(\b(phi|paddle|common|pir)\b|\bPADDLE_|\bPD_|PYBIND11)")
 
 
@@ -64,7 +66,7 @@ def _digest(*parts: object) -> str:
 
 
 def _compiler() -> list[str]:
-    command = shlex.split(os.environ.get("CXX") or "c++")
+    command = shlex.split(os.environ.get("CXX", "")) or ["c++"]
     if not shutil.which(command[0]):
         raise BuildError(
             f"the C++ compiler {command[0]} was not found; install g++ or clang++, or set CXX"
@@ -126,12 +128,17 @@ class _Steps:
 
 def _explain(output: str) -> str:
     """The compiler's first error, which names its line, and then all that it said."""
-    first = next((line for line in output.splitlines() if re.search(r"\berror\b.*:", line)), "")
-    advice = (
-        "\nOf Paddle's C++ API, paddleshim has only what docs/cpp.md lists. It has no other header "
-        "than paddle/extension.h, and none of the internals in phi."
-    )
-    return f"the build failed: {first}{advice if _INTERNALS.search(first) else ''}\n\n{output}"
+    lines = output.splitlines() or [""]
+    first = next(filter(_CAUSE.search, lines), lines[0])
+    summary = [f"the build failed: {first}"]
+    if first.startswith(str(INCLUDE)):  # a template of ours, so also name the line that used it
+        summary += [line for line in lines if "required from here" in line][:1]
+    if _INTERNALS.search(first):
+        summary.append(
+            "Of Paddle's C++ API, paddleshim has only what docs/cpp.md lists. It has no other "
+            "header than paddle/extension.h, and none of the internals in phi."
+        )
+    return "\n".join([*summary, "", output])
 
 
 @contextmanager

@@ -107,7 +107,7 @@ def _keep_dtype(receiver: Any, grad: torch.Tensor | None) -> None:
         leaf.grad_dtype = None
 
 
-class _Differentiable(torch.autograd.Function):
+class _CppOperator(torch.autograd.Function):
     """A gradient finds its inputs, outputs and attributes by the names of the operator's."""
 
     @staticmethod
@@ -156,5 +156,5 @@ class _Differentiable(torch.autograd.Function):
         return None, *(item if need else None for item, need in zip(items, needed, strict=True))
 
 
-#: `_Differentiable.apply`, without its preparations for `torch.func`, which `compute` refuses.
-_record = super(torch.autograd.Function, _Differentiable).apply  # type: ignore[attr-defined]
+#: `_CppOperator.apply`, without its preparations for `torch.func`, which `compute` refuses.
+_record = super(torch.autograd.Function, _CppOperator).apply  # type: ignore[attr-defined]

@@ -63,6 +63,15 @@ def test_a_build_is_shared_and_kept_until_a_header_changes(project):
     (project / "include" / "number.h").write_text("#define NUMBER 2")
     assert (number().number().item(), first.number().item()) == (2, 1)
     assert len(list(project.rglob("*.so"))) == 1
+    with pytest.raises(RuntimeError, match=r"failed: .*-labsent"):
+        load(
+            "number",
+            ["number.cc"],
+            ["-O0", "-Iinclude"],
+            None,
+            ["-labsent"],
+            build_directory="build",
+        )
     assert extension_utils.load_op_meta_info_and_register_op(number().__file__) == ["number"]
     assert extension_utils.parse_op_info("number") == ([], [], ["Out"])
 
@@ -103,6 +112,12 @@ def test_the_example():
 def test_a_compile_error_names_its_line(project, source, text):
     (project / "number.cc").write_text(source)
     with pytest.raises(RuntimeError, match=text):
+        number()
+
+
+def test_an_error_within_the_header_names_the_line_that_led_to_it(project):
+    (project / "number.cc").write_text(SOURCE.replace("* out)", "* out, char)"))
+    with pytest.raises(RuntimeError, match=r"failed: .*char.*\n.*number\.cc:10:\d+: +required"):
         number()
 
 

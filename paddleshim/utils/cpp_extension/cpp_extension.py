@@ -54,7 +54,7 @@ def load(
         ops = load("my_ops", ["softcap.cc", "softcap.cu"])
         y = ops.softcap(x, 30.0)
     """
-    if not name or os.sep in name or name == os.pardir:
+    if not (isinstance(name, str) and name) or os.sep in name or name == os.pardir:
         raise ValueError(f"{name!r} cannot be the name of a module")
     recipe = Recipe(
         _listed("sources", sources),
