@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from paddleshim._core import unique_name
-from paddleshim._core.arguments import leaves, map_tree
+from paddleshim._core.arguments import leaves, map_tree, unwrap_tree
 from paddleshim._core.integer_gradients import after_cast
 from paddleshim._core.lod import checked, grouped_like, lod_of
 from paddleshim._core.mode import mode
@@ -41,10 +41,6 @@ from paddleshim.tensor.conversion import to_tensor
 INFER_MODEL_SUFFIX, PIR_INFER_MODEL_SUFFIX = ".pdmodel", ".json"
 INFER_PARAMS_SUFFIX, INFER_PARAMS_INFO_SUFFIX = ".pdiparams", ".pdiparams.info"
 INFER_PROPERTY_SUFFIX = ".meta"
-
-
-def _unwrapped(tree: Any) -> Any:
-    return map_tree(lambda tensor: tensor._t, tree, Tensor)
 
 
 class _Method(Interpreter):
@@ -119,8 +115,8 @@ class _Method(Interpreter):
         results = node.kernel.dispatch(arguments)
         if node.kernel.name == "cast":
             results = after_cast(arguments[0], results)
-        if any(lod_of(x._t) for x in leaves(arguments, Tensor)):
-            passing_lod(node.kernel, lambda *_: _unwrapped(results))(*_unwrapped(arguments))
+        if mode.recorder is None and any(lod_of(x._t) for x in leaves(arguments, Tensor)):
+            passing_lod(node.kernel, lambda *_: unwrap_tree(results))(*unwrap_tree(arguments))
         return results
 
     def __call__(self, inputs: tuple[Any, ...], state: Mapping[str, Any]) -> Any:
