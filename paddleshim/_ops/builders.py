@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import importlib
 import pkgutil
-from collections.abc import Callable, Collection, Container, Iterator, Mapping
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping
 from typing import Any
 
 import torch
@@ -220,6 +220,13 @@ def size_of(x: TensorBase, axis: int) -> Any:
 def sizes_of(x: TensorBase) -> list[Any]:
     """The shape, with a tensor for each size that is not known until the program runs."""
     return [size_of(x, axis) if n == UNKNOWN else n for axis, n in enumerate(x._spec.shape)]
+
+
+def with_size_of(shape: Iterable[Any], axis: int, like: TensorBase, like_axis: int) -> list[Any]:
+    """`shape`, with the size of an axis of `like` at `axis`. It is a number if it is known."""
+    sizes, known = list(shape), like._spec.shape[like_axis]
+    sizes[axis] = size_of(like, like_axis) if known == UNKNOWN else known
+    return sizes
 
 
 def as_dtype(x: TensorBase, dtype: torch.dtype | None) -> Any:

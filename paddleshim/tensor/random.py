@@ -17,11 +17,10 @@ from paddleshim._core.errors import check_choice
 from paddleshim._core.kernel import Function, cast
 from paddleshim._core.namespace import export
 from paddleshim._core.public import method, public
-from paddleshim._core.spec import UNKNOWN
 from paddleshim._core.tensor import TensorBase
 from paddleshim._core.versions import release
 from paddleshim._kernels import creation, elementwise, joining, random, search
-from paddleshim._kernels.shape import shape as shape_of
+from paddleshim._ops.builders import with_size_of
 
 _SIZE = {"size": "shape"}
 
@@ -294,7 +293,5 @@ def uniform_random_batch_size_like(
     seed: int = 0,
 ) -> TensorLike:
     """`uniform`, with the size of axis `output_dim_idx` taken from an axis of `input`."""
-    sizes: list[IntLike] = list(shape)
-    known = input._spec.shape[input_dim_idx]
-    sizes[output_dim_idx] = shape_of(input)[input_dim_idx] if known == UNKNOWN else known
+    sizes = with_size_of(shape, output_dim_idx, input, input_dim_idx)
     return random.uniform(sizes, dtype, min, max, seed)

@@ -15,7 +15,7 @@ from paddleshim._ir.recorder import in_dynamic_mode
 from paddleshim._kernels import creation as constants
 from paddleshim._kernels import random, regrouping
 from paddleshim._kernels import shape as shapes
-from paddleshim._ops.builders import apply
+from paddleshim._ops.builders import apply, with_size_of
 from paddleshim.fluid.layers.arithmetic import _into
 from paddleshim.tensor.conversion import to_tensor
 from paddleshim.tensor.creation import arange, full
@@ -116,12 +116,6 @@ def gaussian_random(
     return random.gaussian(shape, mean, std, seed, dtype)
 
 
-def _with_batch(shape: Any, axis: int, like: Any, like_axis: int) -> list[Any]:
-    sizes, batch = list(shape), like.shape[like_axis]
-    sizes[axis] = shapes.shape(like)[like_axis] if batch == -1 else batch
-    return sizes
-
-
 def fill_constant_batch_size_like(
     input: TensorLike,
     shape: ShapeLike,
@@ -134,7 +128,7 @@ def fill_constant_batch_size_like(
     """`fill_constant`, with one size taken from `input`. A LoD tensor's batch is its sequences."""
     if regrouping.may_count_sequences(input, input_dim_idx, shape, value):
         return regrouping.full_batch_size_like(input, list(shape), dtype, value, output_dim_idx)
-    return fill_constant(_with_batch(shape, output_dim_idx, input, input_dim_idx), dtype, value)
+    return fill_constant(with_size_of(shape, output_dim_idx, input, input_dim_idx), dtype, value)
 
 
 def uniform_random_batch_size_like(
@@ -148,7 +142,7 @@ def uniform_random_batch_size_like(
     seed: int = 0,
 ) -> Any:
     """`uniform_random`, with one size taken from `input`."""
-    sizes = _with_batch(shape, output_dim_idx, input, input_dim_idx)
+    sizes = with_size_of(shape, output_dim_idx, input, input_dim_idx)
     return uniform_random(sizes, dtype, min, max, seed)
 
 
@@ -163,7 +157,7 @@ def gaussian_random_batch_size_like(
     dtype: DTypeLike = "float32",
 ) -> Any:
     """`gaussian_random`, with one size taken from `input`."""
-    sizes = _with_batch(shape, output_dim_idx, input, input_dim_idx)
+    sizes = with_size_of(shape, output_dim_idx, input, input_dim_idx)
     return gaussian_random(sizes, mean, std, seed, dtype)
 
 
