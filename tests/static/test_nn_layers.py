@@ -109,6 +109,21 @@ def test_auc_is_kept_for_all_batches_and_for_the_last(static):
     assert static([total, recent], p=np.float32([[0.8], [0.6]]), y=labels) == [0.5, 0]
 
 
+@pytest.mark.parametrize(("release", "second"), [("3.3", 0), ("2.6", 0.5)])
+def test_a_saved_model_computes_auc(static, tmp_path, paddle_version, release, second):
+    """As in Paddle, only the older format keeps the counts from one run to the next."""
+    paddle_version(release)
+    feeds = [data("p", [None, 1]), data("y", [None, 1], "int64")]
+    total, path = paddle.static.auc(*feeds)[0], str(tmp_path / "model")
+    executor = paddle.static.Executor()
+    executor.run(paddle.static.default_startup_program())
+    paddle.static.save_inference_model(path, feeds, [total], executor)
+    program, _, fetches = paddle.static.load_inference_model(path, executor)
+    for scores, expected in [([[0.1], [0.4]], 1), ([[0.8], [0.6]], second)]:
+        feed = {"p": np.float32(scores), "y": np.array([[0], [1]])}
+        assert executor.run(program, feed, fetches) == [expected]
+
+
 def test_auc_leaves_out_a_batch_of_no_weight(static):
     scores, labels = data("p", [None, 1]), data("y", [None, 1], "int64")
     total, recent, _ = paddle.static.auc(scores, labels, ins_tag_weight=paddle.zeros([1, 1]))

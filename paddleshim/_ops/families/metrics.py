@@ -8,6 +8,7 @@ import torch
 
 from paddleshim._core.tensor import TensorBase
 from paddleshim._ops.builders import as_dtype, builds, k, updates
+from paddleshim._ops.lowering import Lowering, lowers
 from paddleshim._ops.schema import define, hint
 
 define(
@@ -41,6 +42,14 @@ define(
 )
 
 updates("auc")(lambda **arguments: k.auc(**arguments))
+
+
+@lowers("auc")
+def _write_auc(to: Lowering, **arguments: Any) -> Any:
+    """The kernel returns only the area. Its writes to the counts are the other two outputs."""
+    area, *_ = to.same(**arguments)
+    to.calls[-1].results = [area]
+    return area
 
 
 @builds("legacy_mean_iou")
