@@ -157,4 +157,4 @@ class _CppOperator(torch.autograd.Function):
 
 
 #: `_CppOperator.apply`, without its preparations for `torch.func`, which `compute` refuses.
-_record = super(torch.autograd.Function, _CppOperator).apply  # type: ignore[attr-defined]
+_record = super(torch.autograd.Function, _CppOperator).apply
