@@ -116,8 +116,13 @@ def matmul(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
 
 
 def affine(x: torch.Tensor, y: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
-    """`x @ y + bias`, for a matrix `y`."""
+    """`x @ y + bias`, for a matrix `y`.
+
+    On the CPU the bias is added last, as in Paddle, so the result has the bits of those two steps.
+    """
     is_slow = SLOW_BLAS or (_MKL_ON_AMD and bias.numel() >= _WIDE and bias.numel() % _VECTOR)
     if is_slow and _suits(x, y, bias):
         return _product(x, y, bias)
+    if x.is_cpu and just_runs(x):
+        return x.matmul(y).add_(bias)
     return torch.addmm(bias, x, y) if x.ndim == 2 else torch.nn.functional.linear(x, y.t(), bias)

@@ -10,7 +10,7 @@ from paddleshim._kernels.dense import linear
 
 
 def join_linears(program: Program) -> None:
-    """Make each such pair one `linear`, which rounds as the layer that was saved did."""
+    """Make each such pair one `linear`, as it was in the layer that was saved."""
     with editing(program.global_block()) as edit:
         for node in edit.nodes("matmul"):
             x, weight, *transposed = node.arguments

@@ -135,3 +135,9 @@ def test_uneven_soft_labels_beside_a_masked_class():
     loss.backward()
     assert float(loss) == pytest.approx(3 * np.log(2))
     np.testing.assert_allclose(x.grad, [[0, -0.5, -1.5]], atol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [[2], [3, 2], [5, 3, 70]])
+def test_linear_has_the_bits_of_a_product_and_a_sum(shape):
+    x, weight, bias = paddle.randn(shape), paddle.randn([shape[-1], 19]), paddle.randn([19])
+    np.testing.assert_array_equal(nn.functional.linear(x, weight, bias), x @ weight + bias)
