@@ -77,10 +77,10 @@ def _arithmetic(name: str, function: Function, doc: str, **traits: Any) -> Funct
     Narrower floats are left to it, since it computes with the number unrounded; so is 0, whose sign
     the cache would lose.
     """
-    plain, single, double = torch.Tensor, torch.float32, torch.float64
+    plain, single, double, reals = torch.Tensor, torch.float32, torch.float64, (float, int)
 
     def call(x: Operand, y: Operand) -> torch.Tensor:
-        if type(y) is float and y and type(x) is plain and not is_compiling():
+        if type(y) in reals and type(x) is plain and not is_compiling() and y:
             dtype = x.dtype
             if dtype is single or dtype is double:
                 y = _constant(y, dtype)
