@@ -1,14 +1,20 @@
-"""Asks glibc to keep freed memory for the next step.
+"""What paddleshim asks of Linux about the memory of CPU tensors.
 
-Left alone, it returns each large tensor to the system and faults the same pages in again, which
+Left alone, glibc returns each large tensor to the system and faults the same pages in again, which
 takes up to a fifth of a step on the CPU.
 """
 
 import ctypes
+import math
+import mmap
 import os
 import sys
+from collections.abc import Sequence
+
+import torch
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_MADV_HUGEPAGE = 14
 #: The largest block to take from the heap, in order of preference: older releases refuse the first.
 _LARGEST_BLOCKS = (256 << 20, 32 << 20)
 
@@ -25,11 +31,20 @@ def keep_freed_memory() -> None:
                 return
 
 
-def make_room(size: int) -> None:
-    """Before so many bytes are taken for good: if they are many, give the freed memory back.
+def lasting_zeros(shape: Sequence[int], dtype: torch.dtype, device: torch.device) -> torch.Tensor:
+    """Zeros for a parameter or its optimiser's state, which are kept for good.
 
-    What set-up has freed is usually in pieces by then, so they would come on top of it.
+    Before a large one, freed memory is given back: what set-up has freed is usually in pieces by
+    then, so the tensor would come on top of it. And like a large NumPy array it asks for huge
+    pages, in which the scattered rows of a table are quicker to reach.
     """
-    is_large = size >= _LARGEST_BLOCKS[-1] and sys.platform == "linux"
-    if is_large and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+    is_large = math.prod(shape) * dtype.itemsize >= _LARGEST_BLOCKS[-1]
+    if not (is_large and device.type == "cpu" and sys.platform == "linux"):
+        return torch.zeros(list(shape), dtype=dtype, device=device)
+    libc = ctypes.CDLL(None)
+    if trim := getattr(libc, "malloc_trim", None):
         trim(0)
+    tensor = torch.empty(list(shape), dtype=dtype, device=device)
+    first_page = ctypes.c_void_p(tensor.data_ptr() & -mmap.PAGESIZE)
+    libc.madvise(first_page, ctypes.c_size_t(tensor.nbytes), _MADV_HUGEPAGE)
+    return tensor.zero_()

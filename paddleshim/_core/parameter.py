@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
-
-import torch
 
 from paddleshim._core import heap
 from paddleshim._core.dtype import as_torch
@@ -56,7 +53,7 @@ class EagerParamBase(Tensor, ParameterBase):
         do_model_average: bool | None = None,
         is_distributed: bool = False,
     ) -> None:
-        self._t = torch.zeros(list(shape), dtype=as_torch(dtype), device=current_device())
+        self._t = heap.lasting_zeros(shape, as_torch(dtype), current_device())
         self._name = name
         self.trainable = trainable
         self.optimize_attr = optimize_attr or {"learning_rate": 1.0}
@@ -89,11 +86,10 @@ def persistent(
         raise ValueError(f"every size of {name} must be known, but its shape is {list(spec.shape)}")
     if mode.recorder is not None:
         return mode.recorder.persistent(name, spec, initializer, parameter)
-    heap.make_room(math.prod(spec.shape) * spec.dtype.itemsize)
     if parameter:
         tensor: Tensor = EagerParamBase(spec.shape, spec.dtype, name=name)
     else:
-        tensor = wrap(torch.zeros(spec.shape, dtype=spec.dtype, device=current_device()))
+        tensor = wrap(heap.lasting_zeros(spec.shape, spec.dtype, current_device()))
         tensor.name, tensor.persistable = name, True
     with mode.using(autocast=None):
         initializer(tensor)
