@@ -118,7 +118,7 @@ def matmul(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
 def affine(x: torch.Tensor, y: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
     """`x @ y + bias`, for a matrix `y`.
 
-    On the CPU the bias is added last, as in Paddle, so the result has the bits of those two steps.
+    On the CPU the bias is added last, as in Paddle. Torch's `addmm` would round differently.
     """
     is_slow = SLOW_BLAS or (_MKL_ON_AMD and bias.numel() >= _WIDE and bias.numel() % _VECTOR)
     if is_slow and _suits(x, y, bias):

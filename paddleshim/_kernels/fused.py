@@ -101,7 +101,7 @@ def _channels_last_conv2d(
 ) -> torch.Tensor:
     """`activation(convolution(x) + residual)`, in one pass."""
     activation = convolution.activation
-    if convolution.is_product and x.shape[2:] == (1, 1):  # oneDNN takes long to set about it
+    if convolution.is_product and x.shape[2:] == (1, 1):  # a third of oneDNN's time to start
         convolution.check(x.shape)
         y = torch.addmm(convolution.bias, x.flatten(1), convolution.matrix)[..., None, None]
     else:

@@ -15,7 +15,7 @@ from paddleshim._core.arguments import Scalar, Tensors
 from paddleshim._core.kernel import kernel
 from paddleshim._core.spec import UNKNOWN, Spec
 from paddleshim._core.versions import release
-from paddleshim._kernels.update import _single, no_results, uncorrected_adam_
+from paddleshim._kernels.update import _check_sizes, _single, no_results, uncorrected_adam_
 
 
 def _split_spec(grad: Spec, used: Spec | None) -> tuple[Spec, Spec]:
@@ -103,6 +103,7 @@ def sparse_adam_(
     if skip or not len(rows):
         return
     table, grad = param.data, grad.to(moments[0].dtype)
+    _check_sizes([table], *([moment] for moment in moments))
     if table.dtype is not torch.float64:
         beta1, beta2 = _single(beta1), _single(beta2)
     if decay:
@@ -112,9 +113,8 @@ def sparse_adam_(
     rate = learning_rate * root / (1 - power1)
     own, *own_moments = (table_rows.read(x, rows).to(grad.dtype) for x in (table, *moments))
     lists = [own], [grad.contiguous()], own_moments[:1], own_moments[1:2], own_moments[2:]
-    uncorrected_adam_(
-        lists, rate, beta1, beta2, epsilon * root if release.corrects_bias else epsilon, 0
-    )
+    shift = epsilon * root if release.corrects_bias else epsilon
+    uncorrected_adam_(lists, rate, beta1, beta2, shift, decay=0)
     if not lazy_mode:
         _coast_(table, moments, rate, beta1, beta2, epsilon)
     for whole, part in zip((table, *moments), (own, *own_moments), strict=True):

@@ -104,3 +104,15 @@ def test_amsgrad_keeps_the_largest_second_moment(lazy, first):
         adam.step()
         adam.clear_grad()
     np.testing.assert_allclose(table.weight[:, 0], [first, -0.039817], atol=1e-6)
+
+
+def test_moments_of_another_size_are_refused():
+    table, adam = zeros()
+    table(paddle.to_tensor([0])).sum().backward()
+    adam.step()
+    wider = nn.Embedding(3, 4, sparse=True)
+    wider.weight.name = table.weight.name
+    wider(paddle.to_tensor([0])).sum().backward()
+    adam._parameter_list[:] = [wider.weight]
+    with pytest.raises(ValueError, match="differs in size"):
+        adam.step()
