@@ -447,7 +447,8 @@ def result_index(variable: Variable) -> int:
     operation = variable.op
     if isinstance(variable, Implied):
         return [result is variable for result in operation.results()].index(True)
-    return operation._computed.index(variable.value) if variable.value in operation._computed else 0
+    computed = operation._computed
+    return computed.index(variable.value) if variable.value in computed else 0
 
 
 def uses(variable: Variable) -> list[OpOperand]:

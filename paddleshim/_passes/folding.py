@@ -119,9 +119,7 @@ def _fold_pointwise(edit: Editor, conv: Node) -> None:
     if len(matrix) * filter[0].numel() < filter.numel() + matrix.numel():
         joined = torch.tensordot(matrix, filter.double(), 1)
         _reweigh(edit, conv, joined, matrix @ bias.double() + second[1])
-        replaced = after.operands
         absorb(edit, conv, after)
-        free_unread(edit, replaced)
 
 
 def _fold_forwards(edit: Editor, node: Node, x: Value, affine: _Affine) -> bool:

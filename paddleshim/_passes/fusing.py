@@ -27,6 +27,14 @@ def _absorb_activation(edit: Editor, node: Node, only_relu: bool = False) -> str
     return reader.kernel.name
 
 
+def _addition_after(edit: Editor, node: Node) -> tuple[Node, object] | None:
+    """The addition that alone reads the result of `node`, and what it adds to that."""
+    add = edit.only_user(node.returns)
+    if not add or add.kernel.name != "add":
+        return None
+    return add, add["y" if add["x"] is node.returns else "x"]
+
+
 def _pack(edit: Editor, conv: Node) -> None:
     """Make one node of a convolution and its activation."""
     weights = weights_of(conv)
@@ -41,10 +49,10 @@ def _pack(edit: Editor, conv: Node) -> None:
 
 def _add_residual(edit: Editor, conv: Node) -> None:
     """Make one node of a packed convolution, a residual addition and a ReLU."""
-    add, packed = edit.only_user(conv.returns), conv["convolution"]
-    if not add or add.kernel.name != "add" or packed.activation:
+    packed = conv["convolution"]
+    if packed.activation or not (found := _addition_after(edit, conv)):
         return
-    residual = add["y" if add["x"] is conv.returns else "x"]
+    add, residual = found
     if isinstance(residual, Value) and residual.spec.bare() == conv.returns.spec.bare():
         packed.activation = _absorb_activation(edit, add, only_relu=True)
         # The node stands where the addition did, by when the residual is there.
@@ -119,10 +127,9 @@ def _exact_factor(resize: Node) -> int | None:
 
 def _add_upsampled(edit: Editor, resize: Node) -> None:
     """Make one node of an enlargement and the addition that follows it."""
-    add, factor = edit.only_user(resize.returns), _exact_factor(resize)
-    if not (add and factor and add.kernel.name == "add"):
+    if not ((found := _addition_after(edit, resize)) and (factor := _exact_factor(resize))):
         return
-    fine = add["y" if add["x"] is resize.returns else "x"]
+    add, fine = found
     if is_image(fine) and is_image(resize["x"]):
         edit.become(add, fused.upsampled_add, fine, resize["x"], factor, False)
         edit.erase(resize)
@@ -138,10 +145,10 @@ def _overwrite_input(edit: Editor, node: Node) -> None:
 
 def _join_addition(edit: Editor, product: Node) -> None:
     """Make one node of a product of images and the addition that follows it."""
-    add = edit.only_user(product.returns)
-    if not add or add.kernel.name != "add":
+    if not (found := _addition_after(edit, product)):
         return
-    operands = *product.arguments, add["y" if add["x"] is product.returns else "x"]
+    add, addend = found
+    operands = *product.arguments, addend
     if all(isinstance(x, Value) and x.spec.dtype is torch.float32 for x in operands):
         edit.become(add, fused.multiply_add, *operands)
         edit.erase(product)
